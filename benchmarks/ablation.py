@@ -15,12 +15,12 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from flawdash.cli.options import usable_cores
-from scanner.findings import FAMILIES, Family
 from scanner.formats.labels import read_labels
 from scanner.judges.builtin import BuiltinJudge
-from scanner.loading import load_workspace
+from scanner.model.findings import FAMILIES, Family
 from scanner.rules import load_rules
-from scanner.snapshot import read_tree
+from scanner.scan.loading import load_workspace
+from scanner.sources.snapshot import read_tree
 from scanner.trials.engine import Engine
 from scanner.trials.figures import TrialReport
 from scanner.trials.plan import ARM_PIPELINES, MUTATION_KINDS, Arm, Plan, Settings

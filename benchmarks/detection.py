@@ -17,8 +17,8 @@ from statistics import mean
 from typing import Any, NamedTuple
 
 from benchmarks.scan_speed import peers, python_lines
-from scanner.cwe import family_of, parse_cwe
-from scanner.findings import FAMILIES
+from scanner.model.cwe import family_of, parse_cwe
+from scanner.model.findings import FAMILIES
 
 NEAR = 10  # lines, by RealVuln's rule
 # The CWEs by which tools name one of OWASP's categories, under the one that its labels use.

@@ -19,12 +19,12 @@ from multiprocessing import get_context
 from statistics import median
 from typing import TYPE_CHECKING
 
-from flawdash.startup import set_up_django
-from scanner.cwe import family_of
-from scanner.findings import SEVERITIES, Evidence, Finding
-from scanner.hashing import digest
-from scanner.results import ScanResult
-from scanner.snapshot import SourceFile, snapshot_of
+from flawdash.site.startup import set_up_django
+from scanner.model.cwe import family_of
+from scanner.model.findings import SEVERITIES, Evidence, Finding
+from scanner.model.hashing import digest
+from scanner.model.results import ScanResult
+from scanner.sources.snapshot import SourceFile, snapshot_of
 
 if TYPE_CHECKING:
     from django.contrib.auth.models import User

@@ -9,8 +9,8 @@ import argparse
 from collections import Counter
 from pathlib import Path
 
-from scanner.findings import FAMILIES
 from scanner.formats.runs import read_runs
+from scanner.model.findings import FAMILIES
 from scanner.trials.runs import Run
 from scanner.trials.scores import Score, score
 from scanner.trials.stability import measure_stability

@@ -18,8 +18,8 @@ from statistics import median
 from typing import NamedTuple
 from uuid import uuid4
 
-from flawdash.startup import set_up_django
-from scanner.snapshot import read_tree
+from flawdash.site.startup import set_up_django
+from scanner.sources.snapshot import read_tree
 from scanner.trials.plan import Arm, ArmPipeline, Settings
 from scanner.trials.wording import consistency_of, percent
 

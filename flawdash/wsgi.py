@@ -2,7 +2,7 @@
 
 from django.core.handlers.wsgi import WSGIHandler
 
-from flawdash.startup import set_up_django
+from flawdash.site.startup import set_up_django
 
 set_up_django()
 application = WSGIHandler()

@@ -11,7 +11,7 @@ from flawdash.api.models import Delivery, Webhook
 from flawdash.queue.attempts import Attempt
 from flawdash.queue.registry import job
 from scanner import __version__
-from scanner.errors import InputError
+from scanner.model.errors import InputError
 
 WAITS = (1.0, 4.0)  # seconds between tries
 _TIMEOUT_SECONDS = 5

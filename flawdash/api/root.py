@@ -9,12 +9,12 @@ from django.http.multipartparser import MultiPartParserError
 from ninja import NinjaAPI, Swagger
 from ninja.errors import AuthenticationError, ValidationError
 
-from flawdash import outages
 from flawdash.accounts.access import public
 from flawdash.api.auth import VIEWER
 from flawdash.api.routes import corpora, findings, scans, trials
 from flawdash.findings.decisions import Conflict
-from scanner.errors import InputError
+from flawdash.site import outages
+from scanner.model.errors import InputError
 
 api = NinjaAPI(
     title="FlawDash",

@@ -8,10 +8,10 @@ from django.http import HttpRequest
 from ninja import Schema, UploadedFile
 from pydantic import ConfigDict, Field
 
-from flawdash import limits
 from flawdash.queue.models import Run
-from scanner.errors import InputError
+from flawdash.site import limits
 from scanner.judges.budget import Limits
+from scanner.model.errors import InputError
 
 LARGEST = 2**31 - 1
 NO_NUL = r"^[^\x00]*$"  # PostgreSQL refuses it

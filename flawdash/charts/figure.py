@@ -5,7 +5,7 @@ from html import escape
 from typing import Any
 
 from flawdash.charts.chart import Figure
-from scanner.printable import printable
+from scanner.model.printable import printable
 
 Trace = dict[str, Any]
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from flawdash.charts.chart import Cell, Chart, Table
 from flawdash.charts.figure import Trace, bar_marker, categories, figure, label
-from scanner.results import STAGES
+from scanner.model.results import STAGES
 
 _TITLE = "Latency by stage"
 

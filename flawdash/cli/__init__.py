@@ -8,8 +8,8 @@ from importlib import import_module
 
 from flawdash.cli.exit_codes import BAD_INPUT, INTERRUPTED
 from scanner import __version__
-from scanner.errors import InputError
-from scanner.printable import printable
+from scanner.model.errors import InputError
+from scanner.model.printable import printable
 
 COMMANDS = {
     "scan": "scan a folder or a file",

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from flawdash.cli import serve
 from flawdash.cli.progress import progress_bar
-from scanner.errors import InputError
-from scanner.printable import printable_line
-from scanner.snapshot import Snapshot, read_tree
+from scanner.model.errors import InputError
+from scanner.model.printable import printable_line
+from scanner.sources.snapshot import Snapshot, read_tree
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -7,14 +7,14 @@ from collections.abc import Iterator
 
 from flawdash.cli.exit_codes import BAD_INPUT, OK
 from flawdash.cli.judge_options import add_judge_options, judge_spec
-from flawdash.home import home_folder
+from flawdash.site.home import home_folder
 from scanner.judges.diagnosis import Check, diagnose
 from scanner.judges.spec import JudgeSpec
 from scanner.languages import lower
-from scanner.printable import printable_line
-from scanner.results import Skip
+from scanner.model.printable import printable_line
+from scanner.model.results import Skip
 from scanner.rules import load_rules
-from scanner.snapshot import SourceFile
+from scanner.sources.snapshot import SourceFile
 
 _CONNECT_SECONDS = 5
 _SAMPLES = {

@@ -6,12 +6,12 @@ from argparse import ArgumentParser, Namespace
 
 import msgspec
 
-from flawdash.home import home_folder
-from scanner.errors import InputError
+from flawdash.site.home import home_folder
 from scanner.judges.budget import Limits
 from scanner.judges.cache import VerdictCache
 from scanner.judges.estimate import Estimate, describe_cost
 from scanner.judges.spec import DEFAULT_MAX_TOKENS, DEFAULT_TIMEOUT, JudgeSpec
+from scanner.model.errors import InputError
 
 DEFAULT_CONCURRENCY = 8
 MAX_CONCURRENCY = 1024

@@ -1,7 +1,7 @@
 """`flawdash manage`: Django's management commands."""
 
 from flawdash.cli.exit_codes import OK
-from flawdash.startup import set_up_django
+from flawdash.site.startup import set_up_django
 
 
 def run(words: list[str]) -> int:

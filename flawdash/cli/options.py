@@ -6,9 +6,9 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from flawdash.home import home_folder
-from scanner.analysis.cache import Cache
-from scanner.errors import InputError
+from flawdash.site.home import home_folder
+from scanner.model.errors import InputError
+from scanner.scan.cache import Cache
 
 
 def positive_integer(text: str) -> int:

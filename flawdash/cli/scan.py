@@ -14,19 +14,19 @@ from flawdash.cli.exit_codes import GATE_FAILED, INCOMPLETE, OK
 from flawdash.cli.options import add_output_options, add_source_options, analysis_cache, write_output
 from flawdash.cli.progress import progress_bar
 from scanner.context.layout import PIPELINES
-from scanner.errors import InputError
-from scanner.findings import SEVERITIES
 from scanner.formats import terminal
 from scanner.formats.submission import Submission, hash_settings, submission_of
-from scanner.gate import Gate, apply_gate
 from scanner.judges.budget import LocalBudget
 from scanner.judges.estimate import Estimate, estimate_scan, require_limit
 from scanner.judges.registry import opened_judge
-from scanner.pipeline import Scanner, ScanOptions
-from scanner.printable import printable_line
-from scanner.results import ScanResult
+from scanner.model.errors import InputError
+from scanner.model.findings import SEVERITIES
+from scanner.model.printable import printable_line
+from scanner.model.results import ScanResult
 from scanner.rules import load_rules
-from scanner.snapshot import Snapshot, read_tree
+from scanner.scan.gate import Gate, apply_gate
+from scanner.scan.pipeline import Scanner, ScanOptions
+from scanner.sources.snapshot import Snapshot, read_tree
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -9,8 +9,8 @@ from collections.abc import Callable
 from contextlib import ExitStack
 
 from flawdash.cli.exit_codes import OK
-from flawdash.startup import set_up_django
-from scanner.errors import InputError
+from flawdash.site.startup import set_up_django
+from scanner.model.errors import InputError
 
 LOOPBACK = "127.0.0.1"
 _KNOWN_USERS = "Sign in as before. To set a new password: flawdash manage changepassword admin"
@@ -32,11 +32,11 @@ def serve(port: int, prepare: Callable[[], None] | None = None) -> int:
     set_up_django()
     from django.conf import settings
 
-    from flawdash.health import preparing
     from flawdash.operations.embedded_server import start_server
     from flawdash.operations.first_user import create_first_user
     from flawdash.operations.schema import migrate
     from flawdash.queue.embedded import embedded_workers
+    from flawdash.site.health import preparing
 
     preparing.set()
     migrate()

@@ -13,10 +13,10 @@ import msgspec
 from msgspec.structs import replace
 
 from flawdash.cli.checkout import Checkout, checkout_of
-from scanner.errors import InputError
 from scanner.formats.submission import Submission
-from scanner.printable import printable_line
-from scanner.snapshot import Snapshot
+from scanner.model.errors import InputError
+from scanner.model.printable import printable_line
+from scanner.sources.snapshot import Snapshot
 
 TOKEN_VARIABLE = "FLAWDASH_TOKEN"
 _REQUEST_SECONDS = 300

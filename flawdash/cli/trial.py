@@ -16,25 +16,25 @@ from flawdash.cli.exit_codes import INCOMPLETE, OK
 from flawdash.cli.options import add_output_options, add_source_options, analysis_cache, positive_integer, write_output
 from flawdash.cli.progress import progress_bar
 from flawdash.cli.trial_text import trial_text
-from flawdash.home import home_folder
+from flawdash.site.home import home_folder
 from scanner import __version__
 from scanner.context.layout import PIPELINES
 from scanner.context.workspace import Workspace
-from scanner.errors import InputError
 from scanner.formats.json_input import read_input
 from scanner.formats.labels import read_labels
 from scanner.formats.report import json_text
 from scanner.formats.verdicts_csv import verdict_lines
-from scanner.hashing import digest
 from scanner.judges.budget import LocalBudget
 from scanner.judges.estimate import Estimate, estimate_requests, require_limit
 from scanner.judges.registry import JudgeSpec, opened_judge
-from scanner.loading import lower_files, prepare_program, require_source
-from scanner.printable import printable_line
-from scanner.results import Outcome
+from scanner.model.errors import InputError
+from scanner.model.hashing import digest
+from scanner.model.printable import printable_line
+from scanner.model.results import Outcome
 from scanner.rules import load_rules
-from scanner.snapshot import read_tree
-from scanner.stopwatch import Stopwatch
+from scanner.scan.loading import lower_files, prepare_program, require_source
+from scanner.scan.stopwatch import Stopwatch
+from scanner.sources.snapshot import read_tree
 from scanner.trials.engine import Engine
 from scanner.trials.estimate import TrialEstimate, estimate_trial
 from scanner.trials.figures import TrialReport

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from scanner.judges.estimate import describe_cost
-from scanner.printable import printable_line
+from scanner.model.printable import printable_line
 from scanner.trials.figures import ArmReport, Figures, TrialReport
 from scanner.trials.plan import Sample
 from scanner.trials.steps import Cause

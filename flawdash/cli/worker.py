@@ -6,8 +6,8 @@ import signal
 import time
 
 from flawdash.cli.exit_codes import OK
-from flawdash.startup import set_up_django
-from scanner.errors import InputError
+from flawdash.site.startup import set_up_django
+from scanner.model.errors import InputError
 
 log = logging.getLogger(__name__)
 

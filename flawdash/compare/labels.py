@@ -5,7 +5,7 @@ from typing import cast
 from flawdash.corpora.models import Corpus, Snapshot
 from flawdash.findings.queries import triage_labels
 from flawdash.trials.labels import standing_pins
-from scanner.findings import Family
+from scanner.model.findings import Family
 from scanner.trials.plan import LabelSource, Sample
 
 

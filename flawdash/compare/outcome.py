@@ -5,8 +5,8 @@ from msgspec import Struct
 from flawdash.compare.models import Rehearsal
 from flawdash.findings.matching import match
 from flawdash.findings.models import Decision, Finding, Kind
-from scanner import findings as reported
-from scanner.results import ScanResult
+from scanner.model import findings as reported
+from scanner.model.results import ScanResult
 from scanner.trials.wording import counted
 
 _REAL = (Decision.CONFIRMED, Decision.ACCEPTED)

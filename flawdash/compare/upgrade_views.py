@@ -12,7 +12,7 @@ from flawdash.compare.forms import RehearsalForm
 from flawdash.compare.models import Promotion, Rehearsal
 from flawdash.compare.outcome import outcome_of
 from flawdash.ui.refusals import refusals_in, sentence
-from scanner.errors import InputError
+from scanner.model.errors import InputError
 
 _PER_PAGE = 30
 

@@ -14,7 +14,7 @@ from flawdash.scans.services import start_scan
 from flawdash.trials.labels import label_sources
 from flawdash.trials.models import Trial
 from flawdash.trials.starting import start_trial
-from scanner.errors import InputError
+from scanner.model.errors import InputError
 from scanner.trials.plan import Arm, ArmPipeline, Settings
 
 TRIAL_SAMPLES = 200

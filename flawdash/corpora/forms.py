@@ -6,16 +6,16 @@ from django import forms
 from django.conf import settings
 from django.core.files.uploadedfile import UploadedFile
 
-from flawdash import limits
 from flawdash.corpora.locations import checked_commit, checked_folder, checked_git_address, checked_ref
 from flawdash.corpora.models import Corpus, LabelFile
 from flawdash.corpora.rules import corpus_rules
 from flawdash.judges.runs import judge_choices, spec_for
-from flawdash.storable import storable
+from flawdash.site import limits
+from flawdash.site.storable import storable
 from flawdash.ui.refusals import as_field_error
-from scanner.errors import InputError
 from scanner.formats.labels import read_labels
-from scanner.tree.ignoring import Excludes
+from scanner.model.errors import InputError
+from scanner.sources.ignoring import Excludes
 
 _ARCHIVE_HELP = f"A zip or a tar of up to {limits.UPLOAD_BYTES // limits.MIB} MiB. Its code is read, never run."
 _REF_HELP = "Only scans of this ref change a finding's state. Other refs are compared with it."

@@ -7,7 +7,7 @@ from urllib.parse import unquote, urlsplit
 
 from django.conf import settings
 
-from scanner.errors import InputError
+from scanner.model.errors import InputError
 
 _NETWORK_ADDRESS = re.compile(r"(?:https?|ssh|git)://\w\S*|\w[\w.-]*@\w[\w.-]*:[\w/~.]\S*")
 _BAD_IN_REF = re.compile(r"^[-+/]|[ ~^:?*\[\\]|\.\.|@\{")

@@ -4,7 +4,7 @@ from django.conf import settings
 from django.db import models
 from django.urls import reverse
 
-from flawdash.limits import PATH_CHARACTERS
+from flawdash.site.limits import PATH_CHARACTERS
 
 
 class Corpus(models.Model):

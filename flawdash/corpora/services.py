@@ -14,8 +14,8 @@ from flawdash.corpora.sources import is_read_by_a_job
 from flawdash.corpora.uploads import start_upload
 from flawdash.queue import runs
 from flawdash.queue.models import Run
-from scanner.errors import InputError
-from scanner.snapshot import read_tree
+from scanner.model.errors import InputError
+from scanner.sources.snapshot import read_tree
 
 
 def add_corpus(corpus: Corpus, user: User) -> None:

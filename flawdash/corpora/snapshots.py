@@ -7,13 +7,13 @@ from datetime import datetime
 from django.db import transaction
 from django.utils import timezone
 
-from flawdash import limits
 from flawdash.corpora.models import Content, Corpus, Snapshot, SnapshotFile
-from flawdash.storable import storable
-from scanner import snapshot as source
-from scanner.errors import InputError
-from scanner.hashing import digest
-from scanner.results import Skip
+from flawdash.site import limits
+from flawdash.site.storable import storable
+from scanner.model.errors import InputError
+from scanner.model.hashing import digest
+from scanner.model.results import Skip
+from scanner.sources import snapshot as source
 
 _ROWS_PER_QUERY = 200
 

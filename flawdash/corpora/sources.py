@@ -7,8 +7,8 @@ from flawdash.corpora.locations import checked_folder, checked_git_address, chec
 from flawdash.corpora.models import Corpus, Snapshot
 from flawdash.corpora.snapshots import latest_snapshot, store_snapshot
 from flawdash.queue.models import Run
-from scanner.errors import InputError
-from scanner.snapshot import read_tree
+from scanner.model.errors import InputError
+from scanner.sources.snapshot import read_tree
 
 
 def snapshot_at_hand(corpus: Corpus, ref: str = "") -> Snapshot | None:

@@ -8,7 +8,6 @@ from django.contrib.auth.models import User
 from django.db import transaction
 from django.utils import timezone
 
-from flawdash import limits
 from flawdash.corpora.intake.archives import check_archive, read_archive
 from flawdash.corpora.locations import checked_commit, checked_ref
 from flawdash.corpora.models import Corpus, Snapshot, Upload, UploadPart
@@ -18,8 +17,9 @@ from flawdash.queue.attempts import Attempt, LeaseLost
 from flawdash.queue.models import Run
 from flawdash.queue.registry import chore, job
 from flawdash.scans.services import start_scan
-from flawdash.storable import storable
-from scanner.errors import InputError
+from flawdash.site import limits
+from flawdash.site.storable import storable
+from scanner.model.errors import InputError
 
 PART_BYTES = limits.MIB  # each is one short write, and all that is held in memory
 ABANDONED_AFTER = timedelta(days=1)

@@ -7,9 +7,9 @@ from django.db import transaction
 
 from flawdash.corpora.models import Corpus, LabelFile, Snapshot
 from flawdash.corpora.snapshots import store_snapshot
-from flawdash.storable import storable
-from scanner.snapshot import Snapshot as Tree
-from scanner.snapshot import SourceFile, snapshot_of
+from flawdash.site.storable import storable
+from scanner.sources.snapshot import Snapshot as Tree
+from scanner.sources.snapshot import SourceFile, snapshot_of
 
 APPS_FOLDER = Path(__file__).parent / "apps"
 APPS = {"clinic": "FastAPI", "helpdesk": "Flask", "storefront": "Django"}

@@ -15,8 +15,8 @@ from flawdash.queue.waiting import wait_for_runs
 from flawdash.scans.services import start_scan
 from flawdash.trials.models import Trial
 from flawdash.trials.starting import start_trial
-from scanner.cwe import family_of
 from scanner.formats.labels import read_labels
+from scanner.model.cwe import family_of
 from scanner.trials.plan import ARM_PIPELINES, Arm, Settings
 
 CANDIDATE = "builtin/local"  # the built-in judge, confined to one function at a time

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from flawdash.findings.matching import Place, place_of
 from flawdash.findings.models import Change, Seen
-from scanner.findings import Finding
-from scanner.results import ScanResult, SymbolState
+from scanner.model.findings import Finding
+from scanner.model.results import ScanResult, SymbolState
 
 # A scan of fewer than this share of the files is taken for a scan of one part, not for a mass deletion.
 NARROWER_BELOW = 0.5

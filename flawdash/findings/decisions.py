@@ -16,8 +16,8 @@ from msgspec import Struct
 
 from flawdash.accounts.access import triagers_of, visible
 from flawdash.findings.models import Action, Decision, Finding, State, TriageEvent
-from scanner.errors import InputError
-from scanner.hashing import digest
+from scanner.model.errors import InputError
+from scanner.model.hashing import digest
 
 MAX_TEXT = 10_000
 _BATCH = 500

@@ -12,7 +12,7 @@ from flawdash.findings.forms import default_until
 from flawdash.findings.models import Change, Finding, Occurrence
 from flawdash.findings.queries import left_out_with
 from flawdash.scans.models import Scan
-from scanner.cwe import cwe_url
+from scanner.model.cwe import cwe_url
 
 MAX_HISTORY = 30
 MAX_EVENTS = 200

@@ -9,7 +9,7 @@ from flawdash.corpora.snapshots import file_text
 from flawdash.findings.models import Occurrence
 from flawdash.ui.highlight import highlight_lines
 from scanner.context.conceal import conceal_file
-from scanner.findings import Evidence, Finding
+from scanner.model.findings import Evidence, Finding
 from scanner.secrets import mask_literals, mask_text
 
 LINES_AROUND = 4

@@ -14,7 +14,7 @@ from flawdash.findings.queries import dismissal
 from scanner.formats.csv import COLUMNS, csv_table
 from scanner.formats.gitlab import to_gitlab
 from scanner.formats.sarif import to_sarif
-from scanner.results import ScanResult
+from scanner.model.results import ScanResult
 
 _TRIAGE_COLUMNS = ("corpus", "kind", "state", "decision", "reason", "accepted_until", "owner", "stability", "id")
 

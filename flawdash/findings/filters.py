@@ -17,8 +17,8 @@ from flawdash.corpora.models import Corpus
 from flawdash.findings.models import OPEN_STATES, Change, Decision, Finding, Kind, Occurrence, ScanTally, State
 from flawdash.findings.queries import standing_is
 from flawdash.scans.models import Scan
-from scanner.cwe import parse_cwe
-from scanner.findings import FAMILIES, SEVERITIES
+from scanner.model.cwe import parse_cwe
+from scanner.model.findings import FAMILIES, SEVERITIES
 
 EXPIRING_DAYS = 14
 MAX_SEARCH_WORDS = 10

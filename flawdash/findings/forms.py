@@ -9,7 +9,7 @@ from django.utils import timezone
 from flawdash.accounts.access import triagers_of
 from flawdash.findings import decisions
 from flawdash.findings.models import Decision
-from scanner.errors import InputError
+from scanner.model.errors import InputError
 
 ACCEPTED_FOR_DAYS = 90
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Sequence
 from typing import NamedTuple
 
-from scanner.findings import Finding
+from scanner.model.findings import Finding
 
 Place = tuple[str, str]  # path and symbol
 

@@ -29,9 +29,9 @@ from flawdash.findings.models import (
 from flawdash.findings.signals import scan_recorded
 from flawdash.findings.writes import Writes
 from flawdash.scans.models import Scan
-from scanner import findings as reported
-from scanner.findings import SEVERITIES, severity_rank
-from scanner.results import ScanResult, SymbolState
+from scanner.model import findings as reported
+from scanner.model.findings import SEVERITIES, severity_rank
+from scanner.model.results import ScanResult, SymbolState
 
 _Outcome = tuple[Occurrence | None, TriageEvent | None]
 

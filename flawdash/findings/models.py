@@ -9,8 +9,8 @@ from django.db import models
 from django.urls import reverse
 from django.utils import timezone
 
-from scanner import findings as reported
-from scanner.cwe import name_of
+from scanner.model import findings as reported
+from scanner.model.cwe import name_of
 
 
 class Kind(models.TextChoices):

@@ -10,7 +10,7 @@ from flawdash.corpora.models import Corpus
 from flawdash.findings.changes import LEFT_OUT
 from flawdash.findings.models import OPEN_STATES, Change, Decision, Finding, Kind, Occurrence, State
 from flawdash.scans.models import Scan
-from scanner.findings import SEVERITIES, Severity, severity_rank
+from scanner.model.findings import SEVERITIES, Severity, severity_rank
 
 
 class TriageLabel(Struct, frozen=True):

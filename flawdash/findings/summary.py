@@ -7,7 +7,7 @@ from django.db.models import Count
 
 from flawdash.findings.exports import source_tallies
 from flawdash.findings.filters import FAMILY_LABELS, FindingFilter
-from scanner.findings import SEVERITIES
+from scanner.model.findings import SEVERITIES
 
 MAX_LISTED = 500
 

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 from django.db.models import Max, OuterRef, Subquery
 
 from flawdash.findings.models import Finding, Occurrence, TriageEvent
-from flawdash.prepared import Table
 from flawdash.scans.models import Scan
+from flawdash.site.prepared import Table
 
 
 class _Known(NamedTuple):

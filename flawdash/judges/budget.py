@@ -13,7 +13,7 @@ from flawdash.judges.database_thread import DatabaseThread
 from flawdash.judges.models import JudgeProfile, JudgeRun, Pace, Reservation, endpoint_of
 from scanner.judges.protocol import JudgeStopped
 from scanner.judges.spec import JudgeSpec
-from scanner.results import Usage
+from scanner.model.results import Usage
 
 _POLL_SECONDS = 0.1  # while other requests in flight hold the rest of the budget
 _LONGEST_SLEEP = 0.5  # between looks at whether the run was cancelled

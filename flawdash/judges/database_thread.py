@@ -6,7 +6,7 @@ from typing import ParamSpec, TypeVar
 
 from django.db import connections
 
-from flawdash.outages import drop_broken_connection
+from flawdash.site.outages import drop_broken_connection
 
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")

@@ -5,10 +5,10 @@ from django.urls import reverse
 
 from flawdash.corpora.models import Corpus
 from flawdash.queue.models import Run
-from scanner.hashing import digest
 from scanner.judges.budget import Limits
 from scanner.judges.spec import DEFAULT_MAX_TOKENS, DEFAULT_TIMEOUT, JudgeSpec
-from scanner.results import Usage
+from scanner.model.hashing import digest
+from scanner.model.results import Usage
 
 
 class JudgeProfile(models.Model):

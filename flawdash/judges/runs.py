@@ -14,7 +14,6 @@ from flawdash.judges.database_thread import DatabaseThread
 from flawdash.judges.models import JudgeProfile, JudgeRun
 from flawdash.judges.recorder import Recorder
 from flawdash.judges.transcripts import StoredVerdicts
-from scanner.errors import InputError
 from scanner.judges.budget import Limits
 from scanner.judges.cache import VerdictCache
 from scanner.judges.client import Rapport
@@ -22,6 +21,7 @@ from scanner.judges.model import ModelJudge
 from scanner.judges.protocol import Judge
 from scanner.judges.registry import make_judge
 from scanner.judges.spec import BUILTIN_JUDGES, JudgeSpec
+from scanner.model.errors import InputError
 from scanner.rules import Rules
 
 _DRAIN_SECONDS = 20  # after a cancel, replies on their way are paid for, and worth keeping

@@ -8,11 +8,11 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from flawdash.judges.models import CachedVerdict, JudgeRun, RecordedExchange, Text
-from flawdash.storable import storable
+from flawdash.site.storable import storable
 from scanner.context.presentation import Presentation
-from scanner.hashing import digest
 from scanner.judges.cache import Exchange
-from scanner.results import Usage
+from scanner.model.hashing import digest
+from scanner.model.results import Usage
 
 _BATCH = 200
 

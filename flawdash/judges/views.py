@@ -11,8 +11,8 @@ from flawdash.judges.forms import JudgeForm
 from flawdash.judges.jobs import start_test
 from flawdash.judges.models import JudgeProfile, JudgeRun, ModelVersion, endpoint_of
 from flawdash.judges.transcripts import exchanges_about, read_texts
-from flawdash.storable import storable
-from scanner.printable import printable
+from flawdash.site.storable import storable
+from scanner.model.printable import printable
 from scanner.secrets import mask_text
 
 _EXCHANGES_PER_PAGE = 10

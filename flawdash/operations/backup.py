@@ -19,7 +19,7 @@ from django.utils import timezone
 from msgspec import Struct
 
 from scanner import __version__
-from scanner.errors import InputError
+from scanner.model.errors import InputError
 
 FORMAT = 1
 MANIFEST = "manifest.json"

@@ -11,8 +11,8 @@ from waitress.channel import HTTPChannel
 from waitress.parser import HTTPRequestParser
 from waitress.utilities import Error, RequestEntityTooLarge
 
-from flawdash import limits, outages
-from flawdash.middleware import UPLOAD_TOO_LARGE
+from flawdash.site import limits, outages
+from flawdash.site.middleware import UPLOAD_TOO_LARGE
 from flawdash.wsgi import application
 
 _THREADS = 8

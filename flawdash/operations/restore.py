@@ -18,8 +18,8 @@ from django.db.models import BinaryField, Field, JSONField, Model
 
 from flawdash.operations.backup import FORMAT, MANIFEST, Manifest, Table, models_at
 from flawdash.operations.schema import migrate
-from flawdash.storable import storable
-from scanner.errors import InputError
+from flawdash.site.storable import storable
+from scanner.model.errors import InputError
 
 _ROWS_PER_INSERT = 200
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, ValidationError, IntegrityError, DataError)

@@ -8,8 +8,8 @@ from django.db import Error as DatabaseFault
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 
-from flawdash import outages
-from scanner.errors import InputError
+from flawdash.site import outages
+from scanner.model.errors import InputError
 
 
 def is_migrated() -> bool:

@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from flawdash.startup import set_up_django
+from flawdash.site.startup import set_up_django
 
 IDLE_SECONDS = 0.2
 GRACE_SECONDS = 2  # for a model's replies that are nearly in
@@ -17,9 +17,9 @@ GRACE_SECONDS = 2  # for a model's replies that are nearly in
 def work() -> None:
     from django.db import Error as DatabaseFault
 
-    from flawdash import outages
     from flawdash.queue.execution import perform_next
     from flawdash.queue.upkeep import sign_off, upkeep
+    from flawdash.site import outages
 
     threading.Thread(target=_stop_with_server, args=(sign_off,), daemon=True).start()
     with upkeep("embedded"):

@@ -10,13 +10,13 @@ from contextlib import suppress
 from django.db import Error as DatabaseFault
 from django.db import transaction
 
-from flawdash import outages
 from flawdash.queue import delivery, runs
 from flawdash.queue.attempts import Attempt, LeaseLost, claim
 from flawdash.queue.models import Job, Run
 from flawdash.queue.registry import RunStopped, function_named
-from flawdash.storable import storable
-from scanner.errors import InputError
+from flawdash.site import outages
+from flawdash.site.storable import storable
+from scanner.model.errors import InputError
 
 log = logging.getLogger(__name__)
 

@@ -10,7 +10,7 @@ from flawdash.corpora.models import Corpus
 from flawdash.queue import delivery
 from flawdash.queue.models import Job, Run
 from flawdash.queue.registry import JobFunction, name_of
-from flawdash.storable import storable
+from flawdash.site.storable import storable
 
 # The first jobs of a fan-out go to the short queues, so a small run overtakes the tail of a large one.
 SHORT_RUN_JOBS = 16

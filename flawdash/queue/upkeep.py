@@ -15,9 +15,9 @@ from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.backends.signals import connection_created
 from django.db.models.functions import Now
 
-from flawdash import outages
 from flawdash.queue import delivery, execution, reaper, registry
 from flawdash.queue.models import Run, Worker
+from flawdash.site import outages
 
 log = logging.getLogger(__name__)
 

@@ -10,8 +10,8 @@ from typing import NamedTuple
 from django.conf import settings
 
 from scanner.context.presentation import Presentation
-from scanner.pipeline import Scanner
-from scanner.results import ChunkResult
+from scanner.model.results import ChunkResult
+from scanner.scan.pipeline import Scanner
 
 BUILTIN_BATCH_CHUNKS = 250
 MODEL_BATCH_ROUNDS = 4  # of a worker's requests in flight

@@ -15,14 +15,14 @@ from flawdash.scans import batches, recording
 from flawdash.scans.batches import Batch, Placed
 from flawdash.scans.models import PendingSubmission, Scan
 from flawdash.scans.scanners import scanner_for
-from flawdash.storable import storable, unpack
-from scanner.errors import InputError
+from flawdash.site.storable import storable, unpack
 from scanner.formats.submission import Submission
 from scanner.judges.budget import Limits
 from scanner.judges.estimate import Estimate, estimate_scan, require_limit
-from scanner.pipeline import Scanner
-from scanner.results import SymbolState
-from scanner.symbol_states import symbol_states
+from scanner.model.errors import InputError
+from scanner.model.results import SymbolState
+from scanner.scan.pipeline import Scanner
+from scanner.scan.symbol_states import symbol_states
 
 
 @job("scans.estimate")

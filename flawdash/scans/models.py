@@ -7,9 +7,9 @@ from django.urls import reverse
 
 from flawdash.corpora.models import Corpus, Snapshot
 from flawdash.queue.models import Run
-from flawdash.storable import unpack
+from flawdash.site.storable import unpack
 from scanner.judges.spec import JudgeSpec
-from scanner.results import ChunkResult, ScanResult
+from scanner.model.results import ChunkResult, ScanResult
 
 
 class Scan(models.Model):

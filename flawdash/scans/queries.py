@@ -13,9 +13,9 @@ from flawdash.accounts.access import visible
 from flawdash.charts.latency import latency_chart
 from flawdash.findings.models import Occurrence
 from flawdash.scans.models import Chunk, Scan
-from scanner.findings import Finding
 from scanner.judges.estimate import Estimate, describe_cost
-from scanner.results import ScanResult
+from scanner.model.findings import Finding
+from scanner.model.results import ScanResult
 
 FIRST_ROWS = 10
 OUTCOME_MEANINGS = {

@@ -8,11 +8,11 @@ from msgspec.structs import asdict, replace
 from flawdash.corpora.rules import corpus_rules
 from flawdash.findings.memory import Recording
 from flawdash.scans.models import Chunk, Report, Scan
-from flawdash.storable import pack, storable, unpack
+from flawdash.site.storable import pack, storable, unpack
 from scanner.context.presentation import Presentation
 from scanner.formats.submission import hash_settings
-from scanner.results import STAGES, ChunkResult, ScanResult, SymbolState
-from scanner.symbol_states import Showing, showing_of
+from scanner.model.results import STAGES, ChunkResult, ScanResult, SymbolState
+from scanner.scan.symbol_states import Showing, showing_of
 
 
 class StoredResult(ChunkResult, frozen=True, kw_only=True):

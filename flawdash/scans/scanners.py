@@ -7,10 +7,10 @@ from flawdash.corpora.rules import corpus_rules
 from flawdash.corpora.snapshots import load_snapshot
 from flawdash.scans.models import Scan
 from scanner.context.layout import Pipeline
-from scanner.hashing import digest
 from scanner.judges.protocol import Judge
-from scanner.pipeline import Scanner, ScanOptions
-from scanner.results import STAGES
+from scanner.model.hashing import digest
+from scanner.model.results import STAGES
+from scanner.scan.pipeline import Scanner, ScanOptions
 
 _MOST_KEPT = 2  # a short scan may overtake a long one
 _kept: OrderedDict[str, Scanner] = OrderedDict()

@@ -12,9 +12,9 @@ from flawdash.queue import runs
 from flawdash.queue.models import Run
 from flawdash.scans import jobs
 from flawdash.scans.services import create_scan
-from scanner.errors import InputError
 from scanner.judges.budget import Limits
 from scanner.judges.spec import JudgeSpec
+from scanner.model.errors import InputError
 
 
 def start_due_rescans() -> None:

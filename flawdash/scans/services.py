@@ -15,9 +15,9 @@ from flawdash.queue.models import Run
 from flawdash.scans import jobs
 from flawdash.scans.models import Scan
 from scanner.context.layout import PIPELINES
-from scanner.errors import InputError
 from scanner.judges.budget import Limits
 from scanner.judges.spec import JudgeSpec
+from scanner.model.errors import InputError
 
 MOST_REQUESTS = 10**9
 

@@ -8,7 +8,7 @@ from flawdash.queue import runs
 from flawdash.scans import jobs
 from flawdash.scans.models import PendingSubmission, Scan
 from flawdash.scans.services import create_scan
-from flawdash.storable import pack, storable
+from flawdash.site.storable import pack, storable
 from scanner.formats.submission import Submission
 from scanner.judges.spec import JudgeSpec
 

@@ -12,8 +12,8 @@ from flawdash.scans import queries, services
 from flawdash.scans.forms import BudgetForm, ScanForm
 from flawdash.scans.models import Scan
 from flawdash.ui.refusals import refusals_in, sentence
-from scanner.errors import InputError
-from scanner.results import ScanResult
+from scanner.model.errors import InputError
+from scanner.model.results import ScanResult
 
 _PAGE = 100
 

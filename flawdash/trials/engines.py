@@ -13,9 +13,9 @@ from flawdash.judges.runs import judge_for
 from flawdash.queue.attempts import Attempt
 from flawdash.trials.models import Trial
 from scanner.context.workspace import Workspace
-from scanner.hashing import digest
-from scanner.pipeline import load_workspace
-from scanner.snapshot import Snapshot
+from scanner.model.hashing import digest
+from scanner.scan.pipeline import load_workspace
+from scanner.sources.snapshot import Snapshot
 from scanner.trials.engine import Engine
 from scanner.trials.plan import Plan
 

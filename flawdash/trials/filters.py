@@ -11,7 +11,7 @@ from flawdash.corpora.models import Corpus
 from flawdash.trials import names
 from flawdash.trials.models import Tally, Trial
 from flawdash.trials.unstable import FINDING_CAUSES, QueueFilter
-from scanner.findings import FAMILIES
+from scanner.model.findings import FAMILIES
 
 _FAMILIES = [(family, family) for family in FAMILIES]
 _LEAST_STEADY_FIRST = ("-disagreement", "-errors", "-severity_rank", "sample_id", "arm_id")

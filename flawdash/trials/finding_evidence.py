@@ -12,8 +12,8 @@ from flawdash.judges.transcripts import read_texts
 from flawdash.scans.models import Scan
 from flawdash.trials.distribution import distribution, of_tallies
 from flawdash.trials.evidence import Said, excerpt, further_repeats
-from scanner.cwe import family_of
-from scanner.results import Answer, ChunkResult
+from scanner.model.cwe import family_of
+from scanner.model.results import Answer, ChunkResult
 from scanner.secrets import mask_text
 from scanner.trials.verdicts import CLEAN, Verdict, reduce_verdicts
 

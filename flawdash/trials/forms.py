@@ -6,11 +6,11 @@ from django import forms
 from django.contrib.auth.models import User
 from django.core.files.uploadedfile import UploadedFile
 
-from flawdash import limits
 from flawdash.accounts.access import visible_corpora
 from flawdash.corpora.models import Corpus
 from flawdash.findings.decisions import MAX_TEXT
 from flawdash.judges.runs import judge_choices, spec_for
+from flawdash.site import limits
 from flawdash.trials import names
 from scanner.context.layout import PIPELINES
 from scanner.judges.budget import Limits

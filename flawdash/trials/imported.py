@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 from msgspec import Struct, msgpack
 
-from flawdash.storable import pack, unpack
+from flawdash.site.storable import pack, unpack
 from flawdash.trials.engines import source_of
 from flawdash.trials.models import Arm, Document, Trial
 from flawdash.trials.rows import insert_rows
 from flawdash.trials.storage import store_samples, store_tallies
-from scanner.results import Outcome
+from scanner.model.results import Outcome
 from scanner.trials.plan import Plan, Settings
 from scanner.trials.runs import Run
 from scanner.trials.sides import Side, side_of_runs

@@ -17,16 +17,16 @@ from flawdash.queue import runs
 from flawdash.queue.attempts import Attempt, LeaseLost
 from flawdash.queue.models import Run
 from flawdash.queue.registry import JobFunction, RunStopped, job
-from flawdash.storable import pack, storable
+from flawdash.site.storable import pack, storable
 from flawdash.trials import imported, reports
 from flawdash.trials.engines import engine_for, source_of
 from flawdash.trials.labels import body_hash, labels_for
 from flawdash.trials.models import Attribution, Batch, Mutant, Tally, Trial
 from flawdash.trials.rows import insert_rows, read_rows
 from flawdash.trials.storage import store_plan, store_tallies
-from scanner.errors import InputError
 from scanner.judges.estimate import Estimate, require_limit
 from scanner.judges.protocol import JudgeStopped
+from scanner.model.errors import InputError
 from scanner.trials import plan as planned
 from scanner.trials.engine import Engine
 from scanner.trials.estimate import TrialEstimate, estimate_trial

@@ -4,10 +4,10 @@ from flawdash.corpora.models import Corpus, LabelFile
 from flawdash.findings.queries import triage_labels
 from flawdash.trials.models import Pin
 from scanner.context.workspace import Workspace
-from scanner.fingerprint import Hasher
 from scanner.formats.labels import read_labels
-from scanner.hashing import digest
-from scanner.ir import Module
+from scanner.model.hashing import digest
+from scanner.model.ir import Module
+from scanner.scan.fingerprint import Hasher
 from scanner.trials.plan import WHOLE_FILE, Label, Labels, LabelSource
 
 

@@ -7,7 +7,7 @@ from django.urls import reverse
 
 from flawdash.corpora.models import Corpus, Snapshot
 from flawdash.queue.models import Run
-from flawdash.storable import unpack
+from flawdash.site.storable import unpack
 from scanner.judges.registry import JudgeSpec
 from scanner.trials import steps, verdicts
 from scanner.trials.figures import TrialReport

@@ -10,10 +10,10 @@ from flawdash.findings import decisions
 from flawdash.findings.decisions import Conflict
 from flawdash.findings.models import Decision, Finding
 from flawdash.findings.queries import findings_of_sample
-from flawdash.storable import storable
+from flawdash.site.storable import storable
 from flawdash.trials.models import Pin, Sample, Tally
-from scanner.errors import InputError
-from scanner.hashing import digest
+from scanner.model.errors import InputError
+from scanner.model.hashing import digest
 
 
 def pins_on(sample: Sample) -> QuerySet[Pin]:

@@ -14,14 +14,14 @@ from flawdash.corpora.models import Corpus
 from flawdash.findings.models import Finding
 from flawdash.queue import runs
 from flawdash.scans.models import Scan
-from flawdash.storable import pack
+from flawdash.site.storable import pack
 from flawdash.trials import jobs
 from flawdash.trials.models import Document, Tally, Trial
 from flawdash.trials.starting import NO_LIMITS, judging_fields, new_trial
-from scanner.errors import InputError
-from scanner.findings import Family
 from scanner.judges.budget import Limits
 from scanner.judges.spec import JudgeSpec
+from scanner.model.errors import InputError
+from scanner.model.findings import Family
 from scanner.trials.plan import Arm, ArmPipeline, Plan, Sample, Settings
 
 _SEEDS = 2**31

@@ -5,7 +5,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from flawdash.findings.stability import Measured, record_stability
-from flawdash.storable import pack, storable
+from flawdash.site.storable import pack, storable
 from flawdash.trials.models import Arm, Attribution, Document, Tally, Trial
 from flawdash.trials.storage import tallies_of
 from flawdash.trials.unstable import requeue

@@ -7,9 +7,9 @@ from django.db import connection
 from django.db.models import QuerySet
 
 from flawdash.trials.models import Arm, Verdict
-from scanner.findings import Severity
-from scanner.hashing import digest
-from scanner.results import Outcome
+from scanner.model.findings import Severity
+from scanner.model.hashing import digest
+from scanner.model.results import Outcome
 from scanner.trials.steps import Exchange
 from scanner.trials.verdicts import Row
 

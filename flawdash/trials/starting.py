@@ -13,14 +13,14 @@ from flawdash.corpora.sources import snapshot_at_hand
 from flawdash.judges import runs as judge_runs
 from flawdash.queue import runs
 from flawdash.queue.models import Run
-from flawdash.storable import pack, storable
+from flawdash.site.storable import pack, storable
 from flawdash.trials import jobs
 from flawdash.trials.labels import label_sources
 from flawdash.trials.models import IMPORTED, Document, Trial
-from scanner.errors import InputError
 from scanner.formats.runs import read_runs
 from scanner.judges.budget import Limits
 from scanner.judges.spec import JudgeSpec
+from scanner.model.errors import InputError
 from scanner.trials.plan import Settings
 
 NO_LIMITS = Limits()

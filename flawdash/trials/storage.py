@@ -4,9 +4,9 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import msgspec
 
-from flawdash.storable import pack, storable
+from flawdash.site.storable import pack, storable
 from flawdash.trials.models import Arm, Batch, Document, Sample, Tally, Trial
-from scanner.findings import severity_rank
+from scanner.model.findings import severity_rank
 from scanner.trials import plan as planned
 from scanner.trials import verdicts
 from scanner.trials.scores import score

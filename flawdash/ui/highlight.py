@@ -10,7 +10,7 @@ from pygments.lexers import get_lexer_for_filename
 from pygments.token import Comment, Keyword, Name, Number, Operator, String
 from pygments.util import ClassNotFound
 
-from scanner.printable import printable
+from scanner.model.printable import printable
 
 # Lexing runs in the request, so a larger text is shown without colours.
 MAX_HIGHLIGHTED_CHARACTERS = 150_000

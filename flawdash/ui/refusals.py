@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from django.forms import BaseForm, ValidationError
 
-from scanner.errors import InputError
+from scanner.model.errors import InputError
 
 
 def sentence(error: Exception) -> str:

@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 
-from scanner.analysis.routes import route_table
-from scanner.analysis.symbols import Program
 from scanner.context.fixed import runs_of
 from scanner.context.layout import CHARACTERS_PER_TOKEN
 from scanner.context.presentation import Presentation, Role, Run, Section
-from scanner.ir import Module, Site, Unit, UnitId
+from scanner.model.ir import Module, Site, Unit, UnitId
+from scanner.program.routes.table import route_table
+from scanner.program.symbols import Program
 
 MAX_NAMED_OMISSIONS = 12
 # A longer symbol is reviewed in overlapping parts, since no model would accept it whole.

@@ -2,19 +2,18 @@
 
 from msgspec.structs import replace
 
-from scanner.analysis.checks.hardcoded_secrets import HINTS, secret_literals
-from scanner.analysis.conduct.code import code_of
-from scanner.analysis.routes import route_table
-from scanner.analysis.routes.table import merged_parameters, seeds_of
-from scanner.analysis.symbols import Program
+from scanner.checks.hardcoded_secrets import HINTS, secret_literals
 from scanner.context.presentation import Presentation, Section
-from scanner.ir import UnitId
 from scanner.languages import ANALYSED, lower
-from scanner.results import Skip
+from scanner.model.ir import UnitId
+from scanner.model.results import Skip
+from scanner.program.conduct.code import code_of
+from scanner.program.routes.table import merged_parameters, route_table, seeds_of
+from scanner.program.symbols import Program
 from scanner.rules import load_rules
 from scanner.secrets import mask_known, mask_text
 from scanner.secrets.names import secret_kind
-from scanner.snapshot import SourceFile
+from scanner.sources.snapshot import SourceFile
 
 
 class Concealer:

@@ -7,7 +7,7 @@ from operator import itemgetter
 
 from scanner.context.layout import CHARACTERS_PER_TOKEN, Layout
 from scanner.context.presentation import Presentation, Run, Section
-from scanner.ir import Module, Unit
+from scanner.model.ir import Module, Unit
 
 Row = tuple[int, Unit, int]  # line, unit, row
 

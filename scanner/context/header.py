@@ -5,13 +5,13 @@ It states facts about the program and never hints at a verdict.
 
 from msgspec import Struct
 
-from scanner.analysis.access_facts import AccessFacts, access_facts
-from scanner.analysis.flow_facts import FlowFacts, flow_facts
-from scanner.analysis.reach import Reach
-from scanner.analysis.routes import route_table
-from scanner.analysis.symbols import Program
-from scanner.ir import UnitId
+from scanner.dataflow.facts import FlowFacts, flow_facts
 from scanner.languages import is_test_path
+from scanner.model.ir import UnitId
+from scanner.program.access_facts import AccessFacts, access_facts
+from scanner.program.reach import Reach
+from scanner.program.routes.table import route_table
+from scanner.program.symbols import Program
 
 MAX_CALLERS = 8
 MAX_ENTRY_POINTS = 5

@@ -7,8 +7,8 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from scanner import ir
-from scanner.hashing import digest
+from scanner.model import ir
+from scanner.model.hashing import digest
 
 _BLOCK_FIELDS = frozenset({"body", "then", "otherwise", "final"})
 _KEPT_MASKS = 5_000

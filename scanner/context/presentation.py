@@ -11,9 +11,9 @@ from msgspec.structs import replace
 from scanner.context.header import Header
 from scanner.context.layout import estimate_tokens
 from scanner.context.mask import mask_unit
-from scanner.hashing import digest
-from scanner.ir import Module, Site, Unit, UnitId
-from scanner.printable import printable_line
+from scanner.model.hashing import digest
+from scanner.model.ir import Module, Site, Unit, UnitId
+from scanner.model.printable import printable_line
 from scanner.secrets import mask_known, mask_lines
 
 Role = Literal["review", "context", "signature"]

@@ -6,16 +6,16 @@ from itertools import islice
 
 from msgspec.structs import replace
 
-from scanner.analysis.symbols import Program
 from scanner.context.anchor import anchor_chunks, anchors_of
 from scanner.context.conceal import Concealer
 from scanner.context.fixed import fixed_chunks
 from scanner.context.header import build_header
 from scanner.context.layout import Layout, Pipeline
 from scanner.context.presentation import Presentation
-from scanner.errors import internal_error
-from scanner.ir import TOP_LEVEL, Module, Site, Unit, UnitId
 from scanner.languages import is_test_path
+from scanner.model.errors import internal_error
+from scanner.model.ir import TOP_LEVEL, Module, Site, Unit, UnitId
+from scanner.program.symbols import Program
 
 DEFAULT_LAYOUT = Layout()
 

@@ -6,11 +6,11 @@ from urllib.parse import unquote
 
 import msgspec
 
-from scanner.errors import InputError
 from scanner.formats.report import FORMAT
 from scanner.formats.sarif import FINGERPRINT_KEY, SKIP_NOTICE
-from scanner.gate import Baseline, Known
-from scanner.snapshot import decode_source
+from scanner.model.errors import InputError
+from scanner.scan.gate import Baseline, Known
+from scanner.sources.snapshot import decode_source
 
 
 def read_baseline(path: Path) -> Baseline:

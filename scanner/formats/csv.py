@@ -4,7 +4,7 @@ import csv
 import io
 from collections.abc import Iterable, Sequence
 
-from scanner.findings import Finding
+from scanner.model.findings import Finding
 
 BYTE_ORDER_MARK = "\ufeff"  # without it, Excel reads UTF-8 as the local code page
 COLUMNS = ("severity", "family", "cwe", "path", "line", "symbol", "message", "reachability", "fix", "fingerprint")

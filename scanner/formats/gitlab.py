@@ -4,10 +4,10 @@ import re
 from datetime import UTC, datetime
 
 from scanner import __version__
-from scanner.cwe import cwe_url, name_of
-from scanner.findings import Finding
 from scanner.formats.report import json_text
-from scanner.results import ScanResult
+from scanner.model.cwe import cwe_url, name_of
+from scanner.model.findings import Finding
+from scanner.model.results import ScanResult
 
 MAX_NAME = 255
 MAX_SOLUTION = 7_000

@@ -6,8 +6,8 @@ from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
-from scanner.errors import InputError
-from scanner.snapshot import decode_source
+from scanner.model.errors import InputError
+from scanner.sources.snapshot import decode_source
 
 MAX_INPUT_BYTES = 100 * 1024 * 1024
 MAX_JSON_DEPTH = 100

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from typing import Any
 from unicodedata import normalize
 
-from scanner.cwe import parse_cwe
-from scanner.errors import InputError
-from scanner.findings import SEVERITIES, Severity
 from scanner.formats.json_input import dig, parse_json, string, text_of, whole_number
+from scanner.model.cwe import parse_cwe
+from scanner.model.errors import InputError
+from scanner.model.findings import SEVERITIES, Severity
 from scanner.trials.plan import Label, Labels
 
 MAX_TITLE_ROWS = 20

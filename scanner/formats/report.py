@@ -5,8 +5,8 @@ from typing import Any
 import msgspec
 
 from scanner import __version__
-from scanner.gate import Gate
-from scanner.results import STAGES, ChunkResult, ScanResult
+from scanner.model.results import STAGES, ChunkResult, ScanResult
+from scanner.scan.gate import Gate
 
 FORMAT = 1
 

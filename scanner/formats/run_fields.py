@@ -4,10 +4,10 @@ import re
 from typing import Any
 from unicodedata import normalize
 
-from scanner.cwe import parse_cwe
-from scanner.findings import Severity
 from scanner.formats.json_input import items, string
-from scanner.hashing import digest
+from scanner.model.cwe import parse_cwe
+from scanner.model.findings import Severity
+from scanner.model.hashing import digest
 from scanner.secrets import mask_text
 
 MAX_TEXT = 500

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from scanner.errors import InputError
 from scanner.formats.json_input import dig, items, parse_json, string, text_of, whole_number
 from scanner.formats.run_fields import cwes_in_field, hash_of, path_of, severity_of, text_field
 from scanner.formats.sarif_runs import read_sarif
+from scanner.model.errors import InputError
 from scanner.trials.runs import Reported, Run
 
 

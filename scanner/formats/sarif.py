@@ -5,10 +5,10 @@ from typing import Any
 from urllib.parse import quote
 
 from scanner import __version__
-from scanner.cwe import cwe_url, name_of
-from scanner.findings import Evidence, Finding, Severity, severity_rank
 from scanner.formats.report import json_text
-from scanner.results import ScanResult
+from scanner.model.cwe import cwe_url, name_of
+from scanner.model.findings import Evidence, Finding, Severity, severity_rank
+from scanner.model.results import ScanResult
 
 FINGERPRINT_KEY = "flawdash/v1"
 SKIP_NOTICE = "Skipped: "

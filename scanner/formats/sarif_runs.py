@@ -4,8 +4,6 @@ import re
 from typing import Any
 from urllib.parse import unquote
 
-from scanner.errors import InputError
-from scanner.findings import Severity
 from scanner.formats.json_input import dig, items, string, whole_number
 from scanner.formats.run_fields import (
     cwes_in_field,
@@ -16,6 +14,8 @@ from scanner.formats.run_fields import (
     severity_of_score,
     text_field,
 )
+from scanner.model.errors import InputError
+from scanner.model.findings import Severity
 from scanner.trials.runs import Reported, Run
 
 _NO_FINDING = ("pass", "notapplicable", "informational")

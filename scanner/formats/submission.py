@@ -6,11 +6,11 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
-from scanner.cwe import MAX_CWE
-from scanner.errors import InputError
-from scanner.hashing import digest
 from scanner.judges.spec import JudgeSpec
-from scanner.results import ChunkResult, ScanResult, SymbolState
+from scanner.model.cwe import MAX_CWE
+from scanner.model.errors import InputError
+from scanner.model.hashing import digest
+from scanner.model.results import ChunkResult, ScanResult, SymbolState
 from scanner.rules import Rules
 
 _MAX_HASH_CHARACTERS = 64

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from textwrap import wrap
 
-from scanner.cwe import name_of
-from scanner.findings import SEVERITIES, Evidence, Finding
-from scanner.gate import Gate
-from scanner.printable import printable_line
-from scanner.results import STAGES, ScanResult, Skip
+from scanner.model.cwe import name_of
+from scanner.model.findings import SEVERITIES, Evidence, Finding
+from scanner.model.printable import printable_line
+from scanner.model.results import STAGES, ScanResult, Skip
+from scanner.scan.gate import Gate
 
 WIDTH = 110
 MAX_UNJUDGED = 20

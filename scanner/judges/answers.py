@@ -3,13 +3,13 @@
 from msgspec.structs import replace
 
 from scanner.context.presentation import Presentation
-from scanner.hashing import digest
 from scanner.judges.cache import Exchange, VerdictCache, verdict_key
 from scanner.judges.prompt import prompt_text
 from scanner.judges.quotes import locate
 from scanner.judges.reply import UnreadableReply, read_reply
 from scanner.judges.spec import JudgeSpec
-from scanner.results import Answer, Usage
+from scanner.model.hashing import digest
+from scanner.model.results import Answer, Usage
 
 
 def answer_from(exchange: Exchange, presentation: Presentation) -> Answer:

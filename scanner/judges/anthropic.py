@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from scanner.judges.provider import Completion, Dialect, Question, count, sampling_fields, token_counts
 from scanner.judges.spec import JudgeSpec
-from scanner.results import Outcome
+from scanner.model.results import Outcome
 
 API_VERSION = "2026-10-21"
 CACHE_WRITE_SURCHARGE = 0.25

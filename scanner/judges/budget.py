@@ -6,7 +6,7 @@ from typing import Protocol
 from msgspec import Struct
 
 from scanner.judges.protocol import JudgeStopped
-from scanner.results import Usage
+from scanner.model.results import Usage
 
 
 class Limits(Struct, frozen=True):

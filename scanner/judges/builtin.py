@@ -6,18 +6,18 @@ from threading import Lock
 from msgspec.structs import replace
 
 from scanner import __version__
-from scanner.analysis.checks import is_checked_in_tests, structural_claims
-from scanner.analysis.flow.claims import flow_claims
-from scanner.analysis.flow.inflows import Inflow
-from scanner.analysis.flow_facts import UnitFacts, is_analysed, local_facts, unit_facts
-from scanner.analysis.idle import is_idle_test
-from scanner.analysis.symbols import Program
+from scanner.checks import is_checked_in_tests, structural_claims
 from scanner.context.presentation import Presentation
-from scanner.findings import Claim, severity_rank
-from scanner.hashing import digest
-from scanner.ir import UnitId
+from scanner.dataflow.claims import flow_claims
+from scanner.dataflow.facts import UnitFacts, is_analysed, local_facts, unit_facts
+from scanner.dataflow.idle import is_idle_test
+from scanner.dataflow.inflows import Inflow
 from scanner.languages import ANALYSED
-from scanner.results import Answer
+from scanner.model.findings import Claim, severity_rank
+from scanner.model.hashing import digest
+from scanner.model.ir import UnitId
+from scanner.model.results import Answer
+from scanner.program.symbols import Program
 from scanner.rules import Rules
 
 # Python 3.11 has one lock for each `cached_property`, whatever the instance, and analyses on two threads can take

@@ -4,8 +4,8 @@ from typing import Protocol
 
 from msgspec import Struct
 
-from scanner.hashing import digest
-from scanner.results import Outcome, Usage
+from scanner.model.hashing import digest
+from scanner.model.results import Outcome, Usage
 
 
 class Exchange(Struct, frozen=True, kw_only=True):

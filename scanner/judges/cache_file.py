@@ -10,8 +10,8 @@ from typing import TypeVar
 import msgspec
 from msgspec.structs import replace
 
-from scanner.hashing import digest
 from scanner.judges.cache import Exchange
+from scanner.model.hashing import digest
 
 Result = TypeVar("Result")
 

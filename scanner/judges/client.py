@@ -13,7 +13,7 @@ from scanner.judges.faults import Fault, without_what_was_named
 from scanner.judges.provider import Completion, Dialect, Question
 from scanner.judges.spec import JudgeSpec
 from scanner.judges.throttle import Throttle
-from scanner.results import Usage
+from scanner.model.results import Usage
 
 _MAX_RETRY_AFTER = 120.0
 _FAILURES_TO_STOP = 16  # chunks in a row

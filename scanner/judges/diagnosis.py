@@ -8,14 +8,14 @@ from msgspec import Struct
 
 from scanner.context.layout import CHARACTERS_PER_TOKEN, Layout
 from scanner.context.presentation import Presentation, Run, Section
-from scanner.ir import Unit
 from scanner.judges.client import Asked, Patience
 from scanner.judges.model import ModelJudge
 from scanner.judges.prompt import prompt_tokens
 from scanner.judges.protocol import JudgeStopped
 from scanner.judges.provider import Question
 from scanner.judges.spec import JudgeSpec
-from scanner.results import Answer
+from scanner.model.ir import Unit
+from scanner.model.results import Answer
 
 Status = Literal["ok", "warning", "failed"]
 

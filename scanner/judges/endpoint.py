@@ -17,7 +17,7 @@ from scanner.judges.reply import storable
 from scanner.judges.spec import PROVIDER_ADDRESSES, JudgeSpec
 from scanner.judges.throttle import Throttle
 from scanner.judges.transport import NoResponse, Response, Transport
-from scanner.results import Usage
+from scanner.model.results import Usage
 
 _FRAMING_TOKENS = 500  # an allowance for what a server adds: a chat template, its own words about the schema
 _SHORTEST_SECRET_KEY = 8  # local servers are given keys such as "x", which are no secret and occur in any text

@@ -6,14 +6,14 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from scanner.context.presentation import Presentation
-from scanner.errors import InputError
 from scanner.judges.budget import Limits
 from scanner.judges.cache import VerdictCache
 from scanner.judges.prompt import prompt_tokens
 from scanner.judges.protocol import Judge
 from scanner.judges.spec import JudgeSpec
-from scanner.results import Usage
-from scanner.vote import BALLOTS, ballots_of, calls_for_vote
+from scanner.judges.vote import BALLOTS, ballots_of, calls_for_vote
+from scanner.model.errors import InputError
+from scanner.model.results import Usage
 
 MOST_REQUESTS_WITHOUT_LIMIT = 2000
 ASSUMED_REPLY_TOKENS = 200

@@ -14,7 +14,7 @@ from scanner.judges.client import Client, Patience, Rapport
 from scanner.judges.prompt import INSTRUCTIONS, material_text, prompt_text, reply_schema
 from scanner.judges.provider import Question
 from scanner.judges.spec import JudgeSpec
-from scanner.results import Answer, Usage
+from scanner.model.results import Answer, Usage
 
 READINGS = 3  # how often a prompt is sent before its replies are called unparseable
 

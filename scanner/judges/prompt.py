@@ -4,8 +4,8 @@ from typing import Any
 
 from scanner.context.layout import estimate_tokens
 from scanner.context.presentation import Presentation
-from scanner.findings import SEVERITIES
-from scanner.hashing import digest
+from scanner.model.findings import SEVERITIES
+from scanner.model.hashing import digest
 
 PROMPT_VERSION = 1  # raise it with any change to the instructions or the schema
 

@@ -3,7 +3,7 @@
 from typing import Protocol
 
 from scanner.context.presentation import Presentation
-from scanner.results import Answer
+from scanner.model.results import Answer
 
 
 class JudgeStopped(Exception):

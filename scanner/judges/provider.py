@@ -6,7 +6,7 @@ from typing import Any, Literal, Protocol, cast
 from msgspec import Struct
 
 from scanner.judges.spec import JudgeSpec
-from scanner.results import Outcome
+from scanner.model.results import Outcome
 
 
 class Question(Struct, frozen=True):

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate
 
 from scanner.context.presentation import Presentation, Run, Section
-from scanner.cwe import name_of
-from scanner.findings import Claim
-from scanner.ir import Site
 from scanner.judges.reply import Reported, UnreadableReply
+from scanner.model.cwe import name_of
+from scanner.model.findings import Claim
+from scanner.model.ir import Site
 from scanner.secrets import mask_text
 
 MAX_MESSAGE_CHARACTERS = 600

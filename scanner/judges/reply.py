@@ -7,8 +7,8 @@ from typing import Any
 
 from msgspec import Struct
 
-from scanner.cwe import parse_cwe
-from scanner.findings import SEVERITIES, Severity
+from scanner.model.cwe import parse_cwe
+from scanner.model.findings import SEVERITIES, Severity
 
 MAX_REPLY_CHARACTERS = 200_000
 MAX_FINDINGS = 200

@@ -9,10 +9,10 @@ from urllib.parse import parse_qsl, urlsplit
 from msgspec import Struct
 from msgspec.structs import replace
 
-from scanner.errors import InputError
-from scanner.hashing import digest
 from scanner.judges.prompt import PROMPT_VERSION
-from scanner.results import Usage
+from scanner.model.errors import InputError
+from scanner.model.hashing import digest
+from scanner.model.results import Usage
 
 BUILTIN_JUDGES = {"builtin": "Built-in analyser", "builtin/local": "Built-in analyser, one function at a time"}
 # Each provider is the module of its name in this package. Its variables are NAME_BASE_URL and NAME_API_KEY.

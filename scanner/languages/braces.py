@@ -4,11 +4,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 from typing import ClassVar, NamedTuple
 
-from scanner import ir
 from scanner.languages.escapes import unescape
 from scanner.languages.lowering import MAX_CHAIN, Block, Branch, Lowering, if_chain, joined, unary
 from scanner.languages.syntax import Syntax, parts_of, text_of
 from scanner.languages.units import Outline
+from scanner.model import ir
 
 _MAX_REPEATED_NODES = 200
 

@@ -4,9 +4,9 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, ClassVar, NamedTuple
 
-from scanner import ir
 from scanner.languages.syntax import Syntax, parts_of, text_of
-from scanner.limits import MAX_DEPTH, too_deep
+from scanner.model import ir
+from scanner.model.limits import MAX_DEPTH, too_deep
 
 # A longer chain of operators or branches is regrouped, so that its length does not become depth.
 MAX_CHAIN = 16

@@ -2,10 +2,10 @@
 
 import re
 
-from scanner.ir import Module
 from scanner.languages.source_text import SourceText
 from scanner.languages.units import whole_file_module
-from scanner.tree.file_types import extension_of
+from scanner.model.ir import Module
+from scanner.sources.file_types import extension_of
 
 _MARKERS = {
     rb"#": "rb rake sh bash zsh ps1 pl pm cgi r ex exs nim jl cr tcl coffee pyx tf",

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from scanner.ir import Suppression
 from scanner.languages.suppressions import read_suppression
 from scanner.languages.syntax import Syntax
+from scanner.model.ir import Suppression
 
 # Decoded source holds no NUL, so it marks what is erased and keeps every offset valid.
 _ERASE = bytes(byte if byte == ord("\n") else 0 for byte in range(256))

@@ -2,7 +2,7 @@
 
 import re
 
-from scanner.ir import Suppression
+from scanner.model.ir import Suppression
 
 _DIRECTIVE = re.compile(r"flawdash:[ \t]*ignore(?![\w-])[ \t]*(?:\[([^\]\n]*)\]|(?![ \t]*\[))(.*)", re.IGNORECASE)
 _CWE = re.compile(r"(?:CWE-?)?([0-9]{1,5})", re.IGNORECASE)

@@ -2,8 +2,8 @@
 
 from msgspec.structs import replace
 
-from scanner.hashing import digest
-from scanner.ir import Module, Unit
+from scanner.model.hashing import digest
+from scanner.model.ir import Module, Unit
 
 _MARK = "@turn"
 

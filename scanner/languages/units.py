@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterable
 from msgspec import Struct
 from msgspec.structs import replace
 
-from scanner import ir
-from scanner.hashing import digest
 from scanner.languages.source_text import Excerpt, Hole, SourceText
 from scanner.languages.syntax import Syntax, error_lines
-from scanner.limits import MAX_DEPTH, too_deep
+from scanner.model import ir
+from scanner.model.hashing import digest
+from scanner.model.limits import MAX_DEPTH, too_deep
 
 
 class Outline(Struct):

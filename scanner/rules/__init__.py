@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from functools import cache, cached_property
 from pathlib import Path
 
-from scanner.hashing import digest
+from scanner.model.hashing import digest
 from scanner.rules.index import RuleIndex
 from scanner.rules.names import expand
 from scanner.rules.reader import check_rule_file, read_rule_file, read_text
@@ -53,5 +53,5 @@ def load_rules(user_files: Sequence[Path] = (), texts: Iterable[tuple[str, str]]
 
 @cache
 def _built_in() -> Rules:
-    paths = sorted(Path(__file__).parent.rglob("*.toml"), key=Path.as_posix)
+    paths = sorted(Path(__file__).parents[1].glob("**/rules/*.toml"), key=Path.as_posix)
     return Rules(tuple(read_rule_file(path.read_text(encoding="utf-8"), path.name) for path in paths))

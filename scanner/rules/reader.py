@@ -8,7 +8,7 @@ from pathlib import Path
 
 import msgspec
 
-from scanner.errors import InputError
+from scanner.model.errors import InputError
 from scanner.rules import schema
 from scanner.rules.names import expand
 from scanner.rules.schema import RuleFile

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from scanner.findings import Severity
+from scanner.model.findings import Severity
 
 Names = Annotated[tuple[Annotated[str, Meta(min_length=1, max_length=2000)], ...], Meta(min_length=1)]
 Cwe = Annotated[int, Meta(ge=1, le=99_999)]

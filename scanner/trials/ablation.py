@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from itertools import pairwise
 
-from scanner.findings import Family
+from scanner.model.findings import Family
 from scanner.trials.figures import AblationStep, Difference, Metric
 from scanner.trials.paired import RATES, differences
 from scanner.trials.plan import ARM_PIPELINES, ArmPipeline, Plan

@@ -6,7 +6,7 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from scanner.findings import Family, severity_rank
+from scanner.model.findings import Family, severity_rank
 from scanner.trials.figures import Difference, Metric
 from scanner.trials.paired import Pair, differences
 from scanner.trials.plan import WHOLE_FILE, LabelSource, Sample

@@ -6,7 +6,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from scanner.context.layout import Layout
-from scanner.hashing import digest
+from scanner.model.hashing import digest
 from scanner.trials.plan import ArmPipeline, Settings
 from scanner.trials.steps import Factor
 

@@ -12,8 +12,8 @@ from random import Random
 from msgspec import Struct
 from msgspec.structs import replace
 
-from scanner.ir import Module, Unit
-from scanner.snapshot import Snapshot, decode_source
+from scanner.model.ir import Module, Unit
+from scanner.sources.snapshot import Snapshot, decode_source
 from scanner.trials import snippets
 from scanner.trials.conditions import draw
 from scanner.trials.snippets import COMMENT_LENGTHS, DIALECTS, Snippet

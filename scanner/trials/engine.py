@@ -7,11 +7,11 @@ from msgspec.structs import replace
 
 from scanner.context.presentation import Presentation
 from scanner.context.workspace import Workspace
-from scanner.errors import InputError
-from scanner.findings import Family
 from scanner.judges.builtin import BuiltinJudge
 from scanner.judges.protocol import Judge, JudgeStopped
-from scanner.snapshot import Snapshot
+from scanner.model.errors import InputError
+from scanner.model.findings import Family
+from scanner.sources.snapshot import Snapshot
 from scanner.trials.attribution import Experiment
 from scanner.trials.conditions import UNCHANGED, conditions_of
 from scanner.trials.early_stop import SETTLED_AFTER, is_settled

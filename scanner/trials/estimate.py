@@ -5,13 +5,13 @@ from math import ceil
 
 from msgspec import Struct
 
-from scanner.findings import FAMILIES
 from scanner.judges.estimate import ASSUMED_REPLY_TOKENS
 from scanner.judges.prompt import prompt_tokens
+from scanner.judges.vote import BALLOTS, calls_for_vote
+from scanner.model.findings import FAMILIES
 from scanner.trials.engine import Engine
 from scanner.trials.statistics import Observation, rate_interval
 from scanner.trials.wording import counted, percent
-from scanner.vote import BALLOTS, calls_for_vote
 
 # Precision depends on how the flips fall, which is unknown beforehand. This is a hard case: they all fall on a few
 # samples, which toss a coin.

@@ -8,14 +8,14 @@ from typing import TypeVar
 from msgspec import Struct
 
 from scanner.context.presentation import Presentation
-from scanner.cwe import family_of
-from scanner.findings import Claim, Family
 from scanner.judges.builtin import BuiltinJudge
 from scanner.judges.protocol import Judge, JudgeStopped
-from scanner.results import Answer, Outcome, Usage
+from scanner.judges.vote import decide
+from scanner.model.cwe import family_of
+from scanner.model.findings import Claim, Family
+from scanner.model.results import Answer, Outcome, Usage
 from scanner.trials.verdicts import CLEAN, Spent, Verdict, reduce_verdicts
 from scanner.trials.views import View
-from scanner.vote import decide
 
 _MOST_REMEMBERED = 20_000
 

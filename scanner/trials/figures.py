@@ -4,8 +4,8 @@ from typing import Literal
 
 from msgspec import Struct
 
-from scanner.findings import Family
-from scanner.results import Outcome, Usage
+from scanner.model.findings import Family
+from scanner.model.results import Outcome, Usage
 from scanner.trials.plan import LabelSource, MutationKind, Unmatched
 from scanner.trials.steps import Cause
 

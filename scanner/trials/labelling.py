@@ -3,10 +3,10 @@
 from collections.abc import Collection, Iterable, Mapping
 
 from scanner.context.anchor import anchors_of
-from scanner.cwe import family_of
-from scanner.findings import Family
-from scanner.ir import Module, Unit
-from scanner.snapshot import Snapshot
+from scanner.model.cwe import family_of
+from scanner.model.findings import Family
+from scanner.model.ir import Module, Unit
+from scanner.sources.snapshot import Snapshot
 from scanner.trials.plan import WHOLE_FILE, Label, Sample, Unmatched
 
 

@@ -7,7 +7,7 @@ from itertools import takewhile
 
 from msgspec.structs import replace
 
-from scanner.cwe import family_of
+from scanner.model.cwe import family_of
 from scanner.trials.runs import Reported, Run
 
 LINE_TOLERANCE = 10

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
-from scanner.findings import FAMILIES, Family
+from scanner.model.findings import FAMILIES, Family
 from scanner.trials.figures import Difference, Interval, Metric
 from scanner.trials.scores import Score
 from scanner.trials.statistics import Observation, holm, mean_interval, rate_interval, sign_flip_test

@@ -5,8 +5,8 @@ from typing import Literal, get_args
 from msgspec import Struct
 
 from scanner.context.layout import PIPELINES, Layout, Pipeline
-from scanner.errors import InputError
-from scanner.findings import Family, Severity
+from scanner.model.errors import InputError
+from scanner.model.findings import Family, Severity
 
 TrialProtocol = Literal["replay", "drift", "stress"]
 # The ablation's two references: fixed chunks with `graph`'s token budget, and `graph` with no budget.

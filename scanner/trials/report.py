@@ -7,9 +7,9 @@ from typing import get_args
 
 from msgspec.structs import asdict
 
-from scanner.cwe import family_of
-from scanner.findings import FAMILIES, Family
-from scanner.results import STAGES, Outcome
+from scanner.model.cwe import family_of
+from scanner.model.findings import FAMILIES, Family
+from scanner.model.results import STAGES, Outcome
 from scanner.trials.ablation import ablation
 from scanner.trials.early_stop import SETTLED_AFTER
 from scanner.trials.figures import (

@@ -8,8 +8,8 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from scanner.judges.protocol import JudgeStopped
-from scanner.loading import Progress, no_progress
-from scanner.parallel import map_in_processes
+from scanner.scan.loading import Progress, no_progress
+from scanner.scan.parallel import map_in_processes
 from scanner.trials.engine import BatchInterrupted, Engine
 from scanner.trials.figures import TrialReport
 from scanner.trials.journal import Journal

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from scanner.findings import Severity
+from scanner.model.findings import Severity
 from scanner.trials.verdicts import Verdict
 
 

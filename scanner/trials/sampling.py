@@ -6,17 +6,17 @@ from itertools import cycle
 
 from msgspec.structs import replace
 
-from scanner.analysis.symbols import Program
 from scanner.context.anchor import anchors_of
 from scanner.context.presentation import Presentation
 from scanner.context.workspace import Workspace
-from scanner.cwe import family_of
-from scanner.errors import InputError
-from scanner.findings import FAMILIES, Claim, Family
-from scanner.hashing import digest
 from scanner.judges.builtin import BuiltinJudge
 from scanner.languages import ANALYSED, is_test_path
-from scanner.snapshot import Snapshot
+from scanner.model.cwe import family_of
+from scanner.model.errors import InputError
+from scanner.model.findings import FAMILIES, Claim, Family
+from scanner.model.hashing import digest
+from scanner.program.symbols import Program
+from scanner.sources.snapshot import Snapshot
 from scanner.trials.labelling import labelled_samples
 from scanner.trials.mutation import plan_mutants
 from scanner.trials.plan import WHOLE_FILE, Labels, Plan, Sample, Settings, Unmatched

@@ -7,9 +7,9 @@ from typing import Literal, Protocol
 from msgspec import Struct
 from msgspec.structs import replace
 
-from scanner.cwe import family_of
-from scanner.findings import Family, Severity
-from scanner.ir import TOP_LEVEL, Module
+from scanner.model.cwe import family_of
+from scanner.model.findings import Family, Severity
+from scanner.model.ir import TOP_LEVEL, Module
 from scanner.trials.labelling import locate
 from scanner.trials.matching import with_common_root
 from scanner.trials.plan import WHOLE_FILE, LabelSource, Plan, Sample

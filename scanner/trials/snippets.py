@@ -6,9 +6,9 @@ from itertools import count
 
 from msgspec import Struct
 
-from scanner.ir import Module, Unit
 from scanner.languages import lower
-from scanner.snapshot import SourceFile
+from scanner.model.ir import Module, Unit
+from scanner.sources.snapshot import SourceFile
 
 COMMENT_LENGTHS = (1, 5, 11)
 

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
 
-from scanner.cwe import family_of
-from scanner.errors import InputError
+from scanner.model.cwe import family_of
+from scanner.model.errors import InputError
 from scanner.trials.figures import TrialReport
 from scanner.trials.matching import Match, match_runs, with_common_root
 from scanner.trials.plan import Plan, Sample, Settings

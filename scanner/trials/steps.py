@@ -4,7 +4,7 @@ from typing import Literal, get_args
 
 from msgspec import Struct
 
-from scanner.results import Answer
+from scanner.model.results import Answer
 from scanner.trials.verdicts import Row, Spent, Tally, Verdict
 
 Factor = Literal["boundary", "truncation", "order"]

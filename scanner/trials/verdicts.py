@@ -6,8 +6,8 @@ from string import ascii_letters
 
 from msgspec import Struct
 
-from scanner.findings import Severity, severity_rank
-from scanner.results import Outcome, Usage
+from scanner.model.findings import Severity, severity_rank
+from scanner.model.results import Outcome, Usage
 
 WITNESSES = 6
 CLEAN_MARK, ERROR_MARK, RARE_MARK = ".", "!", "?"

@@ -5,15 +5,15 @@ from collections.abc import Iterable
 from msgspec import Struct
 from msgspec.structs import replace
 
-from scanner.analysis.symbols import Program
 from scanner.context.fixed import fixed_chunks
 from scanner.context.layout import Layout, Pipeline
 from scanner.context.presentation import Presentation
 from scanner.context.workspace import Workspace
-from scanner.errors import internal_error
-from scanner.hashing import digest
-from scanner.ir import Module, UnitId
-from scanner.snapshot import Snapshot
+from scanner.model.errors import internal_error
+from scanner.model.hashing import digest
+from scanner.model.ir import Module, UnitId
+from scanner.program.symbols import Program
+from scanner.sources.snapshot import Snapshot
 from scanner.trials.conditions import Conditions
 from scanner.trials.drift import Drift
 from scanner.trials.plan import WHOLE_FILE, ArmPipeline, Sample, Settings

@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 from django.core.management import call_command
 
-from flawdash import environment, health
-from flawdash.logs import JsonFormatter, TextFormatter
-from scanner.errors import InputError
+from flawdash.site import environment, health
+from flawdash.site.logs import JsonFormatter, TextFormatter
+from scanner.model.errors import InputError
 from tests.support.servers import wait_for
 from tests.support.site import Site, signed_in
 

@@ -1,6 +1,6 @@
 import pytest
 
-from scanner import rescan
+from scanner.scan import rescan
 
 
 @pytest.fixture

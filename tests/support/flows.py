@@ -3,12 +3,12 @@
 import re
 from textwrap import dedent
 
-from scanner.analysis.symbols import Program
 from scanner.judges.builtin import BuiltinJudge
 from scanner.languages import lower
-from scanner.pipeline import ScanOptions, scan
+from scanner.program.symbols import Program
 from scanner.rules import load_rules
-from scanner.snapshot import SourceFile, snapshot_of
+from scanner.scan.pipeline import ScanOptions, scan
+from scanner.sources.snapshot import SourceFile, snapshot_of
 
 MARK = re.compile(r"# (flaw|ok): (\d+(?:, \d+)*)")
 

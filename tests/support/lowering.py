@@ -2,9 +2,9 @@
 
 from textwrap import dedent
 
-from scanner import ir
 from scanner.languages import lower
-from scanner.snapshot import SourceFile
+from scanner.model import ir
+from scanner.sources.snapshot import SourceFile
 
 
 def lowered(path, text):

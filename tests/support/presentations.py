@@ -1,8 +1,8 @@
 """Small presentations made by hand, for tests of judges and of the vote."""
 
 from scanner.context.presentation import Presentation, Run, Section
-from scanner.hashing import digest
-from scanner.ir import Unit
+from scanner.model.hashing import digest
+from scanner.model.ir import Unit
 
 SEARCH = """def search(request):
     sql = "SELECT * FROM items WHERE name = '" + request.GET["name"] + "'"

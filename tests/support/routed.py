@@ -1,6 +1,6 @@
 """The routes of a small program, written as its files' texts."""
 
-from scanner.analysis.routes import route_table
+from scanner.program.routes.table import route_table
 from tests.support.flows import program_of
 
 

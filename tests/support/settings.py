@@ -15,8 +15,8 @@ if os.environ.get("FLAWDASH_TEST_DATABASE") == "postgresql":
     # The `django_db_modify_db_settings` fixture starts the server, and fills in its port.
     os.environ["DATABASE_URL"] = "postgresql://flawdash@127.0.0.1/postgres"
 
-from flawdash.settings import *  # noqa: E402, F403
-from flawdash.settings import DATABASES, HOME  # noqa: E402
+from flawdash.site.settings import *  # noqa: E402, F403
+from flawdash.site.settings import DATABASES, HOME  # noqa: E402
 
 if not os.environ.pop("DATABASE_URL", None):
     # A file, as in production: threads and the live server then have connections of their own.

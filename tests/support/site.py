@@ -21,7 +21,7 @@ PASSWORD = "correct horse battery staple"
 _FLAWDASH = (sys.executable, "-P", "-m", "flawdash")
 _CALL = """
 import json, pkgutil, sys
-from flawdash.startup import set_up_django
+from flawdash.site.startup import set_up_django
 set_up_django()
 print(json.dumps(pkgutil.resolve_name(sys.argv[1])(*json.loads(sys.argv[2]))))
 """

@@ -3,12 +3,12 @@
 import random
 import threading
 
-from scanner.findings import Claim
 from scanner.judges.builtin import BuiltinJudge
 from scanner.judges.protocol import JudgeStopped
-from scanner.pipeline import load_workspace
-from scanner.results import Answer, Usage
+from scanner.model.findings import Claim
+from scanner.model.results import Answer, Usage
 from scanner.rules import load_rules
+from scanner.scan.pipeline import load_workspace
 from scanner.trials.engine import Engine
 from scanner.trials.plan import Arm, Label, Labels, Settings
 from scanner.trials.sampling import plan_trial

@@ -25,8 +25,8 @@ from flawdash.trials import pins
 from flawdash.trials.models import Tally, Trial
 from flawdash.trials.starting import import_runs, start_trial
 from scanner.formats.sarif import to_sarif
-from scanner.hashing import digest
 from scanner.judges.spec import JudgeSpec
+from scanner.model.hashing import digest
 from scanner.trials.plan import Arm, Settings
 from tests.support.corpora import make_corpus, tree_of
 from tests.support.jobs import run_jobs

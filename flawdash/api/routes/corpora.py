@@ -16,7 +16,7 @@ from flawdash.corpora.models import Corpus, Snapshot, Upload
 from flawdash.corpora.queries import upload_or_404
 from flawdash.corpora.uploads import start_upload
 from flawdash.judges.runs import judge_choices
-from scanner.errors import InputError
+from scanner.model.errors import InputError
 
 router = Router(tags=["corpora"])
 

@@ -14,8 +14,8 @@ from flawdash.api.shapes import LARGEST, PROBLEMS, Body, Id, Window, page_url
 from flawdash.findings import decisions
 from flawdash.findings.filters import FindingFilter
 from flawdash.findings.models import Finding, Occurrence, TriageEvent
-from scanner.errors import InputError
-from scanner.findings import Family, Severity
+from scanner.model.errors import InputError
+from scanner.model.findings import Family, Severity
 
 router = Router(tags=["findings"])
 

@@ -13,8 +13,8 @@ from typing import IO
 from flawdash.corpora.intake.members import tree_of, within_limits
 from flawdash.corpora.intake.tar import Tar
 from flawdash.corpora.intake.zip import Zip
-from scanner.errors import InputError
-from scanner.snapshot import Snapshot
+from scanner.model.errors import InputError
+from scanner.sources.snapshot import Snapshot
 
 # The standard library reports damage in all these ways.
 _DAMAGE = (

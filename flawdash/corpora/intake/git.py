@@ -11,11 +11,11 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
-from flawdash import limits
 from flawdash.corpora.intake.members import READ_BYTES, Member, tree_of
-from scanner.errors import InputError
+from flawdash.site import limits
+from scanner.model.errors import InputError
 from scanner.secrets import mask_text
-from scanner.snapshot import Snapshot
+from scanner.sources.snapshot import Snapshot
 
 _OPTIONS = ("-c", f"core.hooksPath={os.devnull}", "-c", "gc.auto=0", "-c", "maintenance.auto=false")
 _ONE_PACK = ("-c", "fetch.unpackLimit=1")  # so that what has arrived is quick to measure

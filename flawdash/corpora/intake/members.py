@@ -7,14 +7,14 @@ from typing import Protocol
 
 from msgspec import Struct
 
-from flawdash import limits
-from scanner.errors import InputError
-from scanner.limits import MAX_FILE_BYTES
-from scanner.results import Skip
-from scanner.snapshot import Snapshot, SourceFile, snapshot_of
-from scanner.tree.file_types import language_of
-from scanner.tree.skip_rules import VERSION_CONTROL, file_reason
-from scanner.tree.walk import printable_name
+from flawdash.site import limits
+from scanner.model.errors import InputError
+from scanner.model.limits import MAX_FILE_BYTES
+from scanner.model.results import Skip
+from scanner.sources.file_types import language_of
+from scanner.sources.skip_rules import VERSION_CONTROL, file_reason
+from scanner.sources.snapshot import Snapshot, SourceFile, snapshot_of
+from scanner.sources.walk import printable_name
 
 READ_BYTES = MAX_FILE_BYTES + 1  # enough to tell that a file is too large
 OUTSIDE = "its name points outside the archive"

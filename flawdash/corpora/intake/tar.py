@@ -7,9 +7,9 @@ import tarfile
 from collections.abc import Callable, Collection, Iterator
 from typing import IO, cast
 
-from flawdash import limits
 from flawdash.corpora.intake.members import READ_BYTES, Member, too_large_unpacked
-from scanner.errors import InputError
+from flawdash.site import limits
+from scanner.model.errors import InputError
 
 _HEADER_BYTES = 4 * limits.MIB  # of one member; macOS puts extended attributes there
 _BLOCK_BYTES = 256 * 1024

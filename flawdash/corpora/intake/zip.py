@@ -7,9 +7,9 @@ import zlib
 from collections.abc import Collection, Iterator
 from typing import IO
 
-from flawdash import limits
 from flawdash.corpora.intake.members import READ_BYTES, Member, too_many_members
-from scanner.errors import InputError
+from flawdash.site import limits
+from scanner.model.errors import InputError
 
 _ENCRYPTED, _UTF8_NAME = 0x1, 0x800
 _UNICODE_PATH = 0x7075

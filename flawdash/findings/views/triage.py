@@ -18,7 +18,7 @@ from flawdash.findings.listing import listing, tabs_of
 from flawdash.findings.models import Action, Decision, Finding, TriageEvent
 from flawdash.findings.queries import left_out_with
 from flawdash.findings.views.browse import finding_or_404, selection_of
-from scanner.errors import InputError
+from scanner.model.errors import InputError
 
 _REFUSALS = (decisions.Conflict, InputError)
 

@@ -5,7 +5,7 @@ from flawdash.charts.figure import Trace, figure, label, point_marker, series
 from flawdash.charts.intervals import Point, interval_figure, whiskers
 from flawdash.trials.charts.links import Links
 from flawdash.trials.names import arm_names, detection_of, detection_title
-from scanner.findings import FAMILIES
+from scanner.model.findings import FAMILIES
 from scanner.trials.figures import Figures, Interval, TrialReport
 from scanner.trials.wording import NOT_MEASURED, consistency_of, with_interval
 

@@ -9,7 +9,7 @@ from flawdash.trials.distribution import Distribution, of_counts, of_tallies
 from flawdash.trials.models import Tally, Trial
 from flawdash.trials.unstable import FINDING_CAUSES, finding_cause
 from flawdash.ui.templatetags.ui import badge, severity
-from scanner.findings import SEVERITIES
+from scanner.model.findings import SEVERITIES
 from scanner.trials.verdicts import Count
 
 register = template.Library()

@@ -12,7 +12,7 @@ from flawdash.trials.forms import BudgetForm, ImportForm, SizeForm, TrialForm
 from flawdash.trials.models import Trial
 from flawdash.trials.views.notices import show_errors
 from flawdash.ui.refusals import refusals_in, sentence
-from scanner.errors import InputError
+from scanner.model.errors import InputError
 from scanner.trials.estimate import Precision, precision
 
 

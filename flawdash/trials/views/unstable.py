@@ -24,8 +24,8 @@ from flawdash.trials.models import Tally, Trial
 from flawdash.trials.unstable import Entry, waiting
 from flawdash.trials.views.notices import show_errors
 from flawdash.ui.refusals import sentence
-from scanner.errors import InputError
 from scanner.judges.budget import Limits
+from scanner.model.errors import InputError
 
 _PER_PAGE = 50
 

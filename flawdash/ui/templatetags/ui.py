@@ -16,7 +16,7 @@ from django.utils.timesince import timesince, timeuntil
 
 from flawdash.accounts import access
 from flawdash.ui.highlight import highlight_lines
-from scanner.printable import printable, printable_line
+from scanner.model.printable import printable, printable_line
 
 register = template.Library()
 

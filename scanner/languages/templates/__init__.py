@@ -3,8 +3,8 @@
 import re
 from importlib import import_module
 
-from scanner.ir import Module
-from scanner.tree.file_types import extension_of
+from scanner.model.ir import Module
+from scanner.sources.file_types import extension_of
 
 _BY_EXTENSION = {
     "ejs": "ejs", "pug": "pug", "jade": "pug", "hbs": "handlebars", "handlebars": "handlebars",

@@ -7,9 +7,9 @@ from collections.abc import Callable
 
 from msgspec import Struct
 
-from scanner import ir
 from scanner.languages.lowering import MAX_CHAIN, Block, Branch, if_chain
-from scanner.limits import MAX_DEPTH, too_deep
+from scanner.model import ir
+from scanner.model.limits import MAX_DEPTH, too_deep
 
 RAW = "<raw>"  # with escaping switched off
 OUTPUT = "<output>"  # escaped if the engine escapes by default

@@ -3,15 +3,15 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from scanner import ir
-from scanner.languages.javascript.statements import JavaScriptLowering
+from scanner.languages.javascript.lowering.statements import JavaScriptLowering
 from scanner.languages.lowering import Block
 from scanner.languages.source_text import Excerpt
 from scanner.languages.syntax import Syntax, captures, parse, parts_of, text_of
 from scanner.languages.templates.body import PAGE_SCRIPT, pseudo_call
 from scanner.languages.templates.page import Delimiter, Page
 from scanner.languages.units import whole_file_module
-from scanner.tree.file_types import extension_of
+from scanner.model import ir
+from scanner.sources.file_types import extension_of
 
 _DELIMITERS = (
     Delimiter("raw", rb'v-html="', rb'"'),

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from scanner import ir
 from scanner.languages.templates.body import RAW
 from scanner.languages.templates.page import Delimiter, Page
 from scanner.languages.templates.scripts import SPELLINGS, lower_script
+from scanner.model import ir
 
 DELIMITERS = (
     Delimiter("literal", rb"<%%", rb""),

@@ -2,10 +2,10 @@
 
 import re
 
-from scanner import ir
 from scanner.languages.lowering import Block
 from scanner.languages.templates.body import INCLUDE, RAW, TemplateBody, pseudo_call
 from scanner.languages.templates.page import Delimiter, Page
+from scanner.model import ir
 
 DELIMITERS = (
     Delimiter("comment", rb"\{\{~?!--", rb"--~?\}\}"),

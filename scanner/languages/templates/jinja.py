@@ -2,11 +2,11 @@
 
 import re
 
-from scanner import ir
 from scanner.languages.lowering import Block
 from scanner.languages.templates.body import INCLUDE, OUTPUT, RAW, SCRIPT, TemplateBody, pseudo_call
 from scanner.languages.templates.jinja_expressions import ESCAPED, JinjaExpressions, is_call_of
 from scanner.languages.templates.page import Delimiter, Page, Tag
+from scanner.model import ir
 
 DELIMITERS = (
     Delimiter("comment", rb"\{%-?\s*+comment\b", rb"\{%-?\s*+endcomment\s*+-?%\}"),

@@ -2,10 +2,10 @@
 
 import re
 
-from scanner import ir
 from scanner.languages.lowering import number, operator_chain
 from scanner.languages.templates.body import MAX_EXPRESSION_DEPTH, RAW, pseudo_call
-from scanner.limits import too_deep
+from scanner.model import ir
+from scanner.model.limits import too_deep
 
 ESCAPED = "|escape"
 

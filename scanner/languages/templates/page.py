@@ -5,12 +5,12 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
-from scanner import ir
 from scanner.languages.lowering import Block
 from scanner.languages.source_text import Excerpt, SourceText
 from scanner.languages.templates.body import FORM, OUTPUT, PAGE_SCRIPT, SCRIPT, pseudo_call
 from scanner.languages.templates.markup import Markup, Span
 from scanner.languages.units import whole_file_module
+from scanner.model import ir
 
 # Any other script has no untrusted data to follow.
 _READS_ADDRESS = re.compile(rb"location\b|document\.(?:URL|documentURI|referrer)|window\.name|['\"]message['\"]")

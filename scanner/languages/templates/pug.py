@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator
 
-from scanner import ir
 from scanner.languages.lowering import Block
 from scanner.languages.source_text import Excerpt, SourceText
 from scanner.languages.templates.body import OUTPUT, RAW, SCRIPT
 from scanner.languages.templates.scripts import SPELLINGS, lower_script
 from scanner.languages.units import whole_file_module
+from scanner.model import ir
 
 _COMMENT = re.compile(rb"^([ \t]*+)(//.*+(?:\n(?:\1[ \t].*+|(?=\n)))*+)", re.MULTILINE)
 _ELEMENT = r"[\w.#:-]*+(?:\((?:[^()]|\([^()]*+\))*+\))?[\w.#-]*+"

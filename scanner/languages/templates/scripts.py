@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable
 
-from scanner import ir
-from scanner.languages.javascript.statements import JavaScriptLowering
+from scanner.languages.javascript.lowering.statements import JavaScriptLowering
 from scanner.languages.lowering import Block
 from scanner.languages.syntax import Syntax, parse, text_of
 from scanner.languages.templates.body import INCLUDE, OUTPUT, RAW, SCRIPT
+from scanner.model import ir
 
 # How the pseudo-calls are spelled in the JavaScript that a template is translated to.
 SPELLINGS = {RAW: "$$raw", OUTPUT: "$$output", SCRIPT: "$$script", INCLUDE: "include"}

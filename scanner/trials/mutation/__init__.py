@@ -8,11 +8,11 @@ from itertools import islice
 
 from msgspec import Struct
 
-from scanner.analysis.symbols import Program
-from scanner.hashing import digest
-from scanner.ir import Module, UnitId
 from scanner.languages import lower
-from scanner.snapshot import Snapshot, SourceFile, decode_source
+from scanner.model.hashing import digest
+from scanner.model.ir import Module, UnitId
+from scanner.program.symbols import Program
+from scanner.sources.snapshot import Snapshot, SourceFile, decode_source
 from scanner.trials.mutation import flipping, keeping
 from scanner.trials.mutation.draft import Draft, open_draft
 from scanner.trials.plan import Mutant, MutationKind, Sample, Settings

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from flawdash.cli import main
-from scanner.analysis import link_table
+from scanner.program import link_table
 from scanner.trials import runner
 from tests.support.judge_server import Fault, JudgeServer, Reply, always, reads_code
 from tests.support.shop import SHOP, run_flawdash, write_files

@@ -13,11 +13,11 @@ from random import Random
 
 import pytest
 
-from flawdash import limits
 from flawdash.corpora.intake.archives import read_archive
 from flawdash.corpora.intake.members import OUTSIDE
-from scanner.errors import InputError
-from scanner.snapshot import read_tree
+from flawdash.site import limits
+from scanner.model.errors import InputError
+from scanner.sources.snapshot import read_tree
 from tests.support.archives import tar_of, zip_of
 
 CODE = b"print(1)\n"

@@ -2,13 +2,13 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.utils import timezone
 
-from flawdash import limits
 from flawdash.corpora import uploads
 from flawdash.corpora.models import Content, Corpus, LabelFile, Upload, UploadPart
 from flawdash.corpora.snapshots import file_text, latest_snapshot, load_snapshot, store_snapshot
 from flawdash.queue import runs
 from flawdash.scans.models import Scan
 from flawdash.scans.services import start_scan
+from flawdash.site import limits
 from tests.support.accounts import make_user
 from tests.support.archives import tar_of, zip_of
 from tests.support.corpora import make_corpus, snapshot_paths, tree_of

@@ -7,14 +7,14 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from flawdash import limits
 from flawdash.corpora.intake.git import _Repository
 from flawdash.corpora.locations import checked_git_address, checked_ref
 from flawdash.corpora.models import Corpus
 from flawdash.corpora.snapshots import file_text
 from flawdash.corpora.sources import current_snapshot
 from flawdash.scans.services import start_scan
-from scanner.errors import InputError
+from flawdash.site import limits
+from scanner.model.errors import InputError
 from tests.support.corpora import snapshot_paths
 from tests.support.jobs import run_jobs
 

@@ -6,10 +6,10 @@ from flawdash.cli import main
 from flawdash.corpora.models import Corpus
 from flawdash.demo import corpora, seeding
 from flawdash.queue.models import Run
-from scanner.cwe import family_of
-from scanner.findings import FAMILIES
 from scanner.formats.labels import read_labels
-from scanner.snapshot import read_tree
+from scanner.model.cwe import family_of
+from scanner.model.findings import FAMILIES
+from scanner.sources.snapshot import read_tree
 from tests.support.corpora import make_corpus
 from tests.support.jobs import run_jobs
 from tests.support.stored_trials import FILES

@@ -12,7 +12,7 @@ from flawdash.findings.filters import FindingFilter
 from flawdash.findings.models import AppendOnlyError, Finding, TriageEvent
 from flawdash.findings.queries import dismissed_fingerprints, triage_labels
 from flawdash.findings.stability import Measured, record_stability
-from scanner.errors import InputError
+from scanner.model.errors import InputError
 from tests.support.accounts import make_user
 
 

@@ -2,7 +2,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from flawdash.findings.matching import match
-from scanner.findings import Finding
+from scanner.model.findings import Finding
 
 few = st.sampled_from("ab")
 findings = st.lists(

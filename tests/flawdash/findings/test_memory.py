@@ -5,7 +5,7 @@ from flawdash.findings.decisions import Choice, Conflict, closing_as_deleted, de
 from flawdash.findings.memory import Recording
 from flawdash.findings.models import Finding, Occurrence, TriageEvent
 from flawdash.findings.queries import dismissed_fingerprints, new_in_scan, unstable_findings
-from scanner.results import Skip
+from scanner.model.results import Skip
 from tests.support.accounts import make_user
 from tests.support.corpora import make_scan
 from tests.support.findings import (

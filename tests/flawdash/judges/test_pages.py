@@ -4,7 +4,7 @@ from django.urls import reverse
 from flawdash.judges import runs
 from flawdash.judges.models import JudgeProfile
 from flawdash.judges.versions import note_versions
-from scanner.hashing import digest
+from scanner.model.hashing import digest
 from tests.support.accounts import make_user
 from tests.support.corpora import make_corpus
 from tests.support.jobs import run_jobs

@@ -12,10 +12,10 @@ from flawdash.judges import runs
 from flawdash.judges.models import CachedVerdict, JudgeProfile, RecordedExchange, Reservation, Text
 from flawdash.judges.transcripts import exchanges_about, prune
 from flawdash.judges.versions import version_changes
-from scanner.errors import InputError
 from scanner.judges.budget import Limits
 from scanner.judges.protocol import JudgeStopped
-from scanner.vote import decide
+from scanner.judges.vote import decide
+from scanner.model.errors import InputError
 from tests.support.corpora import make_corpus
 from tests.support.judge_server import CLEAN, Fault, JudgeServer, Reply, always, in_turn, reads_code
 from tests.support.presentations import SEARCH, numbered, presenting, section

@@ -9,7 +9,7 @@ from contextlib import closing
 
 import pytest
 
-from flawdash.outages import FULL_DISK
+from flawdash.site.outages import FULL_DISK
 from tests.support.site import Site
 from tests.support.stored_release import RELEASES, unpacked
 

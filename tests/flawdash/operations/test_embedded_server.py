@@ -6,8 +6,8 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from flawdash import limits
-from flawdash.outages import FULL_DISK
+from flawdash.site import limits
+from flawdash.site.outages import FULL_DISK
 from tests.support.archives import zip_of
 from tests.support.site import Site, signed_in
 

@@ -19,7 +19,7 @@ from redis import Redis
 from rq import Queue
 from rq.serializers import JSONSerializer
 
-from flawdash.outages import FULL_DISK
+from flawdash.site.outages import FULL_DISK
 from tests.support.judge_server import JudgeServer, reads_code
 from tests.support.servers import wait_for
 from tests.support.site import Site, signed_in

@@ -7,7 +7,6 @@ import pytest
 from django.db import OperationalError
 from django.utils import timezone
 
-from flawdash import outages
 from flawdash.corpora.models import Corpus
 from flawdash.queue import runs
 from flawdash.queue.attempts import LeaseLost, claim
@@ -15,7 +14,8 @@ from flawdash.queue.execution import MAX_FAILURES, perform
 from flawdash.queue.models import Job, Run, Worker
 from flawdash.queue.reaper import reap
 from flawdash.queue.registry import RunStopped, job
-from scanner.errors import InputError
+from flawdash.site import outages
+from scanner.model.errors import InputError
 from tests.support.accounts import make_user
 from tests.support.jobs import run_jobs
 

@@ -15,12 +15,12 @@ from flawdash.scans.models import Scan
 from flawdash.scans.pruning import prune_scans
 from flawdash.scans.schedule import start_due_rescans
 from flawdash.scans.services import resume_scan, start_scan
-from scanner import pipeline
-from scanner.errors import InputError
 from scanner.judges import estimate
 from scanner.judges.builtin import BuiltinJudge
-from scanner.results import STAGES, Usage
+from scanner.model.errors import InputError
+from scanner.model.results import STAGES, Usage
 from scanner.rules import load_rules
+from scanner.scan import pipeline
 from tests.support.accounts import make_user
 from tests.support.corpora import make_corpus, tree_of
 from tests.support.jobs import run_jobs

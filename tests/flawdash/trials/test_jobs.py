@@ -10,8 +10,8 @@ from flawdash.trials.models import Attribution, Tally, Trial, Verdict
 from flawdash.trials.pruning import prune_verdicts
 from flawdash.trials.rows import read_rows
 from flawdash.trials.starting import resume_trial, start_trial
-from scanner.errors import InputError
 from scanner.judges.budget import Limits
+from scanner.model.errors import InputError
 from scanner.trials.engine import Engine
 from scanner.trials.plan import Settings
 from scanner.trials.verdicts import tally

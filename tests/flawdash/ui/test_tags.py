@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from flawdash.ui.highlight import highlight_lines
 from flawdash.ui.templatetags.ui import code, diff, duration, percent, prose
-from scanner.printable import printable
+from scanner.model.printable import printable
 
 pieces = st.sampled_from(
     ["\n", '"""', "'", "<b>", "</span>", "&amp;", "# ", "{{ x }}", "\r", "\u202e", "\ufeff", "é\t"]

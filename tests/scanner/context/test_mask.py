@@ -1,7 +1,7 @@
 from random import Random
 
-from scanner import ir
 from scanner.context.mask import mask_unit
+from scanner.model import ir
 from tests.support.shop import demo_files, workspace_of
 
 

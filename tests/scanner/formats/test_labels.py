@@ -5,8 +5,8 @@ import random
 
 import pytest
 
-from scanner.errors import InputError
 from scanner.formats.labels import read_labels
+from scanner.model.errors import InputError
 from scanner.trials.plan import Label
 from tests.support.damage import damaged
 

@@ -6,11 +6,11 @@ import msgspec
 import pytest
 from msgspec.structs import replace
 
-from scanner.errors import InputError
 from scanner.formats import json_input
 from scanner.formats.report import to_json
 from scanner.formats.runs import read_runs
 from scanner.formats.sarif import to_sarif
+from scanner.model.errors import InputError
 from scanner.trials.runs import Run
 from scanner.trials.stability import measure_stability
 from tests.support.damage import damaged

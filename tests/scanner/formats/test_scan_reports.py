@@ -11,8 +11,8 @@ from scanner.formats import sarif
 from scanner.formats.csv import to_csv
 from scanner.formats.gitlab import to_gitlab
 from scanner.formats.terminal import to_text
-from scanner.gate import apply_gate
-from scanner.results import ChunkResult, Skip
+from scanner.model.results import ChunkResult, Skip
+from scanner.scan.gate import apply_gate
 from tests.support.shop import ROOT, SHOP, scan_of
 
 SCHEMA = ROOT.parent / "shared" / "formats" / "sarif-schema-2.1.0.json"

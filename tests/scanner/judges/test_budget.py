@@ -4,12 +4,12 @@ from contextlib import suppress
 
 import pytest
 
-from scanner.errors import InputError
 from scanner.judges.budget import Limits, LocalBudget
 from scanner.judges.estimate import estimate_requests, require_limit
 from scanner.judges.protocol import JudgeStopped
 from scanner.judges.spec import JudgeSpec
-from scanner.vote import decide
+from scanner.judges.vote import decide
+from scanner.model.errors import InputError
 from tests.support.judge_server import CLEAN, Fault, Reply, always, flaky
 from tests.support.presentations import numbered, presenting
 

@@ -4,15 +4,15 @@ from random import Random
 import pytest
 from msgspec.structs import replace
 
-from scanner import ir
 from scanner.context.layout import Layout
 from scanner.judges.builtin import BuiltinJudge
-from scanner.pipeline import load_workspace
+from scanner.model import ir
 from scanner.rules import load_rules
-from scanner.snapshot import read_tree
+from scanner.scan.pipeline import load_workspace
+from scanner.sources.snapshot import read_tree
 from tests.support.flows import flows_in
 
-FIXTURES = Path(__file__).parents[1] / "analysis" / "flow" / "fixtures"
+FIXTURES = Path(__file__).parents[1] / "dataflow" / "fixtures"
 LAYOUTS = (Layout(window_lines=9, overlap_lines=2, budget_tokens=120), Layout())
 ACROSS_FILES = {
     "app.py": """

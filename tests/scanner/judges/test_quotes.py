@@ -1,8 +1,8 @@
 import pytest
 
-from scanner.ir import Site
 from scanner.judges.quotes import locate
 from scanner.judges.reply import Reported, UnreadableReply
+from scanner.model.ir import Site
 from tests.support.presentations import SEARCH, presenting, section
 
 WRAPPED = 'def run(name):\n    log("start")\n    subprocess.run(\n        "ls " + name,\n        shell=True,\n    )'

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from scanner.findings import SEVERITIES
 from scanner.judges.prompt import INSTRUCTIONS
 from scanner.judges.reply import MAX_REPLY_CHARACTERS, Reported, UnreadableReply, read_reply
+from scanner.model.findings import SEVERITIES
 
 FINDING = {"quote": "cursor.execute(sql)", "reason": "Unsafe.", "cwe": 89, "severity": "high"}
 FLAWED = json.dumps({"findings": [FINDING]})

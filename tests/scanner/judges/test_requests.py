@@ -5,11 +5,11 @@ import json
 import jsonschema
 import pytest
 
-from scanner.errors import InputError
-from scanner.hashing import digest
 from scanner.judges.prompt import INSTRUCTIONS, PROMPT_VERSION, material_text, prompt_text, reply_schema
 from scanner.judges.provider import provider_of
 from scanner.judges.spec import JudgeSpec
+from scanner.model.errors import InputError
+from scanner.model.hashing import digest
 from tests.support.judge_server import Fault, finding, reads_code
 from tests.support.presentations import numbered, presenting, section
 

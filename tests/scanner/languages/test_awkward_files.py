@@ -5,10 +5,10 @@ from bisect import bisect_left
 import pytest
 
 from scanner.judges.builtin import BuiltinJudge
-from scanner.pipeline import ScanOptions, scan
-from scanner.results import Skip
+from scanner.model.results import Skip
 from scanner.rules import load_rules
-from scanner.snapshot import SourceFile, snapshot_of
+from scanner.scan.pipeline import ScanOptions, scan
+from scanner.sources.snapshot import SourceFile, snapshot_of
 from tests.support.lowering import lowered
 
 VIEW = """# résumé

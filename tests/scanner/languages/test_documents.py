@@ -3,7 +3,7 @@ import json
 import pytest
 import yaml
 
-from scanner.results import Skip
+from scanner.model.results import Skip
 from tests.support.lowering import lowered, spelled
 
 SPEC = """

@@ -5,9 +5,9 @@ import random
 import msgspec
 import pytest
 
-from scanner import ir
-from scanner.limits import MAX_DEPTH
-from scanner.results import Skip
+from scanner.model import ir
+from scanner.model.limits import MAX_DEPTH
+from scanner.model.results import Skip
 from tests.support.lowering import depth_of, lowered
 
 # Each with its comment marker, and a neighbour that can be added at the end.

@@ -1,7 +1,7 @@
 import msgspec
 import pytest
 
-from scanner import ir
+from scanner.model import ir
 from tests.support.lowering import body_of, lowered, units_of
 
 SHOP = '''

@@ -1,6 +1,6 @@
 import pytest
 
-from scanner.ir import Suppression
+from scanner.model.ir import Suppression
 from tests.support.lowering import lowered
 
 

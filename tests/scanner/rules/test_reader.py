@@ -3,7 +3,7 @@ from random import Random
 
 import pytest
 
-from scanner.errors import InputError
+from scanner.model.errors import InputError
 from scanner.rules import load_rules
 from scanner.rules.reader import check_rule_file
 from tests.support.flows import flows_in
@@ -132,7 +132,7 @@ def test_built_in_rules_pass_the_checks_that_users_rules_do():
 
 def test_a_damaged_file_is_refused_or_usable():
     random = Random(0)
-    folder = Path(__file__).parents[3] / "scanner" / "rules" / "python"
+    folder = Path(__file__).parents[3] / "scanner" / "languages" / "python" / "rules"
     texts = [OWN, (folder / "processes.toml").read_text(), (folder / "tornado.toml").read_text()]
     values = [
         '""',

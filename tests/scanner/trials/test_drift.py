@@ -1,8 +1,8 @@
 import pytest
 
-from scanner.ir import Module
 from scanner.languages import lower
-from scanner.snapshot import SourceFile, decode_source
+from scanner.model.ir import Module
+from scanner.sources.snapshot import SourceFile, decode_source
 from scanner.trials.drift import Drift, edit_text
 from tests.support.shop import SHOP, demo_files, snapshot_from, workspace_of
 

@@ -3,10 +3,10 @@ import pytest
 from msgspec.structs import replace
 
 from scanner.context import workspace as workspace_module
-from scanner.errors import InputError
 from scanner.judges.builtin import BuiltinJudge
-from scanner.pipeline import load_workspace
+from scanner.model.errors import InputError
 from scanner.rules import load_rules
+from scanner.scan.pipeline import load_workspace
 from scanner.trials.early_stop import SETTLED_AFTER
 from scanner.trials.engine import Engine
 from scanner.trials.estimate import estimate_trial, precision

@@ -2,7 +2,7 @@ from collections import Counter
 
 import pytest
 
-from scanner.errors import InputError
+from scanner.model.errors import InputError
 from scanner.trials.plan import WHOLE_FILE, Label, Labels, Sample
 from scanner.trials.sampling import stratified
 from tests.support.shop import SHOP

@@ -3,7 +3,7 @@ import random
 import pytest
 from msgspec.structs import replace
 
-from scanner.errors import InputError
+from scanner.model.errors import InputError
 from scanner.trials.matching import match_runs
 from scanner.trials.runs import Reported, Run
 from scanner.trials.stability import measure_stability

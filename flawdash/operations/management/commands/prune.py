@@ -5,7 +5,7 @@ from django.core.management.base import BaseCommand, CommandParser
 from flawdash.operations.schema import storage_faults_explained
 from flawdash.scans.pruning import prune_scans
 from flawdash.trials.pruning import prune_verdicts
-from scanner.errors import InputError
+from scanner.model.errors import InputError
 
 _MOST_DAYS = 36_500
 

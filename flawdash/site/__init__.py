@@ -1,0 +1,1 @@
+"""What every app of the dashboard stands on: settings, middleware and logs."""

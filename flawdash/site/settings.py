@@ -1,0 +1,150 @@
+"""Django's settings. All that can be changed comes from the environment; docs/deployment.md lists it."""
+
+import os
+import sys
+from pathlib import Path
+
+import django_stubs_ext
+
+from flawdash.site import environment, limits
+from flawdash.site.home import home_folder
+
+django_stubs_ext.monkeypatch()  # lets Django's classes take type arguments
+
+HOME = environment.prepare_home(home_folder())
+SECRET_KEY = environment.secret_key(HOME)
+DEBUG = environment.choice("FLAWDASH_DEBUG", "0", "1") == "1"
+
+INSTALLED_APPS = [
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.humanize",
+    "django.contrib.messages",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "django_filters",
+    "django_htmx",
+    "ninja",  # installed, it serves the API's reference from this host
+    "flawdash.queue",
+    "flawdash.corpora",
+    "flawdash.judges",
+    "flawdash.scans",
+    "flawdash.operations",
+    "flawdash.accounts",
+    "flawdash.ui",
+    "flawdash.findings",
+    "flawdash.trials",
+    "flawdash.api",
+    "flawdash.compare",
+]
+
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "flawdash.site.middleware.content_security_policy",
+    "flawdash.site.middleware.body_size_limit",
+    "flawdash.site.middleware.ExplainOutages",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "django_htmx.middleware.HtmxMiddleware",
+]
+
+ROOT_URLCONF = "flawdash.site.urls"
+WSGI_APPLICATION = "flawdash.wsgi.application"
+DATABASES = {"default": environment.database(HOME)}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+TIME_ZONE = environment.text("FLAWDASH_TIME_ZONE", "UTC")
+USE_I18N = False
+
+# Pages. A wheel carries templates/ and static/ inside the package; a checkout has them beside it.
+_package = Path(__file__).resolve().parents[1]
+_assets = _package if (_package / "templates").is_dir() else _package.parent
+
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [_assets / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ]
+        },
+    }
+]
+STATIC_URL = "/static/"
+STATICFILES_DIRS = [_assets / "static"]
+STATICFILES_FINDERS = [
+    "django.contrib.staticfiles.finders.FileSystemFinder",
+    "django.contrib.staticfiles.finders.AppDirectoriesFinder",
+    "flawdash.charts.finders.PlotlyFinder",
+]
+WHITENOISE_USE_FINDERS = True  # so there is no collectstatic step
+WHITENOISE_MAX_AGE = 0 if DEBUG else 3600
+
+# Logging in.
+LOGIN_URL = "/login/"
+LOGIN_REDIRECT_URL = "/"
+LOGOUT_REDIRECT_URL = LOGIN_URL
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
+    for name in ("UserAttributeSimilarity", "MinimumLength", "CommonPassword", "NumericPassword")
+]
+# Cookies ignore ports, so Django's own names would clash with any other Django site on localhost.
+SESSION_COOKIE_NAME = "flawdash_session"
+
+# The public address. An https one means that a proxy in front ends TLS and sets X-Forwarded-Proto and -For.
+_site = environment.address("FLAWDASH_URL", "https", "http")
+SITE_URL = f"{_site.scheme}://{_site.netloc}" if _site else ""
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *([_site.hostname or ""] if _site else [])]
+CSRF_TRUSTED_ORIGINS = [SITE_URL] if _site else []
+if _site and _site.scheme == "https":
+    MIDDLEWARE.insert(0, "flawdash.site.middleware.client_behind_proxy")
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SECURE_REDIRECT_EXEMPT = [r"^healthz$"]
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+
+DATA_UPLOAD_MAX_MEMORY_SIZE = limits.FORM_BYTES
+DATA_UPLOAD_MAX_NUMBER_FILES = limits.FILES_PER_REQUEST
+WEBHOOK_SECRET = environment.text("FLAWDASH_WEBHOOK_SECRET")
+FOLDER_ROOTS = environment.folders("FLAWDASH_FOLDER_ROOTS")
+
+# Jobs. The queues are in the order that workers serve them.
+QUEUES = ("short-scans", "short-trials", "long-scans", "long-trials")
+REDIS_URL = environment.text("REDIS_URL") if environment.address("REDIS_URL", "redis", "rediss", "unix") else ""
+RQ_QUEUES = {name: {"URL": REDIS_URL, "SERIALIZER": "rq.serializers.JSONSerializer"} for name in QUEUES if REDIS_URL}
+RQ = {"COMMIT_MODE": "auto"}  # flawdash.queue.delivery waits for the commit itself
+EMBEDDED_WORKERS = environment.count("FLAWDASH_WORKERS", min(max(os.cpu_count() or 2, 2), 4))
+JUDGE_CONCURRENCY = environment.count("FLAWDASH_CONCURRENCY", 8)
+LEASE_SECONDS = environment.positive("FLAWDASH_LEASE_SECONDS", 30)
+
+_log_formats = ("text", "json") if sys.stderr is not None and sys.stderr.isatty() else ("json", "text")
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {
+        "json": {"()": "flawdash.site.logs.JsonFormatter"},
+        "text": {"()": "flawdash.site.logs.TextFormatter"},
+    },
+    "handlers": {
+        "stderr": {
+            "class": "logging.StreamHandler",
+            "formatter": environment.choice("FLAWDASH_LOG_FORMAT", *_log_formats),
+        }
+    },
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {
+        "django": {"handlers": [], "level": "WARNING"},
+        "flawdash": {"level": environment.choice("FLAWDASH_LOG_LEVEL", "info", "debug", "warning", "error").upper()},
+        "rq": {"handlers": ["stderr"], "propagate": False},
+        "waitress.queue": {"level": "ERROR"},
+    },
+}

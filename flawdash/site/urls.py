@@ -1,0 +1,19 @@
+"""Every address of the dashboard."""
+
+from django.urls import URLPattern, URLResolver, include, path
+
+from flawdash.site.health import healthz
+
+urlpatterns: list[URLPattern | URLResolver] = [
+    path("healthz", healthz, name="healthz"),
+    path("", include("flawdash.queue.urls")),
+    path("", include("flawdash.corpora.urls")),
+    path("", include("flawdash.scans.urls")),
+    path("", include("flawdash.judges.urls")),
+    path("", include("flawdash.findings.urls")),
+    path("", include("flawdash.trials.urls")),
+    path("", include("flawdash.api.urls")),
+    path("", include("flawdash.compare.urls")),
+    path("", include("flawdash.overview.urls")),
+    path("", include("flawdash.accounts.urls")),
+]

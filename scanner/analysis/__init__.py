@@ -1,1 +1,0 @@
-"""Static analysis over the IR."""

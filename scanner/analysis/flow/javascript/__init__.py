@@ -1,5 +1,0 @@
-"""What JavaScript and its libraries do that no rule can say."""
-
-from scanner.analysis.flow.javascript.calls import call_javascript, is_callback, runs_its_callback, type_tested
-
-__all__ = ["call_javascript", "is_callback", "runs_its_callback", "type_tested"]

@@ -1,0 +1,111 @@
+"""The built-in judge's checks that are not flows from a source to a sink. One check is one file, and one line below."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
+
+from scanner.checks import (
+    account_dumps,
+    admin_sites,
+    ciphers,
+    client_privilege,
+    cookies,
+    cors,
+    csrf,
+    data_exposure,
+    error_exposure,
+    files,
+    forms,
+    hardcoded_secrets,
+    hashes,
+    login,
+    mass_assignment,
+    missing_guard,
+    ownership,
+    pages,
+    password_rules,
+    password_storage,
+    randomness,
+    secrets_in_logs,
+    serializers,
+    server_exposure,
+    settings,
+    socket_origins,
+    tls,
+    tokens,
+)
+from scanner.checks.subject import Subject, subject_of
+from scanner.languages import is_test_path
+from scanner.model.findings import Claim
+from scanner.model.ir import Unit, UnitId
+from scanner.program.access_facts import AccessFacts, access_facts
+from scanner.program.symbols import Program
+
+
+class Check(NamedTuple):
+    claims: Callable[[Subject], Iterable[Claim]]
+    hints: tuple[str, ...] = ()  # it looks at a unit whose lower-case text holds one of these
+    on_handlers: bool = False  # and, if this is set, at every handler
+
+
+_CHECKS = (
+    Check(account_dumps.claims, on_handlers=True),
+    Check(admin_sites.claims, admin_sites.HINTS),
+    Check(ciphers.claims, ciphers.HINTS),
+    Check(client_privilege.claims, client_privilege.HINTS),
+    Check(cookies.claims, cookies.HINTS),
+    Check(cors.claims, cors.HINTS),
+    Check(csrf.claims, csrf.HINTS, on_handlers=True),
+    Check(data_exposure.claims, on_handlers=True),
+    Check(error_exposure.claims, error_exposure.HINTS),
+    Check(files.claims, files.HINTS),
+    Check(hardcoded_secrets.claims, hardcoded_secrets.HINTS),
+    Check(hashes.claims, hashes.HINTS, on_handlers=True),
+    Check(login.claims, on_handlers=True),
+    Check(mass_assignment.claims, on_handlers=True),
+    Check(missing_guard.claims, on_handlers=True),
+    Check(ownership.claims, on_handlers=True),
+    Check(password_rules.claims, password_rules.HINTS),
+    Check(password_storage.claims, password_storage.HINTS, on_handlers=True),
+    Check(randomness.claims, randomness.HINTS),
+    Check(secrets_in_logs.claims, secrets_in_logs.HINTS),
+    Check(serializers.claims, serializers.HINTS),
+    Check(server_exposure.claims, on_handlers=True),
+    Check(settings.claims, settings.HINTS),
+    Check(socket_origins.claims, socket_origins.HINTS),
+    Check(tls.claims, tls.HINTS),
+    Check(tokens.claims, tokens.HINTS),
+)
+_TEMPLATE_CHECKS = (Check(forms.claims, forms.HINTS), Check(pages.claims, pages.HINTS))
+# Tests are full of made-up passwords and of protections that are switched off. A real key is a leak there too.
+_TEST_CHECKS = (Check(hardcoded_secrets.live_key_claims, hardcoded_secrets.LIVE_KEY_HINTS),)
+
+
+def structural_claims(program: Program, reviewed: tuple[UnitId, ...], access: AccessFacts | None) -> list[Claim]:
+    """The flaws of the reviewed units. Without a header's `access`, routes are found in the code that is shown."""
+    found: dict[tuple[object, ...], Claim] = {}
+    for unit_id in reviewed:
+        for claim in _claims(program, unit_id, access):
+            found.setdefault((claim.site, claim.rule), claim)
+    return sorted(found.values(), key=lambda claim: (claim.site, claim.cwe, claim.rule))
+
+
+def is_checked_in_tests(unit: Unit) -> bool:
+    """Whether any check would look at the unit if it is test code."""
+    text = "\n".join(unit.text).lower()
+    return any(hint in text for check in _TEST_CHECKS for hint in check.hints)
+
+
+def _claims(program: Program, unit_id: UnitId, access: AccessFacts | None) -> Iterator[Claim]:
+    kind = program.unit(unit_id).kind
+    checks: tuple[Check, ...]
+    if kind in ("import", "text"):
+        return
+    if is_test_path(unit_id.path):
+        checks, access = () if kind == "template" else _TEST_CHECKS, AccessFacts()
+    else:
+        checks = _TEMPLATE_CHECKS if kind == "template" else _CHECKS
+    subject = subject_of(program, unit_id, access_facts(program, (unit_id,)) if access is None else access)
+    text = subject.code.lower_text
+    for check in checks:
+        if (check.on_handlers and subject.routes) or any(map(text.__contains__, check.hints)):
+            yield from check.claims(subject)

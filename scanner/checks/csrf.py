@@ -1,0 +1,87 @@
+"""Changes that another site can make a signed-in user's browser ask for (CWE-352)."""
+
+import re
+from collections.abc import Iterator
+
+from scanner.checks.subject import Subject
+from scanner.model.findings import Claim, Step
+from scanner.program.conduct.code import reach
+from scanner.program.conduct.effects import first_effect
+from scanner.program.conduct.reading import text_of
+from scanner.program.conduct.shapes import called_name
+from scanner.program.conduct.vocabulary import CSRF, Words
+
+HINTS = ("sessionmiddleware",)
+
+# APIs that check for themselves or take tokens, and handlers whose route is not known.
+_NOT_CHECKED = ("drf", "openapi", "")
+_CHANGING = Words("delete remove disable enable transfer update change set add cancel promote approve pay buy toggle")
+_TELLS_METHODS_APART = re.compile(r"""["'](?:POST|DELETE|PUT)["']|\.(?:POST|FILES|body)\b|method != """)
+_NOT_BY_COOKIE = Words("token jwt bearer key apikey basic oauth authorize")
+_BY_COOKIE = Words("login staff session permission")
+
+
+def claims(subject: Subject) -> Iterator[Claim]:
+    if subject.code.unit.kind == "statement":
+        yield from _missing_middleware(subject)
+    elif subject.routes and subject.route.framework not in _NOT_CHECKED:
+        yield from _forgeable(subject)
+
+
+def _missing_middleware(subject: Subject) -> Iterator[Claim]:
+    code = subject.code
+    listed = [text_of(string) or "" for string in code.reading.strings]
+    sets_whole_list = code.text.startswith(("MIDDLEWARE =", "MIDDLEWARE_CLASSES =")) and code.text.endswith(("]", ")"))
+    if sets_whole_list and any(name.startswith("django.") for name in listed) and not CSRF.within(*listed):
+        message = "MIDDLEWARE keeps sessions but has no CsrfViewMiddleware, so no view checks for forged requests."
+        yield subject.claim("csrf-disabled", 0, message, library="django")
+
+
+def _forgeable(subject: Subject) -> Iterator[Claim]:
+    code, route = subject.code, subject.route
+    lifted = next((guard for guard in route.protections if guard.kind == "csrf_exempt"), None)
+    on_get = route.methods in ((), ("GET",)) and not _TELLS_METHODS_APART.search(code.text)
+    is_grave = subject.is_named(_CHANGING) or "delete" in code.lower_text
+    if (route.has("csrf") and not (on_get and is_grave)) or subject.is_for_anyone:
+        return
+    change = first_effect(code, "deletes", "writes")
+    if change is None or not _signs_in_by_cookie(subject) or _checks_a_token(subject):
+        return
+    if first_effect(code, "checks a password"):
+        return  # another site does not know it
+    steps = (subject.entry(), Step(change.site, "stored data is changed"))
+    if on_get and not any(_TELLS_METHODS_APART.search(each.text) for each in reach(code)):
+        if is_grave:
+            message = f"{route.label} changes data on a GET request, which no CSRF defence covers."
+            yield subject.claim("change-on-get", code.head, message, *steps)
+    elif lifted and not route.has("csrf"):
+        message = f"{route.label} changes a signed-in user's data, and `{lifted.name}` lifts its CSRF check."
+        step = Step(lifted.site, "the check is lifted", "guard")
+        yield subject.claim("missing-csrf-check", code.head, message, step, *steps)
+    elif not route.has("csrf") and route.framework not in ("django", "fastapi") and _takes_a_form(subject):
+        message = f"{route.label} changes a signed-in user's data, and nothing checks where the request came from."
+        yield subject.claim("missing-csrf-check", code.head, message, *steps)
+
+
+def _checks_a_token(subject: Subject) -> bool:
+    """A token of its own, a form library's, or OAuth's `state`."""
+    fields = [each.field for each in subject.inputs]
+    called = [called_name(call) for call in subject.code.reading.calls]
+    return CSRF.within(*fields, *called) or "state" in fields or "validate_on_submit" in called
+
+
+def _signs_in_by_cookie(subject: Subject) -> bool:
+    inputs = [each for each in subject.inputs if each.tells_who]
+    if any(each.channel == "cookie" or each.field.startswith("session ") for each in inputs):
+        return True
+    route = subject.route
+    if _NOT_BY_COOKIE.within(*route.guards) or any(each.channel != "identity" for each in inputs):
+        return False
+    by_default = route.framework in ("django", "tornado") and any(each.field == "user" for each in inputs)
+    return by_default or _BY_COOKIE.within(*route.guards)
+
+
+def _takes_a_form(subject: Subject) -> bool:
+    """A browser sends JSON, PUT and DELETE to another site only after asking it."""
+    posted = "POST" in subject.route.methods or not subject.route.methods
+    return posted and not re.search(r"request\.(?:get_)?json", subject.code.text)

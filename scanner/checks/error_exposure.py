@@ -1,0 +1,112 @@
+"""Stack traces and internal errors that are sent to the client (CWE-209)."""
+
+import re
+from collections.abc import Iterator
+
+from scanner.checks.settings import is_for_development
+from scanner.checks.subject import Subject, first
+from scanner.model import ir
+from scanner.model.findings import Claim, Step
+from scanner.program.conduct.code import Code, noted
+from scanner.program.conduct.reading import Binding, text_of
+from scanner.program.conduct.records import sends
+from scanner.program.conduct.shapes import called_name, chain_names, last_name
+from scanner.program.conduct.vocabulary import Words
+from scanner.program.outline import outline_of
+
+HINTS = ("except", "catch", "format_exc", "errorhandler", ".stack")
+
+# Errors that tell of the program's insides, as opposed to those raised for the user to read.
+_INTERNAL = re.compile(
+    r"(?:Base)?Exception|Error|(?:Operational|Programming|Database|Integrity|SQLAlchemy|DBAPI|OS|IO|PyMongo)Error"
+)
+_KEEPS_AN_ERROR = re.compile(r"\bas \w+:|catch ?\(|format_|handler|\.stack")
+_READS_A_STREAM = re.compile(r"\b(?:request|req)\.(?:files?|FILES|stream)\b")
+_FORMATTERS = frozenset({"str", "repr", "format", "join", "dumps", "dict", "encode", "escape", "toString", "stringify"})
+_MARKUP = re.compile(r"</(?:div|p|body|html|pre|h[1-6])>")
+_HARMLESS_PARTS = ("__class__", "code", "status", "status_code", "errno")
+_ERROR = Words("e ex err error exception")
+_RESPONSES = re.compile(r"jsonify|render\w*|\w*Response|\w*response|HTTPException|abort|flash|send_error")
+
+
+def claims(subject: Subject) -> Iterator[Claim]:
+    if _KEEPS_AN_ERROR.search(subject.code.text):
+        yield from first(_exposed(subject))
+
+
+def _exposed(subject: Subject) -> Iterator[Claim]:
+    code = subject.code
+    for trace in _stack_traces(code):
+        if sent := _sent(subject, trace):
+            step = Step(code.site(trace), "the stack trace is taken", "source")
+            yield subject.claim("error-exposure", sent, "A stack trace is sent to the client.", step, severity="medium")
+    message = "The text of an internal error is sent to the client."
+    for binding in code.reading.bindings:
+        if binding.uses and _is_internal_error(code, binding.node) and _can_be_provoked(subject):
+            step = Step(code.site(binding.node), "any internal error is caught", "source")
+            for sent in filter(
+                None, (_sent(subject, use) for use in binding.uses if not _is_picked_out(code, use, binding))
+            ):
+                yield subject.claim("error-exposure", sent, message, step)
+
+
+def _stack_traces(code: Code) -> Iterator[ir.Node]:
+    formatters = (call for call in code.reading.calls if called_name(call).startswith("format_"))
+    yield from (call for call in formatters if code.library(call.callee).startswith("traceback."))
+    mentions = outline_of(code.unit).mentions
+    yield from (each for each in mentions if last_name(each) == "stack" and _ERROR.ends(chain_names(each)[0]))
+
+
+def _is_internal_error(code: Code, node: ir.Node) -> bool:
+    """Whether the node binds any error, or a database's: in a `catch`, or as the parameter of an error handler."""
+    if isinstance(node, ir.Catch):
+        caught = node.caught.items if isinstance(node.caught, ir.Items) else (node.caught,)
+        from_outside = (each for each in caught if code.definition(each) is None)
+        return any(each is None or _INTERNAL.fullmatch(last_name(each)) for each in from_outside)
+    marks = (mark for mark in code.unit.decorators if last_name(mark) in ("errorhandler", "exception_handler"))
+    handled = (given for mark in marks if isinstance(mark, ir.Call) for given in mark.args)
+    return node in code.unit.parameters[-1:] and any(
+        last_name(each) == "Exception" or (isinstance(each, ir.Const) and each.value == 500) for each in handled
+    )
+
+
+def _is_picked_out(code: Code, use: ir.Name, error: Binding) -> bool:
+    """Whether the error is used only once its class or code has been found to be an expected one."""
+    for outer in code.reading.around(use):
+        if outer is error.node:
+            break
+        if isinstance(outer, ir.If) and not isinstance(outer.test, ir.Unary | ir.Name):
+            tests_it = any(node in error.uses for node in ir.walk(outer.test) if isinstance(node, ir.Name))
+            if tests_it and any(node is use for node in ir.walk(outer.then)):
+                return True
+    return False
+
+
+def _sent(subject: Subject, value: ir.Node) -> ir.Node | None:
+    """Where `value` becomes part of a response."""
+    code = subject.code
+    if is_for_development(code, value):
+        return None
+    handles_errors = any("handler" in last_name(mark) for mark in code.unit.decorators)
+    answers = bool(subject.routes) or handles_errors or _builds_a_page(code)
+    for holder, part in code.reading.onward(value, lambda call, _: called_name(call) in _FORMATTERS):
+        if isinstance(holder, ir.Attribute) and holder.name in _HARMLESS_PARTS:
+            return None
+        if isinstance(holder, ir.Return) and answers:
+            return holder
+        if isinstance(holder, ir.Call) and part is not holder.callee:
+            if sends(holder) and (answers or chain_names(holder)[0] != "self"):
+                return holder
+            if _RESPONSES.fullmatch(called_name(holder)) and chain_names(holder)[0] not in ("logger", "log", "req"):
+                return holder
+    return None
+
+
+@noted
+def _builds_a_page(code: Code) -> bool:
+    return any(_MARKUP.search(text_of(string) or "") for string in code.reading.strings)
+
+
+def _can_be_provoked(subject: Subject) -> bool:
+    """A handler that takes nothing from the client fails the same way for everyone, if it ever does."""
+    return not subject.routes or bool(subject.chosen) or _READS_A_STREAM.search(subject.code.text) is not None

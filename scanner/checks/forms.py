@@ -1,0 +1,21 @@
+"""Forms in templates that put a password in the address (CWE-598)."""
+
+from collections.abc import Iterator
+
+from scanner.checks.subject import Subject
+from scanner.model import ir
+from scanner.model.findings import Claim
+from scanner.program.conduct.reading import text_of
+from scanner.program.conduct.shapes import called_name, option
+
+HINTS = ("password",)
+
+
+def claims(subject: Subject) -> Iterator[Claim]:
+    code = subject.code
+    for form in code.reading.calls:
+        password = option(form, "password") if called_name(form) == "<form>" else None
+        # A form that names no method is usually sent by a script.
+        declared = "method" in code.unit.text[form.row].lower()
+        if isinstance(password, ir.Const) and password.value and declared and text_of(option(form, "method")) == "get":
+            yield subject.claim("password-in-url", form, "The form sends its password field in the URL.")

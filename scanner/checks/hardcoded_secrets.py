@@ -1,0 +1,207 @@
+"""Passwords, keys and tokens that are written in the code (CWE-798). No message repeats the value."""
+
+import re
+from collections.abc import Iterator
+
+from scanner.checks.seeded_accounts import accounts_in
+from scanner.checks.settings import is_in_file_named, with_fallback
+from scanner.checks.subject import Subject, first
+from scanner.checks.written_secrets import Found, row_of
+from scanner.model import ir
+from scanner.model.findings import Claim
+from scanner.program.conduct.code import Code
+from scanner.program.conduct.reading import Store, text_of
+from scanner.program.conduct.shapes import called_name, chain_names, last_name, receiver_of, strings_in
+from scanner.program.conduct.vocabulary import Words
+from scanner.secrets.literals import is_blank, is_secret
+from scanner.secrets.names import SecretKind, secret_kind
+from scanner.secrets.values import PRIVATE_KEY_START, find_credentials
+
+LIVE_KEY_HINTS = ("akia", "ghp_", "github_pat_", "glpat-", "_live_", "sk-ant-", "sk-proj-")
+HINTS = (
+    *LIVE_KEY_HINTS,
+    *sorted(Words("pass pw secret key token credential :// admin root jwt fernet hmac hashsync aiza xox auth _user(")),
+    *("insert into", "users = {"),
+)
+
+# In a file's name.
+_MADE_UP = Words("example sample template dist fake mock ci test tester runtests quicktest fixtures factories")
+_TRANSLATIONS = Words("locale locales lang translations i18n docs")
+_EXAMPLE = re.compile(r"example|your[_-]|xxxx|\.\.\.", re.IGNORECASE)
+_REPEATS = re.compile(r"(\w{3,8})\1\1")
+_PLAIN_TEXT = re.compile(r"^.?$|^/[\w./-]*$|\.html$|^(?:\S+ ){8}")
+_NOT_VALUES = Words("placeholder placeholders forbidden banned css classes labels widgets icons errors messages help")
+_LOGIN_FIELDS = Words("user username login email host")
+_SERVICES = Words("db admin database mysql postgres root default")
+# What the client sends is checked as a credential, so its value need not look like one as much.
+_WHEN_SENT: dict[SecretKind | None, SecretKind] = {"maybe": "token", "token": "password"}
+# The position of the secret among a library function's arguments.
+_TAKES_A_KEY = {
+    "jwt.encode": 1, "jwt.decode": 1, "jwt.sign": 1, "jwt.verify": 1, "hmac.new": 0, "AES.new": 0, "DES.new": 0,
+    "Fernet": 0, "URLSafeSerializer": 0, "URLSafeTimedSerializer": 0, "TimestampSigner": 0, "crypto.createHmac": 1,
+    "cookieParser": 0, "EncryptedCookieStorage": 0,
+}  # fmt: skip
+_TAKES_A_PASSWORD = {
+    "set_password": 0, "generate_password_hash": 0, "make_password": 0, "hashpw": 0, "hashSync": 0, "HTTPBasicAuth": 1,
+    "create_user": 2, "create_superuser": 2, "login": 1,
+}  # fmt: skip
+
+
+def claims(subject: Subject) -> Iterator[Claim]:
+    code = subject.code
+    is_for_tests = code.unit.kind == "class" and code.name.startswith("Test")  # `TestingConfig`
+    if (
+        is_for_tests
+        or is_in_file_named(code, _MADE_UP)
+        or _TRANSLATIONS.intersection(re.split("[/.]", code.unit_id.path))
+    ):
+        yield from live_key_claims(subject)
+        return
+    stored = (
+        each for store in code.reading.stores if not _is_about_secrets(code, store) for each in _stored(code, store)
+    )
+    found = sorted({*stored, *_used(code), *_credentials(code)})
+    for each in first(each for each in found if each.kind == "password"):
+        yield subject.claim("hardcoded-password", each.row, each.message)
+    keys: dict[object, Found] = {}
+    for each in (each for each in found if each.kind != "password"):
+        keys.setdefault(each.values or each.row, each)  # one key is one finding, however often it is written
+    yield from (subject.claim("hardcoded-key", each.row, each.message) for each in keys.values())
+
+
+def secret_literals(code: Code) -> set[str]:
+    """The strings behind `claims`, and those that it passes over: a unit's later passwords, and those of tests."""
+    stored = (each for store in code.reading.stores for each in _stored(code, store))
+    return {value for each in (*stored, *_used(code)) for value in each.values if value.strip()}
+
+
+def _used(code: Code) -> list[Found]:
+    """The secrets that are known by what is done with them, as opposed to the name that they are stored under."""
+    return [*_compared(code), *_passed(code), *accounts_in(code), *_private_keys(code)]
+
+
+def live_key_claims(subject: Subject) -> Iterator[Claim]:
+    """Only keys that a provider issued, for code in which other secrets are made up."""
+    return (
+        subject.claim("hardcoded-key", each.row, each.message) for each in _credentials(subject.code, live_only=True)
+    )
+
+
+def _literal(code: Code, value: ir.Expr) -> tuple[str | None, str]:
+    """The text that is written here, or that stands in when the environment has none; and the verb for which."""
+    if isinstance(value, ir.Call) and called_name(value) == "encode":
+        return text_of(receiver_of(value)), "is"
+    if isinstance(value, ir.Call | ir.Binary):
+        fallback, is_fallback = with_fallback(code, value)
+        return text_of(fallback) if is_fallback else None, "falls back on"
+    return text_of(value), "is"
+
+
+def _stored(code: Code, store: Store) -> Iterator[Found]:
+    if kind := secret_kind(store.name):
+        value, verb = _literal(code, store.value)
+        if store.name == "KEY" and store.how == "variable" and _is_a_cipher_key(code, store, value):
+            kind = "key"
+        if value and is_secret(kind, _full_name(code, store), value, signs_in=_signs_in(code, store)):
+            yield Found(store.row, kind, f"`{store.name}` {verb} a secret written in the code.", (value,))
+
+
+def _is_a_cipher_key(code: Code, store: Store, value: str | None) -> bool:
+    """Bytes of a length that AES takes."""
+    return len(value or "") in (16, 24, 32) and re.search(r"""= b["']""", code.unit.text[store.row]) is not None
+
+
+def _is_about_secrets(code: Code, store: Store) -> bool:
+    """Whether it is an entry in a table of labels, of styles, or of values that the app refuses to run with."""
+    if store.how not in ("entry", "item") or store.holder is None or secret_kind(store.name) is None:
+        return False
+    outer = code.reading.parent(store.holder)
+    table = outer.targets[0] if store.how == "entry" and isinstance(outer, ir.Assign) else store.holder
+    return _NOT_VALUES.within(last_name(table))
+
+
+def _full_name(code: Code, store: Store) -> str:
+    """A bare `secret` is named by what it is given to: `session({secret: "…"})`."""
+    holder = code.reading.parent(store.holder) if isinstance(store.holder, ir.Entries) else store.holder
+    return f"{called_name(holder)} secret" if store.name == "secret" and isinstance(holder, ir.Call) else store.name
+
+
+def _signs_in(code: Code, store: Store) -> bool:
+    """Whether a user's name stands beside the value, or its own name tells whose it is."""
+    if store.holder is None:
+        return _SERVICES.within(store.name)
+    fields = store.holder.entries if isinstance(store.holder, ir.Entries) else ()
+    named = [(text_of(key), text_of(value)) for key, value in fields[:20]]
+    named += (
+        [(each.name, text_of(each.value)) for each in store.holder.keywords]
+        if isinstance(store.holder, ir.Call)
+        else []
+    )
+    return any(name and value and _LOGIN_FIELDS.ends(name) and value.lower() != name.lower() for name, value in named)
+
+
+def _compared(code: Code) -> Iterator[Found]:
+    for comparison in (each for each in code.reading.comparisons if each.op in ("==", "!=")):
+        for held, written in ((comparison.left, comparison.right), (comparison.right, comparison.left)):
+            sent = [each.field for each in code.chosen(held)] if text_of(written) else []
+            for name in (last_name(held), *(sent if len(sent) == 1 else ())):
+                kind = _WHEN_SENT.get(secret_kind(name), secret_kind(name)) if sent else secret_kind(name)
+                if kind and is_secret(kind, name, text_of(written), signs_in=True):
+                    message = f"`{name}` is checked against a secret written in the code."
+                    yield Found(comparison.row, "password", message, tuple(strings_in(written)))
+
+
+def _passed(code: Code) -> Iterator[Found]:
+    for call in code.reading.calls:
+        if any(_may_be_a_secret(given) for given in call.args):
+            for name, given in _secret_arguments(code, call):
+                kind = secret_kind(name)
+                if kind and (value := _literal(code, given)[0]) and is_secret(kind, name, value, signs_in=True):
+                    noun = "password" if kind == "password" else "key"
+                    message = f"`{called_name(call)}` is given a {noun} written in the code."
+                    yield Found(given.row, kind, message, (value,))
+
+
+def _may_be_a_secret(given: ir.Expr) -> bool:
+    """A quick look, since finding what a call runs is slow."""
+    if isinstance(given, ir.Call):
+        return bool(given.args[1:] or given.keywords) or text_of(receiver_of(given)) is not None
+    text = text_of(given)
+    return text is not None and not _PLAIN_TEXT.search(text[:200])
+
+
+def _secret_arguments(code: Code, call: ir.Call) -> Iterator[tuple[str, ir.Expr]]:
+    """Positional arguments, each with a name that says what it is."""
+    name = called_name(call)
+    if callee := code.callee(call):
+        only_verifies = name.startswith(("verify", "check"))
+        passed = () if only_verifies else code.passed(call, callee)
+        yield from ((parameter, given) for parameter, given in passed if any(given is each for each in call.args))
+        return
+    spelt = ".".join(chain_names(call)[-2:])
+    for table, meaning in ((_TAKES_A_KEY, "SECRET_KEY"), (_TAKES_A_PASSWORD, "password")):
+        position = table.get(spelt, table.get(name))
+        if position is not None and position < len(call.args):
+            yield meaning, call.args[position]
+
+
+def _credentials(code: Code, *, live_only: bool = False) -> Iterator[Found]:
+    for string in code.reading.strings:
+        text = text_of(string) or ""
+        for credential in find_credentials(text) if len(text) >= 12 else ():
+            value = text[credential.start : credential.stop]
+            is_wanted = not live_only or (
+                any(hint in value.lower() for hint in LIVE_KEY_HINTS) and not _REPEATS.search(value[:200])
+            )
+            in_prose = (credential.description.startswith("a password") and " " in text.strip()) or "example:" in text[
+                : credential.start
+            ].lower()
+            if is_wanted and not (in_prose or is_blank(value) or _EXAMPLE.search(value)):
+                yield Found(row_of(code, string, value), "key", f"The code holds {credential.description}.")
+
+
+def _private_keys(code: Code) -> Iterator[Found]:
+    for string in code.reading.strings:
+        text = text_of(string) or ""
+        if (header := PRIVATE_KEY_START.search(text)) and len(text) - header.end() > 100:
+            yield Found(string.row, "key", "The code holds a private key.")

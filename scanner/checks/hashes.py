@@ -1,0 +1,105 @@
+"""Broken hashes where security rests on them, and fast hashes of passwords."""
+
+import re
+from collections.abc import Iterator
+
+from scanner.checks.purposes import names_given
+from scanner.checks.subject import Subject, first
+from scanner.model import ir
+from scanner.model.findings import Claim
+from scanner.program.conduct.code import Code, reach
+from scanner.program.conduct.shapes import argument, called_name, last_name, option, words_in
+from scanner.program.conduct.vocabulary import THROTTLE, Words, is_password
+
+HINTS = ("md5", "md4", "md2", "sha", "hashlib.new", "createhash", "pbkdf2_hmac")
+
+_NAMES_A_HASH = re.compile(r"md[245]|sha(?![a-z])|hashlib\.new|createhash|pbkdf2_hmac")
+_BROKEN = frozenset({"md2", "md4", "md5", "sha", "sha1"})
+_FAST = _BROKEN | {"sha224", "sha256", "sha384", "sha512", "sha3256", "sha3512"}
+_LIBRARIES = ("hashlib.", "Crypto.Hash.", "Cryptodome.Hash.", "cryptography.", "crypto.", "crypto-js.", "md5", "sha")
+_SECURITY = Words(
+    "password passwd pwd token secret signature sign session auth credential credentials otp otps sensitive reset salt "
+    "nonce csrf apikey sharecode invitecode"
+)
+_HARMLESS = Words(
+    "etag cache checksum gravatar avatar fingerprint filename color colour bucket shard dedupe unique pwned"
+)
+_STRETCHING = Words("bcrypt scrypt argon pbkdf pwned")
+_FEWEST_ROUNDS = 10_000
+_TOO_FAST = "A password is hashed with {}, which allows billions of guesses a second."
+
+
+def claims(subject: Subject) -> Iterator[Claim]:
+    if _NAMES_A_HASH.search(subject.code.lower_text):
+        yield from first(_weak(subject))
+    if subject.routes and subject.takes_a_password:
+        yield from first(_in_helpers(subject))
+
+
+def _in_helpers(subject: Subject) -> Iterator[Claim]:
+    """A typed password that is handed to a function whose own names do not say what it hashes."""
+    codes = reach(subject.code)
+    for code in codes[1:]:
+        for call in code.reading.calls:
+            algorithm = _algorithm(code, call)
+            hashed = _hashed(code, call) if algorithm else ()
+            if algorithm and any(is_password(each.field) for value in hashed for each in code.chosen(value)):
+                is_stretched = any(map(_stretches, codes))
+                if not is_stretched and not any(_weak(Subject(code.other(code.unit_id), (), ()))):
+                    message = _TOO_FAST.format(algorithm.upper())
+                    yield subject.claim("fast-password-hash", code.site(call), message, subject.entry())
+
+
+def _weak(subject: Subject) -> Iterator[Claim]:
+    code = subject.code
+    for call in code.reading.calls:
+        rounds = code.constant(argument(call, 3, "iterations")) if called_name(call) == "pbkdf2_hmac" else None
+        if rounds and isinstance(rounds.value, int) and rounds.value < _FEWEST_ROUNDS:
+            yield subject.claim("fast-password-hash", call, f"PBKDF2 with {rounds.value} rounds hardly slows a guess.")
+        algorithm = _algorithm(code, call)
+        if algorithm is None:
+            continue
+        hashed, given = _hashed(code, call), list(names_given(code, call))
+        taken = [name for node in ir.walk(hashed) if (name := last_name(node))]
+        taken += [each.field for value in hashed for each in code.chosen(value)]
+        if any(map(is_password, taken)) or any(is_password(name.lower().replace("hash", "")) for name in given):
+            if not _stretches(code):
+                yield subject.claim("fast-password-hash", call, _TOO_FAST.format(algorithm.upper()))
+        elif algorithm in _BROKEN and _is_for_security(subject, taken, given):
+            yield subject.claim("weak-hash", call, f"{algorithm.upper()} is broken, and is used here for security.")
+
+
+def _stretches(code: Code) -> bool:
+    """`hashpw` is bcrypt's, but a project may give that name to any hash of its own."""
+    by_bcrypt = any(called_name(call) == "hashpw" and not code.callee(call) for call in code.reading.calls)
+    return by_bcrypt or _STRETCHING.within(*code.words, code.name)
+
+
+def _is_for_security(subject: Subject, taken: list[str], given: list[str]) -> bool:
+    code = subject.code
+    if _HARMLESS.within(*given, *taken, code.name) or THROTTLE.within(*given, code.unit.symbol):
+        return False
+    # A handler is read whole; elsewhere only the names that the value goes by count.
+    return _SECURITY.within(*given, *taken, code.name, *(code.words if subject.routes else ()))
+
+
+def _algorithm(code: Code, call: ir.Call) -> str | None:
+    name = called_name(call)
+    if name in ("new", "createHash"):
+        name = code.string(argument(call, 0, "name")) or ""
+        if name.lower().replace("-", "") not in _FAST and isinstance(call.callee, ir.Attribute):
+            name = last_name(call.callee.value)  # `MD5.new()`
+    algorithm = name.lower().replace("-", "").replace("_", "")
+    if algorithm not in _FAST or not code.library(call.callee).startswith(_LIBRARIES):
+        return None
+    # A keyed hash does not rest on collisions.
+    keyed = any(isinstance(outer, ir.Call) and "hmac" in words_in(outer.callee) for outer in code.reading.around(call))
+    excused = code.constant(option(call, "usedforsecurity"))
+    return None if keyed or "pbkdf" in code.lower_text or (excused and not excused.value) else algorithm
+
+
+def _hashed(code: Code, call: ir.Call) -> tuple[ir.Expr, ...]:
+    """What goes into the hash: the call's arguments, and those of each `update`."""
+    holders = (holder for holder, _ in code.reading.onward(call, lambda each, part: part is each.callee))
+    updates = [holder for holder in holders if isinstance(holder, ir.Call) and called_name(holder) == "update"]
+    return tuple(value for each in (call, *updates) for value in each.args)

@@ -1,0 +1,188 @@
+"""Routes that anyone can reach, or any user, though what they do is not for everyone."""
+
+from collections.abc import Iterator
+
+from scanner.checks.subject import Subject
+from scanner.model import ir
+from scanner.model.findings import Claim, Step
+from scanner.program.conduct.code import Code, reach
+from scanner.program.conduct.effects import Effect, EffectKind, first_effect
+from scanner.program.conduct.inputs import DECLARED, WHOLE
+from scanner.program.conduct.reading import text_of
+from scanner.program.conduct.records import model_in, rows_served
+from scanner.program.conduct.shapes import arguments_of, called_name, last_name, words_in
+from scanner.program.conduct.vocabulary import ACCESS_RULE, ACCOUNT, CONFIDENTIAL, RECOVERY, Words
+from scanner.secrets.names import secret_kind, words_of
+
+_ADMINISTRATIVE = Words("admin administrator administration superuser backoffice")
+_INTERNAL = Words("internal debug manage management")
+_FOR_STAFF = Words("internal debug manage management staff moderator operator ops maintenance")
+_TAKES_OVER = Words("impersonate impersonation masquerade loginas")
+_WEBHOOK = Words("webhook webhooks hooks")
+_STOPS_THE_SERVER = Words("shutdown restart reboot")
+_GRAVE = Words("transfer withdraw refund balance role promote password config settings approve reset")
+_UNGUESSABLE = Words("token key signature signed secret hash nonce")
+_SIGNATURE_CHECKS = Words("unsign comparedigest signature constructevent hmac")
+_VERIFIES = Words("verify verified validate authenticate retrieve")
+_GRAVEST_FIRST: tuple[EffectKind, ...] = (
+    "shows private data", "deletes", "lists accounts", "lists private records", "writes", "runs a command",
+)  # fmt: skip
+_TOLD = {"writes": "changes stored data", "deletes": "deletes data"}
+
+
+def claims(subject: Subject) -> Iterator[Claim]:
+    route = subject.route
+    if not route.path:
+        return
+    if subject.is_for_anyone:
+        yield from _unverified_webhook(subject)
+    elif subject.code.unit.kind == "class":
+        yield from _generic_view(subject)
+    elif effect := unguarded_effect(subject):
+        yield _open_to_anyone(subject, effect)
+    elif not route.has("authorization", "ownership") and _is_for_administrators(subject):
+        yield from _open_administration(subject)
+
+
+def _is_for_administrators(subject: Subject) -> bool:
+    if _ADMINISTRATIVE.within(subject.route.path, *words_of(subject.code.name)[:1]):
+        return True
+    if not subject.route.guards:
+        return False
+    if subject.is_named(_TAKES_OVER):
+        return bool(subject.chosen)
+    return subject.is_named(_FOR_STAFF) and bool(
+        first_effect(subject.code, "lists accounts", "lists private records", "runs a command")
+    )
+
+
+def _unverified_webhook(subject: Subject) -> Iterator[Claim]:
+    code, route = subject.code, subject.route
+    if route.guards or not _WEBHOOK.within(route.path) or code.unit.kind != "function":
+        return
+    channels = {each.channel for each in subject.inputs}
+    change = first_effect(code, "writes", "deletes") if channels == {"body"} else None
+    called = (called_name(call) for each in reach(code) for call in each.reading.calls)
+    if change and not is_reached_by_secret(subject) and not _VERIFIES.within(*called):
+        message = f"{route.label} acts on an event without checking who sent it."
+        yield subject.claim(
+            "unverified-webhook", code.head, message, subject.entry(), Step(change.site, "stored data is changed")
+        )
+
+
+def has_a_secret_path(subject: Subject) -> bool:
+    in_path = (parameter.name for parameter in subject.route.parameters if parameter.channel == "path")
+    return _UNGUESSABLE.within(*in_path)
+
+
+def is_reached_by_secret(subject: Subject) -> bool:
+    """Whether the request carries its own proof, as a signed link or a webhook does."""
+    if "uuid" in subject.route.path or has_a_secret_path(subject):
+        return True
+    if any(secret_kind(each.field) in ("key", "token") or each.field in ("token", "code") for each in subject.chosen):
+        return True
+    return _SIGNATURE_CHECKS.within(*(called_name(call) for code in reach(subject.code) for call in code.reading.calls))
+
+
+def unguarded_effect(subject: Subject) -> Effect | None:
+    """What makes a route without a guard a flaw, if anything does."""
+    route, code = subject.route, subject.code
+    if route.guards or not route.path or subject.is_for_anyone:
+        return None
+    effect = first_effect(code, *_GRAVEST_FIRST)
+    is_private_area = subject.is_named(_ADMINISTRATIVE) or subject.is_named(_INTERNAL)
+    if effect is None or (subject.knows_user and not (is_private_area and _only_greets_the_user(code))):
+        return None
+    if is_reached_by_secret(subject) or first_effect(code, "checks a password"):
+        return None
+    if subject.resets_a_password:
+        return None  # a reset that proves nothing has a rule of its own
+    if is_private_area or effect.kind not in ("writes", "runs a command"):
+        return effect
+    if effect.kind == "runs a command" and subject.is_named(_STOPS_THE_SERVER):
+        return effect
+    return effect if effect.kind == "writes" and _should_not_write(subject) else None
+
+
+def _only_greets_the_user(code: Code) -> bool:
+    """Whether the user is never tested, and is handed to nothing but the page."""
+    for each in reach(code):
+        given = (
+            value for call in each.reading.calls if "render" not in called_name(call) for value in arguments_of(call)
+        )
+        if any(map(each.tells_who, (*given, *(branch.node.test for branch in each.reading.branches)))):
+            return False
+    return True
+
+
+def _should_not_write(subject: Subject) -> bool:
+    """Many public routes store something, so a write needs more against it."""
+    route = subject.route
+    replaces = not {"PUT", "PATCH"}.isdisjoint(route.methods) or any(p.channel == "path" for p in route.parameters)
+    if subject.is_named(RECOVERY) and {each.field for each in subject.chosen} - {WHOLE, DECLARED} == {"email"}:
+        return False  # it only asks for a reset link
+    if subject.is_named(_GRAVE) or (replaces and subject.is_named(ACCOUNT) and "{" in route.path.replace("<", "{")):
+        return True
+    adds_an_account = route.methods == ("POST",) and ACCOUNT.ends(route.path) and not replaces
+    signs_up = adds_an_account or subject.takes_a_password
+    is_meant = route.has("public") or not {"public", "demo"}.isdisjoint(words_in(*_settings_read(subject.code)))
+    return bool(subject.sibling_guards) and not signs_up and not is_meant
+
+
+def _settings_read(code: Code) -> Iterator[ir.Const]:
+    """`config["ALLOW_PUBLIC_SIGNUP"]` shows that someone chose to open the route."""
+    return (string for string in code.reading.strings if (text_of(string) or "").isupper())
+
+
+def _open_to_anyone(subject: Subject, effect: Effect) -> Claim:
+    does = _TOLD.get(effect.kind, effect.kind)
+    message = f"{subject.route.label} {does} for anyone who asks"
+    steps = (subject.entry(), Step(effect.site, f"it {does}"))
+    if not subject.sibling_guards:
+        return subject.claim("missing-authentication", subject.code.head, f"{message}, with no sign-in.", *steps)
+    message += f", while other routes of its file are guarded by {', '.join(subject.sibling_guards)}."
+    return subject.claim("missing-guard", subject.code.head, message, *steps)
+
+
+def _open_administration(subject: Subject) -> Iterator[Claim]:
+    code, route = subject.code, subject.route
+    tested = words_in(tuple(branch.node.test for branch in code.reading.branches))
+    if not ACCESS_RULE.isdisjoint(tested) or ACCESS_RULE.within(*route.guards, *map(called_name, code.reading.calls)):
+        return
+    if first_effect(code, "checks a password"):
+        return  # the administrators' own sign-in
+    if route.guards:
+        message = f"The administrative route {route.label} asks for a signed-in user, but not for a role."
+        yield subject.claim("missing-role-check", code.head, message, subject.entry())
+    elif not subject.knows_user and not _may_turn_away(subject):
+        message = f"The administrative route {route.label} has no guard."
+        yield subject.claim("missing-guard", code.head, message, subject.entry(), severity="medium")
+
+
+def _may_turn_away(subject: Subject) -> bool:
+    """Whether any of its tests could be a guard of a kind that is not known: all but those of plain parameters."""
+    code = subject.code
+    for branch in code.reading.branches:
+        sources, test = code.chosen(branch.node.test), branch.node.test
+        is_plain = bool(sources) and all(
+            each.channel in ("query", "body") and not secret_kind(each.field) for each in sources
+        )
+        if not (is_plain and not isinstance(test, ir.Binary)) and "method" not in words_in(test):
+            return True
+    return "redirect" in code.text and not code.reading.branches
+
+
+def _generic_view(subject: Subject) -> Iterator[Claim]:
+    """A class that inherits its changes from the library."""
+    code, route = subject.code, subject.route
+    changes = any(base.endswith(("UpdateView", "DeleteView")) for base in code.library_bases)
+    changes = changes or not {"PUT", "DELETE"}.isdisjoint(route.methods)
+    narrows = code.method("get_queryset") or code.method("get_object")
+    if narrows or route.guards or is_reached_by_secret(subject):
+        return
+    rows = rows_served(code)
+    model = last_name(rows and model_in(rows[1]))
+    reads = "POST" not in route.methods and not any(base.endswith("CreateView") for base in code.library_bases)
+    if changes or (reads and CONFIDENTIAL.ends(model)):
+        message = f"{route.label} lets anyone {'change or delete' if changes else 'read'} any record of its model."
+        yield subject.claim("missing-authentication", code.head, message, subject.entry())

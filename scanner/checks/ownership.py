@@ -1,0 +1,135 @@
+"""Records that are fetched by an id from the request, with no check that they are the user's own (CWE-639)."""
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+
+from scanner.checks.missing_guard import has_a_secret_path, is_reached_by_secret, unguarded_effect
+from scanner.checks.subject import Subject, described, first
+from scanner.model import ir
+from scanner.model.findings import Claim, Severity, Step
+from scanner.program.conduct.code import Code
+from scanner.program.conduct.effects import first_effect
+from scanner.program.conduct.lookups import Lookup, lookups_in, names_a_record
+from scanner.program.conduct.meetings import meets_the_user
+from scanner.program.conduct.outcomes import is_acted_on, is_changed, is_only_tested, is_shown
+from scanner.program.conduct.owners import OWNER, has_an_owner
+from scanner.program.conduct.records import fields_of, is_table_of_accounts, model_in, rows_served
+from scanner.program.conduct.shapes import called_name, last_name, strings_in
+from scanner.program.conduct.vocabulary import ACCOUNT, PERSONAL, PUBLISHED, Words, is_private
+
+MAX_LOOKUPS = 50  # in one handler
+
+_PUBLIC_KEYS = ("username", "name", "slug")  # a page that is found by one of these is usually a public profile
+# The other party to something that the user does, who is meant to be someone else.
+_OTHER_PARTY = Words("to recipient receiver payee beneficiary destination dest assignee friend invitee")
+_SOCIAL = Words("follow unfollow followers following block unblock friend friends invite share mention report")
+_ORDINARY_ROLES = Words("user customer client student patient member tenant buyer seller vendor employee guest driver")
+
+
+def claims(subject: Subject) -> Iterator[Claim]:
+    code = subject.code
+    if subject.always("ownership") or (subject.always("authorization") and not _admits_ordinary_users(code)):
+        return
+    if not subject.route.guards and (subject.is_for_anyone or subject.resets_a_password):
+        return
+    if code.unit.kind == "class":
+        yield from _generic_view(subject)
+    elif any(map(names_a_record, subject.chosen)) and not first_effect(code, "checks a password"):
+        yield from first(_unchecked(subject))
+
+
+def _admits_ordinary_users(code: Code) -> bool:
+    """`@roles_required("patient")` lets in every patient, and does not say whose records."""
+    marks = (node for node in ir.walk(code.unit.decorators, code.unit.parameters) if isinstance(node, ir.Call))
+    roles = (role for mark in marks if "role" in called_name(mark).lower() for role in strings_in(mark.args))
+    return any(role.lower() in _ORDINARY_ROLES for role in roles)
+
+
+def _unchecked(subject: Subject) -> Iterator[Claim]:
+    code, signed_in = subject.code, bool(subject.route.guards) or subject.knows_user
+    if has_a_secret_path(subject) or (not signed_in and (is_reached_by_secret(subject) or unguarded_effect(subject))):
+        return
+    for result, lookup in islice(lookups_in(code), MAX_LOOKUPS):
+        if meets_the_user(code, result, lookup.key):
+            if lookup.key.channel == "path":
+                return  # the record that the address names is checked, and the others are taken to be its parts
+            continue
+        # In an app with no sign-in, a key that is pasted into SQL is an injection before it is anything else.
+        if (is_only_tested(code, result) and not lookup.is_search) or (lookup.is_pasted and not signed_in):
+            continue
+        changes = is_changed(code, result) or is_changed(lookup.code, lookup.node)
+        if _is_at_stake(subject, result, lookup, changes=changes, signed_in=signed_in) and _is_someones(
+            code, lookup, changes=changes, signed_in=signed_in
+        ):
+            action = "changed" if changes else "read"
+            message = f"The {lookup.model} record that {described(lookup.key)} picks is {action}, whoever owns it."
+            steps = [subject.entry()]
+            if lookup.code is not code:
+                steps.append(Step(lookup.code.site(lookup.node), "the record is looked up by that value alone"))
+            severity: Severity = "high" if signed_in else "medium"
+            yield subject.claim("missing-ownership-check", result, message, *steps, severity=severity)
+
+
+def _is_at_stake(subject: Subject, result: ir.Expr, lookup: Lookup, *, changes: bool, signed_in: bool) -> bool:
+    """Whether the record is what the request is about, as opposed to something that it refers to."""
+    key = lookup.key
+    if key.channel != "path" and _OTHER_PARTY.within(key.field):
+        return False
+    if changes:
+        return True
+    if ACCOUNT.ends(lookup.model) and not first_effect(subject.code, "shows private data"):
+        names = (subject.code.unit.symbol, *(route.path.rstrip("/").rpartition("/")[2] for route in subject.routes))
+        if _SOCIAL.within(*names):
+            return False
+    is_taken = lookup.is_search or lookup.code is not subject.code or is_shown(subject.code, result)
+    if key.channel == "body":  # a sign-up asks whether a name is in use
+        return signed_in and (is_taken or _is_run_for_a_cursor(subject.code, result))
+    return is_taken or is_acted_on(subject.code, result) or _is_run_for_a_cursor(subject.code, result)
+
+
+def _is_run_for_a_cursor(code: Code, result: ir.Expr) -> bool:
+    return isinstance(code.reading.parent(result), ir.Evaluate)
+
+
+def _is_someones(code: Code, lookup: Lookup, *, changes: bool, signed_in: bool) -> bool:
+    model, fields = lookup.model, fields_of(lookup.definition)
+    shows_private = first_effect(code, "shows private data") is not None
+    if ACCOUNT.ends(model) or is_table_of_accounts(model):
+        return changes or shows_private or lookup.key.field not in _PUBLIC_KEYS
+    is_owned = has_an_owner(lookup.definition, to_change=changes) if fields else PERSONAL.ends(model)
+    owned = is_owned or OWNER.within(lookup.key.field)
+    if changes:
+        return signed_in and (owned or (not fields and PUBLISHED.ends(model)))
+    private = shows_private or PERSONAL.ends(model) or any(map(is_private, fields))
+    return owned and (private or (signed_in and not _is_published(model)))
+
+
+def _is_published(model: str) -> bool:
+    return PUBLISHED.ends(model) and not ACCOUNT.within(model)  # a `UserRecipe` is the user's
+
+
+def _generic_view(subject: Subject) -> Iterator[Claim]:
+    """A library's view over all of a model's rows, one of which the address picks."""
+    code, route = subject.code, subject.route
+    declared = rows_served(code)
+    if declared is None or not route.guards or not re.search(r"<|\(\?P", route.path) or _narrows_its_rows(code):
+        return
+    owner, rows = declared
+    named = model_in(rows)
+    name, model = last_name(named), owner.definition(named)
+    only_reads = route.methods == ("GET",) or any(base.endswith("DetailView") for base in code.library_bases)
+    owned = has_an_owner(model and code.other(model), to_change=not only_reads)
+    if (owned and not _is_published(name)) if only_reads else (owned or ACCOUNT.ends(name)):
+        site = owner.site(rows) if owner.unit_id == code.unit_id else code.head
+        message = f"{route.label} serves any {name} record to any signed-in user."
+        yield subject.claim("missing-ownership-check", site, message, subject.entry())
+
+
+def _narrows_its_rows(view: Code) -> bool:
+    hooks = (
+        view.other(hook) for name in ("get_queryset", "get_object", "filter_queryset") if (hook := view.method(name))
+    )
+    return view.member("filter_backends") is not None or any(
+        "request" in hook.text or hook.reading.branches for hook in hooks
+    )

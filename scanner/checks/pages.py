@@ -1,0 +1,46 @@
+"""Templates that print a stored password or the insides of an error."""
+
+from collections.abc import Iterator
+
+from scanner.checks.subject import Subject, first
+from scanner.model import ir
+from scanner.model.findings import Claim
+from scanner.program.conduct.code import Code
+from scanner.program.conduct.shapes import chain_names
+from scanner.program.conduct.vocabulary import ACCOUNT, Words, is_stored_password
+from scanner.program.outline import outline_of
+
+HINTS = (".password", "__dict__", "traceback", ".stack")
+
+_ROWS = Words("u row")
+_ERRORS = Words("e error err exception exc")
+_INSIDES = Words("__dict__ __traceback__ traceback stack")
+
+
+def claims(subject: Subject) -> Iterator[Claim]:
+    printed = list(_printed(subject.code))
+    for field in first(each for each in printed if _is_an_accounts_password(each)):
+        yield subject.claim("data-exposure", field, f"The page shows the stored `{field.name}`.")
+    for field in first(each for each in printed if each.name in _INSIDES and chain_names(each)[0] in _ERRORS):
+        yield subject.claim("error-exposure", field, "The page shows the insides of an error.")
+
+
+def _printed(code: Code) -> Iterator[ir.Attribute]:
+    fields = (each for each in outline_of(code.unit).mentions if isinstance(each, ir.Attribute))
+    for field in fields:
+        holder = next(
+            (outer for outer in code.reading.around(field) if isinstance(outer, ir.Stmt | ir.Conditional)), None
+        )
+        if isinstance(holder, ir.Evaluate):
+            yield field
+
+
+def _is_an_accounts_password(field: ir.Attribute) -> bool:
+    names = chain_names(field)[:-1]
+    is_account = bool(names) and (ACCOUNT.ends(names[-1]) or names[-1] in _ROWS)
+    return (
+        is_account
+        and field.name.startswith("password")
+        and is_stored_password(field.name)
+        and not any("form" in name for name in names)
+    )

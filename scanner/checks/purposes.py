@@ -1,0 +1,32 @@
+"""What a value is for, judged by the names that it is given on its way."""
+
+from collections.abc import Iterator
+
+from scanner.model import ir
+from scanner.program.conduct.code import Code
+from scanner.program.conduct.reading import text_of
+from scanner.program.conduct.shapes import called_name, last_name
+
+_PLUMBING = frozenset({"format", "join", "str", "encode", "decode", "get", "append", "update"})
+
+
+def names_given(code: Code, value: ir.Node) -> Iterator[str]:
+    """The variables, fields, keys and parameters that `value` goes into, and the function that returns it."""
+
+    def passes(call: ir.Call, part: ir.Node) -> bool:
+        return part is call.callee or (not call.keywords and len(call.args) < 3)
+
+    for holder, part in code.reading.onward(value, passes):
+        if isinstance(holder, ir.Assign) and part is holder.value:
+            for target in holder.targets:
+                yield last_name(target)
+                if isinstance(target, ir.Index):
+                    yield from (last_name(target.value), last_name(target.key))
+        elif isinstance(holder, ir.Keyword):
+            yield holder.name or ""
+        elif isinstance(holder, ir.Entries):
+            yield from (text_of(key) or "" for key, entry in holder.entries if entry is part)
+        elif isinstance(holder, ir.Return):
+            yield code.name
+        elif isinstance(holder, ir.Call) and part is not holder.callee and called_name(holder) not in _PLUMBING:
+            yield called_name(holder)

@@ -1,0 +1,101 @@
+"""Tokens, keys and codes that can be predicted (CWE-330)."""
+
+import re
+from collections.abc import Iterator
+from itertools import chain
+
+from scanner.checks.purposes import names_given
+from scanner.checks.settings import is_in_file_named
+from scanner.checks.subject import Subject, first
+from scanner.model import ir
+from scanner.model.findings import Claim
+from scanner.program.conduct.code import Code
+from scanner.program.conduct.shapes import called_name, words_in
+from scanner.program.conduct.vocabulary import Words
+from scanner.secrets.names import secret_kind
+
+HINTS = ("rand", "choice", "sample", "uuid1", "time(", "now(", "b64encode", "hexdigest", "len(sessions")
+
+_NAMES_A_SECRET = re.compile(
+    r"token|pass|pw|otp|nonce|salt|csrf|sess|sid|cookie|pin|key|iv|captcha|cvv|code\b|secret|cred|bearer|pepper"
+)
+_GENERATORS = Words(
+    "random randint randrange choice choices sample getrandbits randbytes uniform normalvariate gauss uuid1"
+)
+_PREDICTABLE = ("random.", "numpy.random.", "Math.random", "uuid.uuid1")
+_SECRET_USES = Words(
+    "token tokens password passwd otp nonce salt csrf sessionid cookie pin apikey iv captcha cvv "
+    "verificationcode resetcode authcode logincode securitycode invitecode confirmationcode activationcode keygen"
+)
+_MAKES_UP_DATA = Words("fake factories")
+_ISSUED = Words("token otp sessionid sid apikey")
+_DISGUISES = Words("b64encode urlsafe_b64encode sha256 sha512 hexdigest")
+_KNOWN_TO_ALL = Words("user username email")
+_UNGUESSABLE = Words("secret key salt pepper password token nonce random uuid settings config")
+_PROVES_WHO = Words("otp mfa verification verify forgot reset recovery")
+_FOR_WHAT = re.compile(r"(?:_for_|_from_|(?<=[a-z])(?:For|From)(?=[A-Z])).*")  # `id_for_token` is an id
+_CLOCKS = Words("time now utcnow timestamp")
+_ENCODINGS = Words("str int hex format encode decode strftime isoformat")
+_HARMLESS = Words(
+    "sleep delay jitter timeout backoff interval index count length color colour expiry age port fake dummy demo "
+    "sample ctx"
+)
+
+
+def claims(subject: Subject) -> Iterator[Claim]:
+    if _NAMES_A_SECRET.search(subject.code.lower_text):
+        yield from first(chain(_predictable(subject), _derived(subject)))
+
+
+def _predictable(subject: Subject) -> Iterator[Claim]:
+    code = subject.code
+    for call in code.reading.calls:
+        name = called_name(call)
+        if name in _GENERATORS and _is_predictable(code, call) and (purpose := _secret_purpose(code, call)):
+            yield subject.claim("weak-random", call, f"`{purpose}` comes from `{name}`, whose output can be predicted.")
+
+
+def _is_predictable(code: Code, call: ir.Call) -> bool:
+    library = code.library(call.callee)
+    return library.startswith(_PREDICTABLE) and "SystemRandom" not in library
+
+
+def _derived(subject: Subject) -> Iterator[Claim]:
+    """A token that is only the time, a count or the user's name, encoded or hashed with no secret."""
+    code = subject.code
+    issued = [(each.name, each.value) for each in code.reading.stores if each.how in ("variable", "field")]
+    issued += [(code.name, each.value) for each in code.reading.returns if each.value]
+    for name, value in (each for each in issued if _ISSUED.ends(each[0])):
+        nodes = list(ir.walk(value))
+        written = (code.written(node) for node in nodes if isinstance(node, ir.Name) and not code.chosen(node))
+        parts = (value, *(part for owner, part in written if owner is code))
+        called = {called_name(node) for node in ir.walk(parts) if isinstance(node, ir.Call)}
+        words = words_in(parts)
+        if not called <= _CLOCKS | _ENCODINGS | _DISGUISES | {"len"} or not _UNGUESSABLE.isdisjoint(words):
+            continue
+        if called & _CLOCKS:
+            source = "the time"
+        elif called & _DISGUISES and (
+            not _KNOWN_TO_ALL.isdisjoint(words) or any(_KNOWN_TO_ALL.ends(each.field) for each in code.chosen(value))
+        ):
+            source = "the user's details"
+        elif "len" in called and "sessions" in words:
+            source = "a count"
+        else:
+            continue
+        yield subject.claim("weak-random", value, f"`{name}` is made from {source}, which can be guessed.")
+
+
+def _secret_purpose(code: Code, value: ir.Node) -> str | None:
+    names = [_FOR_WHAT.sub("", name) for name in names_given(code, value)]
+    if _HARMLESS.within(*names) or "cache" in code.unit_id.path or is_in_file_named(code, _MAKES_UP_DATA):
+        return None
+    return next((name for name in names if _is_secret(code, name)), None)
+
+
+def _is_secret(code: Code, name: str) -> bool:
+    if name == "key":  # inside a function it is usually a dictionary's
+        return code.unit.kind == "statement" or "key" in code.name
+    if name == "code":
+        return _PROVES_WHO.within(code.name)
+    return secret_kind(name) is not None or _SECRET_USES.within(name) or name.lower().endswith("session")

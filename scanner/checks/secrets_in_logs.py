@@ -1,0 +1,78 @@
+"""Passwords and tokens that are written to a log (CWE-532)."""
+
+import re
+from collections.abc import Iterator
+
+from scanner.checks.subject import Subject, first
+from scanner.model import ir
+from scanner.model.findings import Claim
+from scanner.program.conduct.code import Code
+from scanner.program.conduct.inputs import DECLARED, WHOLE
+from scanner.program.conduct.reading import operands
+from scanner.program.conduct.shapes import arguments_of, called_name, chain_names, last_name
+from scanner.program.conduct.vocabulary import PRIVATE_FIELD, Words, is_password
+from scanner.secrets.names import secret_kind
+
+HINTS = ("log", "print", ".info(", ".debug(", ".warn", ".error(")
+
+_LEVELS = frozenset({"debug", "info", "warning", "warn", "error", "exception", "critical", "log"})
+_ISSUES_TOKENS = Words("reset forgot recovery login otp")
+_LOGS = re.compile(r"\b(?:debug|info|warning|warn|error|exception|critical|log|print)\(")
+_MENTIONS_SECRET = re.compile(r"pass|pwd|secret|token|otp|key|card|ssn|cvv|authorization", re.IGNORECASE)
+
+
+def claims(subject: Subject) -> Iterator[Claim]:
+    text = subject.code.text
+    if _LOGS.search(text) and (subject.routes or _MENTIONS_SECRET.search(text)):
+        yield from first(_logged(subject))
+
+
+def _logged(subject: Subject) -> Iterator[Claim]:
+    code = subject.code
+    for call in code.reading.calls:
+        name = called_name(call)
+        logs = name in _LEVELS and chain_names(call)[0] not in ("messages", "Math", "math")
+        # A script that prints a secret is handing it to the person who ran it.
+        if logs or (name == "print" and subject.routes):
+            for secret in first(secret for given in arguments_of(call) for secret in _secrets_in(code, given)):
+                yield subject.claim("secret-in-log", call, f"`{secret}` is written to the log.")
+            if (
+                subject.routes
+                and any(_is_whole_body(code, given) for given in arguments_of(call))
+                and subject.takes_a_password
+            ):
+                yield subject.claim(
+                    "secret-in-log", call, "The request's body, with its password, is written to the log."
+                )
+
+
+def _is_whole_body(code: Code, value: ir.Expr) -> bool:
+    if isinstance(value, ir.Concat):
+        return any(_is_whole_body(code, part) for part in value.parts)
+    return any(each.channel == "body" and each.field in (WHOLE, DECLARED) for each in code.chosen(value))
+
+
+def _secrets_in(code: Code, value: ir.Expr) -> Iterator[str]:
+    if isinstance(value, ir.Concat | ir.Items | ir.Entries) or (
+        isinstance(value, ir.Binary) and value.op in ("+", "%")
+    ):
+        yield from (secret for part in operands(value) for secret in _secrets_in(code, part))
+    elif isinstance(value, ir.Call) and called_name(value) in ("format", "str"):
+        yield from (secret for part in arguments_of(value) for secret in _secrets_in(code, part))
+    elif isinstance(value, ir.Name | ir.Attribute | ir.Index) or (
+        isinstance(value, ir.Call) and called_name(value) == "get"
+    ):
+        name = last_name(value)
+        if (
+            secret_kind(name) in ("password", "key", "token")
+            or PRIVATE_FIELD.ends(name)
+            or name.lower() == "authorization"
+            or (name in ("token", "otp", "reset_token") and _ISSUES_TOKENS.within(code.name, name))
+        ):
+            yield name
+        elif isinstance(value, ir.Name):
+            held = code.written(value)[1]
+            if is_password(last_name(held)) and code.chosen(held):
+                yield last_name(held)
+            elif isinstance(held, ir.Concat | ir.Binary):  # a statement or a message that was put together before
+                yield from (each.field for each in code.chosen(held) if is_password(each.field))

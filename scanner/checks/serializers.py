@@ -1,0 +1,61 @@
+"""Forms and serializers that take a user's privileges from the client, or send the password to it."""
+
+from collections.abc import Iterator
+
+from scanner.checks.subject import Subject
+from scanner.model import ir
+from scanner.model.findings import Claim
+from scanner.program.conduct.code import Code
+from scanner.program.conduct.records import fields_of
+from scanner.program.conduct.shapes import last_name, strings_in
+from scanner.program.conduct.vocabulary import ACCOUNT, PRIVILEGE, Words, is_privileged_field
+
+HINTS = ("fields =", "exclude =")
+
+_USER_MODELS = Words("User CustomUser get_user_model")
+_DJANGOS_FIELDS = frozenset({"is_staff", "is_superuser", "password"})
+_PRIVILEGED_FIELDS = Words("is_staff is_superuser is_admin user_permissions")
+_STORED_PASSWORDS = Words("password password_hash hashed_password")
+_ONLY_READS_REQUESTS = Words("login register registration signup create")
+# Where users write their own record. Elsewhere a role may be there for a manager to set, or only to be read.
+_SELF_SERVICE = Words("register registration signup profile me self own account settings")
+
+
+def claims(subject: Subject) -> Iterator[Claim]:
+    meta = subject.code
+    if meta.unit.kind != "class":
+        return
+    left_out, owner = meta.assigned("exclude"), meta.parent if meta.name == "Meta" else meta
+    fields = meta.assigned("fields") or left_out
+    if fields is None or owner is None:
+        return
+    serializes = any(base.endswith("ModelSerializer") for base in owner.library_bases)
+    if not serializes and not any(
+        base.endswith(("ModelForm", "UserCreationForm", "UserChangeForm", "UpdateView", "CreateView"))
+        for base in owner.library_bases
+    ):
+        return
+    model = meta.assigned("model")
+    listed = set(strings_in(fields))
+    if fields is left_out or "__all__" in listed:
+        listed = _every_field(meta, model) - listed
+    restricted = (meta.assigned("read_only_fields"), meta.assigned("extra_kwargs"))
+    listed -= set(strings_in(*restricted))
+    if any(isinstance(node, ir.Name) and node.id == "fields" for node in ir.walk(*restricted)):
+        listed &= _STORED_PASSWORDS  # `read_only_fields = fields`
+    listed -= {store.name for store in owner.reading.stores if store.how == "variable"}  # with options of their own
+    library = "drf" if serializes else "django"
+    grants = listed & _PRIVILEGED_FIELDS or (_SELF_SERVICE.within(owner.name) and any(map(is_privileged_field, listed)))
+    is_for_staff = PRIVILEGE.within(owner.name, meta.unit_id.path) or subject.always("authorization")
+    if grants and (last_name(model) in _USER_MODELS or ACCOUNT.ends(last_name(model))) and not is_for_staff:
+        message = f"{owner.name} lets the client write the user's privileges."
+        yield subject.claim("mass-assignment", fields, message, library=library)
+    if serializes and listed & _STORED_PASSWORDS and not _ONLY_READS_REQUESTS.within(owner.name):
+        message = f"{owner.name} sends the stored password to the client."
+        yield subject.claim("data-exposure", fields, message, library=library)
+
+
+def _every_field(meta: Code, model: ir.Expr | None) -> set[str]:
+    definition = meta.definition(model)
+    declared = set(fields_of(definition and meta.other(definition)))
+    return declared | _DJANGOS_FIELDS if last_name(model) in _USER_MODELS else declared

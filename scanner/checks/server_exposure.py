@@ -1,0 +1,82 @@
+"""The server's own environment, settings, keys and files in a reply (CWE-200)."""
+
+import re
+from collections.abc import Iterator
+
+from scanner.checks.subject import Subject, first
+from scanner.model import ir
+from scanner.model.findings import Claim
+from scanner.program.conduct.code import Code
+from scanner.program.conduct.records import is_returned
+from scanner.program.conduct.shapes import called_name, chain, key_read, last_name, receiver_of
+from scanner.program.conduct.vocabulary import Words
+from scanner.program.outline import outline_of
+from scanner.secrets.names import secret_kind
+
+_MENTIONS_THE_SERVER = re.compile(r"environ|env\b|config|settings|secret|passw|\.meta\b")
+_ENVIRONMENTS = ("os.environ", "process.env", "request.META", "request.environ")
+_CONFIGURATIONS = ("app.config", "current_app.config")
+_HOLDERS = (*_ENVIRONMENTS, *_CONFIGURATIONS, "settings", "config", "Config", "app")
+_ALL_OF_IT = ("items", "copy", "values", "dict", "model_dump", "__dict__")
+_CONNECTIONS = Words("databases databaseurl databaseuri dburl dburi connectionstring mongouri")
+_SERVER_FILE = re.compile(r"(?:.*[/\\])?(?:[\w.-]*\.(?:db|sqlite3?|log|sql|bak)|\.env|settings\.py|config\.py)")
+_FILE_SENDERS = Words("send_file send_from_directory FileResponse sendFile download")
+
+
+def claims(subject: Subject) -> Iterator[Claim]:
+    yield from first(_exposed(subject))
+
+
+def _exposed(subject: Subject) -> Iterator[Claim]:
+    code = subject.code
+    for mention in outline_of(code.unit).mentions if _MENTIONS_THE_SERVER.search(code.lower_text) else ():
+        value, what = _read_by(code, mention)
+        # The right role may see the settings, but has no use for the environment's or the app's keys.
+        is_allowed = what == "settings" and subject.always("authorization")
+        if what and not is_allowed and not _is_local(code, mention) and _is_sent(code, value):
+            message = f"The reply holds the server's {what}."
+            yield subject.claim("data-exposure", value, message, subject.entry(), severity="high")
+    for call in () if subject.route.guards else _files_sent(code):
+        message = "Anyone may download the server's database, log or settings."
+        yield subject.claim("data-exposure", call, message, subject.entry(), severity="high")
+
+
+def _read_by(code: Code, mention: ir.Expr) -> tuple[ir.Expr, str]:
+    """The value that is read, and what it is if it should stay on the server."""
+    dotted, parent = ir.dotted_name(mention) or "", code.reading.parent(mention)
+    holder, _, member = dotted.rpartition(".")
+    call = parent if isinstance(parent, ir.Call) and parent.callee is mention else None
+    if dotted in _HOLDERS and isinstance(parent, ir.Index):
+        return parent, _if_secret(last_name(parent))
+    if call and (dotted == "os.getenv" or (holder in _HOLDERS and member == "get")):
+        return call, _if_secret(key_read(call) or "")
+    if dotted in (*_ENVIRONMENTS, *_CONFIGURATIONS) or (holder in _HOLDERS and member in _ALL_OF_IT):
+        return call or mention, "environment" if dotted.startswith(_ENVIRONMENTS) else "settings"
+    return mention, _if_secret(member) if holder in _HOLDERS or dotted.isupper() else ""
+
+
+def _if_secret(name: str) -> str:
+    return f"`{name}`" if secret_kind(name) in ("key", "password") or _CONNECTIONS.ends(name) else ""
+
+
+def _is_local(code: Code, mention: ir.Expr) -> bool:
+    """A local variable called `settings` is more likely a user's."""
+    *_, root = chain(mention)
+    return not isinstance(root, ir.Name) or (root.id != "request" and bool(code.reading.reaching(root)))
+
+
+def _is_sent(code: Code, value: ir.Expr) -> bool:
+    """Whether it goes into the reply, and not to a function of the project that only needs it."""
+    calls = (outer for outer in code.reading.around(value) if isinstance(outer, ir.Call))
+    return is_returned(code, value) and not any(map(code.callee, calls))
+
+
+def _files_sent(code: Code) -> Iterator[ir.Call]:
+    """The database, a log or the settings, under a name that is written in the code."""
+    for call in code.reading.calls:
+        is_read = called_name(call) == "read"
+        if called_name(call) in _FILE_SENDERS or (is_read and is_returned(code, call)):
+            opened = code.written(receiver_of(call) or call)[1] if is_read else call
+            paths = opened.args[:2] if isinstance(opened, ir.Call) else ()
+            if any(_SERVER_FILE.fullmatch((code.string(path) or "")[:200]) for path in paths):
+                yield call

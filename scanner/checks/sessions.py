@@ -1,0 +1,44 @@
+"""Sessions whose id an attacker can know beforehand (CWE-384)."""
+
+from collections.abc import Iterator
+
+from scanner.checks.subject import Subject, described
+from scanner.model import ir
+from scanner.model.findings import Claim, Step
+from scanner.program.conduct.code import reach
+from scanner.program.conduct.inputs import is_session
+from scanner.program.conduct.shapes import called_name, receiver_of
+from scanner.program.conduct.vocabulary import CREDENTIAL, SIGNED_IN, Words
+
+_STARTS_A_SESSION = Words("login auth_login alogin logIn new_session")
+_RENEWALS = Words("cycle flush regenerate invalidate clear")
+# Flask's and Starlette's sessions live in a signed cookie, which has no id to fix.
+_SERVER_SIDE_SESSIONS = ("django", "drf", "aiohttp", "express", "koa", "fastify")
+
+
+def kept_session(subject: Subject, step: Step) -> Iterator[Claim]:
+    codes = reach(subject.code) if subject.route.framework in _SERVER_SIDE_SESSIONS else []
+    if any(_renews_the_session(call) for code in codes for call in code.reading.calls):
+        return
+    for code in codes:
+        for store in code.reading.stores:
+            if is_session(store.holder) and store.how in ("item", "field") and SIGNED_IN.within(store.name):
+                message = "The user is signed in to the session that the browser already had, with no new id."
+                yield subject.claim("session-fixation", code.site(store.row), message, subject.entry(), step)
+
+
+def _renews_the_session(call: ir.Call) -> bool:
+    name = called_name(call)
+    return name in _STARTS_A_SESSION or (_RENEWALS.within(name) and is_session(receiver_of(call)))
+
+
+def chosen_session(subject: Subject) -> Iterator[Claim]:
+    code = subject.code
+    setters = (call for call in code.reading.calls if called_name(call) in ("set_cookie", "cookie"))
+    for call in (
+        each for each in setters if len(each.args) > 1 and "sess" in (code.string(each.args[0]) or "").lower()
+    ):
+        for source in code.chosen(call.args[1]):
+            if source.channel in ("query", "path") and CREDENTIAL.within(source.field):
+                message = f"The session's id is taken from {described(source)}."
+                yield subject.claim("session-fixation", call, message, subject.entry())

@@ -1,0 +1,135 @@
+"""Settings that switch a protection off. `settings.toml` lists them."""
+
+import re
+import tomllib
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from scanner.checks.subject import Subject
+from scanner.model import ir
+from scanner.model.findings import Claim
+from scanner.program.conduct.code import Code
+from scanner.program.conduct.reading import Store, text_of
+from scanner.program.conduct.shapes import argument, called_name, chain_names, option, receiver_of, words_in
+from scanner.program.conduct.vocabulary import Words
+
+
+class Setting(Struct, frozen=True, forbid_unknown_fields=True):
+    names: tuple[str, ...]
+    unsafe: str  # a pattern for the value, written in lower case; a list is matched item by item
+    rule: str
+    message: str
+    library: str = ""
+    only_first: bool = False  # of a list, whose other items are there for old data
+    holders: tuple[str, ...] = ()  # the calls or objects that it must be given to; if none, it stands by itself
+
+
+_WRITTEN = tomllib.loads(Path(__file__).with_name("settings.toml").read_text(encoding="utf-8"))
+_SETTINGS: dict[str, list[Setting]] = {}
+for _setting in msgspec.convert(_WRITTEN["setting"], list[Setting]):
+    for _name in _setting.names:
+        _SETTINGS.setdefault(_name, []).append(_setting)
+
+HINTS = (*sorted({name.lower() for name in _SETTINGS}), ".run(", "serveindex")
+
+_DEVELOPMENT = Words("dev development local test tester testing tests runtests quicktest debug example sample ci")
+_RUN_LOCALLY = Words("dev development local")
+_TRUE = frozenset({"true", "1"})
+_ENVIRONMENT_READERS = Words("getenv env environ envbool config")
+
+
+def claims(subject: Subject) -> Iterator[Claim]:
+    code = subject.code
+    for store in (*code.reading.stores, *_by_position(code)):
+        for setting in _SETTINGS.get(store.name, ()):
+            value, is_fallback = with_fallback(code, store.value)
+            is_unsafe = any(
+                re.fullmatch(setting.unsafe, each) for each in _spellings(value)[: 1 if setting.only_first else None]
+            )
+            if is_unsafe and _is_placed(code, store, setting) and not is_for_development(code, store.value):
+                message = (
+                    setting.message.format(name=store.name) + " unless the environment says otherwise" * is_fallback
+                )
+                claim = subject.claim(setting.rule, store.row, f"{message}.", library=setting.library)
+                yield replace(claim, severity="low") if is_fallback else claim
+
+
+def _by_position(code: Code) -> Iterator[Store]:
+    """`set_header("Name", value)` and `app.run(host, port, debug)` store a value under a name too."""
+    for call in code.reading.calls:
+        if len(call.args) > 2 and called_name(call) == "run" and _is_flasks(code, call):
+            yield Store("debug", call.args[2], "keyword", call, call.row)
+        if called_name(call) == "serveIndex":
+            yield Store("show_index", ir.Const(call.row, True), "keyword", call, call.row)
+        if len(call.args) == 2 and "-" in (name := text_of(call.args[0]) or "") and called_name(call) != "get":
+            yield Store(name, call.args[1], "item", call.callee, call.row)
+
+
+def _is_flasks(code: Code, call: ir.Call) -> bool:
+    return code.library(call.callee).startswith(("flask.", "quart.")) or chain_names(call) == ["app", "run"]
+
+
+def _is_placed(code: Code, store: Store, setting: Setting) -> bool:
+    if store.how == "default":
+        return False
+    holder = store.holder
+    if isinstance(holder, ir.Entries):
+        outer = (node for node in code.reading.around(holder) if isinstance(node, ir.Call | ir.Assign))
+        found = next(outer, None)
+        holder = found.targets[0] if isinstance(found, ir.Assign) else found
+    if store.name == "debug" and store.how == "variable":  # a field of Pydantic's settings
+        return setting.rule == "debug-mode" and "settings" in setting.holders and "BaseSettings" in code.unit.text[0]
+    if setting.holders:
+        return "*" in setting.holders or not set(setting.holders).isdisjoint(chain_names(holder))
+    if store.how == "variable" and store.name == "DEBUG":
+        return code.language == "config" or bool(
+            re.search("settings|config", code.unit_id.path + code.unit.symbol, re.I)
+        )
+    return store.how != "variable" or code.unit.kind != "function"
+
+
+def is_for_development(code: Code, node: ir.Node) -> bool:
+    """Whether the file, the class, the function or a condition around `node` says that it is not for production."""
+    tests = (outer.test for outer in code.reading.around(node) if isinstance(outer, ir.If))
+    words = {"class": _DEVELOPMENT, "function": _RUN_LOCALLY}.get(code.unit.kind)
+    is_named = words is not None and words.within(code.unit.symbol)
+    return is_named or is_in_file_named(code, _DEVELOPMENT) or any(map(_is_about_development, tests))
+
+
+def _is_about_development(test: ir.Expr) -> bool:
+    words = words_in(test)
+    return "localhost" in words or not _DEVELOPMENT.isdisjoint(words)
+
+
+def is_in_file_named(code: Code, words: Words) -> bool:
+    """`dev.py`, `local_settings.py`, `.env.example`."""
+    return not words.isdisjoint(re.split(r"[._-]", code.unit_id.path.rpartition("/")[2].lower()))
+
+
+def with_fallback(code: Code, value: ir.Expr) -> tuple[ir.Expr, bool]:
+    """The value, or the one that is used when the environment gives none; and whether it is the second."""
+    owner, value = code.written(value)
+    fallback = None
+    if isinstance(value, ir.Call) and called_name(value) == "split" and isinstance(receiver_of(value), ir.Call):
+        value = receiver_of(value) or value  # `getenv("HOSTS", "*").split(",")`
+    if isinstance(value, ir.Call) and called_name(value) == "Field" and "BaseSettings" in owner.unit.text[0]:
+        fallback = argument(value, 0, "default")
+    if isinstance(value, ir.Binary) and value.op in ("==", "in") and _TRUE.intersection(_spellings(value.right)):
+        value = value.left  # `getenv("DEBUG", "True").lower() == "true"`
+        if isinstance(value, ir.Call) and called_name(value) == "lower":
+            value = receiver_of(value) or value
+    if isinstance(value, ir.Binary) and value.op == "or" and _ENVIRONMENT_READERS.within(*chain_names(value.left)):
+        fallback = value.right
+    elif isinstance(value, ir.Call) and _ENVIRONMENT_READERS.within(*chain_names(value)):
+        fallback = option(value, "default") or argument(value, 1)
+    return (value, False) if fallback is None else (owner.written(fallback)[1], True)
+
+
+def _spellings(value: ir.Expr) -> list[str]:
+    if isinstance(value, ir.Items):
+        return [spelling for item in value.items for spelling in _spellings(item)] if value.items else ["[]"]
+    return [str(value.value).lower()[:500]] if isinstance(value, ir.Const) else []

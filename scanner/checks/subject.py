@@ -1,0 +1,176 @@
+"""What a check looks at, and how it reports."""
+
+import re
+import tomllib
+from collections.abc import Iterable, Iterator
+from functools import cache, cached_property
+from itertools import islice
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+from msgspec import Struct
+
+from scanner.model import ir
+from scanner.model.findings import Claim, Severity, Step
+from scanner.model.ir import Site, UnitId
+from scanner.program.access_facts import AccessFacts
+from scanner.program.conduct.code import Code, code_of, reach
+from scanner.program.conduct.inputs import Input
+from scanner.program.conduct.shapes import arguments_of, called_name, last_name
+from scanner.program.conduct.vocabulary import OPEN_TO_ALL, RECOVERY, Words, is_password
+from scanner.program.routes.route import GuardKind, RequestParameter, Route
+from scanner.program.routes.table import merged_parameters, seeds_of
+from scanner.program.symbols import Program
+
+T = TypeVar("T")
+
+_OPEN_AS_LAST_WORD = Words("auth token")  # `/auth` signs in, but `/auth/users` may be anything
+_RESPONSES = re.compile(r"render|redirect|jsonify|Response$|response$")
+_RESPONSE_HINT = re.compile(r"render|redirect|jsonify|esponse\(")
+_CHANNEL_NAMES = {
+    "path": "URL path",
+    "query": "query string",
+    "body": "request body",
+    "cookie": "cookies",
+    "header": "headers",
+}
+
+
+class Advice(Struct, frozen=True, forbid_unknown_fields=True):
+    cwe: int
+    severity: Severity
+    risk: str
+    fix: str
+    fixes: dict[str, str] = {}  # by framework, library or language
+
+
+@cache
+def advice() -> dict[str, Advice]:
+    """What each rule means to the reader, by the rule's name."""
+    written = tomllib.loads(Path(__file__).with_name("advice.toml").read_text(encoding="utf-8"))
+    return msgspec.convert(written, dict[str, Advice])
+
+
+class Subject:
+    """A unit under review. Where it is a handler, its parameters hold what the framework passes."""
+
+    def __init__(self, code: Code, routes: tuple[Route, ...], sibling_guards: tuple[str, ...]) -> None:
+        self.code, self.routes, self.sibling_guards = code, routes, sibling_guards
+
+    @property
+    def route(self) -> Route:
+        """The least guarded way in; of those, one that takes more than reading."""
+        return min(self.routes, key=lambda route: (bool(route.guards), route.methods == ("GET",)))
+
+    def always(self, *kinds: GuardKind) -> bool:
+        return bool(self.routes) and all(route.has(*kinds) for route in self.routes)
+
+    def is_named(self, words: Words) -> bool:
+        """Whether the name of the handler or one of its paths holds one of the words."""
+        paths = (re.sub(r"<[^<>]*>|\{[^{}]*\}", "", route.path) for route in self.routes)
+        return words.within(self.code.unit.symbol, *paths)
+
+    @cached_property
+    def is_for_anyone(self) -> bool:
+        """Whether it is named for what people do before they have an account, or without one."""
+        ends = (self.code.name, *(route.path for route in self.routes))
+        return self.is_named(OPEN_TO_ALL) or any(map(_OPEN_AS_LAST_WORD.ends, ends))
+
+    @cached_property
+    def inputs(self) -> frozenset[Input]:
+        """Everything of the request and its sender that the unit reads, or that the functions it calls read."""
+        seeded = (each for _, inputs in self.code.seeds for each in inputs)
+        return frozenset(seeded).union(*(_inputs_read(code) for code in reach(self.code)))
+
+    @cached_property
+    def chosen(self) -> list[Input]:
+        return sorted(each for each in self.inputs if each.is_chosen)
+
+    @cached_property
+    def takes_a_password(self) -> bool:
+        return any(is_password(each.field) for each in self.chosen)
+
+    @property
+    def resets_a_password(self) -> bool:
+        return self.is_named(RECOVERY) and self.takes_a_password
+
+    @property
+    def knows_user(self) -> bool:
+        return any(each.tells_who for each in self.inputs)
+
+    def entry(self) -> Step:
+        route = self.route
+        guards = f"behind {', '.join(route.guards)}" if route.guards else "with no guard"
+        return Step(route.site, f"{route.label} is served {guards}", "source")
+
+    def claim(
+        self,
+        rule: str,
+        at: ir.Node | Site | int,
+        message: str,
+        *steps: Step,
+        library: str = "",
+        severity: Severity | None = None,
+    ) -> Claim:
+        told, site = advice()[rule], at if isinstance(at, Site) else self.code.site(at)
+        language = "javascript" if self.code.language == "typescript" else self.code.language
+        users = (library, *(route.framework for route in self.routes), language)
+        fix = next((told.fixes[user] for user in users if user in told.fixes), told.fix)
+        path = (*steps, Step(site, message, "sink"))
+        return Claim(site, told.cwe, severity or told.severity, message, path, rule, told.risk, fix)
+
+
+def first(found: Iterable[T]) -> Iterator[T]:
+    """One claim stands for the rest of its kind in a function, since one change mends them all."""
+    return islice(found, 1)
+
+
+def described(source: Input) -> str:
+    place = _CHANNEL_NAMES[source.channel]
+    return f"`{source.field}` in the {place}" if source.field[:1].isalpha() else f"the {place}"
+
+
+def _inputs_read(code: Code) -> set[Input]:
+    reading = code.reading
+    roots = [
+        *reading.calls,
+        *(branch.node.test for branch in reading.branches),
+        *(store.value for store in reading.stores),
+    ]
+    roots += [each.value for each in reading.assignments if each.value and isinstance(each.targets[0], ir.Index)]
+    roots += [result.value for result in reading.returns if result.value]
+    roots += [part for call in reading.calls for part in arguments_of(call)]
+    return {each for root in roots for each in code.inputs(root)}
+
+
+def subject_of(program: Program, unit_id: UnitId, access: AccessFacts) -> Subject:
+    routes = access.serving(unit_id)
+    parameters = merged_parameters(routes) if routes else _injected_parameters(program.unit(unit_id))
+    code = code_of(program, unit_id, seeds_of(parameters))
+    if routes and code.language != "python" and any(called_name(call) == "<jsx>" for call in code.reading.calls):
+        routes = ()  # a page's components mostly run in the browser, where they guard nothing
+    elif not routes and _looks_like_a_handler(code):
+        routes = (Route(framework="", methods=(), path="", handler=unit_id, site=code.head),)
+    return Subject(code, routes, access.sibling_guards)
+
+
+def _injected_parameters(unit: ir.Unit) -> Iterator[RequestParameter]:
+    """The headers and cookies that a FastAPI dependency asks for."""
+    if any("Header(" in row or "Cookie(" in row for row in unit.text[: unit.signature_rows]):
+        for parameter in unit.parameters:
+            marks = {called_name(node) for node in ir.walk(parameter) if isinstance(node, ir.Call)}
+            if not marks.isdisjoint({"Header", "Cookie"}):
+                yield RequestParameter(parameter.name, "data", "header" if "Header" in marks else "cookie")
+
+
+def _looks_like_a_handler(code: Code) -> bool:
+    """A public function that takes or reads the request and returns a response, though no route is in sight."""
+    if code.unit.kind != "function" or code.unit.parent or code.name.startswith("_") or "request" not in code.text:
+        return False
+    if not _RESPONSE_HINT.search(code.text) or any(
+        last_name(mark).endswith("handler") for mark in code.unit.decorators
+    ):
+        return False
+    results = (result.value for result in code.reading.returns)
+    return any(isinstance(value, ir.Call) and _RESPONSES.search(called_name(value)) for value in results)

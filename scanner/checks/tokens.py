@@ -1,0 +1,89 @@
+"""JSON Web Tokens that are trusted without their signature, or for ever."""
+
+from collections.abc import Iterator
+
+from scanner.checks.subject import Subject, first
+from scanner.model import ir
+from scanner.model.findings import Claim
+from scanner.program.conduct.code import Code
+from scanner.program.conduct.reading import text_of
+from scanner.program.conduct.shapes import argument, called_name, last_name, option, strings_in
+
+HINTS = ("jwt", "decode(", "unverified")
+
+_LIBRARIES = ("jwt.", "jose.", "authlib.jose.", "jsonwebtoken.")
+
+
+def claims(subject: Subject) -> Iterator[Claim]:
+    code = subject.code
+    named = ("decode", "verify", "encode", "sign", "get_unverified_claims")
+    calls = [
+        call
+        for call in code.reading.calls
+        if called_name(call) in named and code.library(call.callee).startswith(_LIBRARIES)
+    ]
+    reads = [call for call in calls if called_name(call) not in ("encode", "sign")]
+    faults = [(call, _fault(code, call)) for call in reads]
+    for index, (call, fault) in enumerate(faults):
+        # A first look at the claims, to pick the key that then verifies them, is sound.
+        if fault and all(later for _, later in faults[index + 1 :]) and not _is_verified_later(code, call):
+            yield subject.claim("unverified-token", call, f"The token's claims are trusted though {fault}.")
+        elif not fault and _is_off(code, call, "verify_exp"):
+            yield subject.claim("token-never-expires", call, "The token is accepted after it has expired.")
+    for call in first(call for call in calls if called_name(call) in ("encode", "sign") and _lacks_expiry(code, call)):
+        yield subject.claim("token-never-expires", call, "The token is issued with no expiry.")
+    for call in first(call for call in calls if (code.string(option(call, "algorithm")) or "").lower() == "none"):
+        yield subject.claim("unverified-token", call, "The token is issued with no signature, so anyone can write one.")
+    for call in first(_decoded_by_hand(code)):
+        yield subject.claim("unverified-token", call, "The token's claims are decoded, but its signature is ignored.")
+
+
+def _is_verified_later(code: Code, read: ir.Call) -> bool:
+    token = ir.dotted_name(argument(read, 0))
+    later = (call for call in code.reading.calls if call.row > read.row and "verify" in called_name(call).lower())
+    return token is not None and any(
+        token in map(ir.dotted_name, call.args) and not _fault(code, call) for call in later
+    )
+
+
+def _decoded_by_hand(code: Code) -> Iterator[ir.Call]:
+    """`json.loads(b64decode(token.split(".")[1]))`, of a token that the client sent."""
+    calls = code.reading.calls
+    splits = (call for call in calls if called_name(call) == "split" and text_of(argument(call, 0)) == ".")
+    for split in (call for call in splits if any(each.tells_who for each in code.chosen(call))):
+        holders = [each for each, _ in code.reading.onward(split, lambda *_: True) if isinstance(each, ir.Call)]
+        if "loads" in map(called_name, holders) and code.words.isdisjoint({"hmac", "verify", "jwt", "digest"}):
+            yield from (call for call in holders if called_name(call).endswith("b64decode"))
+
+
+def _fault(code: Code, call: ir.Call) -> str | None:
+    name = called_name(call)
+    if name == "get_unverified_claims" or (name == "decode" and code.language != "python"):
+        return f"`{name}` does not check its signature"
+    if _is_off(code, call, "verify_signature") or _is_off(code, call, "verify"):
+        return "its signature is not checked"
+    algorithms = option(call, "algorithms")
+    if algorithms and "none" in (text.lower() for text in strings_in(code.written(algorithms)[1])):
+        return "the algorithm `none`, which has no signature, is accepted"
+    listed = code.written(algorithms)[1] if algorithms else None
+    if {"HS", "RS"} <= {text[:2] for text in strings_in(listed)}:
+        return "one key serves RSA and HMAC, so the public key can sign a token"
+    named = (code.written(node)[1] for node in ir.walk(listed) if isinstance(node, ir.Name | ir.Index | ir.Call))
+    if "get_unverified_header" in code.text and not code.reading.comparisons and "alg" in map(last_name, named):
+        return "the token itself picks the algorithm"
+    return None
+
+
+def _is_off(code: Code, call: ir.Call, name: str) -> bool:
+    options = option(call, "options")
+    literal = options and code.written(options)[1]
+    entries = literal.entries if isinstance(literal, ir.Entries) else ()
+    value = code.constant(option(call, name) or next((value for key, value in entries if text_of(key) == name), None))
+    return value is not None and value.value is False
+
+
+def _lacks_expiry(code: Code, call: ir.Call) -> bool:
+    payload = argument(call, 0, "payload", "claims")
+    literal = payload and code.written(payload)[1]
+    whole = isinstance(literal, ir.Entries) and all(key is not None for key, _ in literal.entries)
+    return whole and len(call.args) < 4 and code.words.isdisjoint({"exp", "expires", "expiry", "options"})

@@ -1,0 +1,159 @@
+"""Analyses one unit, given the summaries of what it calls."""
+
+from collections.abc import Mapping
+from functools import reduce
+from typing import Literal
+
+from msgspec.structs import replace
+
+from scanner.dataflow.conditions import truthiness
+from scanner.dataflow.frame import TEMPLATE_PREFIX
+from scanner.dataflow.interpreter import Interpreter
+from scanner.dataflow.names import instance_library, parameter_value
+from scanner.dataflow.project_calls import captured, carried, essence
+from scanner.dataflow.responses import note_returned
+from scanner.dataflow.state import State, meeting
+from scanner.dataflow.summary import Callee, Danger, Summary, UnitFlow
+from scanner.dataflow.taint import MARKUP, REQUEST_STATE, Check, common
+from scanner.dataflow.templates import fill
+from scanner.dataflow.values import UNKNOWN, Value, any_of, constant
+from scanner.dataflow.vetting import kinds_vetted
+from scanner.languages.javascript.semantics.responses import note_answer
+from scanner.model import ir
+from scanner.model.ir import Site, UnitId
+from scanner.program.outline import outline_of, spelling
+from scanner.program.resolver import is_property
+from scanner.program.symbols import Program
+from scanner.program.targets import Instance
+
+MOST_SUMMARY_HITS = 48
+_RETURNED = Danger("html", "return", proviso="returned")
+
+
+class Analysis:
+    def __init__(self, program: Program, unit_id: UnitId, callees: Mapping[str, Callee]) -> None:
+        self.frame = frame = Interpreter(program, unit_id, callees)
+        unit = frame.unit
+        parent = program.scope(unit_id.path).parent(unit)
+        self._class = UnitId(unit_id.path, parent.key) if parent and parent.kind == "class" else None
+        self._parameters = list(unit.parameters)
+        self._receiver = self._take_receiver()
+        self._initial = {parameter.name: parameter_value(frame, parameter) for parameter in self._parameters}
+        end = frame.run(unit.body, State(dict(self._initial)))
+        self._returns = frame.exits.returns
+        for node, value, state in self._returns:
+            if frame.dialect.rules != "javascript" or not note_answer(frame, node, value, state):
+                self._note_returned(node, value)
+        if end is not None:
+            self._returns.append((ir.Node(0), constant(None), end))
+
+    def flow(self) -> UnitFlow:
+        frame = self.frame
+        exits = [(value, state.checks) for _, value, state in self._returns]
+        end = meeting(state.assuming() for _, _, state in self._returns)
+        for inner in frame.program.children(frame.unit_id) if frame.unit.kind == "function" else ():
+            visible = captured(frame, inner, (end or frame.state).variables)
+            frame.hand_over(inner, carried(frame, visible, Site(*inner, 0), "captured by a nested function"))
+        hits = [hit for hit in frame.hits.values() if hit.taint.origin == "parameter" and not hit.danger.proviso]
+        summary = replace(
+            self._signature(),
+            returned=self._returned(exits),
+            hits=tuple(sorted(hits, key=lambda hit: hit.danger.kind == "log")[:MOST_SUMMARY_HITS]),
+            changes=self._changes(end) if end else {},
+            ensures=self._on_parameters(reduce(common, (checks for _, checks in exits))) if exits else (),
+            never_returns=not exits and self._class is None and isinstance(frame.unit.body[-1], ir.Raise | ir.Evaluate),
+            delegated=frame.delegated,
+            vets=kinds_vetted(frame.unit),
+        )
+        outputs = (summary.returned, *(v for passing in frame.passings.values() for v in passing.arguments.values()))
+        taints = (*(hit.taint for hit in hits), *(taint for value in outputs for taint in value.all_taints()))
+        if REQUEST_STATE in summary.changes or any(taint.root == REQUEST_STATE for taint in taints):
+            summary = replace(summary, uses_request_state=True)
+        provisos = frozenset(
+            "markup" if hit.danger.proviso == "returned" and MARKUP in hit.taint.facts else hit.danger.proviso
+            for hit in frame.hits.values()
+        )
+        return UnitFlow(summary, tuple(frame.passings.values()), provisos)
+
+    def _take_receiver(self) -> str:
+        dialect, unit = self.frame.dialect, self.frame.unit
+        if not dialect.receiver_is_parameter:
+            return dialect.receivers[0]
+        first = self._parameters[0].name if self._parameters else ""
+        is_method = self._class is not None and not any(spelling(mark) == "staticmethod" for mark in unit.decorators)
+        if first and self._parameters[0].kind == "plain" and (is_method or first in dialect.receivers[:1]):
+            return self._parameters.pop(0).name
+        return ""
+
+    def _note_returned(self, node: ir.Node, value: Value) -> None:
+        frame = self.frame
+        for decorator in frame.unit.decorators:  # `@template("page.html")` renders what its function returns
+            first = decorator.args[0] if isinstance(decorator, ir.Call) and decorator.args else None
+            if isinstance(first, ir.Const) and f"{TEMPLATE_PREFIX}{first.value}" in frame.callees:
+                fill(frame, node, str(first.value), value)
+        if frame.dialect.rules == "python" and (value.taints or value.depth):
+            note_returned(frame, node, value)
+        body = value
+        if value.items and len(value.items) > 1 and not value.items[1].all_taints():  # with a status or headers
+            body = (
+                UNKNOWN
+                if any(item.fields and "Content-Type" in item.fields for item in value.items)
+                else value.items[0]
+            )
+        if not body.depth and not body.library.endswith("Response()"):
+            frame.reach(frame.site(node), _RETURNED, body.taints)
+
+    def _signature(self) -> Summary:
+        unit = self.frame.unit
+        if unit.kind == "template":
+            return Summary(keyword=tuple(sorted(self.frame.outer_names)), sort="template")
+        if unit.kind == "class":
+            declared = outline_of(unit).origins.items()
+            return Summary(tuple(name for name, origins in declared if origins[0].annotation), sort="class")
+        named = {
+            kind: tuple(parameter.name for parameter in self._parameters if parameter.kind == kind)
+            for kind in ("plain", "keyword", "rest", "keywords")
+        }
+        rest, keywords = "".join(named["rest"][:1]), "".join(named["keywords"][:1])
+        return Summary(named["plain"], named["keyword"], rest, keywords, self._receiver, self._sort())
+
+    def _sort(self) -> Literal["function", "property", "constructor"]:
+        unit, dialect = self.frame.unit, self.frame.dialect
+        if self._class is not None and not set(dialect.constructors).isdisjoint(unit.binds):
+            return "constructor"
+        return "property" if is_property(unit) else "function"
+
+    def _returned(self, exits: list[tuple[Value, tuple[Check, ...]]]) -> Value:
+        frame = self.frame
+        made = frame.unit_id if frame.unit.kind == "class" else self._class if self._sort() == "constructor" else None
+        if made is not None:
+            return Value(library=instance_library(frame, Instance(made)))
+        proved = []
+        for side, outcome in enumerate((True, False)):
+            site = Site(*frame.unit_id, 0)
+            possible = [c + truthiness(value, site)[side] for value, c in exits if value.truth in (None, outcome)]
+            proved.append(self._on_parameters(reduce(common, possible)) if possible else ())
+        value = any_of(value for value, _ in exits if not value.is_constant or len(exits) == 1)
+        value = any_of([value, *frame.handed_back])
+        start = value.text or value.start
+        return replace(
+            essence(value), start=start[:40] if "/" in start[:40] else "", when_true=proved[0], when_false=proved[1]
+        )
+
+    def _changes(self, end: State) -> dict[str, Value]:
+        changes = {}
+        rebound = outline_of(self.frame.unit).origins
+        for name in (self._receiver, *self._initial, REQUEST_STATE):
+            value = end.variables.get(name)
+            if value is not None and len(rebound.get(name, ())) < 2 and _holds_other_data(name, value):
+                changes[name] = essence(value)
+        return changes
+
+    def _on_parameters(self, checks: tuple[Check, ...]) -> tuple[Check, ...]:
+        return tuple(dict.fromkeys(c for c in checks if c.root in self._initial or c.root == self._receiver))
+
+
+def _holds_other_data(name: str, value: Value) -> bool:
+    if any(taint.root != name for taint in value.all_taints()):
+        return True
+    return any(field.library and not field.taints for field in value.members())

@@ -1,0 +1,41 @@
+"""Which attacks are impossible without which characters."""
+
+from collections.abc import Set
+
+from scanner.dataflow.taint import NO_QUOTE
+
+# A kind is harmless in text that lacks every character of any one of its groups.
+_NEEDS: dict[str, tuple[str, ...]] = {
+    "sql": ("' (",),
+    NO_QUOTE: ("'",),
+    "xpath": ("'",),
+    "nosql": ("'$",),
+    "html": ("<",),
+    "xml": ("<",),
+    "path": ("/", "."),
+    "upload": (".",),
+    "header": ("\n",),
+    "log": ("\n",),
+    "ldap": ("(*",),
+    "template": ("{",),
+    "format": ("{",),
+    "command": (";|&$`",),
+    "code": ("(",),
+    "regex": ("(*",),
+    "ssrf": (".:",),
+    "redirect": ("/",),
+    "deserialization": ("\n!(",),
+    "formula": ("=",),
+    "session": ("<'",),
+    "prototype": ("_",),
+}
+
+
+def harmless_without(absent: Set[str]) -> frozenset[str]:
+    return frozenset(kind for kind, groups in _NEEDS.items() if any(absent >= set(group) for group in groups))
+
+
+def harmless_without_text(absent: str) -> frozenset[str]:
+    if absent in ("..", "../", "/..", "..\\"):
+        return frozenset({"path"})
+    return harmless_without({absent}) if len(absent) == 1 else frozenset()

@@ -1,0 +1,160 @@
+"""Turns the data that reaches sinks in one unit into claims."""
+
+import re
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from scanner.dataflow.analysis import Analysis
+from scanner.dataflow.facts import UnitFacts
+from scanner.dataflow.frame import Frame, harms
+from scanner.dataflow.free_text import is_free_text, last_name
+from scanner.dataflow.likelihood import counts
+from scanner.dataflow.state import checked
+from scanner.dataflow.substitution import Substitution
+from scanner.dataflow.summary import Hit
+from scanner.dataflow.taint import SEAL, SEGMENT, Taint
+from scanner.dataflow.templates import RAW_OUTPUT, SCRIPT_OUTPUT
+from scanner.dataflow.text import INTO_MARKUP, INTO_TEXT
+from scanner.dataflow.untraced import counts_untraced
+from scanner.dataflow.values import Value
+from scanner.model.findings import Claim, Severity, Step, severity_rank
+from scanner.model.ir import Site
+from scanner.program.symbols import Program
+from scanner.rules.schema import Kind
+
+# One value that is looked at, opened and removed is one flaw, not three.
+_ONCE_PER_VALUE = frozenset({"path", "upload", "backtracking"})
+_ONCE_PER_UNIT = frozenset({"log", "session", "formula"})
+_OTHER_CONTENT_TYPE = re.compile(
+    r"""(?i)(?:content.?type|mimetype|media_type)["'\]]*\s*[=,:]\s*["'](?:application|image|text/(?!html))"""
+)
+# A forged entry matters where the log records who did what.
+_AUDIT_ENTRY = re.compile(r"(?i)log(?:ged)?.?in\b(?!_required)|sign.?in|audit|password|authenticat(?:e|ion)\b")
+# Where to go after signing in is kept in the session by design, and is judged where it is used.
+_RETURN_ADDRESS = re.compile(r"(?i)next|redirect|return|url|ref")
+_NAMED_ENTRY = re.compile(r"""session(?:\[["']|\.)(\w+)""")
+_IDENTITY = re.compile(r"(?i)user|uid|role|admin|auth|account|tenant|email|login|perm|staff|^name$")
+_DOWNLOAD = re.compile(r"text/csv|attachment")
+# What Django's models make of their own routes and choices, whoever picked the record.
+_MADE_BY_THE_MODEL = re.compile(r"get_(?:absolute_url|\w+_display)(?:\(\))?")
+_MIGRATIONS = ("upgrade", "downgrade")  # Alembic runs them once, with no client
+_MIGRATION_FILE = re.compile(r"(?:^|/)migrations/\d{4}_\w+\.py$")  # and Django these
+
+
+def flow_claims(program: Program, facts: UnitFacts) -> list[Claim]:
+    frame = Analysis(program, facts.unit_id, facts.callees).frame
+    best: dict[object, tuple[tuple[object, ...], Claim]] = {}
+    for hit in frame.hits.values():
+        kind = frame.rules.kinds[hit.danger.kind]
+        for taint in _harmful(frame, hit, kind, facts):
+            claim = _claim(hit, kind, taint, facts)
+            is_dull = hit.danger.proviso == "output" and not is_free_text(last_name(hit.taint))
+            rank = (-severity_rank(claim.severity), taint.origin != "request", is_dull, claim.site, len(claim.steps))
+            key = _flaw(claim, kind, hit, taint)
+            if kind.name == "html" and frame.dialect.rules == "python" and (site := _where_to_escape(hit, taint)):
+                claim, key = replace(claim, site=site), (key, taint.origin)
+            if key not in best or rank < best[key][0]:
+                best[key] = (rank, claim)
+    return [claim for _, claim in best.values()]
+
+
+def _harmful(frame: Frame, hit: Hit, kind: Kind, facts: UnitFacts) -> Iterator[Taint]:
+    if kind.name == "html" and hit.site.unit_id == facts.unit_id and _answers_with_no_page(frame):
+        return
+    if kind.name == "log" and not _AUDIT_ENTRY.search("\n".join(frame.unit.text)):
+        return
+    if kind.name == "session" and not _is_trusted_entry(frame, hit):
+        return
+    if kind.name == "formula" and not _DOWNLOAD.search("\n".join(frame.unit.text)):
+        return
+    if frame.unit.symbol in _MIGRATIONS or _MIGRATION_FILE.search(facts.unit_id.path):
+        return
+    taints = [hit.taint]
+    if hit.taint.origin == "parameter":
+        taints = Substitution(frame.rules, facts.inflow.values.get, Site(*facts.unit_id, 0)).taints(hit.taint)
+        if not taints and counts_untraced(frame, hit, kind, facts):
+            yield hit.taint
+    if facts.inflow.checks:
+        taints = list(checked(Value(tuple(taints)), facts.inflow.checks).taints)
+    taints = [taint for taint in taints if not any(map(_MADE_BY_THE_MODEL.fullmatch, (*hit.taint.path, *taint.path)))]
+    yield from (taint for taint in taints if harms(kind, hit.danger, taint) and counts(hit, taint, facts))
+
+
+def _is_trusted_entry(frame: Frame, hit: Hit) -> bool:
+    """Whether the session's entry may say who the client is, and no password was asked for first."""
+    line = frame.unit.text[hit.site.row]
+    if _RETURN_ADDRESS.search(line) or any("password" in row for row in frame.unit.text):
+        return False
+    entry = _NAMED_ENTRY.search(line)
+    return not entry or bool(_IDENTITY.search(entry[1]))
+
+
+def _answers_with_no_page(frame: Frame) -> bool:
+    text = "\n".join(frame.unit.text)
+    return frame.unit.kind == "function" and bool(_OTHER_CONTENT_TYPE.search(text)) and "</" not in text
+
+
+def _flaw(claim: Claim, kind: Kind, hit: Hit, taint: Taint) -> object:
+    """Equal for two flows that one fix would end."""
+    if (
+        kind.name in _ONCE_PER_UNIT
+        or hit.danger.proviso == "output"
+        or (kind.name, taint.origin) == ("template", "stored")
+    ):
+        return (kind.name, claim.site.unit_id)
+    if kind.name in _ONCE_PER_VALUE:
+        return (kind.name, claim.site.unit_id, hit.taint.root, hit.taint.path[:1])
+    if hit.danger == RAW_OUTPUT and taint.origin != "request" and SEAL not in hit.taint.path:
+        return (kind.name, claim.site.unit_id, hit.taint.root, hit.taint.path)  # one field, shown several times
+    if kind.name == "sql" and taint.built_at is not None and taint.built_at.unit_id == claim.site.unit_id:
+        return (claim.cwe, taint.built_at)  # as a clause that both a count and a page of rows are asked with
+    return (claim.cwe, claim.site)
+
+
+def _claim(hit: Hit, kind: Kind, taint: Taint, facts: UnitFacts) -> Claim:
+    danger, steps, origin = hit.danger, taint.steps, taint.source
+    severity: Severity = danger.severity or kind.severity
+    if taint.origin != "request":  # nothing shows that a client can choose it
+        severity = min(severity, "medium", key=severity_rank)
+    caveat = ""
+    if kind.name == "path" and SEGMENT in taint.facts:
+        severity, caveat = "low", " It holds no slash, so it gets past the parent folder only on Windows."
+    if taint.origin == "parameter":
+        origin = f"`{taint.root}`, whose origin is not known,"
+        steps = (Step(Site(*facts.unit_id, 0), f"is given `{taint.root}`", "source"), *steps)
+    through = (
+        "" if danger.proviso == "returned" or " " in danger.name else f" through `{danger.name.removeprefix('?.')}`"
+    )
+    return Claim(
+        site=_place(hit, taint, facts),
+        cwe=danger.cwe or kind.cwe,
+        severity=severity,
+        message=f"{kind.title}: {origin} reaches {kind.target}{through}.{caveat}",
+        steps=(*steps, Step(hit.site, f"reaches {kind.target}", "sink")),
+        rule=f"flow/{kind.name}",
+        risk=kind.risk,
+        fix=danger.fix or kind.fix,
+    )
+
+
+def _where_to_escape(hit: Hit, taint: Taint) -> Site | None:
+    """Where data first enters markup that is put together by hand, which may be far from where the page is sent."""
+    markup = next((index for index, step in enumerate(taint.steps) if step.note == INTO_MARKUP), None)
+    if markup is None or hit.danger.name in (RAW_OUTPUT.name, SCRIPT_OUTPUT.name) or hit.danger.proviso == "output":
+        return None
+    site = taint.steps[markup].site
+    own = (
+        step.site for step in taint.steps[:markup] if step.note == INTO_TEXT and step.site.unit_id == hit.site.unit_id
+    )
+    return site if site.unit_id == hit.site.unit_id else next(own, site)
+
+
+def _place(hit: Hit, taint: Taint, facts: UnitFacts) -> Site:
+    """The sink's row, unless the sink is no place to start fixing: a shared helper, or a helper's `return`."""
+    site, built_at = hit.site, taint.built_at
+    if built_at is None:
+        return site
+    if built_at.unit_id != site.unit_id:
+        return built_at if site in facts.shared_sinks else site
+    return built_at if hit.danger.proviso == "returned" and not facts.returns_page else site

@@ -1,0 +1,153 @@
+"""What a test proves about the data that it looks at."""
+
+import re
+
+from scanner.dataflow.characters import harmless_without_text
+from scanner.dataflow.state import CLOSES_QUOTE, NO_INNER_QUOTE, NO_TWO_SLASHES, ONE_SLASH, OPENS_QUOTE
+from scanner.dataflow.taint import NO_DOTS, NORMALISED, RELATIVE, SEAL, Check, Taint
+from scanner.dataflow.values import UNKNOWN, Value
+from scanner.model import ir
+from scanner.model.findings import Step
+from scanner.model.ir import Site
+
+LOOKED_UP = "looked up"
+ADDRESS_KINDS = frozenset({"ssrf", "redirect"})
+
+_HOST_PARTS = frozenset({"netloc", "hostname", "host", "origin"})
+_EXTENSION_PARTS = frozenset({"splitext", "suffix", "rsplit", "split", "rpartition", "extname"})
+_CONTAINMENT_PARTS = frozenset({"commonpath", "commonprefix", "parent", "parents", "dirname"})
+_PRIVATE_ADDRESS = frozenset({"is_private", "is_loopback", "is_link_local"})
+_QUOTES = ("'", '"')
+_WHOLE_HOST = re.compile(r"[\w+.-]+://[^/]+/|/[^/\\]")
+
+
+def checks_on(value: Value, facts: frozenset[str], site: Site, note: str = "checked") -> tuple[Check, ...]:
+    if not facts:
+        return ()
+    step = Step(site, note, "guard")
+    return tuple(Check(taint.root, taint.path, facts, step) for taint in value.all_taints())
+
+
+def looked_up(value: Value, site: Site) -> tuple[Check, ...]:
+    """What is put in the session after a look-up, as a user's name is at login, is taken to be vetted."""
+    return checks_on(value, frozenset({"session"}), site, LOOKED_UP)
+
+
+def negated(value: Value) -> Value:
+    if value.when_true or value.when_false:
+        return Value(when_true=value.when_false, when_false=value.when_true)
+    return UNKNOWN
+
+
+def comparison(node: ir.Binary, left: Value, right: Value, kinds: frozenset[str], site: Site) -> Value:
+    """The outcome of comparing two values, with what each outcome proves."""
+    result = UNKNOWN
+    if node.op in ("in", "not in"):
+        if left.text is not None:
+            result = Value(when_false=_lacking(node.right, right, left.text, site))
+        elif _is_trusted(right, left):
+            result = Value(when_true=_matched(left, kinds, site))
+        if not left.from_request:
+            result = Value(when_true=result.when_true + _contained(right, site), when_false=result.when_false)
+    elif node.op in ("==", "!=", "is", "is not"):
+        data, known = (right, left) if left.is_constant or not left.taints else (left, right)
+        if known.is_constant and (data.when_true or data.when_false):
+            result = data if known.constant else negated(data)
+        elif _is_trusted(known, data):
+            # One parameter equal to another says little, unless it is a host or a folder that is compared.
+            result = Value(when_true=_matched(data, frozenset() if known.taints else kinds, site))
+    return negated(result) if node.op in ("not in", "!=", "is not") else result
+
+
+def truthiness(value: Value, site: Site) -> tuple[tuple[Check, ...], tuple[Check, ...]]:
+    """What is proved when `value` is true, and when it is false."""
+    when_true, when_false = value.when_true, value.when_false
+    for taint in value.taints:
+        last = taint.path[-1] if taint.path else ""
+        if last == "netloc":
+            when_false += _whole(taint, frozenset({"redirect"}), site, "checked to name no host")
+        elif last in _PRIVATE_ADDRESS:
+            when_false += _whole(taint, frozenset({"ssrf"}), site, "checked against private addresses")
+        elif last in ("isabs", "is_absolute()"):
+            when_false += _whole(taint, frozenset({RELATIVE}), site)
+        elif last == "is_global":
+            when_true += _whole(taint, frozenset({"ssrf"}), site, "checked against private addresses")
+    return when_true, when_false
+
+
+def starts_with(value: Value, prefix: Value, site: Site) -> Value:
+    if prefix.from_request:
+        return UNKNOWN
+    texts = [each.text for each in prefix.items or (prefix,)]
+    if texts == ["//"]:
+        return Value(when_false=checks_on(value, frozenset({NO_TWO_SLASHES}), site))
+    facts: set[str] = set()
+    if all(text is None or _WHOLE_HOST.match(text) for text in texts):
+        facts |= ADDRESS_KINDS
+    if "/" in texts:
+        relative = checks_on(value, frozenset({RELATIVE}), site)
+        return Value(when_true=checks_on(value, frozenset({ONE_SLASH}), site), when_false=relative)
+    if texts[0] in _QUOTES:
+        facts.add(OPENS_QUOTE)
+    elif all(NORMALISED in taint.facts for taint in value.taints):
+        facts.add("path")
+    escapes = frozenset({"path"} if ".." in texts and "path" in facts else ())
+    if escapes:
+        return Value(when_false=checks_on(value, escapes, site))
+    return Value(when_true=checks_on(value, frozenset(facts), site, "checked for its beginning"))
+
+
+def ends_with(value: Value, suffix: Value, site: Site) -> Value:
+    facts = frozenset({CLOSES_QUOTE if suffix.text in _QUOTES else "upload"})
+    # Anyone can register a name that ends in `example.com`, but not one that ends in `.example.com`.
+    parts = _HOST_PARTS if suffix.text is None or suffix.text.startswith(".") else frozenset()
+    hosts = (c for t in value.taints if parts & set(t.path[-1:]) for c in _whole(t, ADDRESS_KINDS, site))
+    return Value(when_true=(*checks_on(value, facts, site, "checked for its ending"), *hosts))
+
+
+def _is_trusted(known: Value, data: Value) -> bool:
+    roots = {(taint.root, taint.path[:1]) for taint in data.taints}
+    return not any(t.origin == "request" or (t.root, t.path[:1]) in roots for t in known.all_taints())
+
+
+def _matched(value: Value, kinds: frozenset[str], site: Site) -> tuple[Check, ...]:
+    """`value` is one of some known values. If it is a piece of other data, that says something of the whole."""
+    checks = checks_on(value, kinds, site, "checked against known values")
+    for taint in value.taints:
+        if _HOST_PARTS.intersection(taint.path):
+            checks += _whole(taint, ADDRESS_KINDS, site, "its host is checked")
+        elif _EXTENSION_PARTS.intersection(taint.path):
+            checks += _whole(taint, frozenset({"upload"}), site, "its extension is checked")
+        elif taint.path[-1:] in (("parent",), ("dirname",)):  # no `..` can be part of a folder that is known
+            checks += _whole(taint, frozenset({"path"}), site, "its folder is checked")
+    return checks + _contained(value, site)
+
+
+def _contained(value: Value, site: Site) -> tuple[Check, ...]:
+    inside = (t for t in value.taints if NORMALISED in t.facts and _CONTAINMENT_PARTS.intersection(t.path))
+    return tuple(c for t in inside for c in _whole(t, frozenset({"path"}), site, "checked to be inside a folder"))
+
+
+def _lacking(written: ir.Expr, value: Value, text: str, site: Site) -> tuple[Check, ...]:
+    if isinstance(written, ir.Slice):
+        inner = text in _QUOTES and [getattr(b, "value", None) for b in (written.lower, written.upper)] == [1, -1]
+        step = Step(site, "checked for quotes", "guard")
+        return tuple(Check(t.root, _unsealed(t, 1), frozenset({NO_INNER_QUOTE}), step) for t in value.taints if inner)
+    if text == "..":  # perhaps among its segments
+        return tuple(c for t in value.taints for c in _whole(t, frozenset({NO_DOTS}), site, "checked for `..`"))
+    return checks_on(
+        value, harmless_without_text(text) | ({RELATIVE} if text == "/" else set()), site, f"checked for {text!r}"
+    )
+
+
+def _whole(piece: Taint, facts: frozenset[str], site: Site, note: str = "checked") -> tuple[Check, ...]:
+    """A check on the data that `piece` was cut from."""
+    path = piece.path[: piece.path.index(SEAL)] if SEAL in piece.path else piece.path
+    while path and path[-1] in _HOST_PARTS | _EXTENSION_PARTS | _CONTAINMENT_PARTS:
+        path = path[:-1]
+    return (Check(piece.root, path, facts, Step(site, note, "guard")),)
+
+
+def _unsealed(piece: Taint, cuts: int) -> tuple[str, ...]:
+    path = piece.path[:-cuts]
+    return path[:-1] if path[-1:] == (SEAL,) else path

@@ -1,0 +1,142 @@
+"""Validation layers: a form, serializer or model that declares a field to be a number or one of some choices."""
+
+import re
+
+from scanner.dataflow.frame import Frame
+from scanner.dataflow.names import is_harmless_type
+from scanner.dataflow.taint import KEYS, TEXT
+from scanner.dataflow.values import UNKNOWN, Value, record
+from scanner.model import ir
+from scanner.model.findings import Step
+from scanner.model.ir import UnitId
+from scanner.program.links import fields_validated
+from scanner.program.outline import outline_of, spelling
+from scanner.program.symbols import Program
+from scanner.program.targets import Definition, Instance, Variable
+from scanner.rules.index import RuleIndex
+
+_VALIDATED = frozenset({"cleaned_data", "validated_data", "data"})
+_CONSTRAINTS = frozenset({"pattern", "regex", "choices"})
+_HARMLESS_FIELDS = frozenset(
+    {"Int", "Integer", "Float", "Decimal", "Bool", "Boolean", "UUID", "Date", "DateTime", "Enum"}
+)
+_ANY_STRUCTURE = frozenset({"Any", "dict", "Dict", "object"})
+_STRICT_VALIDATORS = ("OneOf", "AnyOf", "Regexp", "RegexValidator", "IPAddress")
+_ALLOWS_SOME = re.compile(r"if \w+ not in |if not (?:[\w.]*(?:match|is_valid\w*|validate_\w+)|\w+\.is(?:al|dig)\w+)\(")
+
+
+def as_declared(frame: Frame, owner: ir.Expr, name: str, value: Value) -> Value:
+    """`value`, which was read as the member `name` of `owner`, within what the owner's class declares for it."""
+    if isinstance(owner, ir.Name):
+        origins = outline_of(frame.unit).origins.get(owner.id, ())
+        written = origins[0].value if len(origins) == 1 else None
+        owner = written if isinstance(written, ir.Attribute) and written.name in _VALIDATED else owner
+    is_validated = isinstance(owner, ir.Attribute) and owner.name in _VALIDATED
+    if isinstance(owner, ir.Attribute) and is_validated:
+        owner = owner.value
+    if not isinstance(owner, ir.Name) or frame.unit.kind == "template":
+        return value
+    if owner.id in frame.dialect.receivers and not is_validated:
+        return value
+    program = frame.program
+    instance = program.follow(frame.unit_id, owner) or (_made_by_its_view(frame, owner) if is_validated else None)
+    field = program.member(instance, name) if isinstance(instance, Instance) else None
+    if not isinstance(field, Variable) or program.unit(field.unit_id).kind != "class":
+        return value
+    declaration, annotation = outline_of(program.unit(field.unit_id)).origins[name][0]
+    if annotation is not None and is_harmless_type(program, field.unit_id, annotation):
+        return UNKNOWN
+    if _has_a_strict_validator(program, field):
+        return UNKNOWN
+    facts = frozenset({TEXT} if spelling(annotation) == "str" else ())
+    if isinstance(declaration, ir.Call):
+        if is_a_harmless_field(frame.rules, declaration):
+            return UNKNOWN
+        sanitiser = frame.rules.sanitisers.get(f"*.{spelling(declaration.callee).rpartition('.')[2]}")
+        if sanitiser is not None:
+            facts = frozenset(sanitiser.clears) or frame.rules.all_kinds
+    step = Step(frame.site(owner), f"validated as the field `{name}`", "sanitiser") if facts - {TEXT} else None
+    return value.mapped(lambda taint: taint.knowing(facts, step))
+
+
+def _made_by_its_view(frame: Frame, owner: ir.Name) -> Instance | None:
+    """The `form` or `serializer` that a class-based view makes from the class that it names."""
+    named = ir.Attribute(owner.row, ir.Name(owner.row, "self"), f"{owner.id}_class")
+    made = frame.program.definition(frame.unit_id, named) if owner.id in ("form", "serializer") else None
+    return made and Instance(made)
+
+
+def loaded(frame: Frame, node: ir.Call, data: Value) -> Value | None:
+    """What `Schema().load(data)` of marshmallow, or `Model.model_validate(data)` of Pydantic, gives."""
+    schema = frame.program.follow(frame.unit_id, node.callee.value) if isinstance(node.callee, ir.Attribute) else None
+    if not isinstance(schema, Instance | Definition):
+        return None
+    declared = dict.fromkeys((KEYS, *harmless_in(frame.program, schema.unit_id)), UNKNOWN)
+    return record(declared, tuple(taint.knowing(frozenset({TEXT})) for taint in data.taints))
+
+
+def as_parsed(frame: Frame, node: ir.Call, parsed: Value) -> Value:
+    """What `parser.parse_args()` gives, within what this function's calls of `parser.add_argument` allow."""
+    adding = spelling(node.callee).removesuffix("parse_args") + "add_argument"
+    added = (call for call in outline_of(frame.unit).calls if call.args and spelling(call.callee) == adding)
+    names = (call.args[0] for call in added if is_a_harmless_field(frame.rules, call))
+    harmless = {str(name.value): UNKNOWN for name in names if isinstance(name, ir.Const)}
+    return record(harmless, parsed.taints, parsed.library) if harmless else parsed
+
+
+def harmless_fields(program: Program, at: UnitId, annotation: ir.Expr | None) -> list[str]:
+    """The fields of a body's model that stay harmless wherever the whole body is handed on to."""
+    model = program.resolver.annotated(at, annotation, set())
+    if not isinstance(model, Instance):
+        return []
+    return [KEYS, *harmless_in(program, model.unit_id)]
+
+
+def unchecked_fields(program: Program, at: UnitId, annotation: ir.Expr | None) -> list[str]:
+    """The fields of a body's model that take any structure."""
+    model = program.resolver.annotated(at, annotation, set())
+    declared = outline_of(program.unit(model.unit_id)).origins if isinstance(model, Instance) else {}
+    return [
+        name
+        for name, origins in declared.items()
+        if any(isinstance(node, ir.Name) and node.id in _ANY_STRUCTURE for node in ir.walk(origins[0].annotation))
+    ]
+
+
+def harmless_in(program: Program, class_id: UnitId) -> list[str]:
+    """The fields that a class and its bases declare as numbers, choices or the like."""
+    classes = [each.unit_id for each in program.ancestors(class_id) if isinstance(each, Definition)]
+    declared = {
+        name: (at, origins[0]) for at in classes[::-1] for name, origins in outline_of(program.unit(at)).origins.items()
+    }
+    return [
+        name
+        for name, (at, (value, annotation)) in declared.items()
+        if is_harmless_type(program, at, annotation)
+        or (isinstance(value, ir.Call) and is_a_harmless_field(program.rules_for(at.path), value))
+        or _has_a_strict_validator(program, Variable(at, name))
+    ]
+
+
+def is_a_harmless_field(rules: RuleIndex, declaration: ir.Call) -> bool:
+    name = spelling(declaration.callee).rpartition(".")[2]
+    sanitiser = rules.sanitisers.get(f"*.{name}")
+    if name in _HARMLESS_FIELDS or (sanitiser is not None and not sanitiser.clears):
+        return True
+    return any(
+        keyword.name in _CONSTRAINTS
+        or (keyword.name == "type" and spelling(keyword.value) in ("int", "float", "bool"))
+        or (keyword.name in ("validate", "validators") and any(map(_allows_some, ir.walk(keyword.value))))
+        for keyword in declaration.keywords
+    )
+
+
+def _allows_some(node: ir.Node) -> bool:
+    return isinstance(node, ir.Call) and spelling(node.callee).endswith(_STRICT_VALIDATORS)
+
+
+def _has_a_strict_validator(program: Program, field: Variable) -> bool:
+    """Whether a validator refuses all but known values or a pattern. One that tests a length lets anything through."""
+    methods = program.scope(field.unit_id.path).children(field.unit_id.key)
+    texts = ("\n".join(method.text) for method in methods if field.name in fields_validated(method))
+    return any("raise " in text and _ALLOWS_SOME.search(text) for text in texts)

@@ -1,0 +1,188 @@
+"""What the rest of the program does to the data of the code under review: facts for the header, never a verdict."""
+
+import re
+from collections.abc import Iterator
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from scanner.dataflow.conditions import LOOKED_UP
+from scanner.dataflow.entries import request_values
+from scanner.dataflow.escaping import escaping_is_off
+from scanner.dataflow.idle import is_idle_test
+from scanner.dataflow.inflows import NO_INFLOW, Inflow, Inflows, feeders
+from scanner.dataflow.summaries import callees_of, flow_of
+from scanner.dataflow.summary import Callee
+from scanner.dataflow.taint import Taint
+from scanner.languages.javascript.semantics.entries import route_checks
+from scanner.model.ir import Site, UnitId
+from scanner.program.outline import outline_of
+from scanner.program.routes.table import route_table
+from scanner.program.symbols import Program
+from scanner.program.targets import Library
+
+MOST_LINES = 24  # about flows, in one header
+_PAGE_FRAMEWORKS = frozenset({"flask", "bottle", "quart", "nest"})  # they send a returned string as HTML
+_VARIABLE_PATH = re.compile(r"[<{(*:\[+]")
+
+
+class UnitFacts(Struct, frozen=True, omit_defaults=True):
+    unit_id: UnitId
+    symbol: str = ""
+    callees: dict[str, Callee] = {}
+    inflow: Inflow = NO_INFLOW
+    called: bool = False
+    served: bool = False  # it is a route's handler
+    fixed_path: bool = False  # and no part of its address varies
+    returns_page: bool = False
+    sealed: bool = False  # no outside data comes into it, or none goes on from it to a library
+    shared_sinks: tuple[Site, ...] = ()  # in helpers that run the statements which several callers build
+
+
+class FlowFacts(Struct, frozen=True, omit_defaults=True):
+    units: tuple[UnitFacts, ...] = ()
+    targets: dict[str, str] = {}  # what each kind of sink that is mentioned does with data
+    protections: tuple[str, ...] = ()
+
+    def describe(self) -> list[str]:
+        lines = list(dict.fromkeys(line for unit in self.units for line in self._describe_unit(unit)))
+        more = ["Further flows are not listed"] if len(lines) > MOST_LINES else []
+        return [*lines[:MOST_LINES], *more, *(f"By default: {protection}" for protection in self.protections)]
+
+    def _describe_unit(self, facts: UnitFacts) -> Iterator[str]:
+        for name, value in facts.inflow.values.items():
+            for taint in value.all_taints():
+                start = taint.steps[0].site if taint.steps else None
+                place = f", read in {start.path}" if start and start.unit_id != facts.unit_id else ""
+                yield f"Flow: `{name}` in {facts.symbol} can hold {taint.source}{place}{self._treatment(taint)}"
+        yield from (f"Flow: {check.step.note} before {facts.symbol} runs" for check in facts.inflow.checks)
+        if facts.inflow.unescaped:
+            yield "Flow: this template is rendered with auto-escaping off"
+        for callee in facts.callees.values():
+            summary = callee.summary
+            name = callee.unit_id.path if summary.sort == "template" else f"{callee.symbol} ({callee.unit_id.path})"
+            for hit in summary.hits:
+                action = f"builds `{hit.taint.root}` into" if hit.taint.built_at else f"passes `{hit.taint.root}` to"
+                yield f"Flow: {name} {action} {self.targets[hit.danger.kind]}"
+            for taint in summary.returned.all_taints():
+                data = f"data from `{taint.root}`" if taint.origin == "parameter" else taint.source
+                yield f"Flow: {name} returns {data}{self._treatment(taint)}"
+            for check in (*summary.ensures, *summary.returned.when_true):
+                if check.step.note != LOOKED_UP:
+                    yield f"Flow: {name} checks `{check.root}`"
+
+    def _treatment(self, taint: Taint) -> str:
+        notes = dict.fromkeys(step.note for step in taint.steps if step.role in ("sanitiser", "guard"))
+        return f" ({'; '.join(notes)})" if notes else ""
+
+
+def flow_facts(program: Program, reviewed: tuple[UnitId, ...]) -> FlowFacts:
+    units = tuple(unit_facts(program, unit_id) for unit_id in reviewed if is_analysed(program, unit_id))
+    kinds = {hit.danger.kind for unit in units for callee in unit.callees.values() for hit in callee.summary.hits}
+    return FlowFacts(
+        units,
+        {kind: program.rules.kinds[kind].target for kind in sorted(kinds)},
+        tuple(sorted({protection for unit in units for protection in _protections(program, unit.unit_id)})),
+    )
+
+
+def is_analysed(program: Program, unit_id: UnitId) -> bool:
+    return program.unit(unit_id).kind not in ("import", "text")
+
+
+def local_facts(program: Program, unit_id: UnitId) -> UnitFacts:
+    """The facts that need no other function: how the unit is served, and what the framework passes to it."""
+    routes = route_table(program).serving(unit_id)
+    unit = program.unit(unit_id)
+    declares_page = any("HTMLResponse" in row or "cherrypy.expose" in row for row in unit.text[: unit.signature_rows])
+    serves_pages = any(route.framework in _PAGE_FRAMEWORKS for route in routes) and not _is_in_resource(
+        program, unit_id
+    )
+    values = request_values(program, unit_id)
+    return UnitFacts(
+        unit_id,
+        unit.symbol,
+        inflow=Inflow(values, checks=route_checks(program, unit_id)) if values else NO_INFLOW,
+        served=bool(routes),
+        fixed_path=bool(routes) and not any(_VARIABLE_PATH.search(route.path) for route in routes),
+        returns_page=declares_page or serves_pages,
+    )
+
+
+def _is_in_resource(program: Program, unit_id: UnitId) -> bool:
+    """Flask-RESTful and its successors send whatever a method returns as JSON."""
+    parent = program.unit(unit_id).parent
+    bases = program.ancestors(UnitId(unit_id.path, parent)) if parent else ()
+    return any(isinstance(base, Library) and base.name.endswith(".Resource") for base in bases)
+
+
+def unit_facts(program: Program, unit_id: UnitId) -> UnitFacts:
+    inflows = program.derived(Inflows)
+    inflow, callees = inflows.of(unit_id), callees_of(program, unit_id)
+    if inflow.values and program.unit(unit_id).kind == "template" and escaping_is_off(program, unit_id.path):
+        inflow = replace(inflow, unescaped=True)
+    facts = replace(
+        local_facts(program, unit_id),
+        callees=callees,
+        inflow=inflow,
+        called=any(feeder in program.callers(unit_id) for feeder in feeders(program, unit_id)[:1]),
+        shared_sinks=_shared_sinks(program, unit_id, callees),
+    )
+    is_open = (
+        not is_idle_test(program, unit_id) and _can_hold_outside_data(program, facts) and _has_an_outlet(program, facts)
+    )
+    return facts if is_open else replace(facts, sealed=True)
+
+
+def _shared_sinks(program: Program, unit_id: UnitId, callees: dict[str, Callee]) -> tuple[Site, ...]:
+    """A helper that runs whatever statement it is given is not at fault: each caller that builds one is."""
+    inflows = program.derived(Inflows)
+    summaries = [callee.summary for callee in callees.values()]
+    if inflows.of(unit_id).values and program.callers(unit_id):
+        summaries.append(flow_of(program, unit_id).summary)
+    sites = {hit.site for s in summaries for hit in s.hits if program.rules.kinds[hit.danger.kind].untraced == "built"}
+    shared = []
+    for site in sorted(sites):
+        arriving = (taint for value in inflows.of(site.unit_id).values.values() for taint in value.all_taints())
+        if len({taint.built_at for taint in arriving if taint.origin == "request"} - {None}) > 1:
+            shared.append(site)
+    return tuple(shared)
+
+
+def _protections(program: Program, unit_id: UnitId) -> Iterator[str]:
+    protections = program.rules_for(unit_id.path).protections
+    return (protections[name] for name in program.links(unit_id).libraries if name in protections)
+
+
+def _has_an_outlet(program: Program, facts: UnitFacts) -> bool:
+    provisos = set(flow_of(program, facts.unit_id).provisos)
+    if not facts.returns_page and (facts.called or facts.served):
+        provisos -= {"returned", "markup"}
+    if not facts.inflow.unescaped:
+        provisos.discard("output")
+    return bool(provisos if facts.returns_page else provisos - {"returned"})
+
+
+def _can_hold_outside_data(program: Program, facts: UnitFacts) -> bool:
+    """Whether anything but constants and the results of harmless calls can be in the unit's variables."""
+    unit, rules = program.unit(facts.unit_id), program.rules_for(facts.unit_id.path)
+    libraries = program.links(facts.unit_id).libraries
+    if facts.inflow.values or facts.served or not rules.request_names.isdisjoint(libraries):
+        return True
+    if not facts.called and any(
+        p.name not in program.scope(facts.unit_id.path).dialect.receivers for p in unit.parameters
+    ):
+        return True
+    summaries = [callee.summary for callee in facts.callees.values()]
+    results = (value for summary in summaries for value in (summary.returned, *summary.changes.values()))
+    if any(value.from_request or value.library in rules.source_owners for value in results):
+        return True
+    # What was stored matters only for some kinds of sink.
+    kinds = {hit.danger.kind for summary in summaries for hit in summary.hits}
+    kinds.update(sink.kind for name in libraries for sink in rules.sinks.get(name, ()))
+    return (
+        unit.kind == "template"
+        or any(rules.kinds[kind].stored for kind in kinds)
+        or (any("<" in row for row in unit.text) and bool(outline_of(unit).returned))
+        or (bool(rules.own_names) and bool(summaries))
+    )

@@ -1,0 +1,131 @@
+"""One unit, while it is being analysed."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING
+
+from scanner.dataflow.members import member
+from scanner.dataflow.state import State
+from scanner.dataflow.summary import Callee, Danger, Hit, Passing
+from scanner.dataflow.taint import (
+    ANY,
+    EACH,
+    JOINED,
+    NO_DOTS,
+    NO_QUOTE,
+    OPAQUE,
+    PARSED,
+    QUOTED,
+    RELATIVE,
+    REQUEST_STATE,
+    SEGMENT,
+    TEXT,
+    UNQUOTED,
+    Check,
+    Taint,
+)
+from scanner.dataflow.values import Value, either
+from scanner.model import ir
+from scanner.model.ir import Site, UnitId
+from scanner.rules.schema import Kind
+
+if TYPE_CHECKING:
+    from scanner.program.symbols import Program
+
+MOST_HITS = 400
+TEMPLATE_PREFIX = "template:"  # in `callees`, before a template's name
+STATE_HOLDERS = frozenset({"web.State", "web.Request"})
+_OWN_MEMBERS = frozenset({"method", "app", "host", "scheme", "remote_addr", "client", "endpoint", "is_json", ANY, EACH})
+
+
+def harms(kind: Kind, danger: Danger, taint: Taint) -> bool:
+    """Whether the data can do the harm. For a parameter's: whether some argument could."""
+    if kind.name in taint.facts or (kind.structured and not (danger.built or danger.plain) and TEXT in taint.facts):
+        return False
+    if kind.name == "path" and NO_DOTS in taint.facts and not _may_replace_its_folder(taint):
+        return False
+    if kind.name == "sql" and NO_QUOTE in taint.facts and (QUOTED in taint.facts or UNQUOTED not in taint.facts):
+        return False
+    if danger.plain and OPAQUE in taint.facts and PARSED not in taint.facts:
+        return False
+    if taint.origin == "parameter":
+        return True
+    if (taint.origin == "stored" and not kind.stored) or (danger.built and taint.built_at is None):
+        return False
+    return not kind.needs or f"+{kind.needs}" in taint.facts
+
+
+def _may_replace_its_folder(taint: Taint) -> bool:
+    return JOINED in taint.facts and taint.facts.isdisjoint((RELATIVE, SEGMENT))
+
+
+class Frame:
+    # Statements, expressions and calls need each other, so `interpreter` supplies these.
+    evaluate: Callable[[ir.Expr], Value]
+    assign: Callable[[ir.Expr, Value], None]
+    run_lambda: Callable[[int, list[Value]], Value]
+
+    def __init__(self, program: Program, unit_id: UnitId, callees: Mapping[str, Callee]) -> None:
+        scope = program.scope(unit_id.path)
+        self.program = program
+        self.unit_id = unit_id
+        self.unit = scope.units[unit_id.key]
+        self.dialect = scope.dialect
+        self.rules = program.rules_for(unit_id.path)
+        self.callees = callees
+        self.state = State({})
+        self.ended = False  # the expression being evaluated never returns
+        self.discarded: ir.Expr | None = None  # the expression of the last statement that makes no use of its value
+        self.steps = 0
+        self.nesting = 0  # of the definitions that were read to get here
+        self.seen: dict[int, Value] = {}  # the last value of each expression, by its id
+        self.outer_names: dict[str, Value] = {}
+        self.lambdas: list[ir.Lambda] = []
+        self.handed_back: list[Value] = []  # to a callback, or to the `resolve` of a promise
+        self.delegated: dict[str, tuple[Value, ...]] = {}
+        self._sites: dict[int, Site] = {}
+        self.hits: dict[object, Hit] = {}
+        self.passings: dict[UnitId, Passing] = {}
+
+    def site(self, node: ir.Node) -> Site:
+        site = self._sites.get(node.row)
+        if site is None:
+            site = self._sites[node.row] = Site(*self.unit_id, node.row)
+        return site
+
+    def member(self, value: Value, name: str, node: ir.Node) -> Value:
+        if value.library in STATE_HOLDERS and self.is_kept_on(value, name) and name not in (value.fields or ()):
+            value = self.request_state()
+        return member(self.rules, value, name, self.site(node))
+
+    def is_kept_on(self, holder: Value, name: str) -> bool:
+        """Whether the member is one that the application, not its framework, puts on `g` or on a request."""
+        return not holder.taints and name not in _OWN_MEMBERS and not self.rules.step(holder.library, f".{name}")
+
+    def request_state(self) -> Value:
+        return self.state.variables.get(REQUEST_STATE) or Value((Taint("parameter", REQUEST_STATE),))
+
+    def item_of(self, value: Value, node: ir.Node) -> Value:
+        """What a loop over `value` gets."""
+        return self.member(value, EACH if self.dialect.rules == "python" else ANY, node)
+
+    def assume(self, checks: tuple[Check, ...]) -> None:
+        if checks:
+            self.state = self.state.assuming(checks)
+
+    def reach(self, site: Site, danger: Danger, taints: tuple[Taint, ...] | list[Taint]) -> None:
+        """Note that data has come to a sink."""
+        for taint in taints:
+            if len(self.hits) < MOST_HITS and harms(self.rules.kinds[danger.kind], danger, taint):
+                key = (site, danger, taint.root, taint.path, taint.facts, taint.built_at)
+                self.hits.setdefault(key, Hit(site, danger, taint))
+
+    def hand_over(self, callee: UnitId, arguments: dict[str, Value], *, unescaped: bool = False) -> None:
+        """Note what a call gives to another unit."""
+        before = self.passings.get(callee)
+        if before is not None:
+            again = {name: either(before.arguments.get(name, value), value) for name, value in arguments.items()}
+            arguments, unescaped = before.arguments | again, unescaped or before.unescaped
+        if arguments:
+            self.passings[callee] = Passing(callee, arguments, unescaped)

@@ -1,0 +1,95 @@
+"""What reaches a unit's parameters: from the request that it serves, and from its callers."""
+
+from collections.abc import Iterable
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from scanner.dataflow.entries import request_values
+from scanner.dataflow.injected import injected_values
+from scanner.dataflow.narrowing import narrowed
+from scanner.dataflow.project_calls import essence
+from scanner.dataflow.state import checked
+from scanner.dataflow.substitution import Substitution
+from scanner.dataflow.summaries import flow_of
+from scanner.dataflow.taint import Check, Taint
+from scanner.dataflow.values import UNKNOWN, Value, either, record, sequence
+from scanner.languages import is_test_path
+from scanner.languages.javascript.semantics.entries import route_checks
+from scanner.model.ir import Site, UnitId
+from scanner.program.components import components
+from scanner.program.symbols import Program
+
+_MOST_ORIGINS = 4  # kept for one parameter
+
+
+class Inflow(Struct, frozen=True, omit_defaults=True, gc=False):
+    values: dict[str, Value] = {}  # by parameter, or by captured variable
+    unescaped: bool = False  # a template that is rendered with no auto-escaping
+    checks: tuple[Check, ...] = ()  # what a handler's route has made sure of
+
+
+NO_INFLOW = Inflow()
+
+
+def feeders(program: Program, unit_id: UnitId) -> list[UnitId]:
+    """The units that hand data to this one. A test's calls say nothing of what happens in production."""
+    found = [
+        caller for caller in program.callers(unit_id) if caller.path == unit_id.path or not is_test_path(caller.path)
+    ]
+    parent = program.scope(unit_id.path).parent(program.unit(unit_id))
+    if parent is not None and parent.kind == "function" and (outer := UnitId(unit_id.path, parent.key)) not in found:
+        found.append(outer)
+    return found
+
+
+class Inflows:
+    """Worked out top-down, and only for the units that lead to the one asked about."""
+
+    def __init__(self, program: Program) -> None:
+        self._program = program
+        self._known: dict[UnitId, Inflow] = {}
+
+    def of(self, unit_id: UnitId) -> Inflow:
+        if unit_id not in self._known:
+            for members in components(unit_id, lambda unit: feeders(self._program, unit), self._known):
+                found = dict.fromkeys(members, NO_INFLOW)
+                for member in members * min(len(members), 2):
+                    found[member] = self._gather(member, found)
+                self._known.update(found)
+        return self._known[unit_id]
+
+    def _gather(self, unit_id: UnitId, pending: dict[UnitId, Inflow]) -> Inflow:
+        program = self._program
+        values, unescaped = injected_values(program, unit_id) | request_values(program, unit_id), False
+        for feeder in feeders(program, unit_id):
+            theirs = pending.get(feeder) or self._known[feeder]
+            for passing in flow_of(program, feeder).passings:
+                if passing.callee == unit_id:
+                    rules = program.rules_for(feeder.path)
+                    substitution = Substitution(rules, theirs.values.get, Site(*feeder, 0))
+                    unescaped = unescaped or passing.unescaped or theirs.unescaped
+                    for name, passed in passing.arguments.items():
+                        given = substitution.value(passed)
+                        if theirs.checks:
+                            given = narrowed(rules, checked(given, theirs.checks), theirs.checks)
+                        if (value := essence(given, rules.source_owners)) is not UNKNOWN:
+                            values[name] = _thinned(either(values.get(name, value), value))
+        return Inflow(dict(sorted(values.items())), unescaped, route_checks(program, unit_id)) if values else NO_INFLOW
+
+
+def _thinned(value: Value) -> Value:
+    """One example of each sort of data is enough, so that one more caller seldom changes what is known."""
+    taints = _examples(value.taints)
+    if value.fields:
+        return record({name: _thinned(field) for name, field in value.fields.items()}, taints, value.library)
+    if value.items:
+        return sequence(map(_thinned, value.items), whole=value.whole, rest=taints)
+    return replace(value, taints=taints)
+
+
+def _examples(taints: Iterable[Taint]) -> tuple[Taint, ...]:
+    sorts: dict[object, Taint] = {}
+    for taint in taints:
+        sorts.setdefault((taint.origin, taint.facts, taint.built_at), taint)
+    return tuple(sorted(sorts.values(), key=lambda taint: (taint.origin, len(taint.facts)))[:_MOST_ORIGINS])

@@ -1,0 +1,235 @@
+"""Runs a unit's statements over what is known of their values."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from scanner.dataflow.arguments import Arguments
+from scanner.dataflow.expressions import EVALUATORS
+from scanner.dataflow.frame import STATE_HOLDERS, Frame
+from scanner.dataflow.library_calls import reach_sinks
+from scanner.dataflow.members import key_of
+from scanner.dataflow.names import PROJECT, parameter_value
+from scanner.dataflow.operators import branches
+from scanner.dataflow.state import State, checked, meeting
+from scanner.dataflow.summary import Callee
+from scanner.dataflow.taint import ANY, REQUEST_STATE
+from scanner.dataflow.values import UNKNOWN, Value, any_of, constant, either, made_from, sequence
+from scanner.languages.javascript.semantics.assignments import note_assignment
+from scanner.model import ir
+from scanner.model.ir import UnitId
+from scanner.program.outline import spelling
+from scanner.program.symbols import Program
+
+# Past this many steps in one unit, each loop and each lambda is followed once, so the cost stays linear.
+MOST_STEPS = 50_000
+_LOOP_PASSES = 3
+_DEEPEST_CALL = 48  # of a lambda, counted as `_depth` is
+
+
+@dataclass
+class Exits:
+    """The ways out of the function and of the loop that are being run."""
+
+    returns: list[tuple[ir.Node, Value, State]] = field(default_factory=list)
+    breaks: list[State] = field(default_factory=list)
+    continues: list[State] = field(default_factory=list)
+
+
+class Interpreter(Frame):
+    def __init__(self, program: Program, unit_id: UnitId, callees: Mapping[str, Callee]) -> None:
+        super().__init__(program, unit_id, callees)
+        self.exits = Exits()
+        self._depth = 0  # of the expressions and blocks being run
+        self._running: list[int] = []  # lambdas
+        self._has_run: set[int] = set()
+
+    def evaluate(self, expr: ir.Expr) -> Value:
+        self.steps += 1
+        self._depth += 1
+        value = EVALUATORS[type(expr)](self, expr)
+        self._depth -= 1
+        if self.state.checks and value.taints:
+            value = checked(value, self.state.checks)
+        self.seen[id(expr)] = value
+        return value
+
+    def run(self, body: tuple[ir.Stmt, ...], state: State | None) -> State | None:
+        """The state after `body`, or None if it never gets to its end."""
+        for statement in body:
+            if state is None:
+                break
+            self.state, waiting = state, len(self.lambdas)
+            self._depth += 1
+            state = self._statement(statement)
+            if self.ended:
+                self.ended, state = False, None
+            for index in range(waiting, len(self.lambdas)):
+                if index not in self._has_run:  # stored or returned: it may be called from anywhere
+                    self.state = (state or self.state).assuming()
+                    self.run_lambda(index, [])
+            self._depth -= 1
+        return state
+
+    def run_lambda(self, index: int, arguments: list[Value]) -> Value:
+        spent = self.steps > MOST_STEPS and index in self._has_run
+        if spent or index >= len(self.lambdas) or index in self._running or self._depth > _DEEPEST_CALL:
+            return made_from(*arguments)
+        function, outside, exits, ended = self.lambdas[index], self.state, self.exits, self.ended
+        self._has_run.add(index)
+        self._running.append(index)
+        self.exits, self.ended, inside = Exits(), False, outside.assuming()
+        for position, parameter in enumerate(function.parameters):
+            declared = parameter_value(self, parameter)
+            given = (
+                arguments[position] if position < len(arguments) and parameter.name not in ("err", "error") else None
+            )
+            is_a_result = given is not None and position == 0 and declared.library == "express.Response"  # of `fetch`
+            inside.variables[parameter.name] = (given or UNKNOWN) if declared.taints or is_a_result else declared
+        end = self.run(function.body, inside)
+        returns = self.exits.returns
+        self._running.pop()
+        self.state, self.exits, self.ended = outside, exits, ended
+        own = {parameter.name for parameter in function.parameters}
+        for state in filter(None, (end, *(state for _, _, state in returns))):
+            for name, value in state.variables.items():
+                before = outside.variables.get(name, value)
+                if before is not value and name not in own:
+                    outside.variables[name] = either(before, value)
+        return any_of(value for _, value, _ in returns)
+
+    def assign(self, target: ir.Expr, value: Value) -> None:
+        if isinstance(target, ir.Name):
+            self.state.variables[target.id] = value
+        elif isinstance(target, ir.Attribute | ir.Index):
+            self._assign_member(target, value)
+        elif isinstance(target, ir.Items):
+            starred = any(isinstance(item, ir.Spread) for item in target.items)
+            for index, item in enumerate(target.items):
+                self.assign(item, self.member(value, ANY if starred else str(index), target))
+        elif isinstance(target, ir.Entries):
+            for key, item in target.entries:
+                self.assign(item, self.member(value, key_of(self.evaluate(key)), target) if key else value)
+        elif isinstance(target, ir.Spread):
+            self.assign(target.value, made_from(value))
+        elif isinstance(target, ir.Slice):
+            self.assign(target.value, sequence((), whole=False).holding(self.evaluate(target.value), value))
+        elif isinstance(target, ir.Bind):  # a target with a default
+            self.assign(target.target, either(value, self.evaluate(target.value)))
+
+    def _assign_member(self, target: ir.Attribute | ir.Index, value: Value) -> None:
+        owner = self.evaluate(target.value)
+        key = constant(target.name) if isinstance(target, ir.Attribute) else self.evaluate(target.key)
+        if value.taints or value.depth or key.taints:
+            self._reach_by_assignment(target, owner, key, value)
+            if self.dialect.rules == "javascript":
+                note_assignment(self, target, owner, key, value)
+        if owner is PROJECT or (owner.library and owner.library in self.rules.sinks):
+            return
+        if owner.library in STATE_HOLDERS and key.text and self.is_kept_on(owner, key.text):
+            self.state.variables[REQUEST_STATE] = self.request_state().with_field(key.text, value)
+            return
+        index = key.constant
+        if owner.items is not None and isinstance(index, int) and 0 <= index < len(owner.items):
+            items = (*owner.items[:index], value, *owner.items[index + 1 :])
+            changed = sequence(items, whole=owner.whole, rest=owner.taints)
+        elif key.is_constant and owner.items is None:
+            changed = owner.with_field(key_of(key), value)
+        elif owner.fields is not None or (owner.items is None and key.taints):
+            changed = owner.with_entry(key, value)
+        else:
+            changed = (sequence((), whole=False).holding(owner) if owner.items else owner).holding(key, value)
+        if isinstance(target.value, ir.Name):
+            self.state.variables[target.value.id] = changed
+        elif isinstance(target.value, ir.Attribute | ir.Index) and self.steps < MOST_STEPS:
+            self._assign_member(target.value, changed)
+
+    def _reach_by_assignment(self, target: ir.Attribute | ir.Index, owner: Value, key: Value, value: Value) -> None:
+        if isinstance(target, ir.Attribute):
+            names = (owner.library and self.rules.step(owner.library, f".{target.name}"), f"*.{target.name}")
+        else:
+            names = (owner.library, f"*.{target.value.name}" if isinstance(target.value, ir.Attribute) else "")
+        sinks = next(filter(None, map(self.rules.sinks.get, names)), [])
+        arguments = Arguments(self.rules, self.site(target), owner)
+        arguments.positional = [value, key]
+        spelt = spelling(target if isinstance(target, ir.Attribute) else target.value)
+        reach_sinks(self, [sink for sink in sinks if sink.on == "assign"], arguments, spelt)
+
+    def _statement(self, node: ir.Stmt) -> State | None:
+        if isinstance(node, ir.Evaluate):
+            self.discarded = node.value
+            self.evaluate(node.value)
+        elif isinstance(node, ir.Assign):
+            value = self.evaluate(node.value) if node.value is not None else UNKNOWN
+            for target in node.targets:
+                self.assign(target, value)
+        elif isinstance(node, ir.If):
+            then, otherwise = branches(self, node.test)
+            self.ended = False
+            return meeting((self.run(node.then, then), self.run(node.otherwise, otherwise)))
+        elif isinstance(node, ir.Return):
+            value = self.evaluate(node.value) if node.value is not None else constant(None)
+            if not self.ended:
+                self.exits.returns.append((node, made_from(value) if node.resumes else value, self.state.assuming()))
+            return self.state if node.resumes else None
+        elif isinstance(node, ir.Raise):
+            if node.value is not None:
+                self.evaluate(node.value)
+            return None
+        elif isinstance(node, ir.Jump):
+            (self.exits.breaks if node.kind == "break" else self.exits.continues).append(self.state)
+            return None
+        elif isinstance(node, ir.Loop):
+            return self._loop(node)
+        elif isinstance(node, ir.Try):
+            return self._try(node)
+        elif isinstance(node, ir.With):
+            for entered, bound in node.items:
+                value = self.evaluate(entered)
+                if bound is not None:
+                    self.assign(bound, value)
+            before, self.ended = self.state.assuming(), False
+            suppresses = any(word in spelling(item) for item, _ in node.items for word in ("suppress", "aises"))
+            return meeting((self.run(node.body, self.state), before if suppresses else None))
+        return self.state
+
+    def _loop(self, node: ir.Loop) -> State | None:
+        item = self.item_of(self.evaluate(node.over), node) if node.target else UNKNOWN
+        outer, head = self.exits, self.state
+        self.exits = Exits(outer.returns)
+        done: State | None = head
+        for _ in range(_LOOP_PASSES):
+            self.state = head.assuming()
+            if node.target is None:
+                entered, done = branches(self, node.over)
+            else:
+                self.assign(node.target, item)
+                entered = self.state
+            self.ended = False
+            end = meeting((self.run(node.body, entered), *self.exits.continues))
+            self.exits.continues.clear()
+            if end is None or not head.absorb(end) or self.steps > MOST_STEPS:
+                break
+        if node.target is None and not isinstance(node.over, ir.Const):
+            self.state = head.assuming()
+            done = branches(self, node.over)[1] or head
+        breaks, self.exits = self.exits.breaks, outer
+        return meeting((self.run(node.otherwise, done), *breaks))
+
+    def _try(self, node: ir.Try) -> State | None:
+        state: State | None = self.state
+        raised = self.state.assuming()
+        for statement in node.body:
+            if state is not None:
+                raised.absorb(state)
+                state = self.run((statement,), state)
+                if state is None or not isinstance(statement, ir.Assign | ir.Evaluate):
+                    raised.absorb(state or self.state)
+        ends = [self.run(node.otherwise, state)]
+        for catch in node.catches:
+            caught = raised.assuming()
+            if catch.name:
+                caught.variables[catch.name] = UNKNOWN
+            ends.append(self.run(catch.body, caught))
+        end = meeting(ends)
+        after = self.run(node.final, end or raised)
+        return after if end else None

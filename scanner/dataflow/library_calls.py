@@ -1,0 +1,181 @@
+"""Calls to code outside the project: as the rules describe them, and otherwise as a careful reader would guess."""
+
+import re
+from posixpath import splitext
+from typing import Literal
+
+from msgspec.structs import replace
+
+from scanner.dataflow.arguments import Arguments
+from scanner.dataflow.conditions import checks_on, looked_up
+from scanner.dataflow.frame import Frame
+from scanner.dataflow.guarded_clients import is_guarded_client
+from scanner.dataflow.members import key_of, source_value
+from scanner.dataflow.summary import Callee, Danger
+from scanner.dataflow.taint import DECODED, JOINED, NO_QUOTE, NORMALISED, OPAQUE, PARSED, SEGMENT, TEXT, Taint, distinct
+from scanner.dataflow.templates import render
+from scanner.dataflow.values import HOLE, UNKNOWN, Value, constant, record, taints_of
+from scanner.model import ir
+from scanner.model.findings import Step
+from scanner.program.outline import spelling
+from scanner.rules.schema import Propagator, Sink, Source
+
+# Used only where neither a rule nor the function's code is at hand.
+_NAMED_AS_VALIDATOR = re.compile(r"_?(?:is_?(?:safe|valid|allowed)|allowed_|validate)\w*", re.IGNORECASE)
+_NAMED_AS_SANITISER = re.compile(r"\w*(?:(?<!un)escape|saniti[sz]e)\w*", re.IGNORECASE)
+_NAMED_AS_LOOKUP = re.compile(
+    r"(?:get|find|fetch|select)(?:_?(?:one|many|all|by)\w*|_\w+_by_\w+)|create|save|insert|upsert|update|lookup",
+    re.IGNORECASE,
+)
+_STORAGE = Source(names=("storage",), label="a stored record", origin="stored")
+_READS_JSON = ("json.loads", "json.load", "json_decode", "literal_eval")
+_TAKE_TEXT = ("$where", "$regex", "*computed", "Location")  # harmed by the very text that was sent
+_JOINS_PATHS = frozenset({"os.path.join", "pathlib.Path"})
+_ESCAPED = frozenset({"html", "header", "log", "sql", "xpath", "ldap", "path", "command", TEXT, NO_QUOTE})
+
+
+def own_rule(frame: Frame, callee: Callee) -> str | None:
+    """The name under which the user's rules describe a function of the project."""
+    own = frame.rules.own_names
+    if not own:
+        return None
+    module = splitext(callee.unit_id.path)[0].removesuffix("/__init__").removesuffix("/index")
+    parts = [*module.split("/"), *callee.symbol.removesuffix(".__init__").split(".")]
+    spellings = [".".join(parts[start:]) for start in range(len(parts))]
+    spellings += [f"{owner}().{parts[-1]}" for name in spellings if (owner := name.rpartition(".")[0])]
+    return next((name for name in (*spellings, f"*.{parts[-1]}") if name in own), None)
+
+
+def reach_sinks(frame: Frame, sinks: list[Sink], arguments: Arguments, spelt: str) -> None:
+    for sink in sinks:
+        for selector in sink.arguments:
+            taints = [taint for value in arguments.select(selector) for taint in value.all_taints()]
+            if taints and _applies(sink, arguments) and not (sink.kind == "ssrf" and is_guarded_client(frame, spelt)):
+                plain = str(selector).endswith(_TAKE_TEXT)
+                proviso: Literal["local", ""] = "local" if sink.local else ""
+                danger = Danger(sink.kind, spelt, sink.built, sink.cwe, sink.severity, sink.fix, proviso, plain)
+                frame.reach(arguments.site, danger, taints)
+
+
+def _applies(sink: Sink, arguments: Arguments) -> bool:
+    wanted = all(arguments.has(selector, settings) for selector, settings in sink.when.items())
+    return wanted and not any(arguments.has(selector, settings) for selector, settings in sink.unless.items())
+
+
+def call_by_rule(frame: Frame, node: ir.Call, name: str, function: Value, arguments: Arguments) -> Value:
+    rules, site = frame.rules, arguments.site
+    library = rules.step(name, "()") or (function.library and rules.step(function.library, "()"))
+    sinks = [sink for sink in rules.sinks.get(name, ()) if sink.on == "call"]
+    # A pattern that is compiled and thrown away, to see whether it is one, is never matched.
+    if sinks and not (name == "re.compile" and node is frame.discarded):
+        reach_sinks(frame, sinks, arguments, spelling(node.callee))
+    result = UNKNOWN
+    if source := rules.sources.get(name):
+        result = source_value(rules, source, name, site)
+        if source.origin == "stored":
+            frame.assume(looked_up(Value(taints_of(arguments.all())), site))
+        elif arguments.positional:
+            result = Value(tuple(taint.member(key_of(arguments.positional[0])) for taint in result.taints))
+    elif propagator := rules.propagators.get(name):
+        result = _propagated(propagator, name, arguments)
+    elif (name in rules.sanitisers or not sinks) and name not in rules.renderers:
+        result = Value(taints_of(_inputs(arguments)))
+    if renderer := rules.renderers.get(name):
+        render(frame, node, arguments, renderer)
+    if sanitiser := rules.sanitisers.get(name):
+        result = _sanitised(result, frozenset(sanitiser.clears), arguments, spelling(node.callee))
+    if validator := rules.validators.get(name):
+        facts = frozenset(validator.clears) or rules.all_kinds
+        tested = Value(taints_of(value for selector in validator.arguments for value in arguments.select(selector)))
+        if name.endswith("relative_to"):  # which takes `base/../x` to be inside `base`
+            tested = Value(tuple(t for t in tested.taints if NORMALISED in t.facts or _is_as_given(t, arguments)))
+        checks = checks_on(tested, facts, site, f"checked by `{spelling(node.callee)}`")
+        if validator.raises:
+            frame.assume(checks)
+        else:
+            result = Value(when_true=checks)
+    frame.ended = frame.ended or name in rules.exits
+    return _configured(result, library, arguments)
+
+
+def call_unknown(frame: Frame, node: ir.Call, name: str, function: Value, arguments: Arguments) -> Value:
+    library = frame.rules.step(function.library or f"*.{name}", "()")
+    receiver = arguments.receiver
+    taints = taints_of(arguments.all())
+    if taints and _NAMED_AS_VALIDATOR.fullmatch(name):
+        checks = checks_on(Value(taints), frame.rules.all_kinds, arguments.site, f"checked by `{name}`")
+        return Value(when_true=checks)
+    if taints and _NAMED_AS_SANITISER.fullmatch(name):
+        return _sanitised(Value(taints), frozenset(), arguments, name)
+    if taints and receiver is not None and _NAMED_AS_LOOKUP.fullmatch(name) and not receiver.from_request:
+        frame.assume(looked_up(Value(taints), arguments.site))
+        return source_value(frame.rules, _STORAGE, name, arguments.site)
+    result = [_opaque(taint, name) for taint in taints]
+    if receiver is not None:
+        # A caller may pass an object for which the rules know this method.
+        own = taints_of([receiver]) if receiver.depth else receiver.taints
+        result += (replace(taint.member(f"{name}()"), built_at=None) for taint in own)
+    return _configured(Value(distinct(result)) if result else UNKNOWN, library, arguments)
+
+
+def _inputs(arguments: Arguments) -> list[Value]:
+    return [*filter(None, [arguments.receiver]), *arguments.all()]
+
+
+def _opaque(taint: Taint, name: str) -> Taint:
+    return replace(taint.piece(name), facts=taint.facts - {PARSED} | {OPAQUE}, built_at=None)
+
+
+def _propagated(rule: Propagator, name: str, arguments: Arguments) -> Value:
+    taints = taints_of(value for selector in rule.arguments for value in arguments.select(selector))
+    if rule.part:
+        taints = tuple(taint.piece(name.rpartition(".")[2]) for taint in taints)
+    if rule.decodes:
+        taints = tuple(replace(taint, facts=taint.facts - {SEGMENT} | {DECODED}) for taint in taints)
+        taints = tuple(
+            replace(taint, facts=taint.facts - _ESCAPED) if _was_escaped(taint) else taint for taint in taints
+        )
+    if rule.parses:
+        gained = {OPAQUE, PARSED} if name.endswith(_READS_JSON) else {OPAQUE}
+        taints = tuple(replace(taint, facts=taint.facts - {TEXT, "html"} | gained, built_at=None) for taint in taints)
+    if rule.normalises:
+        taints = tuple(taint.knowing(frozenset({NORMALISED})) for taint in taints)
+    last = (arguments.positional or [UNKNOWN])[-1]
+    if name == "os.path.join" and not last.start:
+        taints = tuple(taint.knowing(frozenset({JOINED})) if _is_in(taint, last) else taint for taint in taints)
+    ending = (last.text or last.start) if name in _JOINS_PATHS else ""
+    return Value(taints, start=f"{HOLE}/{ending}" if ending else "")
+
+
+def _is_as_given(taint: Taint, arguments: Arguments) -> bool:
+    return taint.origin == "parameter" and any(each.exact for each in (arguments.receiver or UNKNOWN).taints)
+
+
+def _is_in(taint: Taint, value: Value) -> bool:
+    return any((taint.root, taint.path) == (other.root, other.path) for other in value.taints)
+
+
+def _was_escaped(taint: Taint) -> bool:
+    return any(step.role == "sanitiser" for step in taint.steps)
+
+
+def _sanitised(value: Value, kinds: frozenset[str], arguments: Arguments, spelt: str) -> Value:
+    if not kinds:
+        return UNKNOWN
+    step = Step(arguments.site, f"passes through `{spelt}`", "sanitiser")
+    return value.mapped(lambda taint: taint.knowing(kinds, step))
+
+
+def _configured(result: Value, library: str, arguments: Arguments) -> Value:
+    """A library object remembers the constant settings that it was made with."""
+    if not library:
+        return result
+    settings = {name: value for name, value in arguments.named.items() if value.is_constant or value.library}
+    if "autoescape" in arguments.named and not arguments.named["autoescape"].is_constant:
+        settings["autoescape"] = constant(True)  # `select_autoescape()`, or a function of the template's name
+    first = arguments.at(0) or UNKNOWN
+    if first.is_constant or first.start:
+        settings["<first>"] = first if first.is_constant else Value(start=first.start)
+    if arguments.receiver is not None and arguments.receiver.library:
+        settings = {k: v for k, v in (arguments.receiver.fields or {}).items() if not v.all_taints()} | settings
+    return record(settings, result.taints, library) if settings else replace(result, library=library)

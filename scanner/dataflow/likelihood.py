@@ -1,0 +1,92 @@
+"""Whether a flow that reaches a sink is likely enough to do harm to be reported."""
+
+import re
+
+from scanner.dataflow.conditions import ADDRESS_KINDS
+from scanner.dataflow.facts import UnitFacts
+from scanner.dataflow.free_text import is_free_text, is_typed_in, last_name
+from scanner.dataflow.summary import Danger, Hit
+from scanner.dataflow.taint import MARKUP, OPAQUE, PARSED, PATH, QUOTED, SEAL, SEGMENT, TEXT, Taint
+from scanner.dataflow.templates import RAW_OUTPUT, SCRIPT_OUTPUT
+
+# These need the client's own text, not whatever an unknown call made of it.
+_NEED_PLAIN_DATA = frozenset({"log", "session", "format", "regex", "header"})
+# Over more functions than this, an object that was made from input has seldom kept it in the field that is used.
+_FARTHEST_GUESS = 2
+_MOST_BLIND_READS = 4  # of members, one inside another, from an object whose shape was lost
+_CALLED_BACK = re.compile(r"(?i)(?:^|hook_?|callback_?|target_?|endpoint_?|feed_?|source_?|remote_?)url$")
+_FETCHED = ("requests.", "urllib.")  # their `text` and `content` are no fields of a record
+_NAMES_A_TARGET = re.compile(r"(?i)file|path|host|url|domain|command|cmd")
+_LOOKS_UP = re.compile(r"(?:get|find|fetch|load|lookup)(?:[A-Z]|_(?!json|data|arg|param))")
+
+
+def counts(hit: Hit, taint: Taint, facts: UnitFacts) -> bool:
+    danger = hit.danger
+    if (PATH in taint.facts and facts.fixed_path) or (OPAQUE in taint.facts and danger.kind in _NEED_PLAIN_DATA):
+        return False
+    from_a_caller = hit.taint.origin == "parameter" and any(
+        step.site.unit_id != facts.unit_id for step in taint.steps[:1]
+    )
+    if danger.proviso == "local" and (from_a_caller or (danger.kind == "path" and SEGMENT in taint.facts)):
+        return False
+    if danger == SCRIPT_OUTPUT and "redirect" in taint.facts and _stays_on_the_site(taint):
+        return False  # so it is no `javascript:` link
+    if not taint.exact and _is_a_poor_guess(danger, taint):
+        return False
+    if danger.proviso == "output":
+        return facts.inflow.unescaped
+    if danger.proviso == "returned":
+        is_text = taint.origin == "request" and TEXT in taint.facts and OPAQUE not in taint.facts
+        if facts.returns_page:
+            return _is_in_markup(taint) or is_text
+        return _is_in_markup(taint) and taint.origin == "request" and not (facts.called or facts.served)
+    if danger.kind == "formula":
+        return QUOTED not in taint.facts and (taint.origin == "request" or is_typed_in(last_name(taint)))
+    return taint.origin != "stored" or _counts_stored(hit, taint)
+
+
+def _is_a_poor_guess(danger: Danger, taint: Taint) -> bool:
+    """For something that was made from input, and may not have kept it."""
+    units = len({step.site.unit_id for step in taint.steps})
+    if units >= _MOST_BLIND_READS and SEAL in taint.path[:-_MOST_BLIND_READS]:
+        return True
+    is_far = units > _FARTHEST_GUESS
+    if danger == SCRIPT_OUTPUT:  # out of an unknown call, it is most likely a record that was looked up
+        is_lost = SEAL in taint.path[:-_MOST_BLIND_READS]
+        return is_far or is_lost or (OPAQUE in taint.facts and PARSED not in taint.facts)
+    if not is_far or OPAQUE not in taint.facts:
+        return False
+    if danger == RAW_OUTPUT:
+        return any(name.endswith("()") for name in taint.path)
+    return danger.kind == "path" or (danger.kind in ADDRESS_KINDS and _is_a_found_address(taint))
+
+
+def _counts_stored(hit: Hit, taint: Taint) -> bool:
+    """Much that is stored was never a client's, so each kind asks for a further sign."""
+    danger, name = hit.danger, last_name(taint)
+    if danger.kind == "sql":
+        return QUOTED in taint.facts
+    if danger.kind == "ssrf":
+        is_near = len({hit.site.unit_id, *(step.site.unit_id for step in taint.steps)}) <= _FARTHEST_GUESS
+        is_a_field = taint.exact and taint.steps[0].note == "reads the database"
+        return is_near and is_a_field and bool(_CALLED_BACK.search(name))
+    if danger.kind == "command":
+        is_chosen = is_typed_in(name) or bool(_NAMES_A_TARGET.search(name))
+        return "command" in name or (is_chosen and taint.built_at is not None)
+    is_prose = bool(taint.path) and is_free_text(taint.path[-1]) and not taint.root.startswith(_FETCHED)
+    return (
+        danger.kind != "html" or _is_in_markup(taint) or danger == RAW_OUTPUT or (is_prose and danger != SCRIPT_OUTPUT)
+    )
+
+
+def _is_in_markup(taint: Taint) -> bool:
+    return MARKUP in taint.facts and OPAQUE not in taint.facts
+
+
+def _is_a_found_address(taint: Taint) -> bool:
+    """Whether it is the address in a record that an unknown call found by what was sent, and not what was sent."""
+    return PARSED not in taint.facts and any(_LOOKS_UP.match(name) for name in taint.path[:-1])
+
+
+def _stays_on_the_site(taint: Taint) -> bool:
+    return PATH in taint.facts or any(step.role in ("guard", "sanitiser") for step in taint.steps)

@@ -1,0 +1,183 @@
+"""The values of names that a unit does not assign: parameters, imports, constants and captured variables."""
+
+from msgspec.structs import replace
+
+from scanner.dataflow.frame import Frame
+from scanner.dataflow.free_text import is_free_text
+from scanner.dataflow.members import library_value, source_value
+from scanner.dataflow.taint import Taint
+from scanner.dataflow.values import UNKNOWN, Value, record, sequence
+from scanner.model import ir
+from scanner.model.ir import UnitId
+from scanner.program.outline import outline_of, spelling
+from scanner.program.symbols import Program
+from scanner.program.targets import Instance, Library, Target, Variable
+from scanner.rules.schema import Source
+
+# Stands for a module, class or object of the project, whose members only the resolver can find.
+PROJECT = Value(library="<project>")
+
+_RUN_AS_CODE = ("sql", "code", "template", "command")
+_IN_MEMORY = Source(names=("global",), label="a global collection", origin="stored", clears=_RUN_AS_CODE)
+_IN_EVERY_TEMPLATE = {"session": "web.Session", "current_user": "web.Request.user"}
+_DEEPEST_DEFINITION = 4
+_HARMLESS_TYPES = frozenset(
+    {"int", "float", "bool", "UUID", "UUID4", "date", "datetime", "Decimal", "number", "boolean", "Literal",
+     "PositiveInt", "NonNegativeInt", "StrictInt", "conint"}
+)  # fmt: skip
+_MARKED_PARAMETERS = {"Res()": "res", "Response()": "res"}  # by NestJS, whatever they are called
+_ENUMS = frozenset({"enum.Enum", "enum.IntEnum", "enum.StrEnum"})
+
+
+def symbolic(name: str, library: str = "") -> Value:
+    """Whatever a caller passes for `name`."""
+    return Value((Taint("parameter", name),), library)
+
+
+def parameter_value(frame: Frame, parameter: ir.Parameter) -> Value:
+    declared = (
+        frame.program.resolver.annotated(frame.unit_id, parameter.annotation, set()) if parameter.annotation else None
+    )
+    library = instance_library(frame, declared)
+    marked = (_MARKED_PARAMETERS.get(spelling(mark)) for mark in parameter.decorators)
+    conventional = frame.rules.parameters.get(next(filter(None, marked), parameter.name), "")
+    if conventional and not library and not _is_surely_no_request(declared):
+        library = conventional
+    # In Python only `request` is sure to be what its name says: a `req` may well be its parsed body.
+    is_sure = parameter.name == "request" or frame.dialect.rules != "python"
+    if library and is_sure and library in frame.rules.parameters.values():
+        return Value(library=library)
+    return symbolic(parameter.name, library)
+
+
+def _is_surely_no_request(declared: Target | None) -> bool:
+    """Whether a parameter with a conventional name is declared to be something else, such as a model of a body."""
+    if isinstance(declared, Library):
+        return "." in declared.name or declared.name in ("str()", "dict()", "bytes()", "int()")
+    return isinstance(declared, Instance)
+
+
+def is_harmless_type(program: Program, at: UnitId, annotation: ir.Expr | None) -> bool:
+    declared = program.resolver.annotated(at, annotation, set())
+    if isinstance(declared, Instance):
+        return any(isinstance(a, Library) and a.name in _ENUMS for a in program.ancestors(declared.unit_id))
+    written = annotation.value if isinstance(annotation, ir.Index) else annotation
+    names = (declared.name if isinstance(declared, Library) else "", spelling(written))
+    return any(name.removesuffix("()").rpartition(".")[2] in _HARMLESS_TYPES for name in names)
+
+
+def instance_library(frame: Frame, target: Target | None) -> str:
+    """The rules' name for an object: its own, or that of the library class that its class extends."""
+    if isinstance(target, Library):
+        return frame.rules.canonical(target.name)
+    if isinstance(target, Instance):
+        bases = (a.name for a in frame.program.ancestors(target.unit_id) if isinstance(a, Library))
+        return next(filter(None, (frame.rules.canonical(f"{name}()") for name in bases)), "")
+    return ""
+
+
+def outer_value(frame: Frame, node: ir.Name) -> Value:
+    name = node.id
+    value = frame.outer_names.get(name)
+    if value is None:
+        value = frame.outer_names[name] = _outer_value(frame, node)
+    # A source is read anew each time, so that its step names this row.
+    return (
+        library_value(frame.rules, value.library, frame.site(node)) if value.library in frame.rules.sources else value
+    )
+
+
+def _outer_value(frame: Frame, node: ir.Name) -> Value:
+    name, rules = node.id, frame.rules
+    if frame.unit.kind == "template" and frame.dialect.rules:  # in a page's script
+        return Value(library=rules.canonical(name))
+    if frame.unit.kind == "template":
+        if name in _IN_EVERY_TEMPLATE:
+            return symbolic(name).holding(library_value(rules, _IN_EVERY_TEMPLATE[name], frame.site(node)))
+        return Value(library=rules.parameters[name]) if name == "request" else symbolic(name)
+    target = frame.program.resolve(frame.unit_id, node)
+    if name in frame.dialect.receivers:
+        return symbolic(name, instance_library(frame, target))
+    if isinstance(target, Library) and target.name == name and name not in rules.modules:
+        return Value(library=rules.parameters.get(name) or rules.canonical(rules.conventional.get(name, name)))
+    if isinstance(target, Variable) and frame.program.unit(target.unit_id).kind == "function":
+        if target.unit_id == frame.unit_id:
+            return UNKNOWN
+        library = instance_library(frame, frame.program.follow(frame.unit_id, node))
+        return Value(library=rules.parameters[name]) if name in rules.parameters else symbolic(name, library)
+    return static_value(frame, target, node)
+
+
+def static_value(frame: Frame, target: Target | None, node: ir.Node) -> Value:
+    if target is None:
+        return UNKNOWN
+    if isinstance(target, Library):
+        return library_value(frame.rules, frame.rules.canonical(target.name), frame.site(node))
+    if isinstance(target, Variable):
+        if _is_filled_later(frame, target):
+            return source_value(frame.rules, _IN_MEMORY, target.name, frame.site(node))
+        assigned = frame.program.resolver.follow(target, set())
+        value = _defined_value(frame, target)
+        if value is not None:
+            return value
+        library = instance_library(frame, assigned)
+        return Value(library=library) if library else PROJECT if assigned else UNKNOWN
+    return PROJECT
+
+
+def _is_filled_later(frame: Frame, variable: Variable) -> bool:
+    """Whether it is a global in which requests leave data for each other: one that starts empty, or with records."""
+    unit = frame.program.unit(variable.unit_id)
+    if unit.kind not in ("statement", "class") or frame.unit.kind != "function":
+        return False
+    written = next((origin.value for origin in outline_of(unit).origins.get(variable.name, ())), None)
+    if frame.dialect.has_members_in_literals:  # where an object is as often a module or a table of settings
+        return isinstance(written, ir.Items) and not written.items
+    if isinstance(written, ir.Const):
+        return written.value == "" and variable.name.islower() and unit.kind == "statement"
+    if not isinstance(written, ir.Items | ir.Entries):
+        return False
+    members = written.items if isinstance(written, ir.Items) else [entry for _, entry in written.entries]
+    if isinstance(written, ir.Entries) and any(isinstance(each, ir.Items) and not each.items for each in members):
+        return True
+    if members and isinstance(members[0], ir.Entries):
+        return any(isinstance(key, ir.Const) and is_free_text(str(key.value)) for key, _ in members[0].entries)
+    return not members or (variable.name.islower() and is_free_text(variable.name) and isinstance(written, ir.Items))
+
+
+def _defined_value(frame: Frame, variable: Variable) -> Value | None:
+    """The value of a constant of a module or class, if it is text, a number or a configured library object."""
+    unit = frame.program.unit(variable.unit_id)
+    origins = outline_of(unit).origins.get(variable.name, ())
+    if unit.kind == "function" or len(origins) != 1 or frame.nesting >= _DEEPEST_DEFINITION:
+        return None
+    written = origins[0].value
+    if not isinstance(written, ir.Const | ir.Concat | ir.Binary | ir.Call | ir.Name | ir.Items):
+        return None
+    known = frame.program.derived(_known_definitions)
+    key = (variable, frame.nesting)
+    if key not in known:
+        reader = type(frame)(frame.program, variable.unit_id, {})
+        reader.nesting = frame.nesting + 1
+        known[key] = _lasting(reader.evaluate(written), variable.name)
+    return known[key]
+
+
+def _known_definitions(_: object) -> dict[tuple[Variable, int], Value | None]:
+    return {}
+
+
+def _lasting(value: Value, name: str) -> Value | None:
+    """What stays true of a global while the program runs. Switches and containers may be changed from anywhere."""
+    if value.is_constant:
+        if name.isupper() and not isinstance(value.constant, bool | None):
+            return value
+        return Value(start=value.text) if value.text else UNKNOWN
+    if value.from_request:  # a script, in a page or on a server, reads its input once, at the top level
+        return value
+    if value.items is not None:
+        return sequence(value.items, whole=False) if name.isupper() and not value.all_taints() else UNKNOWN
+    if value.library and value is not PROJECT:
+        settings = {key: field for key, field in (value.fields or {}).items() if field.is_constant}
+        return record(settings, library=value.library)
+    return replace(UNKNOWN, start=value.start) if value.start else None

@@ -1,0 +1,107 @@
+"""Operators, and the states in which a test is true and false."""
+
+from msgspec.structs import replace
+
+from scanner.dataflow import conditions, folding, text
+from scanner.dataflow.frame import Frame
+from scanner.dataflow.state import State, meeting
+from scanner.dataflow.taint import Check, common
+from scanner.dataflow.values import UNKNOWN, Value, any_of, constant, either, made_from, overlaid, sequence, taints_of
+from scanner.languages.javascript.semantics import type_tested
+from scanner.model import ir
+
+_COMBINING = frozenset({"|", "&", "@", "??"})
+
+
+def branches(frame: Frame, test: ir.Expr) -> tuple[State | None, State | None]:
+    """The states in which `test` is true and false. None is an outcome that cannot happen."""
+    value = frame.evaluate(test)
+    if value.is_constant:
+        return (frame.state, None) if value.constant else (None, frame.state)
+    when_true, when_false = conditions.truthiness(value, frame.site(test))
+    return frame.state.assuming(when_true), frame.state.assuming(when_false)
+
+
+def binary(frame: Frame, node: ir.Binary) -> Value:
+    op = node.op
+    if op in ("and", "or"):
+        return _logical(frame, node)
+    left, right = frame.evaluate(node.left), frame.evaluate(node.right)
+    if folded := folding.folded_operation(op, left, right):
+        return folded
+    site = frame.site(node)
+    if op in ("==", "!=") and (tested := type_tested(frame, node, right.text)):
+        return tested
+    if op in folding.COMPARISONS:
+        return conditions.comparison(node, left, right, frame.rules.all_kinds, site)
+    if op == "+" and frame.dialect.rules == "javascript":  # where it never joins arrays
+        return text.concatenated((left, right), site)
+    if op == "+":
+        if left.items is not None:
+            if left.whole and right.items is not None:
+                return sequence(left.items + right.items, whole=right.whole, rest=right.taints)
+            return left.holding(right)
+        if right.items is not None:
+            return made_from(left, right)
+        return text.concatenated((left, right), site)
+    if frame.dialect.rules == "javascript":  # where the other operators all give numbers
+        return UNKNOWN
+    if op == "%":
+        if isinstance(right.constant, int | float) and left.text is None:
+            return UNKNOWN
+        return text.percent_formatted(left, right, lambda owner, name: frame.member(owner, name, node), site)
+    if op == "/" and not isinstance(right.constant, int | float):
+        return Value(taints_of((left, right)), frame.rules.canonical("pathlib.Path()"))
+    if op == "|" and left.fields is not None and right.fields is not None:
+        return overlaid(left, right)
+    return made_from(left, right) if op in _COMBINING else UNKNOWN
+
+
+def _logical(frame: Frame, node: ir.Binary) -> Value:
+    """`a and b` goes on to `b` when `a` is true, and `a or b` when it is false."""
+    goes_on = node.op == "and"
+    left = frame.evaluate(node.left)
+    if left.is_constant:
+        return frame.evaluate(node.right) if bool(left.constant) == goes_on else left
+    site = frame.site(node)
+    left_stops, left_goes = _by_outcome(conditions.truthiness(left, site), goes_on)
+    before = frame.state
+    frame.state = before.assuming(left_goes)
+    right = frame.evaluate(node.right)
+    if frame.ended:  # `valid(x) or abort()`
+        frame.ended, frame.state = False, before.assuming(left_stops)
+        return left
+    before.absorb(frame.state)
+    frame.state = before
+    right_stops, right_goes = _by_outcome(conditions.truthiness(right, site), goes_on)
+    if right.is_constant and bool(right.constant) != goes_on and not left.taints and not right.text:
+        return right
+    stops, goes = common(left_stops, left_goes + right_stops), left_goes + right_goes
+    value = either(UNKNOWN if goes_on else left, right)
+    return replace(value, when_true=goes if goes_on else stops, when_false=stops if goes_on else goes)
+
+
+def _by_outcome(proved: tuple[tuple[Check, ...], tuple[Check, ...]], goes_on: bool) -> tuple[tuple[Check, ...], ...]:
+    return proved[::-1] if goes_on else proved
+
+
+def unary(frame: Frame, node: ir.Unary) -> Value:
+    value = frame.evaluate(node.operand)
+    if node.op == "not":
+        if value.is_constant:
+            return constant(not value.constant)
+        when_true, when_false = conditions.truthiness(value, frame.site(node))
+        return Value(when_true=when_false, when_false=when_true)
+    return constant(-value.constant) if node.op == "-" and isinstance(value.constant, int | float) else UNKNOWN
+
+
+def conditional(frame: Frame, node: ir.Conditional) -> Value:
+    values, states = [], []
+    for state, expr in zip(branches(frame, node.test), (node.then, node.otherwise), strict=True):
+        if state is not None:
+            frame.state = state
+            values.append(frame.evaluate(expr))
+            states.append(frame.state)
+            frame.ended = False
+    frame.state = meeting(states) or frame.state
+    return any_of(values)

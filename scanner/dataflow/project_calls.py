@@ -1,0 +1,213 @@
+"""Calls to the project's own functions, through their summaries."""
+
+from msgspec.structs import replace
+
+from scanner.dataflow.arguments import Arguments
+from scanner.dataflow.conditions import checks_on
+from scanner.dataflow.frame import Frame
+from scanner.dataflow.names import PROJECT
+from scanner.dataflow.narrowing import narrowed
+from scanner.dataflow.substitution import Substitution
+from scanner.dataflow.summary import Callee, Summary
+from scanner.dataflow.taint import ANY, REQUEST_STATE, Taint, joined
+from scanner.dataflow.values import UNKNOWN, Value, either, made_from, record, sequence, taints_of
+from scanner.model import ir
+from scanner.model.findings import Step
+from scanner.model.ir import Site
+from scanner.program.indirect_calls import override_of
+from scanner.program.outline import spelling
+from scanner.program.targets import Variable
+
+_BOUND_DATA = ("data", "files", "formdata")  # the keywords that give a form everything it holds
+
+
+def call_project(frame: Frame, node: ir.Call, callee: Callee, arguments: Arguments) -> Value:
+    summary = callee.summary
+    if summary.sort == "class":
+        return _plain_instance(summary, arguments)
+    written = node.callee
+    holder: ir.Expr | None = written.value if isinstance(written, ir.Attribute) else written
+    on_super = spelling(holder) in ("super()", "super")
+    creates = summary.sort == "constructor" and not on_super and not spelling(written).endswith(".__init__")
+    positional = list(node.args)
+    if on_super:
+        holder = ir.Name(node.row, frame.dialect.receivers[0])
+        arguments.receiver = frame.evaluate(holder)
+    elif (
+        summary.receiver == "self"
+        and arguments.receiver is PROJECT
+        and spelling(next(iter(positional), None)) == "self"
+    ):
+        holder, arguments.receiver = positional.pop(0), arguments.positional.pop(0)
+    given = _bound(frame, node, summary, arguments)
+    if summary.receiver and not creates and arguments.receiver not in (None, PROJECT):
+        given[summary.receiver] = arguments.receiver or UNKNOWN
+    if callee.unit_id.path == frame.unit_id.path and frame.program.has(callee.unit_id):
+        given = captured(frame, callee.unit_id, frame.state.variables) | given
+    if summary.uses_request_state:
+        given[REQUEST_STATE] = frame.request_state()
+    if frame.state.checks and frame.dialect.rules == "javascript":
+        given = {name: narrowed(frame.rules, value, frame.state.checks) for name, value in given.items()}
+    note = f"passed to `{callee.symbol}`"
+    substitution = Substitution(frame.rules, given.get, arguments.site, note)
+    apply_hits(frame, summary, substitution)
+    frame.hand_over(callee.unit_id, carried(frame, given, arguments.site, note))
+    returning = Substitution(frame.rules, given.get, arguments.site, f"returned by `{callee.symbol}`")
+    if creates:
+        made = returning.value(summary.changes.get(summary.receiver, UNKNOWN))
+        return replace(made, library=summary.returned.library)
+    places = dict(zip(summary.positional, positional, strict=False)) | {summary.receiver: holder}
+    for name, changed in summary.changes.items():
+        if isinstance(place := places.get(name), ir.Name | ir.Attribute) and name in given:
+            frame.assign(place, returning.value(changed))
+    if REQUEST_STATE in summary.changes:
+        frame.state.variables[REQUEST_STATE] = returning.value(summary.changes[REQUEST_STATE])
+    frame.assume(substitution.checks(summary.ensures))
+    frame.ended = frame.ended or summary.never_returns
+    result = returning.value(summary.returned)
+    for method, (*values, named) in summary.delegated.items():
+        key = override_of(spelling(written), method)
+        if delegate := frame.callees.get(key):
+            is_override = "." not in method
+            passed = Arguments(frame.rules, arguments.site, arguments.receiver if is_override else None)
+            passed.positional = [substitution.value(value) for value in values]
+            passed.named = dict(substitution.value(named).fields or {})
+            if is_override:
+                inner = ir.Call(node.row, ir.Attribute(node.row, holder or written, f"<{method}>"))
+                result = either(result, call_project(frame, inner, delegate, passed))
+            else:
+                _call_collaborator(frame, ir.Call(node.row, ir.Name(node.row, key)), delegate, passed)
+    return _as_named(callee, arguments, _for_key(result, arguments))
+
+
+def _call_collaborator(frame: Frame, node: ir.Call, callee: Callee, arguments: Arguments) -> None:
+    """It may run on only one branch, so what it checks holds of nothing."""
+    before, ended = frame.state, frame.ended
+    frame.state = before.assuming()
+    call_project(frame, node, callee, arguments)
+    frame.state, frame.ended = before, ended
+
+
+def note_delegation(frame: Frame, name: str, callee: Callee | None, arguments: Arguments) -> None:
+    """A method that is missing, or does nothing with its data, is for a subclass or a collaborator to fill in."""
+    is_blank = callee is None or not (callee.summary.hits or callee.summary.changes or callee.summary.returned.taints)
+    if is_blank and any(value.all_taints() for value in arguments.all()):
+        passed = (*map(essence, arguments.positional), essence(record(arguments.named)))
+        before = frame.delegated.get(name, ())
+        frame.delegated[name] = tuple(map(either, before, passed)) if len(before) == len(passed) else passed
+
+
+def _for_key(returned: Value, arguments: Arguments) -> Value:
+    """`field("a")` and `field("b")` read different fields, so that checking one says nothing of the other."""
+    key = next((value.text for value in arguments.positional if value.text), None) if returned.taints else None
+    if key is None:
+        return returned
+
+    def named(taint: Taint) -> Taint:
+        if taint.origin != "request" or ANY not in taint.path:
+            return taint
+        index = taint.path.index(ANY)
+        return replace(taint, path=(*taint.path[:index], key, *taint.path[index + 1 :]))
+
+    return returned.mapped(named)
+
+
+def _as_named(callee: Callee, arguments: Arguments, result: Value) -> Value:
+    if not callee.summary.vets:
+        return result
+    facts = frozenset(callee.summary.vets)
+    checks = checks_on(made_from(*arguments.all()), facts, arguments.site, f"checked by `{callee.symbol}`")
+    step = Step(arguments.site, f"passes through `{callee.symbol}`", "sanitiser")
+    return replace(result.mapped(lambda taint: taint.knowing(facts, step)), when_true=result.when_true + checks)
+
+
+def read_property(frame: Frame, node: ir.Attribute, owner: Value) -> Value | None:
+    callee = frame.callees.get(spelling(node))
+    if callee is None or callee.summary.sort != "property":
+        return None
+    return call_project(frame, ir.Call(node.row, node), callee, Arguments(frame.rules, frame.site(node), owner))
+
+
+def apply_hits(frame: Frame, summary: Summary, substitution: Substitution) -> None:
+    for hit in summary.hits:
+        frame.reach(hit.site, hit.danger, substitution.taints(hit.taint))
+
+
+def captured(frame: Frame, inner: ir.UnitId, variables: dict[str, Value]) -> dict[str, Value]:
+    """The variables that a function nested in this one can see."""
+    unit = frame.program.unit(inner)
+    if unit.parent != frame.unit_id.key or frame.unit.kind != "function":
+        return {}
+    own = {parameter.name for parameter in unit.parameters}
+    text = "\n".join(unit.text)
+    return {name: value for name, value in variables.items() if name not in own and name in text}
+
+
+def carried(frame: Frame, given: dict[str, Value], site: Site, note: str) -> dict[str, Value]:
+    """Of `given`, what holds data or can yield some."""
+    step = (Step(site, note),)
+    kept = {name: essence(value, frame.rules.source_owners) for name, value in given.items()}
+    return {
+        name: value.mapped(lambda taint: replace(taint, steps=joined(taint.steps, step)))
+        for name, value in kept.items()
+        if value is not UNKNOWN
+    }
+
+
+def essence(value: Value, libraries: frozenset[str] | None = None) -> Value:
+    """`value` without what is of no use in another function. `libraries` are the only types to keep."""
+    library = "" if value is PROJECT or (libraries is not None and value.library not in libraries) else value.library
+    if value.fields:
+        settings = libraries is None and bool(library)
+        fields = {name: f if settings and f.is_constant else essence(f, libraries) for name, f in value.fields.items()}
+        has_others = bool(value.taints) or fields.get(ANY, UNKNOWN) is not UNKNOWN
+        # A result may be spread beside such entries later.
+        has_others = has_others or (libraries is None and any(field.taints for field in fields.values()))
+        fields = {name: field for name, field in fields.items() if field is not UNKNOWN or has_others}
+        if fields:
+            return record(fields, value.taints, library)
+    elif value.items:
+        items = [essence(item, libraries) for item in value.items]
+        if any(item is not UNKNOWN for item in items):
+            return sequence(items, whole=value.whole, rest=value.taints)
+    return Value(value.taints, library) if value.taints or library else UNKNOWN
+
+
+def _bound(frame: Frame, node: ir.Call, summary: Summary, arguments: Arguments) -> dict[str, Value]:
+    given = {}
+    forwarded = _forwarded(frame, node)
+    for index, name in enumerate((*summary.positional, *summary.keyword)):
+        value = arguments.named.get(name) or (arguments.at(index) if index < len(summary.positional) else None)
+        if forwarded is not None and value is not None and value is arguments.more:
+            value = frame.member(forwarded, str(index - len(arguments.positional)), node)
+        if value is None and arguments.more_named is not None:
+            value = frame.member(arguments.more_named, name, node)
+        if value is not None:
+            given[name] = value
+    if summary.rest:
+        given[summary.rest] = arguments.as_sequence(len(summary.positional))
+    if summary.keywords:
+        given[summary.keywords] = arguments.as_record(without=(*summary.positional, *summary.keyword))
+    return given
+
+
+def _forwarded(frame: Frame, node: ir.Call) -> Value | None:
+    """The value of `args` in `f(...args)`, if it is an untouched rest parameter: each item then keeps its place."""
+    spreads = [argument for argument in node.args if isinstance(argument, ir.Spread)]
+    if len(spreads) != 1 or spreads[0] is not node.args[-1] or not isinstance(name := spreads[0].value, ir.Name):
+        return None
+    value = frame.seen.get(id(name), UNKNOWN)
+    if value.depth or [(t.origin, t.root, t.path, t.exact) for t in value.taints] != [("parameter", name.id, (), True)]:
+        return None
+    variable = frame.program.resolve(frame.unit_id, name)
+    owner = frame.program.unit(variable.unit_id) if isinstance(variable, Variable) else frame.unit
+    return value if any(p.kind == "rest" and p.name == name.id for p in owner.parameters) else None
+
+
+def _plain_instance(summary: Summary, arguments: Arguments) -> Value:
+    """An object of a class with no constructor in the project: a record, a model or a form."""
+    fields = dict(zip(summary.positional, arguments.positional, strict=False)) | arguments.named
+    rest = [*arguments.positional[len(summary.positional) :], *filter(None, (arguments.more, arguments.more_named))]
+    if not summary.positional:
+        rest += (fields.pop(name) for name in _BOUND_DATA if name in fields)
+    return record(fields, taints_of(rest), summary.returned.library)

@@ -1,0 +1,71 @@
+"""Matching and replacing with regular expressions: they validate, they sanitise, and they can be slow."""
+
+from scanner.dataflow import patterns
+from scanner.dataflow.arguments import Arguments
+from scanner.dataflow.characters import harmless_without
+from scanner.dataflow.conditions import ADDRESS_KINDS, checks_on
+from scanner.dataflow.frame import Frame
+from scanner.dataflow.library_calls import reach_sinks
+from scanner.dataflow.summary import Danger
+from scanner.dataflow.taint import Check
+from scanner.dataflow.values import UNKNOWN, Value, made_from
+from scanner.model.findings import Step
+
+_MATCHERS = ("match", "fullmatch", "search", "test", "exec")
+_OPERATIONS = frozenset({*_MATCHERS, "sub", "subn", "findall", "finditer", "split"})
+_COMPILED = ("re.compile()", "RegExp()")
+
+
+def call_regex(frame: Frame, library: str, arguments: Arguments) -> Value | None:
+    owner, _, operation = library.rpartition(".")
+    if operation not in _OPERATIONS or owner not in ("re", *_COMPILED):
+        return None
+    reach_sinks(frame, frame.rules.sinks.get(library, []), arguments, library)
+    values = arguments.positional
+    if owner in _COMPILED:
+        values = [pattern_of(arguments.receiver or UNKNOWN), *values]
+    replaces = operation.startswith("sub")
+    pattern, replacement = (*values, UNKNOWN, UNKNOWN)[:2]
+    subject = arguments.named.get("string") or (*values[1 + replaces :], UNKNOWN)[0]
+    note_cost(frame, pattern, subject, arguments, library)
+    if replaces:
+        return made_from(replaced(pattern, replacement, subject, arguments), replacement)
+    pieces = tuple(taint.piece(operation) for taint in subject.all_taints())
+    if operation not in _MATCHERS or pattern.from_request:
+        return Value(pieces)
+    when_true, when_false = _proved(frame, pattern.text, operation, subject, arguments)
+    # Whatever surrounds the match, the match itself holds only what the pattern admits.
+    inside = _harmless(frame, pattern.text, from_start=True, to_end=True)
+    return Value(tuple(piece.knowing(inside) for piece in pieces), when_true=when_true, when_false=when_false)
+
+
+def pattern_of(compiled: Value) -> Value:
+    return (compiled.fields or {}).get("<first>") or Value(compiled.taints)
+
+
+def note_cost(frame: Frame, pattern: Value, subject: Value, arguments: Arguments, spelt: str) -> None:
+    if pattern.text and subject.taints and patterns.backtracks(pattern.text):
+        frame.reach(arguments.site, Danger("backtracking", spelt), subject.taints)
+
+
+def replaced(pattern: Value, replacement: Value, subject: Value, arguments: Arguments) -> Value:
+    removed = patterns.caught(pattern.text) - set(replacement.text or "") if pattern.text else frozenset()
+    step = Step(arguments.site, "has characters removed", "sanitiser")
+    return made_from(subject).mapped(lambda taint: taint.knowing(harmless_without(removed), step))
+
+
+def _proved(
+    frame: Frame, pattern: str | None, operation: str, subject: Value, arguments: Arguments
+) -> tuple[tuple[Check, ...], tuple[Check, ...]]:
+    from_start = operation in ("match", "fullmatch")
+    facts = _harmless(frame, pattern, from_start=from_start, to_end=operation == "fullmatch")
+    if pattern and "://" in pattern and r"\." in pattern and (from_start or pattern.startswith("^")):
+        facts |= ADDRESS_KINDS
+    absent = harmless_without(patterns.caught(pattern)) if pattern and not from_start else frozenset()
+    note = "checked against a pattern"
+    return checks_on(subject, facts, arguments.site, note), checks_on(subject, absent, arguments.site, note)
+
+
+def _harmless(frame: Frame, pattern: str | None, *, from_start: bool, to_end: bool) -> frozenset[str]:
+    admitted = patterns.admitted(pattern, from_start=from_start, to_end=to_end) if pattern else None
+    return frame.rules.all_kinds if admitted is None else harmless_without(patterns.EVERYTHING - admitted)

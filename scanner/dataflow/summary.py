@@ -1,0 +1,71 @@
+"""What a function does with data, as its callers see it."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from scanner.dataflow.taint import Check, Taint
+from scanner.dataflow.values import UNKNOWN, Value
+from scanner.model.findings import Severity
+from scanner.model.ir import Site, UnitId
+
+WRAPPED = "<wrapped>"  # in `delegated`, the function that a decorator was given
+
+
+class Danger(Struct, frozen=True, omit_defaults=True, gc=False):
+    """What a sink does with the data that it gets."""
+
+    kind: str
+    name: str  # as the code spells it
+    built: bool = False  # it is harmed only by text that was put together
+    cwe: int | None = None
+    severity: Severity | None = None
+    fix: str = ""
+    # "returned" counts only if the result becomes a page, and "output" only if the template does not escape.
+    # "local" counts only for data that its own function read.
+    proviso: Literal["", "returned", "output", "local"] = ""
+    plain: bool = False  # it is harmed by the text that was sent, and not by what an unknown call made of it
+
+
+class Hit(Struct, frozen=True, array_like=True, gc=False):
+    site: Site
+    danger: Danger
+    taint: Taint
+
+
+class Summary(Struct, frozen=True, omit_defaults=True, gc=False):
+    positional: tuple[str, ...] = ()  # parameters, without the receiver
+    keyword: tuple[str, ...] = ()
+    rest: str = ""
+    keywords: str = ""
+    receiver: str = ""
+    sort: Literal["function", "property", "constructor", "class", "template"] = "function"
+    returned: Value = UNKNOWN
+    hits: tuple[Hit, ...] = ()  # parameters that reach sinks
+    changes: dict[str, Value] = {}  # parameters into which it puts data
+    ensures: tuple[Check, ...] = ()  # what holds of its parameters once it has returned
+    never_returns: bool = False
+    # What it hands to code that only its caller can name: the positional arguments, then a record of the others.
+    delegated: dict[str, tuple[Value, ...]] = {}
+    uses_request_state: bool = False
+    vets: tuple[str, ...] = ()  # the kinds that it is believed to clear, since it exists to
+
+
+class Callee(Struct, frozen=True, array_like=True, gc=False):
+    unit_id: UnitId
+    symbol: str
+    summary: Summary
+
+
+class Passing(Struct, frozen=True, array_like=True, gc=False):
+    """The data that one call, or all calls, hand to a unit."""
+
+    callee: UnitId
+    arguments: dict[str, Value]
+    unescaped: bool = False  # a template, rendered with no auto-escaping
+
+
+class UnitFlow(Struct, frozen=True, array_like=True, gc=False):
+    summary: Summary
+    passings: tuple[Passing, ...] = ()
+    provisos: frozenset[str] = frozenset()  # of the sinks that data reaches in it, and "markup" if it returns some

@@ -1,0 +1,133 @@
+"""A piece of data that the analysis follows, and what has happened to it on the way."""
+
+from collections.abc import Iterable, Sequence
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from scanner.model.findings import Step
+from scanner.model.ir import Site
+
+MOST_TAINTS = 16  # in one value
+LONGEST_PATH = 7
+MOST_STEPS = 12
+SEAL = "~"  # in a path: what follows tells pieces apart, but cannot be read from an argument
+ANY = "*"  # in a path: some item
+KEYS = "<keys>"  # in a path: the name of some item
+EACH = "<each>"  # in a path: what a Python loop gets, which is a dictionary's key or a list's item
+REQUEST_STATE = "request state"  # a hidden parameter: what is kept on Flask's `g`, or on the request itself
+
+# Beside the kinds that it is harmless for, a taint's facts hold these traits.
+TEXT = "+text"  # a string, never a structure
+PATH = "+path"  # the path of the request's address
+OPAQUE = "+opaque"  # came out of a call that no rule describes, so it may no longer be text
+MARKUP = "+markup"  # built into HTML
+COMPARED = "+compared"  # built into text where a value goes: after a quote or an operator
+QUOTED = "+quoted"  # built into text just after a quote
+UNQUOTED = "+unquoted"  # built into a statement where a number or a name goes
+NO_QUOTE = "+no-quote"  # so it cannot end a quoted value
+SEGMENT = "+segment"  # one segment of the address, so it holds no slash
+DECODED = "+decoded"  # so it may hold any character again
+PARSED = "+parsed"  # parsed from text, so its sender chose its structure
+FILENAME = "+filename"  # the name of an upload
+NO_DOTS = "+no-dots"  # it was checked for `..`
+JOINED = "+joined"  # to a folder, which it replaces if it is absolute
+RELATIVE = "+relative"  # it starts with no slash
+NORMALISED = "+normalised"  # a file path with no `..` left in it
+
+NO_FACTS: frozenset[str] = frozenset()
+
+
+class Taint(Struct, frozen=True, array_like=True, gc=False):
+    origin: Literal["request", "stored", "parameter"]
+    root: str  # the source's or the parameter's name
+    path: tuple[str, ...] = ()  # the members read from it
+    exact: bool = True  # the value is that member itself, not something made from it
+    facts: frozenset[str] = NO_FACTS
+    built_at: Site | None = None  # where it was last put into a longer string
+    steps: tuple[Step, ...] = ()
+
+    @property
+    def source(self) -> str:
+        """`data from the query string`."""
+        note = self.steps[0].note if self.steps else "an untrusted source"
+        return f"data from {note.removeprefix('reads ').rpartition(' comes from ')[2]}"
+
+    def member(self, name: str) -> "Taint":
+        if len(self.path) >= LONGEST_PATH:
+            return self.derived()
+        path = (*self.path, name) if self.exact or SEAL in self.path else (*self.path, SEAL, name)
+        return Taint(self.origin, self.root, path, self.exact, self.facts, self.built_at, self.steps)
+
+    def derived(self) -> "Taint":
+        return replace(self, exact=False) if self.exact else self
+
+    def piece(self, name: str) -> "Taint":
+        return self.derived().member(name)
+
+    def knowing(self, facts: frozenset[str], step: Step | None = None) -> "Taint":
+        if facts <= self.facts:
+            return self
+        step = step if self.origin != "stored" or facts - {"session"} else None
+        return replace(self, facts=self.facts | facts, steps=joined(self.steps, (step,)) if step else self.steps)
+
+
+class Check(Struct, frozen=True, array_like=True, gc=False):
+    """What a test has shown about some data, and about everything read or made from it."""
+
+    root: str
+    path: tuple[str, ...]
+    facts: frozenset[str]
+    step: Step
+
+    def covers(self, taint: Taint) -> bool:
+        return taint.root == self.root and taint.path[: len(self.path)] == self.path
+
+
+def joined(first: tuple[Step, ...], second: tuple[Step, ...]) -> tuple[Step, ...]:
+    """A long flow keeps its two ends."""
+    steps = first + second
+    return steps if len(steps) <= MOST_STEPS else steps[: MOST_STEPS // 2] + steps[-MOST_STEPS // 2 :]
+
+
+def merged(first: tuple[Taint, ...], second: tuple[Taint, ...]) -> tuple[Taint, ...]:
+    """Both, and `first` itself when `second` adds nothing to it."""
+    if not second or first is second:
+        return first
+    if not first:
+        return second
+    both = distinct(first + second)
+    return first if both == first else both
+
+
+def distinct(taints: Iterable[Taint]) -> tuple[Taint, ...]:
+    found: dict[object, Taint] = {}
+    for taint in taints:
+        found.setdefault((taint.root, taint.path, taint.exact, taint.facts, taint.built_at is None), taint)
+    if len(found) <= MOST_TAINTS:
+        return tuple(found.values())
+    return tuple(most_telling(list(found.values()), MOST_TAINTS))
+
+
+def most_telling(taints: Sequence[Taint], most: int) -> list[Taint]:
+    """One of each sort before a second of any, and what came from a request first. They keep their order."""
+    seen: dict[object, int] = {}
+    ranks = []
+    for taint in taints:
+        sort = (taint.root, taint.facts)
+        seen[sort] = rank = seen.get(sort, 0) + 2
+        ranks.append(rank + (taint.origin != "request"))
+    return [taints[index] for index in sorted(sorted(range(len(ranks)), key=ranks.__getitem__)[:most])]
+
+
+def common(first: tuple[Check, ...], second: tuple[Check, ...]) -> tuple[Check, ...]:
+    """What holds whichever of the two is known."""
+    if first is second or not first:
+        return first
+    shared = []
+    for check in first:
+        other = NO_FACTS.union(*(c.facts for c in second if (c.root, c.path) == (check.root, check.path)))
+        if facts := check.facts & other:
+            shared.append(check if facts == check.facts else replace(check, facts=facts))
+    return first if tuple(shared) == first else tuple(shared)

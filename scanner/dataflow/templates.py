@@ -1,0 +1,147 @@
+"""Rendering a template, and the calls that its lowered body is made of."""
+
+from msgspec.structs import replace
+
+from scanner.dataflow.arguments import Arguments
+from scanner.dataflow.frame import TEMPLATE_PREFIX, Frame
+from scanner.dataflow.inline_templates import unescaped_outputs
+from scanner.dataflow.members import library_value
+from scanner.dataflow.names import symbolic
+from scanner.dataflow.project_calls import apply_hits, carried
+from scanner.dataflow.substitution import Substitution
+from scanner.dataflow.summary import Danger
+from scanner.dataflow.values import UNKNOWN, Value, made_from
+from scanner.languages.dialects import dialect_of
+from scanner.model import ir
+from scanner.model.ir import Site
+from scanner.program.targets import Variable
+from scanner.rules.schema import Renderer
+
+_RAW_FIX = "Remove `|safe` (or whatever switches escaping off here), or clean the value with an HTML sanitiser first."
+_SCRIPT_FIX = "Pass the value as JSON (`|tojson`, `json_script`), or put it in a quoted attribute and read it there."
+RAW_OUTPUT = Danger("html", "unescaped output", fix=_RAW_FIX)
+SCRIPT_OUTPUT = Danger("html", "output in a script or a link", severity="medium", fix=_SCRIPT_FIX)
+_OUTPUTS = {
+    "<raw>": RAW_OUTPUT,
+    "<script>": SCRIPT_OUTPUT,
+    "<output>": Danger("html", "output with auto-escaping off", fix="Turn auto-escaping on.", proviso="output"),
+}
+
+
+def render(frame: Frame, node: ir.Call, arguments: Arguments, rule: Renderer) -> None:
+    receiver = arguments.receiver or UNKNOWN
+    settings = receiver.fields or {}
+    names = [value.text for value in (*arguments.all(), settings.get("<first>", UNKNOWN)) if value.text]
+    escapes = rule.escapes or ("autoescape" in settings and settings["autoescape"].truth is not False)
+    fields = (settings.get("locals", UNKNOWN).fields or {}) | arguments.named  # Express's `res.locals`
+    mappings = [value for value in arguments.all() if value.fields is not None and not value.library]
+    for mapping in mappings:
+        fields |= mapping.fields or {}
+    fields |= (arguments.more_named or UNKNOWN).fields or {}
+    rest = arguments.more_named or Value(tuple(t for value in arguments.positional[1:] for t in value.taints))
+    context = Value(rest.taints, fields=fields, depth=1)
+    if not any(TEMPLATE_PREFIX + name in frame.callees for name in names):
+        source = settings.get("<first>") if receiver.library else arguments.at(0) or arguments.named.get("source")
+        text = (source.text or source.start) if source else ""
+        if "{{" in text:
+            return fill_inline(frame, node, text, context, escapes=escapes or "</" not in text)
+        names = [] if names else _linked(frame)  # its name was chosen at run time
+    for name in names:
+        fill(frame, node, name, context, escapes=escapes and not name.endswith(rule.unescaped_extensions))
+    return None
+
+
+def fill_linked(frame: Frame, node: ir.Node, context: Value) -> None:
+    for name in _linked(frame):
+        fill(frame, node, name, context)
+
+
+def _linked(frame: Frame) -> list[str]:
+    return [name.removeprefix(TEMPLATE_PREFIX) for name in frame.callees if name.startswith(TEMPLATE_PREFIX)]
+
+
+def fill_inline(frame: Frame, node: ir.Call, text: str, context: Value, *, escapes: bool) -> None:
+    """A template that is written in the code. A flaw is at its tag, if that is in sight."""
+    for tag, (root, *path) in unescaped_outputs(text, escapes=escapes):
+        value = frame.member(context, root, node)
+        if root == "request" and not value.taints:
+            value = Value(library=frame.rules.parameters[root])
+        for name in path:
+            value = frame.member(value, name, node)
+        if value.taints:
+            frame.reach(_site_of_tag(frame, node, tag), RAW_OUTPUT, value.taints)
+
+
+def _site_of_tag(frame: Frame, node: ir.Call, tag: str) -> Site:
+    variable = frame.program.resolve(frame.unit_id, node.args[0]) if node.args else None
+    for unit_id in (frame.unit_id, *([variable.unit_id] if isinstance(variable, Variable) else [])):
+        for row, line in enumerate(frame.program.unit(unit_id).text):
+            if tag in line:
+                return Site(*unit_id, row)
+    return frame.site(node)
+
+
+def fill(frame: Frame, node: ir.Node, name: str, context: Value, *, escapes: bool = True) -> None:
+    template = frame.callees.get(TEMPLATE_PREFIX + name)
+    if template is None:
+        return
+    given = {variable: _in_context(frame, node, context, variable) for variable in template.summary.keyword}
+    if "g" in given and "g" not in (context.fields or ()):
+        given["g"] = frame.request_state()
+    note = f"rendered in {template.unit_id.path}"
+    apply_hits(frame, template.summary, Substitution(frame.rules, given.get, frame.site(node), note))
+    frame.hand_over(template.unit_id, carried(frame, given, frame.site(node), note), unescaped=not escapes)
+
+
+def _in_context(frame: Frame, node: ir.Node, context: Value, variable: str) -> Value:
+    """Django's base views put the address's parts in the context. A name that the view sets is not one of them."""
+    value = frame.member(context, variable, node)
+    if not value.taints or variable not in (context.fields or ()):
+        return value
+    inherited = ("get_context_data", variable)
+    return replace(value, taints=tuple(t for t in value.taints if t.built_at or t.path[-2:] != inherited))
+
+
+def call_in_template(frame: Frame, node: ir.Call, name: str, arguments: Arguments) -> Value | None:
+    if name in _OUTPUTS:
+        # A form's widgets escape what they show.
+        shown = [taint for taint in made_from(*arguments.positional).taints if not taint.root.endswith("form")]
+        frame.reach(arguments.site, _OUTPUTS[name], shown)
+        return UNKNOWN
+    if name == "<page script>":
+        return _run_in_browser(frame, arguments.positional[0])
+    if name == "<include>":
+        included = arguments.positional[0].text if arguments.positional else None
+        template = frame.callees.get(f"{TEMPLATE_PREFIX}{included}")
+        if included and template:
+            known = frame.state.variables | arguments.named
+            fields = {variable: known.get(variable) or symbolic(variable) for variable in template.summary.keyword}
+            frame.outer_names |= {variable: symbolic(variable) for variable in fields if variable not in known}
+            fill(frame, node, included, Value(fields=fields, depth=1))
+        return UNKNOWN
+    if name.startswith("|") and name != "|escape":
+        return _filtered(frame, name, arguments)
+    conventional = frame.rules.canonical(frame.rules.conventional.get(name, "")) if arguments.receiver is None else ""
+    if conventional in frame.rules.sources:
+        return library_value(frame.rules, conventional, arguments.site)
+    return UNKNOWN if name.startswith(("<", "|")) or conventional in frame.rules.sanitisers else None
+
+
+def _filtered(frame: Frame, name: str, arguments: Arguments) -> Value:
+    """A filter passes its data on, unless it is the project's own and all that it returns has been made safe."""
+    callee = frame.callees.get(name)
+    returned = callee.summary.returned if callee else UNKNOWN
+    taints = returned.all_taints()
+    if callee is None or not taints or any("html" not in taint.facts for taint in taints):
+        return made_from(*arguments.positional)
+    given = dict(zip(callee.summary.positional, arguments.positional, strict=False))
+    return Substitution(frame.rules, given.get, arguments.site, f"returned by `{callee.symbol}`").value(returned)
+
+
+def _run_in_browser(frame: Frame, script: Value) -> Value:
+    """A page's script is JavaScript, and sees nothing of the render context."""
+    outside = frame.rules, frame.dialect, frame.outer_names
+    frame.rules, frame.dialect, frame.outer_names = frame.program.rules.of("javascript"), dialect_of("javascript"), {}
+    frame.run_lambda(script.function, [])
+    frame.rules, frame.dialect, frame.outer_names = outside
+    return UNKNOWN

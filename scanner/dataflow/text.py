@@ -1,0 +1,115 @@
+"""String building: which data goes in, and what the constant text around it makes of it."""
+
+import re
+from collections.abc import Callable, Sequence
+from string import Formatter
+
+from scanner.dataflow.taint import (
+    ANY,
+    COMPARED,
+    MARKUP,
+    NO_FACTS,
+    OPAQUE,
+    QUOTED,
+    TEXT,
+    UNQUOTED,
+    Taint,
+    distinct,
+    joined,
+)
+from scanner.dataflow.values import HOLE, UNKNOWN, Value, constant
+from scanner.model.findings import Step
+from scanner.model.ir import Site
+
+LONGEST_CONSTANT = 4000
+INTO_TEXT, INTO_MARKUP = "built into a string", "built into markup"
+_LONGEST_START = 144
+_KEPT_END = 24
+
+_FIXED_HOST = frozenset({"ssrf", "redirect"})
+# After any of these, more text cannot change the host: an address with its path begun, a relative path, a base.
+_HOST_IS_SETTLED = re.compile(rf"(?:[\w{HOLE}+.-]*:)?//[^/?#]+[/?#]|/[^/\\]|[^/:]*[?#]|[^/:]+/|{HOLE}$")
+_EXTENSION = re.compile(r"\.\w{1,8}$")
+_TAG = re.compile(r"</?[a-zA-Z][a-zA-Z0-9]*(?:\s[^<>]*)?(?:/?>|$)")
+_BEFORE_A_VALUE = re.compile(r"""(?:['"]%?|[=<>]\s*|\b(?:like|values\s*\(|in\s*\()\s*)$""", re.IGNORECASE)
+_BEFORE_A_BARE_VALUE = re.compile(r"(?:[=<>]\s*|\b(?:by|limit|offset|from)\s+|\bin\s*\()$", re.IGNORECASE)
+_PERCENT_FIELD = re.compile(r"%(?:\(([^)]*)\))?[-+ #0]*[\d*]*(?:\.[\d*]+)?([a-zA-Z%])")
+_FIELD_PARTS = re.compile(r"[^.\[\]]+")
+
+Member = Callable[[Value, str], Value]
+
+
+def concatenated(parts: Sequence[Value], site: Site, rows: Sequence[int] = ()) -> Value:
+    """`rows` are those of the parts, where the text runs over several."""
+    if all(part.is_constant for part in parts):
+        whole = "".join(str(part.constant) for part in parts)
+        if len(whole) <= LONGEST_CONSTANT:
+            return constant(whole)
+    taints: list[Taint] = []
+    start = before = ""
+    worded = any(part.text or part.start for part in parts) or sum(not part.is_constant for part in parts) > 1
+    shared = None
+    for index, part in enumerate(parts):
+        if part.taints or part.depth:
+            if shared is None:
+                marked_up = any(_TAG.search(p.text or p.start) for p in parts if p.text or p.start)
+                shared = frozenset({TEXT, MARKUP} if marked_up else {TEXT})
+                shared |= {"upload"} if _EXTENSION.search(parts[-1].text or "") else NO_FACTS
+            facts = shared | (_FIXED_HOST if _HOST_IS_SETTLED.match(start) else NO_FACTS)
+            facts |= {COMPARED} if _BEFORE_A_VALUE.search(before[-24:]) else NO_FACTS
+            facts |= {QUOTED} if before.endswith(("'", '"', "'%")) else NO_FACTS
+            facts |= {UNQUOTED} if _BEFORE_A_BARE_VALUE.search(before[-24:]) else NO_FACTS
+            own = site._replace(row=rows[index]) if rows and MARKUP in facts else site
+            taints += (_built(taint, facts, own if worded else None) for taint in part.all_taints())
+        before = str(part.constant) if part.is_constant else part.start or HOLE
+        start += before
+        if len(start) > _LONGEST_START:  # how it ends tells where the next part goes
+            start = start[: _LONGEST_START - _KEPT_END - 1] + HOLE + start[-_KEPT_END:]
+    return Value(distinct(taints), start=start.replace(HOLE * 2, HOLE))
+
+
+def _built(taint: Taint, facts: frozenset[str], site: Site | None) -> Taint:
+    steps, built_at = taint.steps, taint.built_at
+    becomes_markup = MARKUP in facts and MARKUP not in taint.facts
+    if site is not None and (built_at is None or built_at[:2] != site[:2] or becomes_markup):
+        steps, built_at = joined(steps, (Step(site, INTO_MARKUP if becomes_markup else INTO_TEXT),)), site
+    return Taint(taint.origin, taint.root, taint.path, False, (taint.facts - {OPAQUE}) | facts, built_at, steps)
+
+
+def percent_formatted(template: Value, values: Value, member: Member, site: Site) -> Value:
+    text = template.text
+    if text is None:
+        return concatenated([template, values], site)
+    parts: list[Value] = []
+    position = 0
+    fields = [field for field in _PERCENT_FIELD.finditer(text) if field[2] != "%"]
+    for index, field in enumerate(fields):
+        if field[1] is not None:
+            value = member(values, field[1])
+        else:
+            value = member(values, str(index)) if len(fields) > 1 or values.items is not None else values
+        parts += (constant(text[position : field.start()]), value if field[2] in "sra" else UNKNOWN)
+        position = field.end()
+    return concatenated([*parts, constant(text[position:])], site) if fields else concatenated([template, values], site)
+
+
+def brace_formatted(template: Value, positional: Value, named: Value, member: Member, site: Site) -> Value:
+    try:
+        pieces = list(Formatter().parse(template.text)) if template.text is not None else None
+    except ValueError:
+        pieces = None
+    if pieces is None:
+        return concatenated([template, member(positional, ANY), member(named, ANY)], site)
+    parts, automatic = [], 0
+    for literal, field, specification, _ in pieces:
+        parts.append(constant(literal))
+        if field is None:
+            continue
+        names = _FIELD_PARTS.findall(field)
+        if not field or field[0] in ".[":
+            names, automatic = [str(automatic), *names], automatic + 1
+        value = positional if names and names[0].isdecimal() else named
+        for name in names:
+            value = member(value, name)
+        parts.append(UNKNOWN if specification and specification[-1] in "dfxXeg%" else value)
+    return concatenated(parts, site)

@@ -1,0 +1,1 @@
+"""Web frameworks for Go, one a file."""

@@ -1,0 +1,1 @@
+"""Web frameworks for Java, one a file."""

@@ -1,0 +1,64 @@
+"""How Node and bundlers find the module that an import names."""
+
+import posixpath
+import re
+
+from scanner.model.ir import UnitId
+from scanner.program.dialect import Dialect
+from scanner.program.paths import Paths, folder_of, folders_above, joined
+
+_EXTENSIONS = (".ts", ".tsx", ".js", ".jsx", ".mjs", ".cjs", ".mts", ".cts")
+_ALIAS_PREFIX = re.compile(r"(?:[@~]/|#/?|\$(?=lib/))")
+_SOURCE_ROOTS = ("", "src")
+_BUILT = re.compile(r"(?<![^/])(?:dist|build|lib|out)(?:/(?:esm|cjs|src))?(?![^/])")
+
+
+class JavaScript(Dialect):
+    rules = "javascript"
+    whole_export = "default"
+
+    def locate(self, paths: Paths, importer: str, module: str) -> str | None:
+        if module.startswith("."):
+            return _file_at(paths, posixpath.normpath(joined(folder_of(importer), module)))
+        # A bundler's aliases are set in code, which is not run. These are the usual ones.
+        alias = _ALIAS_PREFIX.match(module)
+        if alias or ("/" in module and not _is_library(paths, module)):
+            return _under_a_root(paths, importer, module[alias.end() :] if alias else module.removeprefix("@"))
+        return None
+
+    def aliased(self, paths: Paths, importer: str, module: str) -> tuple[str, UnitId] | None:
+        if module.startswith(".") or _is_library(paths, module):
+            return None
+        for stem, alias in paths.aliases.meanings(importer, module):
+            # A package names what its build makes of `src`.
+            home = folder_of(alias.path)
+            inside = "" if stem in (home, ".") else stem.removeprefix(f"{home}/")
+            for relative in (inside, _BUILT.sub("src", inside, count=1), joined("src", inside)):
+                found = _file_at(paths, stem if relative is inside else joined(home, relative))
+                if found and found != importer:
+                    return found, alias
+        return None
+
+    def library_name(self, module: str, name: str | None) -> str:
+        """`node:fs/promises` is `fs.promises`."""
+        module = module.removeprefix("node:").replace("/", ".")
+        return f"{module}.{name}" if name and name != "default" else module
+
+
+def _is_library(paths: Paths, module: str) -> bool:
+    return ("javascript", module.removeprefix("node:").partition("/")[0]) in paths.libraries
+
+
+def _under_a_root(paths: Paths, importer: str, relative: str) -> str | None:
+    stems = (joined(joined(folder, root), relative) for folder in folders_above(importer) for root in _SOURCE_ROOTS)
+    return next((found for stem in stems if (found := _file_at(paths, stem)) and found != importer), None)
+
+
+def _file_at(paths: Paths, stem: str) -> str | None:
+    """TypeScript imports `./a.js` to mean `a.ts`."""
+    stem = "" if stem == "." else stem
+    if stem.endswith(_EXTENSIONS) and stem in paths.files:
+        return stem
+    bare = posixpath.splitext(stem)[0] if stem.endswith(_EXTENSIONS) else stem
+    candidates = (base + extension for base in (bare, joined(stem, "index")) for extension in _EXTENSIONS)
+    return next((path for path in candidates if path in paths.files), None)

@@ -1,0 +1,1 @@
+"""Web frameworks for JavaScript and TypeScript, one a file."""

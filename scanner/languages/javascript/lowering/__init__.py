@@ -1,0 +1,78 @@
+"""JavaScript and TypeScript, with or without JSX."""
+
+import json
+from collections.abc import Mapping
+from functools import partial
+
+from scanner.languages.javascript.lowering.outlines import decorators_before, outlines_of
+from scanner.languages.javascript.lowering.statements import JavaScriptLowering
+from scanner.languages.source_text import SourceText
+from scanner.languages.syntax import Syntax, captures, child_of_type, parse, parts_of, text_of
+from scanner.languages.turns import with_turns
+from scanner.languages.units import Lowered, Outline, build_module, by_node
+from scanner.model import ir
+from scanner.sources.file_types import extension_of, language_of
+
+_LANDMARKS = """
+[(comment) (hash_bang_line)] @comment
+(template_string) @string
+[(function_declaration) (generator_function_declaration) (function_expression) (generator_function) (arrow_function)
+ (method_definition) (class_declaration) (class) %s] @definition
+"""
+
+
+def lower(path: str, text: str) -> ir.Module:
+    source = SourceText(text)
+    language = language_of(path) or "javascript"
+    grammar = "tsx" if extension_of(path) == "tsx" else language
+    root = parse(grammar, source.data)
+    if root.has_error and grammar == "javascript" and not (typed := parse("tsx", source.data)).has_error:
+        grammar, root = "tsx", typed  # annotated for Flow, most likely
+    found = captures(grammar, root, _LANDMARKS % ("" if grammar == "javascript" else "(abstract_class_declaration)"))
+    source.mark(found.get("comment", ()), found.get("string", ()))
+    definitions = list(outlines_of(found.get("definition", ())))
+    for outline in definitions:
+        # The semicolon after a method is no part of it to the grammar, and must not stay behind in the class.
+        if not outline.is_value and (after := outline.span.next_sibling) and after.type == ";":
+            source.erase(after.start_byte, after.end_byte)
+    units = by_node(definitions)
+    statements = [Outline("statement", node, node) for node in parts_of(root) if _does_something(node, units)]
+    outlines = definitions + statements
+    return with_turns(build_module(path, language, source, root, outlines, partial(_lower_unit, units), _spell_import))
+
+
+def _does_something(statement: Syntax, units: Mapping[int, Outline]) -> bool:
+    is_strict_mode = statement.end_byte - statement.start_byte < 14 and "use strict" in text_of(statement)
+    return statement.id not in units and statement.type != "empty_statement" and not is_strict_mode
+
+
+def _lower_unit(units: Mapping[int, Outline], outline: Outline, rows: dict[int, int]) -> Lowered:
+    lowering, node = JavaScriptLowering(rows, units), outline.node
+    if not outline.name:
+        return Lowered(lowering.whole(tuple(lowering.stmt(node)), is_function=False))
+    marks = outline.span.children_by_field_name("decorator") if outline.span != node else decorators_before(node)
+    marks += node.children_by_field_name("decorator")
+    decorators = lowering.exprs(marks) + ((ir.Name(0, "property"),) if child_of_type(node, "get") else ())
+    block = node.child_by_field_name("body") or node
+    signature_rows = lowering.row(block) + 1
+    if outline.kind == "class":
+        heritage = child_of_type(node, "class_heritage")
+        extended = parts_of(child_of_type(heritage, "extends_clause") or heritage)[:1]
+        bases = lowering.exprs(base for base in extended if base.type != "implements_clause")
+        body = lowering.whole(lowering.statements(parts_of(block)), is_function=False)
+        return Lowered(body, (), decorators, bases, None, signature_rows)
+    parameters, body = lowering.function(node)
+    returns = lowering.optional(node, "return_type")
+    return Lowered(lowering.whole(body, is_function=True), parameters, decorators, (), returns, signature_rows)
+
+
+def _spell_import(statement: ir.Import, written: Syntax) -> str:
+    module, name, alias = json.dumps(statement.module, ensure_ascii=False), statement.name, statement.alias
+    if written.type not in ("import_statement", "export_statement"):
+        return f"const {alias} = require({module}){f'.{name}' if name else ''};"
+    keyword = written.type.removesuffix("_statement")
+    if name == "*":
+        return f"{keyword} *{f' as {alias}' if alias else ''} from {module};"
+    if name is None and keyword == "import":
+        return f"import {alias} from {module};"
+    return f"{keyword} {{ {name or 'default'}{f' as {alias}' if alias != name else ''} }} from {module};"

@@ -1,0 +1,243 @@
+"""Calls that are part of the language: promises, callbacks, `typeof`, and the functions of `Object`."""
+
+import re
+from collections.abc import Callable
+from functools import reduce
+
+from scanner.dataflow.arguments import Arguments
+from scanner.dataflow.conditions import checks_on, comparison, negated
+from scanner.dataflow.frame import Frame
+from scanner.dataflow.regex_calls import call_regex, pattern_of
+from scanner.dataflow.summary import Danger
+from scanner.dataflow.taint import ANY, KEYS, NORMALISED, OPAQUE, TEXT
+from scanner.dataflow.values import (
+    UNKNOWN,
+    Value,
+    any_of,
+    either,
+    made_from,
+    mapping,
+    overlaid,
+    record,
+    sequence,
+    taints_of,
+)
+from scanner.languages.javascript.semantics.arrays import ARRAY_METHODS, RUN_A_FUNCTION
+from scanner.languages.javascript.semantics.databases import call_database
+from scanner.languages.javascript.semantics.events import LISTENS, listen, listener_is_given
+from scanner.languages.javascript.semantics.libraries import LIBRARY_CALLS, query_of
+from scanner.languages.javascript.semantics.responses import call_on_response
+from scanner.languages.javascript.semantics.schemas import validated
+from scanner.model import ir
+from scanner.program.outline import spelling
+
+_RESOLVE = Value(library="<resolve>")
+_CALLBACK_NAME = re.compile(r"cb|done|fn|\w*[cC]allback")
+_ASSERTIONS = frozenset({"assert", "assert.ok", "ctx.assert", "invariant"})
+# Anything but a string either becomes one, or has no such method.
+_MAKES_TEXT = frozenset({"toString", "toLowerCase", "toUpperCase", "trim"})
+_MAKES_AN_ADDRESS = re.compile(r"\w*(?:[aA]uth\w*|[lL]og(?:in|out)|[sS]ession|[sS]igned)U(?:rl|RL|ri)")
+_IN_A_QUERY_STRING = frozenset({"ssrf", "redirect", "path", "html", "header", TEXT})
+
+
+def call_javascript(frame: Frame, node: ir.Call, name: str, function: Value, arguments: Arguments) -> Value | None:
+    """The call's result, or None to leave it to the rules."""
+    if is_callback(function):
+        if [parameter.name for parameter in frame.unit.parameters[:2]] == ["req", "file"]:  # Multer's storage
+            frame.reach(arguments.site, Danger("path", "Multer's storage"), taints_of(arguments.positional[1:]))
+        # Node's callbacks take an error first.
+        frame.handed_back += arguments.positional[1:] or arguments.positional
+        return UNKNOWN
+    if special := _FUNCTIONS.get(spelling(node.callee)):
+        return special(frame, node, arguments)
+    receiver, first = arguments.receiver, arguments.at(0) or UNKNOWN
+    if spelling(node.callee) in _ASSERTIONS:
+        frame.assume(first.when_true)
+        return UNKNOWN
+    if function.library in LIBRARY_CALLS and (result := LIBRARY_CALLS[function.library](frame, node, arguments)):
+        return result
+    if name == "promisify":
+        return first
+    if name in LISTENS and (result := listen(frame, name, arguments)):
+        return result
+    if receiver is None:
+        return _set_state(frame, name, first)
+    if name in ARRAY_METHODS and (result := ARRAY_METHODS[name](frame, node, receiver, first)):
+        return result
+    if name in ("match", "search") and first.library == "RegExp()":
+        swapped = Arguments(frame.rules, arguments.site, first)
+        swapped.positional = [receiver]
+        return call_regex(frame, "RegExp().exec", swapped)
+    if name == "replace" and (kinds := _cleared_by_idiom(receiver, arguments, _replaces_once(node))):
+        return made_from(receiver).mapped(lambda taint: taint.knowing(kinds))
+    if name == "toString" and first.text in ("base64", "base64url", "hex"):
+        return UNKNOWN
+    if name == "replace" and _replaces_once(node):
+        return made_from(receiver, *arguments.positional[1:])
+    if name in _MAKES_TEXT and receiver.taints:
+        return Value(_as_text(receiver).taints, start=receiver.start)
+    if isinstance(node.callee, ir.Attribute) and spelling(node.callee.value).endswith("earchParams"):
+        return _search_parameters(name, receiver)
+    if _MAKES_AN_ADDRESS.fullmatch(name) and first.depth:  # a provider's own, with the options in its query string
+        return made_from(first).mapped(lambda taint: taint.knowing(_IN_A_QUERY_STRING))
+    if name == "bind":
+        return receiver
+    return (
+        call_on_response(frame, node, name, receiver, arguments)
+        or validated(frame, node, name, arguments)
+        or call_database(frame, node, name, function, arguments)
+    )
+
+
+def runs_its_callback(frame: Frame, name: str, arguments: Arguments) -> bool:
+    """Whether `call_javascript` has already run the function that the call was given."""
+    if frame.dialect.rules != "javascript":
+        return False
+    if name in LISTENS:
+        return (arguments.at(1) or UNKNOWN).function >= 0 and listener_is_given(frame, name, arguments) is not None
+    return (arguments.at(0) or UNKNOWN).function >= 0 and (name == "Promise" or name in RUN_A_FUNCTION)
+
+
+def is_callback(value: Value) -> bool:
+    """Whether it is a function through which the unit hands its result to its caller."""
+    parameters = (taint for taint in value.taints if taint.origin == "parameter" and taint.exact and not taint.path)
+    return value.library == _RESOLVE.library or any(_CALLBACK_NAME.fullmatch(taint.root) for taint in parameters)
+
+
+def type_tested(frame: Frame, node: ir.Binary, type_name: str | None) -> Value | None:
+    """What `typeof x === "string"` proves."""
+    test = node.left
+    if not isinstance(test, ir.Call) or spelling(test.callee) != "typeof" or type_name is None:
+        return None
+    facts = frame.rules.all_kinds if type_name in ("number", "boolean", "undefined") else frozenset({TEXT})
+    checks = checks_on(frame.seen.get(id(test.args[0]), UNKNOWN), facts, frame.site(node), "checked for its type")
+    result = Value(when_false=checks) if type_name == "object" else Value(when_true=checks)
+    return result if node.op == "==" else negated(result)
+
+
+def _cleared_by_idiom(subject: Value, arguments: Arguments, once: bool) -> frozenset[str]:
+    """Doubling the quotes of a SQL string, and taking the leading `../` off a path that has no other."""
+    old, new = arguments.at(0) or UNKNOWN, (arguments.at(1) or UNKNOWN).text
+    pattern = (pattern_of(old).text or "") if old.library == "RegExp()" else ""
+    if (pattern, new) == ("'", "''") and not once:
+        return frozenset({"sql", TEXT})
+    is_resolved = all(NORMALISED in taint.facts for taint in subject.taints)
+    strips = pattern.startswith((r"^(\.\.", r"^(?:\.\.")) and pattern.endswith("+") and new == ""
+    return frozenset({"path"} if is_resolved and strips else ())
+
+
+def _replaces_once(node: ir.Call) -> bool:
+    """A pattern without the `g` flag leaves every match but the first."""
+    match node.args:
+        case (ir.Call(callee=ir.Name(id="RegExp"), args=(_, *flags)), *_):
+            return not any("g" in str(getattr(flag, "value", "g")) for flag in flags)
+    return False
+
+
+def _is_not_a_number(frame: Frame, node: ir.Call, arguments: Arguments) -> Value:
+    return negated(_is_a_number(frame, node, arguments))
+
+
+def _is_a_number(frame: Frame, node: ir.Call, arguments: Arguments) -> Value:
+    """`Number(x)` is a number only if all of `x` is one, which `parseInt(x)` does not show."""
+    tested = arguments.at(0) or UNKNOWN
+    match node.args:
+        case (ir.Call(callee=ir.Name(id="Number"), args=(converted,)),):
+            tested = frame.seen.get(id(converted), UNKNOWN)
+        case _ if spelling(node.callee) == "Number.isNaN":  # false of any string
+            tested = UNKNOWN
+    return Value(when_true=checks_on(tested, frame.rules.all_kinds, arguments.site, "checked to be a number"))
+
+
+def _has_own(frame: Frame, node: ir.Call, arguments: Arguments) -> Value | None:
+    if len(node.args) != 2 or len(arguments.positional) != 2:
+        return None
+    table, key = arguments.positional
+    return comparison(ir.Binary(node.row, "in", *node.args[::-1]), key, table, frame.rules.all_kinds, arguments.site)
+
+
+def _set_state(frame: Frame, name: str, value: Value) -> Value | None:
+    """React's `setTitle(x)` gives `title` its value for the next time that the component is drawn."""
+    state = name[3:4].lower() + name[4:]
+    if not name.startswith("set") or state not in frame.state.variables or value.function >= 0:
+        return None
+    frame.state.variables[state] = either(frame.state.variables[state], value)
+    return UNKNOWN
+
+
+def _as_text(value: Value) -> Value:
+    return made_from(value).mapped(lambda taint: taint.knowing(frozenset({TEXT})))
+
+
+def _itself(frame: Frame, node: ir.Call, arguments: Arguments) -> Value | None:
+    return arguments.at(0) if len(node.args) == 1 else None
+
+
+def _search_parameters(name: str, parameters: Value) -> Value | None:
+    if name in ("set", "append"):  # encoded, and after the host
+        return UNKNOWN
+    return query_of(parameters) if name in ("get", "getAll") else None
+
+
+def _promise(frame: Frame, node: ir.Call, arguments: Arguments) -> Value:
+    before = len(frame.handed_back)
+    if (executor := (arguments.at(0) or UNKNOWN).function) >= 0:
+        frame.run_lambda(executor, [_RESOLVE])
+    resolved = any_of(frame.handed_back[before:])
+    del frame.handed_back[before:]
+    return resolved
+
+
+def _keys(frame: Frame, node: ir.Call, arguments: Arguments) -> Value:
+    return Value(taints_of([frame.member(arguments.at(0) or UNKNOWN, KEYS, node)]))
+
+
+def _values(frame: Frame, node: ir.Call, arguments: Arguments) -> Value:
+    return made_from(frame.member(arguments.at(0) or UNKNOWN, ANY, node))
+
+
+def _entries(frame: Frame, node: ir.Call, arguments: Arguments) -> Value:
+    entry = frame.member(arguments.at(0) or UNKNOWN, ANY, node)
+    return sequence([sequence([_keys(frame, node, arguments), entry])], whole=False)
+
+
+def _from_entries(frame: Frame, node: ir.Call, arguments: Arguments) -> Value | None:
+    pairs = arguments.at(0) or UNKNOWN
+    if node.args and spelling(node.args[0]).endswith("earchParams"):
+        return query_of(pairs)
+    pair = frame.member(pairs, ANY, node)
+    return mapping(pair.items[0], pair.items[1]) if pair.items and len(pair.items) == 2 else None
+
+
+def _assign(frame: Frame, node: ir.Call, arguments: Arguments) -> Value:
+    merged = reduce(overlaid, arguments.all(), record({}))
+    if node.args and isinstance(node.args[0], ir.Name):
+        frame.assign(node.args[0], merged)
+    return merged
+
+
+def _stringify(frame: Frame, node: ir.Call, arguments: Arguments) -> Value:
+    """Sent by itself it is data, not a page."""
+    return made_from(*arguments.positional[:1]).mapped(lambda taint: taint.knowing(frozenset({TEXT, OPAQUE})))
+
+
+def _query_string(frame: Frame, node: ir.Call, arguments: Arguments) -> Value | None:
+    given = arguments.at(0) or UNKNOWN
+    return made_from(given).mapped(lambda taint: taint.knowing(_IN_A_QUERY_STRING)) if given.depth else None
+
+
+_FUNCTIONS: dict[str, Callable[[Frame, ir.Call, Arguments], Value | None]] = {
+    "Promise": _promise,
+    "Object.keys": _keys,
+    "Object.values": _values,
+    "Object.entries": _entries,
+    "Object.fromEntries": _from_entries,
+    "Object.assign": _assign,
+    "JSON.stringify": _stringify,
+    "URLSearchParams": _query_string,
+    "Object.hasOwn": _has_own,
+    **dict.fromkeys(("Promise.all", "Promise.resolve", "Array.from", "structuredClone"), _itself),
+    **dict.fromkeys(("isNaN", "Number.isNaN"), _is_not_a_number),
+    **dict.fromkeys(("Number.isInteger", "Number.isSafeInteger", "Number.isFinite"), _is_a_number),
+    "typeof": lambda frame, node, arguments: UNKNOWN,
+}

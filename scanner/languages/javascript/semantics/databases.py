@@ -1,0 +1,33 @@
+"""Calls on an object of unknown type, where what is passed, or the object's name, tells whether it is a database."""
+
+import re
+
+from scanner.dataflow.arguments import Arguments
+from scanner.dataflow.frame import Frame
+from scanner.dataflow.library_calls import call_by_rule, call_unknown
+from scanner.dataflow.values import UNKNOWN, Value
+from scanner.model import ir
+from scanner.program.outline import spelling
+
+_TAKES_STATEMENTS = frozenset({
+    "query", "execute", "prepare", "all", "run", "get", "each", "exec", "batch", "unsafe", "any", "one", "many", "none",
+    "oneOrNone", "manyOrNone", "queryAsync", "allAsync", "getAsync", "runAsync",
+})  # fmt: skip
+_STATEMENT = re.compile(
+    r"[\s(]*(?:select|insert|update|delete|replace|merge|with|create|alter|drop|truncate|call|exec|execute|show|describe"
+    r"|explain|pragma|grant|revoke|set|use|begin|declare|copy|lock|attach|refresh|listen|notify|match)\s",
+    re.IGNORECASE,
+)
+_WORD = re.compile(r"\s*[a-zA-Z/{]")
+_NO_COLLECTION = re.compile(r"(?i)service|repo(?:sitory)?$|\bquer(?:y|ies)\.|\bapi\b")
+
+
+def call_database(frame: Frame, node: ir.Call, name: str, function: Value, arguments: Arguments) -> Value | None:
+    if function.library or not isinstance(node.callee, ir.Attribute):
+        return None
+    start = (arguments.at(0) or UNKNOWN).start
+    if name in _TAKES_STATEMENTS and _STATEMENT.match(start):
+        return call_by_rule(frame, node, "sql.Connection.query", function, arguments)
+    is_no_statement = name in _TAKES_STATEMENTS and name != "get" and _WORD.match(start) and start[:2] != "/*"
+    is_no_collection = name in ("find", "findOne") and _NO_COLLECTION.search(spelling(node.callee.value))
+    return call_unknown(frame, node, name, function, arguments) if is_no_statement or is_no_collection else None

@@ -1,0 +1,110 @@
+"""Functions of libraries whose effect depends on their arguments in a way that no rule can say."""
+
+import re
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from scanner.dataflow.arguments import Arguments
+from scanner.dataflow.frame import Frame
+from scanner.dataflow.members import library_value
+from scanner.dataflow.summary import Danger
+from scanner.dataflow.taint import OPAQUE, TEXT
+from scanner.dataflow.values import UNKNOWN, Value, either, made_from, record, sequence, taints_of
+from scanner.languages.javascript.frameworks.schemas import entries_of
+from scanner.languages.javascript.semantics.schemas import attempted, tested_by_ajv
+from scanner.model import ir
+from scanner.program.conduct.code import code_of
+from scanner.program.conduct.shapes import chain
+from scanner.program.outline import spelling
+
+_TRUSTED_ADDRESS = re.compile(r"^https://\w[\w-]*\.[a-z][\w.-]+/|\.(?:json|html|svg)$")
+_SCRIPT_FIX = "Run the program itself, not a shell, with an array of arguments."
+
+
+def query_of(address: Value) -> Value:
+    """A request's own address is a safe place to redirect to. What is read from its query string is not."""
+    return made_from(address).mapped(lambda taint: replace(taint, facts=taint.facts - {"redirect", OPAQUE} | {TEXT}))
+
+
+def _parse_address(frame: Frame, node: ir.Call, arguments: Arguments) -> Value | None:
+    address = arguments.at(0) or UNKNOWN
+    if not (arguments.at(1) or UNKNOWN).truth:
+        return None
+    return record({"query": query_of(address)}, tuple(taint.piece("parse") for taint in address.taints))
+
+
+def _spawn(frame: Frame, node: ir.Call, arguments: Arguments) -> None:
+    """What follows `sh -c` or `node -e` is a script."""
+    program, given = arguments.at(0) or UNKNOWN, arguments.at(1) or UNKNOWN
+    if program.text and given.items:
+        command = Arguments(frame.rules, arguments.site)
+        command.positional = [sequence((program, *given.items), whole=given.whole, rest=given.taints)]
+        danger = Danger("command", spelling(node.callee), fix=_SCRIPT_FIX)
+        frame.reach(arguments.site, danger, taints_of(command.select("0.*program")))
+
+
+def _format_statement(frame: Frame, node: ir.Call, arguments: Arguments) -> Value | None:
+    """pg-format quotes what goes to `%I` and `%L`, and not to `%s`."""
+    places = [part[:1] for part in ((arguments.at(0) or UNKNOWN).text or "").replace("%%", "").split("%")[1:]]
+    given = zip(places, arguments.positional[1:], strict=False)
+    return made_from(*(value for place, value in given if place == "s")) if places else None
+
+
+def _raw_condition(frame: Frame, node: ir.Call, arguments: Arguments) -> None:
+    """TypeORM's `Raw` takes its text from a function too."""
+    if arguments.positional and (function := arguments.positional[0].function) >= 0:
+        arguments.positional[0] = frame.run_lambda(function, [])
+
+
+def _render_markdown(frame: Frame, node: ir.Call, arguments: Arguments) -> Value | None:
+    """markdown-it escapes HTML unless it was made with `html: true`."""
+    made = node.callee.value if isinstance(node.callee, ir.Attribute) else node.callee
+    owner, written = code_of(frame.program, frame.unit_id).written(made)
+    calls = [link for link in chain(written) if isinstance(link, ir.Call)]
+    setting = entries_of(owner, calls[-1].args[-1]).get("html") if calls and calls[-1].args else None
+    if not calls or (setting and setting[1] != ir.Const(setting[1].row, False)):
+        return None
+    return made_from(*arguments.positional[:1]).mapped(lambda taint: taint.knowing(frozenset({"html", TEXT})))
+
+
+def _get_by_path(frame: Frame, node: ir.Call, arguments: Arguments) -> Value | None:
+    value, path = arguments.at(0) or UNKNOWN, (arguments.at(1) or UNKNOWN).text
+    if path is None:
+        return None
+    for name in path.split("."):
+        value = frame.member(value, name, node)
+    return either(value, arguments.at(2) or UNKNOWN)
+
+
+def _read_response(frame: Frame, node: ir.Call, arguments: Arguments) -> Value | None:
+    """An app's own API returns what its users wrote. A file, or a service that the code names, is trusted."""
+    address = ((arguments.receiver or UNKNOWN).fields or {}).get("<first>", UNKNOWN)
+    return UNKNOWN if _TRUSTED_ADDRESS.search(address.text or address.start) else None
+
+
+def _ajax(frame: Frame, node: ir.Call, arguments: Arguments) -> None:
+    for options in arguments.positional:
+        if (success := (options.fields or {}).get("success", UNKNOWN).function) >= 0:
+            frame.run_lambda(success, [library_value(frame.rules, "$.ajax", arguments.site)])
+
+
+def _matched_data(frame: Frame, node: ir.Call, arguments: Arguments) -> Value:
+    return library_value(frame.rules, "express-validator.matchedData", arguments.site)
+
+
+# Where one returns None, the rules go on from there.
+LIBRARY_CALLS: dict[str, Callable[[Frame, ir.Call, Arguments], Value | None]] = {
+    "url.parse": _parse_address,
+    "pg-format": _format_statement,
+    **dict.fromkeys(("$.ajax", "jQuery.ajax", "jquery.ajax"), _ajax),
+    **dict.fromkeys(("fetch().json", "fetch().text"), _read_response),
+    **dict.fromkeys(("joi.attempt", "joi.assert"), attempted),
+    "ajv().compile()": tested_by_ajv,
+    "lodash.get": _get_by_path,
+    "markdown-it().render": _render_markdown,
+    "markdown-it().renderInline": _render_markdown,
+    "typeorm.Raw": _raw_condition,
+    "express-validator.matchedData": _matched_data,
+    **{f"child_process.{name}": _spawn for name in ("spawn", "spawnSync", "execFile", "execFileSync")},
+}

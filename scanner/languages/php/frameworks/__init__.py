@@ -1,0 +1,1 @@
+"""Web frameworks for PHP, one a file."""

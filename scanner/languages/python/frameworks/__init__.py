@@ -1,0 +1,1 @@
+"""Web frameworks for Python, one a file."""

@@ -1,0 +1,135 @@
+"""Flask, with blueprints, class-based views, Flask-RESTful and Flask-RESTX."""
+
+from collections.abc import Iterable, Iterator
+
+from scanner.model import ir
+from scanner.program.conduct.code import Code
+from scanner.program.conduct.shapes import argument, called_name, option, receiver_of
+from scanner.program.routes.decorated import DecoratedFramework, decorated_endpoints, framework_of, written_path
+from scanner.program.routes.registration import (
+    HTTP_METHODS,
+    Endpoint,
+    Layer,
+    Middleware,
+    Mount,
+    Registration,
+    Router,
+    assigned_key,
+    group,
+    layer_of,
+    layers_of,
+    methods_of,
+    proof_of,
+    router_key,
+    unwrapped,
+)
+
+_APP = group("flask")
+_HOOKS = ("before_request", "before_app_request")
+_CSRF_EXTENSIONS = ("CSRFProtect", "CsrfProtect", "SeaSurf")
+
+
+class Flask(DecoratedFramework):
+    name = "flask"
+    needles = (
+        "Flask(", "Blueprint(", "Api(", "amespace(", "Protect(", "SeaSurf(", "Limiter(", "exempt(", "_blueprint(",
+        "add_url_rule(", "add_resource(", "before_request", "before_app_request", "SESSION_COOKIE_SAMESITE",
+    )  # fmt: skip
+    hooks = ("dispatch_request",)
+    layer_lists = ("decorators", "method_decorators")
+
+    def registrations(self, code: Code) -> Iterator[Registration]:
+        yield from (endpoint for _, endpoint in decorated_endpoints(code, self.name))
+        for mark in code.unit.decorators:
+            if isinstance(mark, ir.Attribute) and mark.name in _HOOKS:
+                hook = Layer(code.name, code.head, definition=code.unit_id)
+                yield Middleware(router=_hooked(code, mark), layers=(hook,))
+        for call in code.reading.calls:
+            yield from _made(code, call)
+            yield from _added(code, call)
+        for store in code.reading.stores:
+            if store.name == "SESSION_COOKIE_SAMESITE" and (code.string(store.value) or "").lower() in (
+                "lax",
+                "strict",
+            ):
+                cookie = Layer("a SameSite session cookie", code.site(store.row), kind="csrf")
+                yield Middleware(router=_APP, layers=(cookie,), proof=proof_of(code, store.value))
+
+    def handlers(self, view: Code, endpoint: Endpoint) -> Iterable[Endpoint]:
+        if view.unit.kind != "class":
+            return (endpoint,)
+        served: dict[str, tuple[str, ...]] = {name: (name.upper(),) for name in HTTP_METHODS}
+        return list(self.by_method(view, endpoint, served)) or self.by_method(view, endpoint, {"dispatch_request": ()})
+
+
+def _hooked(code: Code, hook: ir.Attribute) -> str:
+    library = code.library(hook.value)
+    on_app = (
+        hook.name == "before_app_request" or "Flask" in library or ("Blueprint" not in library and "app" in code.text)
+    )
+    return _APP if on_app else router_key(code, hook.value)
+
+
+def _made(code: Code, call: ir.Call) -> Iterator[Registration]:
+    """Apps, blueprints and extensions."""
+    name, key = called_name(call), assigned_key(code, call)
+    if name == "Flask":
+        yield Middleware(router=_APP)
+    elif name in _CSRF_EXTENSIONS:
+        yield Middleware(router=_APP, layers=(layer_of(code, call, "csrf"),))
+    elif name == "Limiter" and option(call, "default_limits", "application_limits"):
+        yield from (
+            Middleware(router=app, layers=(layer_of(code, call, "throttle"),)) for app in (_APP, group("fastapi"))
+        )
+    elif key and name in ("Blueprint", "Api", "Namespace", "namespace") and framework_of(code, call.callee) == "flask":
+        proof = proof_of(code, call)
+        prefix = option(call, "url_prefix", "prefix", "path") or (
+            argument(call, 0) if name.lower() == "namespace" else None
+        )
+        yield Router(router=key, prefix=written_path(code, prefix), proof=proof)
+        yield Middleware(router=key, layers=layers_of(code, option(call, "decorators")), proof=proof)
+        if parent := argument(call, 0, "app") if name == "Api" else receiver_of(call) if name == "namespace" else None:
+            yield Mount(router=router_key(code, parent), child=key, proof=proof)
+
+
+def _added(code: Code, call: ir.Call) -> Iterator[Registration]:
+    """What is added to an app or a blueprint."""
+    name, receiver = called_name(call), receiver_of(call)
+    if not isinstance(call.callee, ir.Attribute) or not (call.args or call.keywords):
+        return
+    if name in ("register_blueprint", "add_namespace") and call.args:
+        prefix = option(call, "url_prefix") if name == "register_blueprint" else argument(call, 1, "path")
+        yield Mount(
+            router=router_key(code, receiver),
+            child=router_key(code, call.args[0]),
+            prefix=written_path(code, prefix),
+            replaces_prefix=prefix is not None,
+            proof=proof_of(code, call),
+        )
+    elif name in _HOOKS and call.args:
+        yield Middleware(router=_hooked(code, call.callee), layers=(layer_of(code, call.args[0]),))
+    elif name == "exempt" and call.args and "csrf" in code.library(receiver).lower():
+        yield Middleware(router=router_key(code, call.args[0]), layers=(layer_of(code, call, "csrf_exempt"),))
+    elif name == "add_url_rule":
+        yield from _endpoints(code, call, argument(call, 2, "view_func"), [argument(call, 0, "rule")])
+    elif name == "add_resource" and call.args:
+        yield from _endpoints(code, call, call.args[0], call.args[1:])
+
+
+def _endpoints(code: Code, call: ir.Call, view: ir.Expr | None, paths: Iterable[ir.Expr | None]) -> Iterator[Endpoint]:
+    handler, layers = unwrapped(code, view)
+    if handler is None:
+        return
+    default = () if code.program.unit(handler).kind == "class" else ("GET",)
+    for path in paths:
+        yield Endpoint(
+            framework="flask",
+            router=router_key(code, receiver_of(call)),
+            methods=methods_of(code, option(call, "methods")) or default,
+            path=written_path(code, path),
+            handler=handler,
+            site=code.site(call),
+            layers=layers,
+            groups=(_APP,),
+            proof=proof_of(code, call),
+        )

@@ -1,0 +1,58 @@
+"""Tornado: handler classes, the pairs that route to them, and the application's settings."""
+
+import re
+from collections.abc import Iterator
+
+from scanner.model import ir
+from scanner.program.conduct.code import Code
+from scanner.program.conduct.shapes import called_name
+from scanner.program.routes.decorated import written_path
+from scanner.program.routes.framework import Framework
+from scanner.program.routes.registration import Endpoint, Layer, Middleware, Registration, group, proof_of
+from scanner.program.routes.route import RequestParameter
+
+_APP = group("tornado")
+_GROUP = re.compile(r"\((?:\?P<\w+>|(?!\?))([^()]*+)")
+
+
+class Tornado(Framework):
+    name = "tornado"
+    needles = ("Handler", "xsrf_cookies", "Application(", "handlers")
+    hint = re.compile(r"""\(\s*r?["']\^?/[^"'\n]*+["']\s*,\s*[\w.]*[A-Z]|^\s*class \w+\(.*Handler|xsrf_cookies""", re.M)
+    hooks = ("prepare",)
+
+    def registrations(self, code: Code) -> Iterator[Registration]:
+        if code.unit.kind == "class" and _is_handler(code):
+            yield Endpoint(
+                framework=self.name, router="", path=None, handler=code.unit_id, site=code.head, groups=(_APP,)
+            )
+        for path in code.reading.strings:
+            pair = code.reading.parent(path)
+            parts = pair.items if isinstance(pair, ir.Items) else ()
+            parts = pair.args if isinstance(pair, ir.Call) and called_name(pair) in ("url", "URLSpec") else parts
+            handler = code.definition(parts[1]) if len(parts) > 1 and parts[0] is path else None
+            if pair and handler and _is_handler(code.other(handler)):
+                yield Endpoint(
+                    framework=self.name,
+                    router="",
+                    path=written_path(code, path),
+                    handler=handler,
+                    site=code.site(pair),
+                    groups=(_APP,),
+                    proof=proof_of(code, pair),
+                )
+        for store in code.reading.stores:
+            if store.name == "xsrf_cookies" and not (isinstance(store.value, ir.Const) and not store.value.value):
+                layer = Layer(store.name, code.site(store.row), kind="csrf")
+                yield Middleware(router=_APP, layers=(layer,), proof=proof_of(code, store.value))
+
+    def parameters(self, handler: Code, path: str, endpoint: Endpoint) -> Iterator[RequestParameter]:
+        """The groups of the path are passed in order."""
+        groups = _GROUP.findall(path[:500])
+        for index, parameter in enumerate(handler.unit.parameters[1:]):
+            typed = index < len(groups) and groups[index] in (r"\d+", "[0-9]+")
+            yield RequestParameter(parameter.name, "typed" if typed else "data", "path")
+
+
+def _is_handler(code: Code) -> bool:
+    return any(base.rpartition(".")[2] in ("RequestHandler", "WebSocketHandler") for base in code.library_bases)

@@ -1,0 +1,1 @@
+"""Settings files, manifests and API descriptions."""

@@ -1,0 +1,85 @@
+"""The aliases that tsconfig.json, jsconfig.json and package.json give to a project's own modules.
+
+Each is a unit that imports the path under the alias. Like any import, it is shown only beside code that needs it.
+"""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator
+from posixpath import join, normpath
+from typing import Any
+
+from scanner.languages.pseudo_names import PACKAGE
+from scanner.languages.units import unique_key
+from scanner.model import ir
+from scanner.model.hashing import digest
+
+_MOST_ALIASES = 2_000
+_COMMENT_OR_LAST_COMMA = re.compile(r'("(?:[^"\\\n]|\\.)*+")|//.*|/\*(?:[^*]|\*(?!/))*+(?:\*/)?|,(?=\s*+[}\]])')
+
+
+def lower(path: str, text: str) -> ir.Module:
+    """A manifest that cannot be read gives no aliases. It is no source, so it is not reported."""
+    units = []
+    lines: dict[str, tuple[int, ...]] = {}
+    seen: Counter[str] = Counter()
+    document = _document(text)
+    found = _of_package(document) if path.endswith("package.json") else _of_compiler(document)
+    for _, (alias, target, scope) in zip(range(_MOST_ALIASES), found, strict=False):
+        row = (f"{json.dumps(alias)}: {json.dumps(target)}",)
+        key = unique_key(f"<alias {row[0]}>", seen)
+        body = (ir.Import(0, normpath(target), scope, alias),)
+        units.append(ir.Unit(key, "import", ir.TOP_LEVEL, None, (), row, digest(key, row), body))
+        lines[key] = (text.count("\n", 0, max(text.find(f'"{alias}"'), 0)) + 1,)
+    return ir.Module(path, "config", tuple(units), lines, text.count("\n") + 1)
+
+
+def _document(text: str) -> dict[str, Any]:
+    for _ in range(2):  # a comment may stand between the last comma and its bracket
+        text = _COMMENT_OR_LAST_COMMA.sub(lambda found: found[1] or "", text)
+    try:
+        return _mapping(json.loads(text))
+    except (ValueError, RecursionError):
+        return {}
+
+
+def _mapping(value: object) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def _paths_in(value: object) -> Iterator[str]:
+    """A path may be one of a list, or stand under conditions such as `import` and `require`."""
+    pending = [value]
+    for each in pending:
+        if isinstance(each, str) and each.isprintable() and not each.endswith(".d.ts"):
+            yield each
+        elif isinstance(each, list | dict):
+            pending += each.values() if isinstance(each, dict) else each
+
+
+def _of_compiler(document: dict[str, Any]) -> Iterator[tuple[str, str, str | None]]:
+    options = _mapping(document.get("compilerOptions"))
+    base = next(_paths_in(options.get("baseUrl")), None)
+    for alias, targets in _mapping(options.get("paths")).items():
+        if alias.isprintable():
+            yield from ((alias, join(base or ".", target), None) for target in _paths_in(targets))
+    if base is not None:
+        yield "*", join(base, "*"), None
+
+
+def _of_package(document: dict[str, Any]) -> Iterator[tuple[str, str, str | None]]:
+    for alias, targets in (_mapping(document.get("imports")) | _mapping(document.get("_moduleAliases"))).items():
+        for target in _paths_in(targets) if alias.isprintable() else ():
+            yield alias, target, None
+            if not alias.startswith("#"):
+                yield f"{alias}/*", join(target, "*"), None
+    name, exports = document.get("name"), document.get("exports")
+    if not isinstance(name, str) or not name.isprintable():
+        return
+    subpaths = {key: value for key, value in _mapping(exports).items() if key.startswith(".") and key.isprintable()}
+    whole = [subpaths.pop(".", None) if subpaths else exports, document.get("main"), document.get("module")]
+    for subpath, targets in {".": whole, **subpaths}.items():
+        yield from ((name + subpath[1:], target, PACKAGE) for target in dict.fromkeys(_paths_in(targets)))
+    yield name, ".", PACKAGE
+    yield f"{name}/*", "./*", PACKAGE

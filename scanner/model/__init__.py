@@ -1,0 +1,1 @@
+"""The data that every stage shares: the IR, findings and results."""

@@ -1,0 +1,74 @@
+"""What judges claim, and the findings that claims become."""
+
+from typing import Literal, get_args
+
+from msgspec import Struct
+
+from scanner.model.ir import Site
+
+Severity = Literal["low", "medium", "high", "critical"]
+Family = Literal[
+    "injection", "xss", "path", "ssrf", "deserialization", "authentication", "authorization",
+    "crypto", "secrets", "configuration", "other",
+]  # fmt: skip
+Reachability = Literal["public", "guarded", "unknown", "test"]
+StepRole = Literal["source", "flow", "sanitiser", "guard", "sink"]
+
+SEVERITIES: tuple[Severity, ...] = get_args(Severity)
+FAMILIES: tuple[Family, ...] = get_args(Family)
+
+
+def severity_rank(severity: Severity) -> int:
+    return SEVERITIES.index(severity)
+
+
+class Step(Struct, frozen=True):
+    site: Site
+    note: str
+    role: StepRole = "flow"
+
+
+class Claim(Struct, frozen=True):
+    """A flaw that a judge sees in one presentation. It holds no line number, so it can be cached."""
+
+    site: Site  # the sink
+    cwe: int
+    severity: Severity
+    message: str
+    steps: tuple[Step, ...] = ()  # from the source to the sink
+    rule: str = ""
+    risk: str = ""
+    fix: str = ""
+
+
+class Evidence(Struct, frozen=True):
+    path: str
+    line: int
+    note: str
+    role: StepRole = "flow"
+    code: str = ""  # secrets masked
+
+
+class Finding(Struct, frozen=True, kw_only=True):
+    fingerprint: str
+    path: str
+    line: int
+    symbol: str
+    cwe: int
+    family: Family
+    severity: Severity
+    message: str
+    evidence: tuple[Evidence, ...] = ()
+    code: str = ""  # the sink's line, secrets masked
+    rule: str = ""
+    risk: str = ""
+    fix: str = ""
+    reachability: Reachability = "unknown"
+    entry_points: tuple[str, ...] = ()  # "GET /search"
+    body_hash: str = ""  # of the enclosing symbol, names and layout aside
+    sink_hash: str = ""  # of the sink's statement, names and layout aside
+    flow_hash: str = ""  # of the source, sink, sanitisers and guards, names and layout aside
+    prompt_hash: str = ""  # of the presentation that it was claimed in
+    votes: tuple[int, int] | None = None  # ballots for it, ballots cast
+    dispute: str = ""  # why it is contested
+    suppression: str = ""  # the reason given in the code

@@ -1,0 +1,100 @@
+"""What a scan ends with. Every part converts to and from JSON with msgspec."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from scanner.model.findings import Claim, Finding
+
+Outcome = Literal["judged", "unparseable", "refused", "truncated", "too_long", "failed"]
+STAGES = ("parse", "preprocess", "chunk", "judge", "vote", "postprocess")
+UNCUT = "uncut"  # for the hash of a chunk that the built-in judge knew to be clean before it was cut
+
+
+class Skip(Struct, frozen=True, order=True):
+    path: str
+    reason: str
+
+
+class Usage(Struct, frozen=True):
+    """What was spent on a judge. A cached answer spends nothing."""
+
+    requests: int = 0
+    tokens_in: int = 0
+    tokens_out: int = 0
+    seconds: float = 0.0
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(
+            self.requests + other.requests,
+            self.tokens_in + other.tokens_in,
+            self.tokens_out + other.tokens_out,
+            self.seconds + other.seconds,
+        )
+
+
+class Answer(Struct, frozen=True):
+    """A judge's answer to one presentation. Only "judged" with no claims means clean."""
+
+    outcome: Outcome
+    claims: tuple[Claim, ...] = ()
+    detail: str = ""  # why it is not "judged"
+    usage: Usage = Usage()
+    prompt_hash: str = ""
+    reply: str = ""
+    model: str = ""  # the version that the server reported
+    cached: bool = False
+
+
+class Tallied(Struct, frozen=True):
+    claim: Claim
+    votes: tuple[int, int] | None = None  # ballots for it, ballots cast
+    dispute: str = ""
+
+
+class ChunkResult(Struct, frozen=True, kw_only=True):
+    """How one chunk ended, after the vote if there was one."""
+
+    path: str
+    symbols: tuple[str, ...]
+    prompt_hash: str  # `Presentation.digest`
+    outcome: Outcome
+    detail: str = ""
+    accepted: tuple[Tallied, ...] = ()
+    contested: tuple[Tallied, ...] = ()  # lost the vote, or a static flow that the judge called clean
+    answers: tuple[Answer, ...] = ()  # the first answer, then any further ballots
+
+
+class SymbolState(Struct, frozen=True, array_like=True):
+    """What a scan saw of a symbol: enough to tell a fixed finding from one that merely vanished."""
+
+    path: str
+    symbol: str
+    body_hash: str  # as `Finding.body_hash`
+    code_hash: str  # of its own text
+    context_hash: str  # of its presentations
+    judged: bool
+
+
+class ScanResult(Struct, frozen=True, kw_only=True):
+    judge: str
+    pipeline: str
+    findings: tuple[Finding, ...] = ()  # active, de-duplicated and ranked
+    raw: tuple[Finding, ...] = ()
+    contested: tuple[Finding, ...] = ()
+    suppressed: tuple[Finding, ...] = ()
+    scanned: tuple[str, ...] = ()
+    skipped: tuple[Skip, ...] = ()
+    partly_parsed: tuple[Skip, ...] = ()  # scanned as far as they parse
+    chunks: int = 0
+    unjudged: tuple[ChunkResult, ...] = ()
+    stopped: str = ""  # why the run ended early
+    models: tuple[str, ...] = ()  # versions that the server reported
+    usage: Usage = Usage()  # votes included
+    vote_usage: Usage = Usage()
+    cost: float | None = None  # USD; None when no prices are set
+    seconds: dict[str, float] = {}  # by stage
+
+    @property
+    def complete(self) -> bool:
+        return not self.unjudged and not self.stopped

@@ -1,0 +1,1 @@
+"""A program as a whole: symbols, types, the call graph and routes."""

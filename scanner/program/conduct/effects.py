@@ -1,0 +1,210 @@
+"""What a function does to stored data and to accounts."""
+
+import re
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from scanner.model import ir
+from scanner.model.ir import Expr, Site
+from scanner.program.conduct.code import Code, noted, reach
+from scanner.program.conduct.inputs import is_session
+from scanner.program.conduct.reading import Store, text_of
+from scanner.program.conduct.records import (
+    NOT_STORES,
+    is_deleted,
+    is_returned,
+    is_shared,
+    is_store,
+    is_stored_field,
+    is_table_of_accounts,
+    model_listed,
+)
+from scanner.program.conduct.shapes import arguments_of, called_name, chain_names, fields_given, last_name, receiver_of
+from scanner.program.conduct.vocabulary import ACCOUNT, CONFIDENTIAL, Words, is_password, is_private
+from scanner.program.outline import outline_of
+from scanner.secrets.names import words_of
+
+EffectKind = Literal[
+    "writes", "deletes", "runs a command", "lists accounts", "lists private records", "shows private data",
+    "checks a password",
+]  # fmt: skip
+
+
+class Effect(NamedTuple):
+    kind: EffectKind
+    site: Site
+    subject: str = ""
+
+
+_SQL_WRITE = re.compile(
+    r"\s*+(?:(insert\s+(?:or \w+ )?into|update(?=\s+\S+\s+set\b))"
+    r"|delete\s+from|drop\s+table|truncate\s+table)\s+\W?(\w*)",
+    re.I,
+)
+_SQL_ALL_ROWS = re.compile(r"\s*+select\s[^;]{1,300}?\sfrom\s+\W?(\w+)\W?\s*+(?:;|order by|limit|$)", re.I)
+_SQL_PASSWORD_TEST = re.compile(r"\b(?:where|and)\s+[\w.]{0,30}(?:password|passwd|pwd|pass)\w{0,10}\s*=", re.I)
+_WRITES = Words(
+    "save commit bulk_create bulk_update get_or_create update_or_create insert_one insert_many update_one "
+    "update_many replace_one find_one_and_update insertOne insertMany updateOne updateMany findOneAndUpdate "
+    "findByIdAndUpdate create_user create_superuser set_password put_item update_item upsert"
+)
+_DELETES = Words(
+    "delete_one delete_many drop drop_all drop_collection delete_instance delete_item deleteOne deleteMany "
+    "findByIdAndDelete findByIdAndRemove findOneAndDelete  flushall flushdb"
+)
+_ON_A_STORE: dict[str, EffectKind] = {
+    "create": "writes", "update": "writes", "insert": "writes", "add": "writes",
+    "remove": "deletes", "destroy": "deletes",
+}  # fmt: skip
+_RENDERED = Words("img output wb workbook fig figure pdf canvas")  # saved to a buffer, for the reply
+_FILE_REMOVALS = Words("os.remove os.unlink shutil.rmtree fs.unlink fs.unlinkSync fs.rmSync")
+_COMMANDS = ("subprocess.", "os.system", "os.popen", "child_process.")
+_PASSWORD_CHECKS = Words("check checkpw verify compare authenticate login signin validate matches")
+_NOT_A_CHECK = Words("strength complexity policy rules length format")
+_REPEATED = Words("confirm confirmation again repeat retype verify new")
+_FILTERS = frozenset({"filter", "filter_by", "get", "where", "find", "find_one", "findOne", "get_object_or_404"})
+
+
+def first_effect(code: Code, *kinds: EffectKind) -> Effect | None:
+    """The nearest effect of the first of `kinds` that the function, or one that it calls, has."""
+    for kind in kinds:
+        own = _private_data_shown if kind == "shows private data" else _own_effects
+        if effect := next((each for reached in reach(code) for each in own(reached) if each.kind == kind), None):
+            return effect
+    return None
+
+
+@noted
+def _own_effects(code: Code) -> list[Effect]:
+    return [*_in_sql(code), *_in_calls(code), *_in_stores(code), *_in_comparisons(code)]
+
+
+@noted
+def _private_data_shown(code: Code) -> list[Effect]:
+    """Apart from the other effects, since it alone is asked of every handler."""
+    given = ((each.name, each.value, each.holder) for each in code.reading.stores if _is_a_field_of_a_reply(each))
+    texts = (each.value for each in code.reading.returns if code.depth == 0 and isinstance(each.value, ir.Concat))
+    found = []
+    for name, value, holder in (*given, *(("", part, text) for text in texts for part in text.parts)):
+        if isinstance(value, ir.Attribute) and value.name in ("password", "password_hash"):
+            name = value.name
+        if holder and is_private(name) and is_stored_field(code, value) and is_returned(code, holder):
+            found.append(Effect("shows private data", code.site(value), name))
+    return found
+
+
+def _is_a_field_of_a_reply(store: Store) -> bool:
+    if store.how != "keyword" or not isinstance(store.holder, ir.Call):
+        return store.how == "entry"
+    return called_name(store.holder) == "jsonify" or (
+        called_name(store.holder) == "render_template" and is_password(store.name)
+    )
+
+
+def _in_sql(code: Code) -> Iterator[Effect]:
+    for string in code.reading.strings:
+        text = (text_of(string) or "")[:1000]
+        is_whole = not isinstance(code.reading.parent(string), ir.Concat | ir.Binary) and "count(" not in text.lower()
+        if write := _SQL_WRITE.match(text):
+            yield Effect("writes" if write[1] else "deletes", code.site(string), write[2])
+        elif _SQL_PASSWORD_TEST.search(text):
+            yield Effect("checks a password", code.site(string))
+        elif is_whole and (rows := _SQL_ALL_ROWS.match(text)) and (kind := _kind_of_listing(rows[1])):
+            yield Effect(kind, code.site(string), rows[1])
+
+
+def _kind_of_listing(model: str) -> EffectKind | None:
+    return "lists accounts" if ACCOUNT.ends(model) else "lists private records" if CONFIDENTIAL.ends(model) else None
+
+
+def _in_calls(code: Code) -> Iterator[Effect]:
+    for call in code.reading.calls:
+        if call.row >= code.unit.signature_rows - 1 and (kind := _kind_of_call(code, call)):
+            yield Effect(kind, code.site(call))
+
+
+def _kind_of_call(code: Code, call: ir.Call) -> EffectKind | None:
+    name, receiver = called_name(call), receiver_of(call)
+    if _checks_password(code, call, name):
+        return "checks a password"
+    if listing := _kind_of_listing(model_listed(call)):
+        return listing
+    if code.callee(call) is not None:
+        return None
+    if name in _DELETES or (name == "delete" and receiver and not NOT_STORES.within(*chain_names(receiver))):
+        return "deletes"
+    if name == "save" and _RENDERED.ends(last_name(receiver)):
+        return None
+    if (name in _WRITES and not is_session(receiver)) or name == "commit":
+        return "writes"
+    if name in _ON_A_STORE and is_store(code, receiver):
+        return _ON_A_STORE[name]
+    if name in ("append", "push", "pop", "clear") and is_shared(code, receiver):
+        return "writes" if name in ("append", "push") else "deletes"
+    if name in ("remove", "unlink", "rmtree", "unlinkSync", "rmSync") and code.library(call.callee) in _FILE_REMOVALS:
+        tidies_up = code.depth > 0 or any(word in code.text for word in ("finally", "temp", "tmp"))
+        return None if tidies_up else "deletes"
+    if name in ("system", "popen", "run", "call", "Popen", "check_output", "exec", "execSync", "getoutput"):
+        return "runs a command" if code.library(call.callee).startswith(_COMMANDS) else None
+    return None
+
+
+def _checks_password(code: Code, call: ir.Call, name: str) -> bool:
+    if name == "AuthenticationForm":
+        return bool(call.args or call.keywords)
+    if name in _FILTERS:
+        return any(map(is_password, fields_given(call)))
+    if not _PASSWORD_CHECKS.within(name) or _NOT_A_CHECK.within(name) or code.callee(call) is not None:
+        return False
+    given = arguments_of(call)
+    if name == "validate_password" and not isinstance(call.callee, ir.Attribute):
+        return False
+    has_several = len(given) > 1 or any(keyword.name is None for keyword in call.keywords)
+    return (name in ("authenticate", "checkpw") and has_several) or any(holds_password(code, value) for value in given)
+
+
+def holds_password(code: Code, expr: Expr) -> bool:
+    return is_password(last_name(expr)) or any(is_password(each.field) for each in code.inputs(expr))
+
+
+def _in_stores(code: Code) -> Iterator[Effect]:
+    for assignment in code.reading.assignments:
+        for target in assignment.targets:
+            if (
+                isinstance(target, ir.Index)
+                and is_shared(code, target)
+                and "cache" not in chain_names(target)[0].lower()
+            ):
+                yield Effect("writes", code.site(target))
+    for mention in outline_of(code.unit).mentions:
+        name = mention.value if isinstance(mention, ir.Attribute) else mention
+        if isinstance(name, ir.Name) and (kind := _kind_of_mention(code, name)):
+            yield Effect(kind, code.site(mention))
+
+
+def _kind_of_mention(code: Code, name: ir.Name) -> EffectKind | None:
+    """`del users[key]` and `return users`, for a container that stands in for a table."""
+    parent = code.reading.parent(name)
+    if isinstance(parent, ir.Index):
+        return "deletes" if parent.value is name and is_deleted(code, parent) and is_shared(code, name) else None
+    is_whole = not isinstance(parent, ir.Attribute) or parent.name in ("values", "items")
+    lists = is_whole and is_table_of_accounts(name.id) and is_shared(code, name) and is_returned(code, name)
+    return "lists accounts" if lists else None
+
+
+def _in_comparisons(code: Code) -> Iterator[Effect]:
+    for comparison in code.reading.comparisons:
+        if compares_password(code, comparison):
+            yield Effect("checks a password", code.site(comparison))
+
+
+def compares_password(code: Code, comparison: ir.Binary) -> bool:
+    """Whether a password is compared with a known one, as opposed to its own confirmation or to nothing."""
+    sides = (comparison.left, comparison.right)
+    if comparison.op not in ("==", "!=") or not any(holds_password(code, side) for side in sides):
+        return False
+    if any(isinstance(side, ir.Const) and not (isinstance(side.value, str) and side.value) for side in sides):
+        return False
+    names = [name for name in map(last_name, sides) if not name.isupper()]
+    repeated = any(_REPEATED.intersection(words_of(name)) or name.endswith("2") for name in names)
+    return not repeated and not all(code.chosen(side) for side in sides)

@@ -1,0 +1,204 @@
+"""Checks that turn a request away, recognised by what they test and by how they end."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import Literal
+
+from msgspec import Struct
+
+from scanner.model import ir
+from scanner.model.ir import Expr, Site
+from scanner.program.conduct.code import Code, noted
+from scanner.program.conduct.endings import TURNING_AWAY, ending, has_status, refuses, stops
+from scanner.program.conduct.reading import Branch
+from scanner.program.conduct.shapes import called_name, last_name, strings_in, words_in
+from scanner.program.conduct.vocabulary import (
+    ACCESS_RULE,
+    ACCOUNT,
+    CSRF,
+    LOGIN,
+    PRIVILEGE,
+    THROTTLE,
+    Words,
+    is_password,
+)
+
+# "authorization" asks for a role or a right, and "ownership" compares the user with a record or a parameter.
+GateKind = Literal["authentication", "authorization", "ownership", "csrf", "throttle"]
+
+_OWNING = Words("owner owns author")
+_PATH_NAMES = frozenset({"path", "path_info", "endpoint", "url", "originalUrl", "url_name", "blueprint", "url_rule"})
+
+
+class Gate(Struct, frozen=True, array_like=True):
+    kind: GateKind
+    name: str  # of the function that holds the check
+    site: Site
+    only: tuple[str, ...] = ()  # the paths or endpoints that it is limited to
+    exempt: tuple[str, ...] = ()
+
+    def covers(self, path: str, handler: str) -> bool:
+        def listed(entries: tuple[str, ...]) -> bool:
+            return any(_is_under(path, entry) or entry.rpartition(".")[2] == handler for entry in entries)
+
+        return (not self.only or listed(self.only)) and not listed(self.exempt)
+
+
+def _is_under(path: str, entry: str) -> bool:
+    prefix = "/" + entry.lstrip("^/")
+    return path == prefix if prefix == "/" else path.startswith(prefix) or f"{path}/" == prefix
+
+
+@noted
+def gates_in(code: Code) -> tuple[Gate, ...]:
+    """The first check of each kind in a function, or in the functions that it calls to raise for it."""
+    found: dict[tuple[object, ...], Gate] = {}
+    for gate in (*_own_gates(code), *_called_gates(code)):
+        found.setdefault((gate.kind, gate.only), gate)
+    return tuple(found.values())
+
+
+def _own_gates(code: Code) -> Iterator[Gate]:
+    exempt: list[str] = []
+    for branch in code.reading.branches:
+        node = branch.node
+        listed, unlisted = _paths_tested(code, node.test)
+        if kind := _kind_of(code, branch):
+            for outer in code.reading.around(node):
+                if isinstance(outer, ir.If):
+                    more = _paths_tested(code, outer.test)
+                    listed, unlisted = listed + more[0], unlisted + more[1]
+            yield Gate(kind, code.unit.symbol, code.site(node), tuple(listed), (*exempt, *unlisted))
+        elif node.then and isinstance(node.then[-1], ir.Return) and len(exempt) < 100:
+            exempt += listed
+            if unlisted and not listed:  # `if not path.startswith("/admin"): return`
+                yield from _limited_to(code, branch, tuple(unlisted))
+                return
+    for catch in code.reading.catches:
+        if refuses(catch.body) and "passw" not in code.lower_text and last_name(catch.caught) != "PermissionError":
+            yield Gate("authentication", code.unit.symbol, code.site(catch), (), tuple(exempt))
+
+
+def _limited_to(code: Code, after: Branch, paths: tuple[str, ...]) -> Iterator[Gate]:
+    for branch in code.reading.branches:
+        if branch.node.row > after.node.row and (kind := _kind_of(code, branch)):
+            yield Gate(kind, code.unit.symbol, code.site(branch.node), paths)
+
+
+def _called_gates(code: Code) -> Iterator[Gate]:
+    for call in code.reading.calls:
+        if any(call is decorator for decorator in code.unit.decorators):
+            continue
+        entered = code.entering(call, seeded=False)
+        if entered is None:
+            kind = code.program.rules.guards.get(code.library(call.callee))
+            if kind in ("authentication", "authorization", "csrf", "throttle") and _is_statement(code, call):
+                yield Gate(kind, called_name(call), code.site(call))
+        elif re.search(r"raise|abort|throw", entered.text) or isinstance(code.reading.parent(call), ir.Return):
+            yield from (Gate(g.kind, g.name, code.site(call), g.only, g.exempt) for g in gates_in(entered))
+
+
+def _is_statement(code: Code, call: ir.Call) -> bool:
+    return isinstance(code.reading.parent(call), ir.Evaluate)
+
+
+def _kind_of(code: Code, branch: Branch) -> GateKind | None:
+    node = branch.node
+    leaves = bool(ending(node.then))
+    if not (leaves or ending(node.otherwise) or ending(branch.following)):
+        return None
+    words, inputs = words_in(node.test), code.inputs(node.test)
+    if leaves and CSRF.within(*words, *(each.field for each in inputs)):
+        return "csrf"
+    if leaves and (has_status(ending(node.then), 429) or THROTTLE.within(*words)):
+        return "throttle"
+    if any(each.tells_who for each in inputs):
+        is_gate = _stops_a_stranger(code, branch)
+    else:
+        is_gate = (refuses(node.then) or refuses(node.otherwise)) and not _is_about_something_else(
+            code, node.test, words
+        )
+    if not is_gate:
+        return None
+    if _compares_the_user(code, node.test) or not _OWNING.isdisjoint(words):
+        return "ownership"
+    return "authentication" if ACCESS_RULE.isdisjoint(words) else "authorization"
+
+
+def _stops_a_stranger(code: Code, branch: Branch) -> bool:
+    node = branch.node
+    tested = node.test.operand if isinstance(node.test, ir.Unary) else node.test
+    if not isinstance(tested, ir.Binary) and all(each.is_chosen for each in code.inputs(tested)):
+        return False  # that a token was sent proves nothing
+    outcome = _for_a_stranger(code, node.test)
+    if outcome is None:
+        keeps_users_out = isinstance(tested, ir.Binary) and last_name(tested.left) == "is_authenticated"
+        to_sign_in = stops(node.then) and LOGIN.within(*words_in(ending(node.then)))
+        return not keeps_users_out and (refuses(node.then) or refuses(node.otherwise) or to_sign_in)
+    if outcome or node.otherwise:
+        return stops(node.then if outcome else node.otherwise)
+    if refuses(node.then) or (len(node.then) == 1 and "redirect" in words_in(ending(node.then))):
+        return False  # it is the signed-in user who is sent away
+    after = branch.following
+    return refuses(after) or (stops(after) and TURNING_AWAY.within(*words_in(ending(after)[:2])))
+
+
+def _compares_the_user(code: Code, test: Expr) -> bool:
+    """Whether the user is on one side of a comparison, and a record or a parameter on the other."""
+    for node in ir.walk(test):
+        if isinstance(node, ir.Binary) and node.op in ("==", "!="):
+            sides = [side for side in (node.left, node.right) if code.constant(side) is None]
+            users = [side for side in sides if any(each.channel == "identity" for each in code.inputs(side))]
+            if len(sides) == 2 and len(users) == 1 and not PRIVILEGE.within(last_name(users[0])):
+                return True
+    return False
+
+
+def _is_about_something_else(code: Code, test: Expr, words: set[str]) -> bool:
+    """A wrong password is refused too, but anyone may try to sign in. So is a wrong method, or a closed feature."""
+    if not words.isdisjoint({"method", "settings", "config"}):
+        return True
+    if "passw" not in code.lower_text:
+        return False
+    values = (code.written(node)[1] for node in ir.walk(test) if isinstance(node, ir.Name))
+    return any(map(is_password, words | words_in(*values))) or not ACCOUNT.isdisjoint(words) or LOGIN.within(code.name)
+
+
+def _for_a_stranger(code: Code, test: Expr) -> bool | None:
+    """What a test gives when nobody is signed in, if that can be told."""
+    if isinstance(test, ir.Unary) and test.op == "not":
+        inner = _for_a_stranger(code, test.operand)
+        return None if inner is None else not inner
+    if isinstance(test, ir.Binary) and test.op in ("and", "or"):
+        sides = [_for_a_stranger(code, side) for side in (test.left, test.right)]
+        decisive = test.op == "or"
+        return decisive if decisive in sides else None if None in sides else not decisive
+    if not code.tells_who(test):
+        return None
+    if not isinstance(test, ir.Binary):
+        return last_name(test) in ("is_anonymous", "isAnonymous")
+    if test.op in ("in", "not in") and "error" in words_in(test.left):
+        return test.op == "in"
+    if test.op in ("==", "is", "in", "!=", "is not", "not in"):
+        with_nothing = isinstance(test.right, ir.Const) and not test.right.value
+        return with_nothing == (test.op in ("==", "is", "in"))
+    return None
+
+
+def _paths_tested(code: Code, test: Expr, holds: bool = True) -> tuple[list[str], list[str]]:
+    """The paths for which a test holds, and those for which it does not."""
+    if isinstance(test, ir.Unary):
+        return _paths_tested(code, test.operand, not holds)
+    if isinstance(test, ir.Binary) and test.op in ("and", "or"):
+        left, right = _paths_tested(code, test.left, holds), _paths_tested(code, test.right, holds)
+        return left[0] + right[0], left[1] + right[1]
+    if not isinstance(test, ir.Binary | ir.Call):
+        return [], []
+    names = [node for node in ir.walk(test) if isinstance(node, ir.Name | ir.Attribute)]
+    if not any(last_name(node) in _PATH_NAMES for node in names):
+        return [], []
+    paths = strings_in(test, *(code.written(node)[1] for node in names if last_name(node) not in _PATH_NAMES))
+    negated = isinstance(test, ir.Binary) and test.op in ("!=", "not in")
+    return (paths, []) if holds != negated else ([], paths)

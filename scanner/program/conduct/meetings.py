@@ -1,0 +1,121 @@
+"""Where a record, or its key, meets the signed-in user in a way that could be a check."""
+
+from scanner.model import ir
+from scanner.model.ir import Expr
+from scanner.program.conduct.code import Code, code_of, reach
+from scanner.program.conduct.inputs import Input
+from scanner.program.conduct.outcomes import SHOWS, is_changed
+from scanner.program.conduct.reading import operands
+from scanner.program.conduct.shapes import arguments_of, called_name, chain_names, key_read, receiver_of
+from scanner.program.conduct.vocabulary import ACCESS_RULE, Words
+
+_RECORDS = Words("audit log logger logging track notify flash messages emit warning activity")
+_CREATES = Words("create add insert append")
+
+
+def is_narrowed_to_the_user(code: Code, expr: Expr) -> bool:
+    """Whether the user plays a part, other than as the default of `args.get("id", user.id)` or `given or user.id`."""
+    if not code.tells_who(expr):
+        return False
+    written = code.written(expr)[1] if isinstance(expr, ir.Name) else expr
+    if isinstance(written, ir.Binary) and written.op == "or" and code.chosen(written.left):
+        return code.tells_who(written.left)
+    if isinstance(written, ir.Call) and key_read(written) and code.chosen(receiver_of(written)):
+        return code.tells_who(receiver_of(written))
+    parts = [part for part in operands(written) if code.tells_who(part)]
+    if written is not expr or not parts or (isinstance(written, ir.Call) and code.callee(written)):
+        return True
+    return any(is_narrowed_to_the_user(code, part) for part in parts)
+
+
+def entered_by(code: Code, call: ir.Call) -> Code | None:
+    """The function that `call` runs. In `given or user.id`, the user is only a default, and is left out."""
+    entered = code.entering(call)
+    if entered is None or not code.tells_who(call):
+        return entered
+    given = code.passed(call, entered.unit_id)
+    defaulted = {name for name, value in given if code.chosen(value) and not is_narrowed_to_the_user(code, value)}
+    seeds = tuple(
+        (name, frozenset(each for each in inputs if name not in defaulted or not each.tells_who))
+        for name, inputs in entered.seeds
+    )
+    return code_of(code.program, entered.unit_id, seeds, entered.depth)
+
+
+def heeds_the_user(code: Code, call: ir.Call) -> bool:
+    """Whether a function does more with the user than to note who it was. If in doubt, it does."""
+    entered = entered_by(code, call)
+    if entered is None or code.tells_who(receiver_of(call)):
+        return True
+    for each in reach(entered):
+        if not each.unit.body or looks_at_the_user(each) or any(map(each.tells_who, each.reading.comparisons)):
+            return True
+        for inner in each.reading.calls:
+            is_handed_on = any(map(each.tells_who, arguments_of(inner))) and each.entering(inner) is None
+            if is_handed_on and _may_check(inner) and not _creates(inner):
+                return True
+    return False
+
+
+def _creates(call: ir.Call) -> bool:
+    name = called_name(call)
+    return name in _CREATES or name[:1].isupper()
+
+
+def looks_at_the_user(code: Code) -> bool:
+    return any(code.tells_who(branch.node.test) for branch in code.reading.branches)
+
+
+def meets_the_user(code: Code, result: Expr, key: Input) -> bool:
+    """Whether the record or its key meets the user: in a comparison, in a query or as arguments of one call."""
+    holders = (holder for holder, _ in code.reading.onward(result, lambda *_: True))
+    calls = [each for each in holders if isinstance(each, ir.Call) and _may_check(each)]
+    checks = (
+        each for each in code.reading.calls if isinstance(code.reading.parent(each), ir.Evaluate | ir.If | ir.Unary)
+    )
+    helpers = (
+        each
+        for each in checks
+        if _may_check(each)
+        and (code.callee(each) or _is_named_as_a_check(each) or called_name(each).endswith(("_or_404", "exists")))
+    )
+    meetings: list[ir.Call | ir.Binary] = [*calls, *code.reading.comparisons, *helpers]
+    for meeting in meetings:
+        inputs = code.inputs(meeting)
+        if not any(each.field == key.field for each in inputs):
+            continue
+        if isinstance(meeting, ir.Binary):
+            if any(each.tells_who for each in inputs):
+                return True
+        elif (
+            _is_named_as_a_check(meeting)
+            or _is_handed_the_request(code, meeting)
+            or (is_narrowed_to_the_user(code, meeting) and not _only_notes_the_user(code, meeting, result))
+        ):
+            return True
+    return any(map(_is_named_as_a_check, calls))
+
+
+def _may_check(call: ir.Call) -> bool:
+    return not SHOWS.within(called_name(call)) and not _RECORDS.within(*chain_names(call))
+
+
+def _is_named_as_a_check(call: ir.Call) -> bool:
+    return ACCESS_RULE.within(name := called_name(call)) or "access" in name.lower()
+
+
+def _is_handed_the_request(code: Code, call: ir.Call) -> bool:
+    """`order.save(request)` and `ensure_visible(request, order)` can ask the request who sent it."""
+    if not any(ir.dotted_name(given) in ("request", "self.request", "req") for given in call.args):
+        return False
+    if code.inputs(receiver_of(call)):  # a method of the record, or of a form around it
+        return True
+    entered = code.entering(call)
+    return entered is not None and (not entered.unit.body or any(map(looks_at_the_user, reach(entered))))
+
+
+def _only_notes_the_user(code: Code, call: ir.Call, result: Expr) -> bool:
+    """A new record that names both, as a history does, is no check on the change that it tells of."""
+    if code.callee(call) is not None:
+        return not heeds_the_user(code, call) and (call is result or is_changed(code, result))
+    return _creates(call) and is_changed(code, result)

@@ -1,0 +1,128 @@
+"""Expressions that stand for stored data: models, tables, queries, and what is read from them."""
+
+from scanner.model import ir
+from scanner.model.ir import Expr
+from scanner.program.conduct.code import Code
+from scanner.program.conduct.shapes import called_name, chain, chain_names, last_name, strings_in
+from scanner.program.conduct.vocabulary import ACCOUNT, Words
+from scanner.program.targets import Definition, Variable
+from scanner.secrets.names import words_of
+
+NOT_STORES = Words("cache redis client requests httpx response resp res app router api cookies headers http axios")
+
+_STORES = Words("objects query db database collection prisma repository repo mongo")
+_BUILT_IN_CLASSES = Words("Object Path Array Promise")
+_NOT_MODELS = Words("dto schema form response serializer error exception")
+_READS_ALL = Words("all values values_list find findAll findMany")
+_NARROWS = Words("filter filter_by where get request exclude")
+_SENDERS = Words(
+    "jsonify json jsonresponse response make dumps send write render dict list str append values items copy"
+)
+
+
+def is_store(code: Code, expr: Expr | None) -> bool:
+    """Whether `expr` is a model, a table or a query."""
+    names = chain_names(expr)
+    if not names or NOT_STORES.within(names[0]):
+        return False
+    if not _STORES.isdisjoint(names) or (ACCOUNT.within(names[0]) and is_shared(code, expr)):
+        return True
+    return is_model_name(names[0])
+
+
+def is_model_name(name: str) -> bool:
+    return name[:1].isupper() and not name.isupper() and name not in _BUILT_IN_CLASSES and not _NOT_MODELS.ends(name)
+
+
+def model_in(query: Expr, depth: int = 2) -> Expr | None:
+    """`Order` in `models.Order.objects.all()`, `db.get(Order, key)` and `db.scalars(select(Order)).all()`."""
+    links = list(chain(query))[::-1]
+    named = (link for link in links if isinstance(link, ir.Name | ir.Attribute) and is_model_name(last_name(link)))
+    given = (link.args[0] for link in links if depth and isinstance(link, ir.Call) and link.args)
+    return next(named, None) or next(filter(None, (model_in(each, depth - 1) for each in given)), None)
+
+
+def is_shared(code: Code, expr: Expr | None) -> bool:
+    """Whether `expr` is part of a container at the top of a module, which small programs use as their database."""
+    *_, root = chain(expr) if expr else (None,)
+    if not isinstance(root, ir.Name) or code.reading.reaching(root):
+        return False
+    target = code.program.resolve(code.unit_id, root)
+    if not isinstance(target, Variable) or code.program.unit(target.unit_id).kind != "statement":
+        return False
+    return isinstance(code.other(target.unit_id).assigned(target.name), ir.Entries | ir.Items)
+
+
+def is_deleted(code: Code, item: ir.Index) -> bool:
+    return code.unit.text[item.row].lstrip().startswith("del ")
+
+
+def is_table_of_accounts(name: str) -> bool:
+    """`users`, `USERS` and `fake_users_db`."""
+    words = [word for word in words_of(name) if word not in ("db", "data", "table", "store", "list", "collection")]
+    return bool(words) and words[-1] in ACCOUNT and (len(words_of(name)) == 1 or words[-1].endswith("s"))
+
+
+def model_listed(call: ir.Call) -> str:
+    """The model or collection, if the call reads all of its records."""
+    if called_name(call) not in _READS_ALL:
+        return ""
+    names = chain_names(call)
+    has_filter = any(not (isinstance(given, ir.Entries) and not given.entries) for given in call.args[:1])
+    called = {called_name(node) for node in ir.walk(call) if isinstance(node, ir.Call)}
+    if not _NARROWS.isdisjoint({*names, *called}) or (names[-1].startswith("find") and has_filter):
+        return ""
+    if _STORES.isdisjoint(names) and "select" not in called and not names[-1].startswith("find"):
+        return ""
+    if any(
+        isinstance(link, ir.Call) and link.args and isinstance(link.args[0], ir.Name) and link.args[0].id.islower()
+        for link in chain(call)
+    ):
+        return ""  # a statement that was built before, and may have been narrowed since
+    return last_name(model_in(call)) or (names[-2] if "db" in names[:-2] else "")
+
+
+def declarations_of(model: Code | None) -> list[tuple[str, ir.Assign]]:
+    """The fields that a model's class and its bases declare."""
+    if model is None:
+        return []
+    classes = (each.unit_id for each in model.program.ancestors(model.unit_id) if isinstance(each, Definition))
+    declared = (each for unit_id in classes for each in model.program.unit(unit_id).body if isinstance(each, ir.Assign))
+    return [(last_name(target), each) for each in declared for target in each.targets]
+
+
+def fields_of(model: Code | None) -> list[str]:
+    return [name for name, _ in declarations_of(model)]
+
+
+def rows_served(view: Code) -> tuple[Code, Expr] | None:
+    """The model or the query that a generic view serves, with where it is written."""
+    hook = view.method("get_queryset")
+    returned = (
+        ((view.other(hook), each.value) for each in view.other(hook).reading.returns if each.value) if hook else ()
+    )
+    return view.member("queryset") or view.member("model") or next(iter(returned), None)
+
+
+def is_stored_field(code: Code, value: Expr) -> bool:
+    """Whether `value` is read from a record, as opposed to the request or the settings."""
+    if not isinstance(value, ir.Attribute | ir.Index) or code.chosen(value):
+        return False
+    return {"settings", "config", "environ", "env"}.isdisjoint(name.lower() for name in chain_names(value))
+
+
+def is_returned(code: Code, value: Expr) -> bool:
+    """Whether `value` goes into what the function returns or sends."""
+    onward = code.reading.onward(value, lambda call, _: _SENDERS.within(called_name(call)))
+    return any(isinstance(holder, ir.Return) or (isinstance(holder, ir.Call) and sends(holder)) for holder, _ in onward)
+
+
+def sends(call: ir.Call) -> bool:
+    """Whether the call writes the reply: `res.json(...)`, `self.write(...)`."""
+    writes = called_name(call) in ("json", "send", "write", "end", "finish", "send_error")
+    return writes and chain_names(call)[0] in ("res", "reply", "response", "self")
+
+
+def sql_of(code: Code, call: ir.Call) -> str:
+    """The literal parts of a call's first argument, which is where a database driver takes its statement."""
+    return " ".join(strings_in(code.written(call.args[0])[1]))[:2000] if call.args else ""

@@ -1,0 +1,207 @@
+"""What one unit needs from the rest of the program."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+
+from scanner.model import ir
+from scanner.model.ir import Unit, UnitId
+from scanner.program.collaborators import collaborators
+from scanner.program.indirect_calls import choice_at, choices, override_of, overrides
+from scanner.program.outline import outline_of, spelling
+from scanner.program.resolver import is_property
+from scanner.program.targets import Definition, Instance, Library, Target, Variable
+from scanner.program.template_filters import filters_used
+from scanner.program.trails import Trail, members_of
+
+if TYPE_CHECKING:
+    from scanner.program.symbols import Program
+
+SERIALISERS = frozenset({"to_dict", "as_dict", "to_json", "json", "serialize", "serialise", "toDict", "toJSON"})
+
+_VALIDATOR_MARKS = ("validator", "field_validator", "validates")
+_RENDERS = re.compile(r"render|template|<include>|^view$", re.IGNORECASE)
+_MOST_ASSIGNMENTS = 32
+_BY_NAME = Library("getattr()")
+_TASK_STARTERS = frozenset({"delay"})  # `send.delay(x)` runs `send(x)` on a worker
+_RUN_A_FUNCTION = frozenset(
+    {"Thread", "Process", "Timer", "submit", "add_task", "to_thread", "run_in_executor", "run_in_threadpool", "partial",
+     "enqueue", "spawn", "map", "forEach", "then", "flatMap", "filter", "setTimeout", "on"}
+)  # fmt: skip
+
+
+class Links(Struct, frozen=True, array_like=True, gc=False):
+    references: tuple[UnitId, ...]
+    callees: tuple[UnitId, ...]
+    calls: dict[str, UnitId]  # by the callee's spelling; a class stands for itself where it has no constructor
+    templates: dict[str, UnitId]  # by the name that the code gives
+    libraries: tuple[str, ...]  # what it uses of all that the rules describe
+    names: tuple[str, ...]  # every name that was looked up: defining one may change these links
+
+
+_NO_LINKS = Links((), (), {}, {}, (), ())
+
+
+def link(program: Program, unit_id: UnitId) -> Links:
+    unit = program.unit(unit_id)
+    if unit.kind == "import" and unit.parent is None and all(isinstance(node, ir.Import) for node in unit.body):
+        return _NO_LINKS
+    resolver, outline = program.resolver, outline_of(unit)
+    trail: Trail = set()
+    calls: dict[str, UnitId] = {}
+    seen: dict[str, Target | None] = {}
+    for mention in outline.mentions:
+        spelt = spelling(mention)
+        if spelt not in seen:
+            target = seen[spelt] = resolver.value(unit_id, mention, trail) if spelt[:1] not in ("?", "") else None
+            if isinstance(target, Definition) and is_property(program.unit(target.unit_id)):
+                calls[spelt] = target.unit_id
+    language = program.scope(unit_id.path).dialect.rules
+    is_python, is_followed = language == "python", language in ("python", "javascript")
+    for call in outline.calls:
+        spelt = spelling(call.callee)
+        target = seen.get(spelt)
+        if target is None and isinstance(call.callee, ir.Attribute) and call.callee.name in _TASK_STARTERS:
+            target = resolver.value(unit_id, call.callee.value, trail)
+        if callee := code_run(program, target, trail):
+            calls[spelt] = callee
+            if is_followed and (call.args or call.keywords):
+                calls |= {override_of(spelt, k): v for k, v in collaborators(program, unit_id, call, callee, trail)}
+        if is_python and callee:
+            calls |= {override_of(spelt, k): v for k, v in overrides(program, unit_id, call, callee, trail).items()}
+        elif is_followed and (target == _BY_NAME or (target is None and (is_python or type(call.callee) is ir.Index))):
+            chosen = filter(None, (code_run(program, each, trail) for each in choices(program, unit_id, call, trail)))
+            calls |= {choice_at(spelt, call.row, index): each for index, each in enumerate(chosen)}
+        latest = code_run(program, _by_latest_assignment(program, unit_id, call, trail), trail)
+        if latest and latest != callee:
+            calls[call_at(spelt, call.row)] = latest
+        if spelt.rpartition(".")[2] in _RUN_A_FUNCTION and (
+            unit.kind == "function" or ir.Nested in map(type, call.args)
+        ):
+            for argument in (*call.args, *(keyword.value for keyword in call.keywords)):
+                given = seen.get(spelling(argument)) if not isinstance(argument, ir.Call) else None
+                if isinstance(given, Definition) and program.unit(given.unit_id).kind == "function":
+                    calls[spelling(argument)] = given.unit_id
+    for target in seen.values() if "Depends" in seen or "fastapi.Depends" in seen else ():
+        code_run(program, target, trail)  # FastAPI calls the constructor of a class that is a dependency
+    templates = dict(_templates(program, unit_id, unit, trail))
+    parent = program.scope(unit_id.path).parent(unit)
+    if parent is not None:
+        trail.add(UnitId(unit_id.path, parent.key))
+    trail.update(templates.values())
+    if unit.kind == "class":
+        trail.update(_hooks(program, unit_id, trail))
+    callees = {callee for callee in (*calls.values(), *templates.values()) if program.unit(callee).kind != "class"}
+    if unit.kind == "template":  # no callees: only their results are used, and each is judged for any input
+        calls |= filters_used(program, unit_id, trail)
+    return Links(
+        references=tuple(sorted(entry for entry in trail if not isinstance(entry, str) and entry != unit_id)),
+        callees=tuple(sorted(callees)),
+        calls=calls,
+        templates=templates,
+        libraries=_libraries(program, unit_id, seen),
+        names=tuple(sorted(entry for entry in trail if isinstance(entry, str))),
+    )
+
+
+def _hooks(program: Program, class_id: UnitId, trail: Trail) -> list[UnitId]:
+    """The methods that say what a class's fields may hold, and which of an account's fields are given out."""
+    fields = outline_of(program.unit(class_id)).origins
+    if not fields or program.modules[class_id.path].language != "python":
+        return []
+    trail.add(members_of(class_id))
+    is_account = any("pass" in name for name in fields)
+    return [
+        UnitId(class_id.path, method.key)
+        for method in program.scope(class_id.path).children(class_id.key)
+        if fields_validated(method) or (is_account and not SERIALISERS.isdisjoint(method.binds))
+    ]
+
+
+def fields_validated(method: Unit) -> list[object]:
+    """The fields for which Pydantic or SQLAlchemy calls this method."""
+    marks = (mark for mark in method.decorators if isinstance(mark, ir.Call))
+    validators = (mark for mark in marks if spelling(mark.callee).rpartition(".")[2] in _VALIDATOR_MARKS)
+    return [given.value for mark in validators for given in mark.args if isinstance(given, ir.Const)]
+
+
+def call_at(spelt: str, row: int) -> str:
+    """The key of a call that means something else on this row than elsewhere in its unit."""
+    return f"{spelt}@{row}"
+
+
+def _by_latest_assignment(program: Program, unit_id: UnitId, call: ir.Call, trail: Trail) -> Target | None:
+    """The method that is called on a variable which holds objects of several classes in turn."""
+    method = call.callee
+    if not isinstance(method, ir.Attribute) or not isinstance(method.value, ir.Name):
+        return None
+    origins = outline_of(program.unit(unit_id)).origins.get(method.value.id, ())
+    made = [origin.value for origin in origins[:_MOST_ASSIGNMENTS] if isinstance(origin.value, ir.Call)]
+    earlier = [value for value in made if value.row < call.row] if len(made) > 1 else []
+    if not earlier:
+        return None
+    latest = max(earlier, key=lambda value: value.row)
+    return program.resolver.value(unit_id, ir.Attribute(call.row, latest, method.name), trail)
+
+
+def _libraries(program: Program, unit_id: UnitId, seen: dict[str, Target | None]) -> tuple[str, ...]:
+    rules = program.rules_for(unit_id.path)
+    found = {f"*.{word}" for word in rules.wildcards.intersection(".".join(seen).split("."))}
+    for target in seen.values():
+        if isinstance(target, Library):
+            found.update(rules.along(rules.conventional.get(target.name, target.name)))
+    return tuple(sorted(found))
+
+
+def code_run(program: Program, target: Target | None, trail: Trail) -> UnitId | None:
+    """The unit that runs when `target` is called."""
+    if isinstance(target, Instance):
+        target = program.resolver.member(target, "constructor" if target.inherited else "__call__", trail)
+    if not isinstance(target, Definition):
+        return None
+    unit = program.unit(target.unit_id)
+    if unit.kind == "class":
+        for name in (*program.scope(target.unit_id.path).dialect.constructors, *unit.binds):
+            constructor = program.resolver.member(target, name, trail)
+            if isinstance(constructor, Definition):
+                return constructor.unit_id
+    return target.unit_id
+
+
+def _templates(program: Program, unit_id: UnitId, unit: Unit, trail: Trail) -> Iterator[tuple[str, UnitId]]:
+    if not program.paths.templates:
+        return
+    for name in sorted(set(_template_names(program, unit_id, unit, trail))):
+        path = program.paths.template(name, unit_id.path)
+        if path is not None and path != unit_id.path:
+            yield name, UnitId(path, program.modules[path].units[0].key)
+
+
+def _template_names(program: Program, unit_id: UnitId, unit: Unit, trail: Trail) -> Iterator[str]:
+    outline = outline_of(unit)
+    written: list[object] = [
+        origin.value for name, origins in outline.origins.items() if _RENDERS.search(name) for origin in origins
+    ]
+    for call in outline.calls:
+        callee = call.callee
+        if _RENDERS.search(callee.name if isinstance(callee, ir.Attribute) else spelling(callee)):
+            written += (*call.args[:2], *(keyword.value for keyword in call.keywords if _names_template(keyword)))
+        elif any(call is returned for returned in outline.returned):  # a helper of the project's own may render it
+            written += (arg for arg in call.args[:2] if type(arg) is ir.Const and str(arg.value).endswith(".html"))
+    if unit.symbol.endswith(".get_context_data"):
+        written.append(ir.Attribute(0, ir.Name(0, "self"), "template_name"))
+    for node in written[:]:
+        if isinstance(node, ir.Name | ir.Attribute) and spelling(node) not in ("request", "self.request"):
+            held = program.resolver.resolve(unit_id, node, trail)
+            if isinstance(held, Variable):
+                written += (each.value for each in outline_of(program.unit(held.unit_id)).origins.get(held.name, ()))
+    written += [arm for node in written if isinstance(node, ir.Conditional) for arm in (node.then, node.otherwise)]
+    yield from (node.value for node in written if isinstance(node, ir.Const) and isinstance(node.value, str))
+
+
+def _names_template(keyword: ir.Keyword) -> bool:
+    return keyword.name == "name" or "template" in (keyword.name or "")

@@ -1,0 +1,300 @@
+"""Finds what an expression names, across files, and never by a bare name alone."""
+
+import re
+from collections.abc import Callable, Iterable
+
+from scanner.languages.dialects import dialect_of
+from scanner.model import ir
+from scanner.model.ir import Expr, Import, Unit, UnitId
+from scanner.program.class_members import class_member
+from scanner.program.dialect import Dialect
+from scanner.program.implementations import implementation, may_be_injected
+from scanner.program.outline import Origin, outline_of, spelling
+from scanner.program.paths import Paths
+from scanner.program.scopes import FileScope
+from scanner.program.targets import Definition, Instance, Library, Namespace, Record, Target, Variable
+from scanner.program.trails import Answers, Trail
+
+REACH = 16  # imports, variables and bases that one resolution may go through
+_RETURN_COST = 4
+_LONGEST_NAME = 200
+_MODEL = Library("mongoose.model()")
+_CONTAINER = re.compile(r"(?:typedi\.Container|tsyringe\.container|inversify\.Container\(\))\.(?:get|resolve)$")
+_PROPERTIES = frozenset({"property", "cached_property"})
+_WRAPPING_TYPES = frozenset({"Optional", "Annotated", "Final", "ClassVar", "Union", "Awaitable", "Promise"})
+
+
+def is_property(unit: Unit) -> bool:
+    return any((ir.dotted_name(mark) or "").rpartition(".")[2] in _PROPERTIES for mark in unit.decorators)
+
+
+class Resolver:
+    """Every step spends `reach`, which ends cycles. No answer depends on what was asked before."""
+
+    def __init__(self, paths: Paths, scope_of: Callable[[str], FileScope]) -> None:
+        self._paths = paths
+        self._aliases: dict[tuple[str, str], tuple[str, UnitId] | None] = {}
+        self.scope_of = scope_of
+        self.once = Answers().once
+
+    def resolve(self, at: UnitId, expr: Expr | None, trail: Trail, reach: int = REACH) -> Target | None:
+        """What `expr` names, stopping at a variable."""
+        if isinstance(expr, ir.Name):
+            return self.once(self._name, trail, reach, at, expr.id)
+        if isinstance(expr, ir.Attribute):
+            owner = self.value(at, expr.value, trail, reach)
+            if isinstance(owner, Definition) and is_property(self._unit(owner.unit_id)):
+                owner = self._result(owner, trail, reach)
+            static = owner == _MODEL and self._static(
+                self.resolve(at, expr.value, trail, reach), expr.name, trail, reach
+            )
+            return static or (owner and self.member(owner, expr.name, trail, reach))
+        if isinstance(expr, ir.Call):
+            if isinstance(expr.callee, ir.Name) and expr.callee.id == "super":
+                return self.once(self._name, trail, reach, at, "super")
+            callee = self.value(at, expr.callee, trail, reach)
+            if isinstance(callee, Library) and len(expr.args) == 1 and _CONTAINER.search(callee.name):
+                return self.annotated(at, expr.args[0], trail, reach)
+            return self._result(callee, trail, reach)
+        if isinstance(expr, ir.Nested) and expr.key in self.scope_of(at.path).units:
+            trail.add(UnitId(at.path, expr.key))
+            return Definition(UnitId(at.path, expr.key))
+        if isinstance(expr, ir.Conditional):
+            return self.once(self._first_known, trail, reach, at, (Origin(expr.then), Origin(expr.otherwise)))
+        if isinstance(expr, ir.Binary) and expr.op in ("or", "and"):
+            return self.once(self._first_known, trail, reach, at, (Origin(expr.right), Origin(expr.left)))
+        if isinstance(expr, ir.Bind):
+            return self.once(self.resolve, trail, reach, at, expr.value)
+        if isinstance(expr, ir.Entries) and self.scope_of(at.path).dialect.has_members_in_literals:
+            return Record(at, expr)
+        return None
+
+    def value(self, at: UnitId, expr: Expr | None, trail: Trail, reach: int = REACH) -> Target | None:
+        """What `expr` names, seen through variables."""
+        return self.follow(self.resolve(at, expr, trail, reach), trail, reach)
+
+    def follow(self, target: Target | None, trail: Trail, reach: int = REACH) -> Target | None:
+        if isinstance(target, Variable):
+            return self.once(self._assigned, trail, reach, target.unit_id, target.name)
+        return target
+
+    def member(self, owner: Target, name: str, trail: Trail, reach: int = REACH) -> Target | None:
+        if isinstance(owner, Library):
+            return Library(f"{owner.name}.{name}") if len(owner.name) < _LONGEST_NAME else None
+        if isinstance(owner, Namespace):
+            return self.once(self._exported, trail, reach, owner, name)
+        if isinstance(owner, Record):
+            keyed = (value for key, value in owner.literal.entries if isinstance(key, ir.Const) and key.value == name)
+            written = next(keyed, None)
+            if written is None:
+                spread = (value for key, value in reversed(owner.literal.entries) if key is None)
+                origins = tuple(Origin(ir.Attribute(value.row, value, name)) for value in spread)
+                found = self.once(self._attached, trail, reach, owner.unit_id, name)
+                if found is None and origins:
+                    return self.once(self._first_known, trail, reach, owner.unit_id, origins)
+                return found
+            return self.once(self.resolve, trail, reach, owner.unit_id, written)
+        return None if isinstance(owner, Variable) else self.once(class_member, trail, reach, self, owner, name)
+
+    def annotated(self, at: UnitId, annotation: Expr | None, trail: Trail, reach: int = REACH) -> Target | None:
+        """An object of the type that `annotation` names."""
+        if isinstance(annotation, ir.Const) and isinstance(annotation.value, str):
+            annotation = ir.Name(annotation.row, annotation.value)
+        if isinstance(annotation, ir.Binary):
+            return self.annotated(at, annotation.left, trail, reach)
+        if isinstance(annotation, ir.Index):
+            if (ir.dotted_name(annotation.value) or "").rpartition(".")[2] not in _WRAPPING_TYPES:
+                return self.annotated(at, annotation.value, trail, reach)
+            inner = annotation.key
+            return self.annotated(
+                at, inner.items[0] if isinstance(inner, ir.Items) and inner.items else inner, trail, reach
+            )
+        if isinstance(annotation, ir.Name) and at.path.endswith(".ts") and may_be_injected(annotation.id):
+            declared = self.resolve(at, annotation, trail, reach)
+            if isinstance(declared, Variable | Definition) and (
+                found := self.once(implementation, trail, reach, self, self._paths, declared, annotation.id)
+            ):
+                return found
+        alias = self.resolve(at, annotation, trail, reach)
+        if isinstance(alias, Variable) and reach > _RETURN_COST:  # `Files = Annotated[Store, Depends()]`
+            for written, _ in outline_of(self._unit(alias.unit_id)).origins.get(alias.name, ())[:1]:
+                if isinstance(written, ir.Index):
+                    return self.annotated(alias.unit_id, written, trail, reach - _RETURN_COST)
+        named = self.follow(alias, trail, reach)
+        if isinstance(named, Library):
+            return None if named.name.startswith("typing.") else Library(f"{named.name}()")
+        return Instance(named.unit_id) if isinstance(named, Definition) else None
+
+    def bases(self, class_id: UnitId, trail: Trail, reach: int = REACH) -> list[Definition | Library]:
+        written = (base.value if isinstance(base, ir.Index) else base for base in self._unit(class_id).bases)
+        found = (self.value(class_id, base, trail, reach) for base in written)
+        return [base for base in found if isinstance(base, Definition | Library)]
+
+    def imported(self, path: str, statement: Import, trail: Trail, reach: int = REACH) -> Target | None:
+        language = self.scope_of(path).module.language
+        dialect = dialect_of(language)
+        module, name = statement.module, None if statement.name == "*" else statement.name
+        if statement.name is None and statement.alias is None:
+            module = module.partition(".")[0]
+        location = self._paths.located(dialect.locate, path, module)
+        if (aliased := self._aliased(dialect, path, module)) and aliased[0] != location:
+            location = aliased[0]
+            trail.add(aliased[1])
+        if location is None:
+            location = dialect.guess(self._paths, path, module) if name else None
+            found = (
+                self.member(Namespace(location, language), name, trail, reach)
+                if name and location is not None
+                else None
+            )
+            return found or (None if module.startswith(".") else Library(dialect.library_name(module, name)))
+        if name is not None:
+            return self.member(Namespace(location, language), name, trail, reach)
+        whole = None
+        if dialect.whole_export and statement.name is None:
+            whole = self.member(Namespace(location, language), dialect.whole_export, trail, reach)
+        return whole or Namespace(location, language)
+
+    def _aliased(self, dialect: Dialect, path: str, module: str) -> tuple[str, UnitId] | None:
+        if (path, module) not in self._aliases:
+            self._aliases[path, module] = dialect.aliased(self._paths, path, module)
+        return self._aliases[path, module]
+
+    def _unit(self, unit_id: UnitId) -> Unit:
+        return self.scope_of(unit_id.path).units[unit_id.key]
+
+    def _name(self, at: UnitId, name: str, trail: Trail, reach: int) -> Target | None:
+        scope = self.scope_of(at.path)
+        dialect = scope.dialect
+        trail.add(name)
+        unit: Unit | None = scope.units[at.key]
+        if (name in dialect.receivers or name == "super") and (owner := self._receiver(at, trail)):
+            return Definition(owner) if name == "cls" else Instance(owner, inherited=name == "super")
+        while unit is not None:
+            unit_id = UnitId(at.path, unit.key)
+            if unit.kind != "class" or unit.key == at.key or dialect.members_in_scope:
+                if inner := scope.binding(unit.key, name):
+                    return self.bound(at.path, inner, name, trail, reach)
+                outline = outline_of(unit)
+                if name in outline.origins and name not in outline.outer:
+                    local = self.bound(at.path, [unit], name, trail, reach, inside=True)
+                    if unit.kind != "statement" or name not in unit.binds or len(scope.binding(None, name)) < 2:
+                        return local
+                if unit.kind == "class" and dialect.members_in_scope and unit.key != at.key:
+                    inherited = self.member(Instance(unit_id), name, trail, reach)
+                    if inherited is not None and not isinstance(inherited, Library):
+                        return inherited
+            unit = scope.parent(unit)
+        file = Namespace(at.path, scope.module.language)
+        return self.once(self.top_level, trail, reach, file, name) or Library(name)
+
+    def _receiver(self, at: UnitId, trail: Trail) -> UnitId | None:
+        """The class around a method; failing that, the outermost function, which may be a constructor."""
+        scope = self.scope_of(at.path)
+        unit = scope.units[at.key]
+        while unit.kind != "class" and (parent := scope.parent(unit)) is not None:
+            unit = parent
+        if unit.kind != "class" and (scope.dialect.receiver_is_parameter or unit.kind != "function"):
+            return None
+        trail.add(UnitId(at.path, unit.key))
+        return UnitId(at.path, unit.key)
+
+    def top_level(self, namespace: Namespace, name: str, trail: Trail, reach: int) -> Target | None:
+        trail.update((name, "*"))
+        path = namespace.path
+        files = dialect_of(namespace.language).scope_files(self._paths, path)
+        for file in sorted(files, key=lambda file: file != path) if len(files) > 1 else files:
+            units = self.scope_of(file).binding(None, name)
+            if units and (found := self.bound(file, units, name, trail, reach)):
+                return found
+        for unit in self.scope_of(path).star_importers if path in self._paths.files else ():
+            for star in outline_of(unit).stars:
+                source = self.imported(path, star, trail, reach)
+                if isinstance(source, Namespace) and (found := self.member(source, name, trail, reach - 2)):
+                    trail.add(UnitId(path, unit.key))
+                    return found
+        return None
+
+    def _exported(self, namespace: Namespace, name: str, trail: Trail, reach: int) -> Target | None:
+        dialect = dialect_of(namespace.language)
+        found = self.top_level(namespace, name, trail, reach)
+        if found is None and dialect.whole_export and name != dialect.whole_export:
+            whole = self.follow(self.top_level(namespace, dialect.whole_export, trail, reach), trail, reach)
+            found = whole and self.member(whole, name, trail, reach)
+        if found is None and (inner := dialect.submodule(self._paths, namespace.path, name)) is not None:
+            return Namespace(inner, namespace.language)
+        return found
+
+    def bound(
+        self, path: str, units: list[Unit], name: str, trail: Trail, reach: int, *, inside: bool = False
+    ) -> Target | None:
+        """What `units` bind `name` to: around themselves, or `inside`."""
+        trail.update(UnitId(path, unit.key) for unit in units)
+        if not inside and (defined := [unit for unit in units if unit.kind in ("function", "class")]):
+            return Definition(UnitId(path, next(filter(is_property, defined), defined[-1]).key))
+        for unit in units:
+            for origin in outline_of(unit).origins.get(name, ()):
+                if isinstance(origin.value, Import) and (found := self.imported(path, origin.value, trail, reach)):
+                    return found
+        assigning = [unit for unit in units if unit.kind != "import"]
+        return Variable(UnitId(path, assigning[-1].key), name) if assigning else None
+
+    def _attached(self, holder: UnitId, name: str, trail: Trail, reach: int) -> Target | None:
+        """A member that is added to an object after it is made: `controller.list = ...`."""
+        for variable in self._unit(holder).binds:
+            trail.add(f"{variable}.{name}")
+            if units := self.scope_of(holder.path).binding(None, f"{variable}.{name}"):
+                return self.bound(holder.path, units, f"{variable}.{name}", trail, reach)
+        return None
+
+    def _static(self, model: Target | None, name: str, trail: Trail, reach: int) -> Target | None:
+        """A function that Mongoose copies to a model from its schema: `schema.statics.byName = ...`."""
+        if not isinstance(model, Variable) or reach <= 0:
+            return None
+        written = next((each.value for each in outline_of(self._unit(model.unit_id)).origins.get(model.name, ())), None)
+        if isinstance(written, ir.Binary):  # `models.User || model("User", schema)`
+            written = written.right
+        is_made = isinstance(written, ir.Call) and len(written.args) > 1
+        source = written.args[1] if isinstance(written, ir.Call) and is_made else written
+        named = self.resolve(model.unit_id, source, trail, reach - 1) if isinstance(source, ir.Name) else None
+        if is_made and isinstance(named, Variable):
+            return self._attached(named.unit_id, name, trail, reach - 1)
+        return self._static(named, name, trail, reach - 1)
+
+    def _assigned(self, at: UnitId, name: str, trail: Trail, reach: int) -> Target | None:
+        outline = outline_of(self._unit(at))
+        holder, _, field = name.rpartition(".")
+        origins = outline.fields.get((holder, field), ()) if holder else outline.origins.get(name, ())
+        return self._first_known(at, origins, trail, reach)
+
+    def _first_known(self, at: UnitId, origins: Iterable[Origin], trail: Trail, reach: int) -> Target | None:
+        for value, annotation in origins:
+            # A long chain spends reach too, so that chains of chains cannot exhaust the stack.
+            left = reach - spelling(value).count(".") // 4 if isinstance(value, ir.Call | ir.Attribute) else reach
+            found = None if isinstance(value, Import) else self.value(at, value, trail, left)
+            if annotation is not None and not isinstance(found, Instance | Definition):
+                declared = self.annotated(at, annotation, trail, reach)
+                found = declared if isinstance(declared, Instance) else found or declared
+            if found is not None:
+                return found
+        return None
+
+    def _result(self, callee: Target | None, trail: Trail, reach: int) -> Target | None:
+        if isinstance(callee, Library):
+            return Library(f"{callee.name}()")
+        if not isinstance(callee, Definition):
+            return None
+        if self._unit(callee.unit_id).kind == "class":
+            return Instance(callee.unit_id)
+        return self.once(self._returned, trail, reach - _RETURN_COST, callee.unit_id)
+
+    def _returned(self, at: UnitId, trail: Trail, reach: int) -> Target | None:
+        unit = self._unit(at)
+        outline = outline_of(unit)
+        scope = self.scope_of(at.path)
+        has_members = any(holder in scope.dialect.receivers for holder, _ in outline.fields) or scope.children(at.key)
+        is_constructor = not outline.returned or unit.symbol.rpartition(".")[2][:1].isupper()
+        if has_members and is_constructor and not scope.dialect.receiver_is_parameter:
+            return Instance(at)
+        found = self._first_known(at, [Origin(value, unit.returns) for value in outline.returned], trail, reach)
+        return found or self.annotated(at, unit.returns, trail, reach)

@@ -1,0 +1,1 @@
+"""The route table: which function serves which request, behind which guards."""

@@ -1,0 +1,143 @@
+"""Which layers are guards: by what the project's code does, by the rules, and only then by name."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from scanner.languages.python.frameworks.dependencies import injected_layers
+from scanner.model import ir
+from scanner.model.ir import UnitId
+from scanner.program.conduct.code import Code, code_of
+from scanner.program.conduct.gates import Gate, gates_in
+from scanner.program.conduct.vocabulary import ACCESS_RULE, CSRF, THROTTLE, Words
+from scanner.program.routes.framework import decorator_layers
+from scanner.program.routes.registration import Layer, layer_of
+from scanner.program.routes.route import ACCESS_KINDS, Guard, GuardKind
+from scanner.program.symbols import Program
+
+_MOST_NESTED = 3
+ENTRY_METHODS = (
+    "__call__", "process_request", "process_view", "dispatch", "has_permission", "has_object_permission",
+    "authenticate", "allow_request", "canActivate", "use", "handle", "doFilter", "doFilterInternal", "preHandle",
+)  # fmt: skip
+_SIGNING_IN = Words(
+    "auth authenticated authenticate authentication authorized authorised jwt protected protect secured loggedin "
+    "signedin loginrequired requirelogin requireslogin tokenrequired requiretoken verifytoken apikey currentuser "
+    "activeuser requireuser userrequired sudo"
+)
+_LIFTING = Words("exempt skip optional public anonymous")
+_LIMITS = Words("limit limits")
+
+
+class Recognised(NamedTuple):
+    kind: GuardKind
+    gate: Gate | None = None  # the check that was found, which may be limited to some paths
+    units: tuple[UnitId, ...] = ()  # the code that shows it
+
+
+def recognise(program: Program, layer: Layer, *, app_wide: bool = False, depth: int = 0) -> list[Recognised]:
+    if layer.kind is not None:
+        return [Recognised(layer.kind)]
+    listed = next(filter(None, map(program.rules.guards.get, _rule_names(program, layer))), None)
+    if listed is not None:
+        return [] if listed == "method" else [Recognised(listed)]
+    if layer.definition is None:
+        kind = _kind_by_name(layer.name)
+        # A library's `AuthenticationMiddleware` finds out who is asking, and turns nobody away.
+        only_identifies = app_wide and "." in layer.library and "required" not in layer.name.lower()
+        return [Recognised(kind)] if kind and not (only_identifies and kind in ACCESS_KINDS) else []
+    code = code_of(program, layer.definition)
+    if (recognise, depth) not in code.notes:
+        found = _by_conduct(code, depth) if depth < _MOST_NESTED else ()
+        code.notes[recognise, depth] = [each._replace(units=(code.unit_id, *each.units)) for each in found]
+    found_here: list[Recognised] = code.notes[recognise, depth]  # type: ignore[assignment]
+    return found_here or ([] if app_wide else _named_and_plausible(code, layer.name))
+
+
+def guards_in_body(handler: Code) -> Iterator[Guard]:
+    """A handler's own checks."""
+    return (Guard(gate.kind, f"a check in {gate.name}", gate.site, "handler") for gate in gates_in(handler))
+
+
+def guards_of_delegates(handler: Code) -> Iterator[Guard]:
+    """The decorators of the views that a handler hands the request to."""
+    for result in handler.reading.returns:
+        if isinstance(result.value, ir.Call) and (callee := handler.callee(result.value)):
+            view = handler.other(callee)
+            for layer in (layer for mark in view.unit.decorators for layer in decorator_layers(view, mark)):
+                kinds = (found.kind for found in recognise(handler.program, layer) if found.kind in ACCESS_KINDS)
+                yield from (Guard(kind, layer.name, handler.site(result), "handler") for kind in kinds)
+
+
+def _rule_names(program: Program, layer: Layer) -> list[str]:
+    """A library's name, or each ending of the dotted path of a definition."""
+    if layer.definition is None:
+        return [layer.library, layer.name]
+    module = layer.definition.path.rpartition(".")[0].removesuffix("/__init__")
+    parts = [*module.split("/"), *program.unit(layer.definition).symbol.split(".")]
+    return [".".join(parts[start:]) for start in range(len(parts))]
+
+
+def _by_conduct(code: Code, depth: int) -> Iterator[Recognised]:
+    inner: list[Layer] = []
+    if code.unit.kind == "class":
+        parts = [code.other(method) for name in ENTRY_METHODS if (method := code.method(name))]
+        inner += [Layer("", code.head, library=base) for base in code.library_bases]
+    else:
+        parts = [code]
+    for part in parts:
+        parts += [code.other(child) for child in code.program.children(part.unit_id)][: 20 - len(parts)]
+        yield from (Recognised(gate.kind, gate, (part.unit_id,)) for gate in gates_in(part))
+        inner += [*injected_layers(part), *_wrapped_layers(part)]
+        inner += [
+            layer for mark in part.unit.decorators for layer in decorator_layers(part, mark) if layer.name[-1:] != ")"
+        ]
+    for layer in inner:
+        if all(layer.definition != part.unit_id for part in parts):
+            yield from recognise(code.program, layer, app_wide=True, depth=depth + 1)
+
+
+def _wrapped_layers(code: Code) -> Iterator[Layer]:
+    """A decorator made of others: `return login_required(view)`."""
+    if any(parameter.name in ("request", "req") for parameter in code.unit.parameters):
+        return
+    for result in code.reading.returns:
+        value = result.value and code.written(result.value)
+        while value and value[0] is code and isinstance(call := value[1], ir.Call) and (call.args or call.keywords):
+            layer = layer_of(code, call.callee)
+            if "." in layer.library or layer.definition:
+                yield layer
+            value = (code, call.args[0]) if call.args else None
+
+
+def _named_and_plausible(code: Code, name: str) -> list[Recognised]:
+    """A layer that is named as a guard is believed if its body is out of sight, or tests or raises something."""
+    kind = _kind_by_name(name.rpartition(".")[2])
+    return [Recognised(kind, None, (code.unit_id,))] if kind and may_check(code) else []
+
+
+def may_check(code: Code) -> bool:
+    parts = [code]
+    for part in parts:
+        parts += [code.other(child) for child in code.program.children(part.unit_id)][: 20 - len(parts)]
+    acts = any(part.reading.branches or part.reading.catches or part.returned or _runs_checks(part) for part in parts)
+    return acts or (len(parts) == 1 and len(code.unit.text) <= code.unit.signature_rows)
+
+
+def _runs_checks(code: Code) -> bool:
+    """`for permission in self.permissions: permission(request)`, where the checks are handed in and raise."""
+    named = (call.callee for call in code.reading.calls if isinstance(call.callee, ir.Name))
+    return any(isinstance(each.node, ir.Loop) for name in named for each in code.reading.reaching(name))
+
+
+def _kind_by_name(name: str) -> GuardKind | None:
+    if _LIFTING.within(name):
+        return "csrf_exempt" if CSRF.within(name) else None
+    if CSRF.within(name):
+        return "csrf"
+    if THROTTLE.within(name) or _LIMITS.ends(name):
+        return "throttle"
+    if name.endswith((".route", ".get", ".post", ".put", ".patch", ".delete", "request", ".register", ".middleware")):
+        return None
+    if ACCESS_RULE.within(name.rpartition(".")[2]):
+        return "authorization"
+    return "authentication" if _SIGNING_IN.within(name.rpartition(".")[2]) else None

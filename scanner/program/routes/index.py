@@ -1,0 +1,132 @@
+"""Every registration of a program, by what it is about."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import cache, cached_property, partial
+
+from scanner.languages import is_test_path
+from scanner.languages.frameworks import FRAMEWORKS
+from scanner.model.ir import Module, Unit, UnitId
+from scanner.program.conduct.code import code_of
+from scanner.program.edited_links import EditedLinkTable
+from scanner.program.paths import folder_of, folders_above
+from scanner.program.routes.framework import Framework
+from scanner.program.routes.registration import Endpoint, Middleware, Mount, Registration, Router
+from scanner.program.symbols import Program
+
+Registrations = tuple[Registration, ...]
+
+
+class RegistrationIndex:
+    def __init__(self, by_unit: dict[UnitId, Registrations]) -> None:
+        self.by_unit = by_unit  # every unit that might register something
+        self.endpoints: dict[UnitId, list[Endpoint]] = defaultdict(list)
+        self.routers: dict[str, Router] = {}
+        self.mounts: dict[str, list[Mount]] = defaultdict(list)  # by child
+        self.middleware: dict[str, list[tuple[str, Middleware]]] = defaultdict(list)  # each with its file's folder
+        self._nearest: dict[tuple[str, str], list[Middleware]] = {}
+        for unit_id in sorted(by_unit):
+            for registration in by_unit[unit_id]:
+                self._add(unit_id, registration)
+
+    def _add(self, unit_id: UnitId, registration: Registration) -> None:
+        if isinstance(registration, Endpoint):
+            self.endpoints[registration.handler].append(registration)
+        elif isinstance(registration, Router):
+            self.routers[registration.router] = registration
+        elif is_test_path(unit_id.path):
+            return  # how a test mounts or wraps an app says nothing about production
+        elif isinstance(registration, Mount):
+            self.mounts[registration.child].append(registration)
+        else:
+            self.middleware[registration.router].append((folder_of(unit_id.path), registration))
+
+    def nearest_middleware(self, group: str, path: str) -> list[Middleware]:
+        """A tree may hold several apps. The file `path` belongs to the one that is set up closest to it."""
+        key = (group, folder_of(path))
+        if key not in self._nearest:
+            declared, above = self.middleware.get(group, []), folders_above(path)
+            homes = {folder for folder, _ in declared}
+            shared = next((top for top in above if any(_is_within(home, top) for home in homes)), "")
+            self._nearest[key] = [each for home, each in declared if _is_within(home, shared) or home in above]
+        return self._nearest[key]
+
+    @cached_property
+    def views(self) -> list[UnitId]:
+        return sorted(self.endpoints)
+
+    @cached_property
+    def guards(self) -> set[UnitId]:
+        """The project's functions and classes that are registered to run before a handler."""
+        layered = (each for found in self.by_unit.values() for each in found if not isinstance(each, Router))
+        return {layer.definition for each in layered for layer in each.layers if layer.definition}
+
+
+def _is_within(folder: str, top: str) -> bool:
+    return not top or f"{folder}/".startswith(f"{top}/")
+
+
+def registration_index(program: Program) -> RegistrationIndex:
+    if program.base is None:
+        return RegistrationIndex(dict(_registrations(program, registering_units(program, program.modules))))
+    base = program.base.derived(registration_index)
+    stale = {unit_id for unit_id in _affected(program) if unit_id in base.by_unit}
+    stale.update(unit_id for unit_id in registering_units(program.base, program.edited) if unit_id in base.by_unit)
+    fresh = dict(_registrations(program, stale.union(registering_units(program, program.edited))))
+    if all(fresh.get(unit_id) == base.by_unit.get(unit_id) for unit_id in stale.union(fresh)):
+        return base
+    return RegistrationIndex({unit_id: kept for unit_id, kept in base.by_unit.items() if unit_id not in stale} | fresh)
+
+
+def registrations_anew(program: Program) -> dict[UnitId, Registrations]:
+    """With nothing taken over from the base, in which a dotted path in a string may have named something else."""
+    return dict(_registrations(program, program.derived(registration_index).by_unit))
+
+
+def read_registrations(program: Program, path: str) -> None:
+    """Read those of one file, to learn whether it is the one on which the index fails."""
+    list(_registrations(program, registering_units(program, [path])))
+
+
+def registering_units(program: Program, paths: Iterable[str]) -> Iterator[UnitId]:
+    """The units that some framework would ask for registrations."""
+    for path in paths:
+        keys = program.file_memo("may register", path, tuple[str, ...], partial(_asked_keys, program.modules[path]))
+        yield from (UnitId(path, key) for key in keys)
+
+
+def _asked_keys(module: Module) -> tuple[str, ...]:
+    return tuple(unit.key for unit in module.units if unit.kind != "import" and _askers(module, unit))
+
+
+def _askers(module: Module, unit: Unit) -> list[Framework]:
+    text = "\n".join(unit.text)
+    return [framework for framework in _frameworks_for(module.language) if framework.may_register(unit, text)]
+
+
+def _registrations(program: Program, unit_ids: Iterable[UnitId]) -> Iterator[tuple[UnitId, Registrations]]:
+    for unit_id in filter(program.has, unit_ids):
+        if asked := _askers(program.modules[unit_id.path], program.unit(unit_id)):
+            yield unit_id, _registered(program, unit_id, asked)
+
+
+@cache
+def _frameworks_for(language: str) -> list[Framework]:
+    return [framework for framework in FRAMEWORKS.values() if language in framework.languages]
+
+
+def _registered(program: Program, unit_id: UnitId, frameworks: list[Framework]) -> Registrations:
+    def read() -> Registrations:
+        return tuple(found for framework in frameworks for found in framework.registrations(code_of(program, unit_id)))
+
+    if program.base is not None:
+        return read()
+    # It also rests on what the files define, which a dotted path in a string can name, and on the rest of its file.
+    kind = f"registrations {program.shape} {program.scope(unit_id.path).digest}"
+    return program.memo(kind, unit_id, tuple[Registration, ...], read)
+
+
+def _affected(program: Program) -> set[UnitId]:
+    return program.link_table.affected if isinstance(program.link_table, EditedLinkTable) else set()

@@ -1,0 +1,196 @@
+"""Joins registrations into routes, one handler at a time."""
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from itertools import islice
+from typing import Literal, NamedTuple
+
+from msgspec.structs import replace
+
+from scanner.languages.frameworks import FRAMEWORKS
+from scanner.model.ir import Site, UnitId
+from scanner.program.conduct.code import Code, Seeds, code_of
+from scanner.program.conduct.inputs import DECLARED, WHOLE, Input
+from scanner.program.routes.framework import decorator_layers
+from scanner.program.routes.guards import guards_in_body, guards_of_delegates, recognise
+from scanner.program.routes.heirs import heirs_by_class
+from scanner.program.routes.index import registration_index
+from scanner.program.routes.registration import Endpoint, Middleware, Mount, Proof, Turn
+from scanner.program.routes.route import Guard, RequestParameter, Route
+from scanner.program.symbols import Program
+
+MAX_MOUNTS = 4  # the places that one router is listed at
+_DEEPEST_MOUNT = 8
+
+
+class _Place(NamedTuple):
+    """One way from an app down to a router."""
+
+    prefix: str
+    middleware: tuple[Middleware, ...]  # with whole prefixes
+    proof: Proof
+    turns: tuple[Turn | None, ...] = ()  # of the mounts
+
+
+class RouteTable:
+    def __init__(self, program: Program) -> None:
+        self._program = program
+        self._index = program.derived(registration_index)
+        self._served: dict[UnitId, tuple[Route, ...]] = {}
+        self._opened_classes: dict[UnitId, list[Endpoint]] = {}
+        self._places: dict[tuple[str, int], list[_Place]] = {}
+
+    @cached_property
+    def routes(self) -> tuple[Route, ...]:
+        classes = (view for view in self._index.views if self._program.unit(view).kind == "class")
+        handlers = {*self._index.views, *(endpoint.handler for view in classes for endpoint in self._methods(view))}
+        return tuple(route for handler in sorted(handlers) for route in self.serving(handler))
+
+    def serving(self, unit_id: UnitId) -> tuple[Route, ...]:
+        """The routes whose handler is the unit."""
+        if unit_id not in self._served:
+            routes = {route: None for endpoint in self._endpoints(unit_id) for route in self._routes(endpoint)}
+            self._served[unit_id] = tuple(sorted(routes, key=lambda route: (route.path, route.methods)))
+        return self._served[unit_id]
+
+    def evidence(self, unit_id: UnitId) -> tuple[Site | UnitId, ...]:
+        """The rows (as sites) and the whole units that say how the unit is served."""
+        evidence: list[Site | UnitId] = []
+        for route in self.serving(unit_id):
+            evidence += route.rows
+            evidence += route.units
+        return tuple(dict.fromkeys(evidence))
+
+    def request_parameters(self, unit_id: UnitId) -> tuple[RequestParameter, ...]:
+        return merged_parameters(self.serving(unit_id))
+
+    def _endpoints(self, unit_id: UnitId) -> list[Endpoint]:
+        unit = self._program.unit(unit_id)
+        own = [] if unit.kind == "class" else list(self._opened(unit_id))
+        owner = unit_id if unit.kind == "class" else UnitId(unit_id.path, unit.parent or "")
+        views = self._program.derived(heirs_by_class).get(owner, ())
+        return [each for view in views for each in self._methods(view) if each.handler == unit_id] + own
+
+    def _methods(self, view: UnitId) -> list[Endpoint]:
+        """The endpoints of a class-based view, whose handlers may be defined by any of its bases."""
+        if view not in self._opened_classes:
+            self._opened_classes[view] = list(self._opened(view))
+        return self._opened_classes[view]
+
+    def _opened(self, view: UnitId) -> Iterator[Endpoint]:
+        endpoints = self._index.endpoints.get(view, [])
+        for endpoint in [each for each in endpoints if each.path is not None] or endpoints:
+            yield from FRAMEWORKS[endpoint.framework].handlers(code_of(self._program, view), endpoint)
+
+    def _routes(self, endpoint: Endpoint) -> Iterator[Route]:
+        code = code_of(self._program, endpoint.handler)
+        decorators = code.unit.decorators[endpoint.first_decorator :] if code.unit.kind == "function" else ()
+        own = (*endpoint.layers, *(layer for mark in decorators for layer in decorator_layers(code, mark)))
+        app = [each for name in endpoint.groups for each in self._index.nearest_middleware(name, endpoint.site.path)]
+        for place in self._places_of(endpoint.router):
+            path = "" if endpoint.path is None else joined_path(place.prefix, endpoint.path)
+            parameters = tuple(FRAMEWORKS[endpoint.framework].parameters(code, path, endpoint))
+            turns = (*place.turns, endpoint.turn)
+            found = [
+                *(each for outer in _in_time(app, turns) for each in self._guards(outer, "app", code, path)),
+                *(each for it in _in_time(place.middleware, turns) for each in self._guards(it, "route", code, path)),
+                *self._guards(Middleware(router="", layers=own), "route", code, path),
+            ]
+            guards = [*(guard for guard, _ in found), *self._inline_guards(code, parameters)]
+            proof = sum((proof for _, proof in found), endpoint.proof + place.proof)
+            yield Route(
+                framework=endpoint.framework,
+                methods=endpoint.methods,
+                path=path,
+                handler=endpoint.handler,
+                site=endpoint.site,
+                parameters=parameters,
+                validated=endpoint.validated,
+                protections=_effective(guards),
+                rows=tuple(sorted(set(proof.rows))),
+                units=tuple(sorted(set(proof.units) - {endpoint.handler})),
+            )
+
+    def _places_of(self, router: str, depth: int = 0) -> list[_Place]:
+        if (router, depth) not in self._places:
+            mounts = self._index.mounts.get(router, ()) if depth < _DEEPEST_MOUNT else ()
+            places = (
+                self._entered(outer, mount)
+                for mount in mounts
+                if mount.router != router
+                for outer in self._places_of(mount.router, depth + 1)
+            )
+            unmounted = self._entered(_Place("", (), Proof()), Mount(router="", child=router))
+            self._places[router, depth] = list(islice(places, MAX_MOUNTS)) or [unmounted]
+        return self._places[router, depth]
+
+    def _entered(self, outer: _Place, mount: Mount) -> _Place:
+        declared = None if mount.replaces_prefix else self._index.routers.get(mount.child)
+        prefix = joined_path(outer.prefix, mount.prefix, declared.prefix if declared else "")
+        own = (each for _, each in self._index.middleware.get(mount.child, ()))
+        placed = (replace(each, prefix=each.prefix and joined_path(prefix, each.prefix)) for each in own)
+        proof = outer.proof + mount.proof + (declared.proof if declared else Proof())
+        middleware = (*outer.middleware, Middleware(router=mount.child, layers=mount.layers), *placed)
+        return _Place(prefix, middleware, proof, (*outer.turns, mount.turn))
+
+    def _guards(
+        self, middleware: Middleware, scope: Literal["route", "app"], handler: Code, path: str
+    ) -> Iterator[tuple[Guard, Proof]]:
+        for layer in middleware.layers if path.startswith(middleware.prefix) else ():
+            for found in recognise(self._program, layer, app_wide=scope == "app"):
+                if found.gate is None or found.gate.covers(path, handler.name):
+                    proof = middleware.proof + layer.proof + Proof(units=found.units)
+                    yield Guard(found.kind, layer.name, layer.site, scope), proof
+
+    def _inline_guards(self, code: Code, parameters: tuple[RequestParameter, ...]) -> tuple[Guard, ...]:
+        if code.unit.kind != "function":
+            return ()
+        seeds = seeds_of(each for each in parameters if each.kind == "identity" or each.channel in ("header", "cookie"))
+        seeded = code_of(self._program, code.unit_id, seeds)
+        kind = f"guards in the body {[(name, sorted(inputs)) for name, inputs in seeds]}"
+        own = self._program.memo(kind, code.unit_id, tuple[Guard, ...], lambda: tuple(guards_in_body(seeded)))
+        return (*own, *guards_of_delegates(seeded))  # these read methods that the handler does not refer to
+
+
+def _in_time(middleware: Iterable[Middleware], turns: tuple[Turn | None, ...]) -> Iterator[Middleware]:
+    """Without those that were added after the route, or after a router that leads to it."""
+    numbers = dict(filter(None, turns))
+    return (it for it in middleware if not it.turn or numbers.get(it.turn.router, it.turn.number) >= it.turn.number)
+
+
+def _effective(guards: list[Guard]) -> tuple[Guard, ...]:
+    """A mark on the route lifts the guards of its kind that the whole app has."""
+    kinds = {guard.kind for guard in guards}
+    lifted = {"csrf"} if "csrf_exempt" in kinds else set()
+    lifted |= {"authentication"} if any(guard.kind == "public" and guard.scope != "app" for guard in guards) else set()
+    kept = (guard for guard in guards if guard.scope != "app" or guard.kind not in lifted)
+    return tuple({(guard.kind, guard.name): guard for guard in kept}.values())
+
+
+def joined_path(*parts: str) -> str:
+    path = ""
+    for part in parts:
+        part = part.removeprefix("^").removesuffix("$")
+        path = f"{path.rstrip('/')}/{part.lstrip('/')}" if part else path
+    return path or "/"
+
+
+def merged_parameters(routes: Iterable[Route]) -> tuple[RequestParameter, ...]:
+    """A handler's parameters over all of its routes. One that any route leaves unconverted is data."""
+    listed = sorted((parameter for route in routes for parameter in route.parameters), reverse=True)
+    return tuple(sorted({parameter.name: parameter for parameter in listed}.values()))
+
+
+def seeds_of(parameters: Iterable[RequestParameter]) -> Seeds:
+    seeds = []
+    for parameter in parameters:
+        if parameter.kind == "identity":
+            seeds.append((parameter.name, frozenset({Input("identity", parameter.name)})))
+        elif parameter.channel:
+            field = parameter.name if parameter.holds == "field" else WHOLE if parameter.holds == "all" else DECLARED
+            seeds.append((parameter.name, frozenset({Input(parameter.channel, field)})))
+    return tuple(seeds)
+
+
+def route_table(program: Program) -> RouteTable:
+    return program.derived(RouteTable)

@@ -1,0 +1,111 @@
+"""Turns the claims of every chunk into located, fingerprinted, de-duplicated and ranked findings."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from scanner.context.workspace import Workspace
+from scanner.model.cwe import family_of
+from scanner.model.findings import Evidence, Finding, Step
+from scanner.model.ir import Site
+from scanner.model.results import ChunkResult, Tallied
+from scanner.scan.fingerprint import Hasher
+from scanner.scan.rank import deduplicated, entry_points, ranked, reachability
+from scanner.secrets import mask_lines, mask_literals
+
+MAX_ENTRY_POINTS = 10
+MAX_CODE_CHARACTERS = 500
+
+
+class Postprocessed(Struct, frozen=True):
+    findings: tuple[Finding, ...]
+    raw: tuple[Finding, ...]
+    contested: tuple[Finding, ...]
+    suppressed: tuple[Finding, ...]
+
+
+def postprocess(workspace: Workspace, results: Sequence[ChunkResult], honour_suppressions: bool) -> Postprocessed:
+    accepted = [(tallied, result.prompt_hash) for result in results for tallied in result.accepted]
+    disputed = [(tallied, result.prompt_hash) for result in results for tallied in result.contested]
+    locator = _Locator(workspace, [tallied for tallied, _ in accepted + disputed], honour_suppressions)
+    raw = ranked(locator.finding(*entry) for entry in accepted)
+    settled = {(finding.path, finding.line, finding.family) for finding in raw}
+    contested = (locator.finding(*entry) for entry in disputed)
+    distinct = deduplicated(raw)
+    return Postprocessed(
+        findings=tuple(finding for finding in distinct if not finding.suppression),
+        raw=raw,
+        contested=deduplicated(f for f in contested if (f.path, f.line, f.family) not in settled and not f.suppression),
+        suppressed=tuple(finding for finding in distinct if finding.suppression),
+    )
+
+
+class _Locator:
+    def __init__(self, workspace: Workspace, claimed: Iterable[Tallied], honour_suppressions: bool) -> None:
+        self._workspace = workspace
+        self._hasher = Hasher(workspace.program)
+        self._honour_suppressions = honour_suppressions
+        claims = [tallied.claim for tallied in claimed]
+        self._secrets = {claim.site for claim in claims if family_of(claim.cwe) == "secrets"}
+        # Findings that would share a fingerprint are numbered in the order of the file.
+        alike: dict[str, set[tuple[str, int, int]]] = defaultdict(set)
+        for claim in claims:
+            plain = self._hasher.fingerprint(claim.site, family_of(claim.cwe), 0)
+            alike[plain].add((claim.site.path, workspace.line_of(claim.site), claim.cwe))
+        self._ordinals = {place: ordinal for places in alike.values() for ordinal, place in enumerate(sorted(places))}
+
+    def finding(self, tallied: Tallied, prompt_hash: str) -> Finding:
+        claim, site = tallied.claim, tallied.claim.site
+        line, symbol = self._workspace.line_of(site), self._workspace.symbol_of(site)
+        family = family_of(claim.cwe)
+        try:
+            routes = entry_points(self._workspace.program, claim)
+        except Exception:  # the route's own chunk reports the fault, and the finding stands without its routes
+            routes = []
+        reach = reachability(site.path, routes)
+        finding = Finding(
+            fingerprint=self._hasher.fingerprint(site, family, self._ordinals[site.path, line, claim.cwe]),
+            path=site.path,
+            line=line,
+            symbol=symbol,
+            cwe=claim.cwe,
+            family=family,
+            severity=claim.severity,
+            message=claim.message,
+            evidence=tuple(map(self._evidence, claim.steps or (Step(site, claim.message, "sink"),))),
+            code=self._code(site),
+            rule=claim.rule,
+            risk=claim.risk,
+            fix=claim.fix,
+            reachability=reach,
+            entry_points=tuple(dict.fromkeys(route.label for route in routes))[:MAX_ENTRY_POINTS],
+            body_hash=self._hasher.body_hash(site.path, symbol),
+            sink_hash=self._hasher.sink_hash(site),
+            flow_hash=self._hasher.flow_hash(claim, routes),
+            prompt_hash=prompt_hash,
+            votes=tallied.votes,
+            dispute=tallied.dispute,
+        )
+        reason = self._suppression(site, claim.cwe) if self._honour_suppressions else ""
+        return replace(finding, suppression=reason) if reason else finding
+
+    def _evidence(self, step: Step) -> Evidence:
+        return Evidence(step.site.path, self._workspace.line_of(step.site), step.note, step.role, self._code(step.site))
+
+    def _code(self, site: Site) -> str:
+        line = mask_lines(self._workspace.program.unit(site.unit_id).text)[site.row]
+        return (mask_literals(line) if site in self._secrets else line).strip()[:MAX_CODE_CHARACTERS]
+
+    def _suppression(self, site: Site, cwe: int) -> str:
+        """A comment counts on the sink's line or, since formatters move sinks, on the first line of its statement."""
+        suppressions = self._workspace.program.modules[site.path].suppressions
+        if not suppressions:
+            return ""
+        lines = {
+            self._workspace.line_of(site),
+            self._workspace.line_of(site._replace(row=self._hasher.statement_row(site))),
+        }
+        reasons = (s.reason for s in suppressions if s.line in lines and (not s.cwes or cwe in s.cwes))
+        return mask_lines((next(reasons, ""),))[0]

@@ -1,0 +1,59 @@
+"""De-duplication, and ranking by severity and by reachability from entry points."""
+
+from collections.abc import Iterable, Sequence
+
+from scanner.languages import is_test_path
+from scanner.model.findings import Claim, Finding, Reachability, severity_rank
+from scanner.program.reach import Reach
+from scanner.program.routes.route import Route
+from scanner.program.symbols import Program
+
+_NEAREST_FIRST: tuple[Reachability, ...] = ("public", "guarded", "unknown", "test")
+
+
+def entry_points(program: Program, claim: Claim) -> list[Route]:
+    """The routes that lead to every step of the flow: a shared helper at either end is reached by others too."""
+    reach = program.derived(Reach)
+    handlers = reach.handlers(claim.site.unit_id)
+    for step in claim.steps:
+        leading = reach.handlers(step.site.unit_id)
+        handlers = handlers & leading or handlers or leading
+    return reach.routes(handlers)
+
+
+def reachability(path: str, routes: Sequence[Route]) -> Reachability:
+    if is_test_path(path):
+        return "test"
+    if not routes:
+        return "unknown"
+    return "guarded" if all(route.guards for route in routes) else "public"
+
+
+def ranked(findings: Iterable[Finding]) -> tuple[Finding, ...]:
+    """Test code last; otherwise by severity, and within one severity by how easily an outsider gets there."""
+    return tuple(sorted(findings, key=_rank))
+
+
+def deduplicated(findings: Iterable[Finding]) -> tuple[Finding, ...]:
+    """One finding for each line and CWE, whichever chunks showed it: the one that ranks highest."""
+    best: dict[tuple[str, int, int], Finding] = {}
+    for finding in ranked(findings):
+        best.setdefault((finding.path, finding.line, finding.cwe), finding)
+    return tuple(best.values())
+
+
+def _rank(finding: Finding) -> tuple[object, ...]:
+    return (
+        finding.reachability == "test",
+        -severity_rank(finding.severity),
+        _NEAREST_FIRST.index(finding.reachability),
+        finding.path,
+        finding.line,
+        finding.cwe,
+        # Ties are settled by what survives a rename, so that a rescan keeps the same flow.
+        not any(step.role == "source" for step in finding.evidence),
+        finding.flow_hash,
+        len(finding.evidence),
+        finding.message,
+        finding.prompt_hash,
+    )

@@ -1,0 +1,39 @@
+"""Each folder of fixtures is a program. `# flaw: CWE` marks what must be found, and nothing else may be."""
+
+from pathlib import Path
+
+import pytest
+
+from scanner.sources.snapshot import read_tree
+from tests.support.flows import flows_in, marked
+
+PROGRAMS = sorted((Path(__file__).parent / "fixtures").iterdir())
+
+
+@pytest.mark.parametrize("folder", PROGRAMS, ids=lambda folder: folder.name)
+def test_finds_the_marked_flaws_and_spares_their_safe_twins(folder):
+    snapshot = read_tree(folder)
+    flaws, twins = marked(snapshot, "flaw"), marked(snapshot, "ok")
+    findings = flows_in(snapshot)
+
+    assert flaws and twins
+    assert {(finding.path, finding.line, finding.cwe) for finding in findings} == flaws
+    for finding in findings:
+        assert (finding.evidence[0].role, finding.evidence[-1].role) == ("source", "sink")
+        assert finding.risk and finding.fix
+
+
+@pytest.mark.parametrize(
+    ("route", "value", "severity"),
+    [("<name>", "name", "low"), ("<path:name>", "name", "high"), ("<name>", "unquote(name)", "high")],
+)
+def test_one_segment_of_a_route_is_a_lesser_flaw_until_it_is_decoded(route, value, severity):
+    text = f"""
+        from urllib.parse import unquote
+        from flask import Flask
+        app = Flask(__name__)
+        @app.get("/files/{route}")
+        def read(name):
+            return open("/srv/" + {value}).read()
+    """
+    assert [finding.severity for finding in flows_in({"app.py": text})] == [severity]

@@ -1,0 +1,28 @@
+"""Each folder of fixtures is an app. A line that must be reported ends in `flaw: CWE`, and no other may be."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from scanner.judges.builtin import BuiltinJudge
+from scanner.rules import load_rules
+from scanner.scan.pipeline import ScanOptions, scan
+from scanner.sources.snapshot import decode_source, read_tree
+
+FIXTURES = Path(__file__).parent / "fixtures"
+
+
+@pytest.mark.parametrize("app", sorted(folder.name for folder in FIXTURES.iterdir()))
+def test_exactly_the_marked_lines_are_reported(app):
+    snapshot, rules = read_tree(FIXTURES / app), load_rules()
+    marked = {
+        (file.path, number, int(cwe))
+        for file in snapshot.files
+        for number, line in enumerate(decode_source(file.data).split("\n"), 1)
+        for cwe in re.findall(r"flaw: (\d+)", line)
+    }
+    result = scan(snapshot, BuiltinJudge(rules), rules, ScanOptions(jobs=1))
+    assert marked
+    assert not result.skipped
+    assert {(finding.path, finding.line, finding.cwe) for finding in result.raw} == marked
