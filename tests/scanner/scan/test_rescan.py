@@ -305,7 +305,7 @@ def test_test_code_is_left_uncut_only_where_its_chunk_would_be_clean():
     every_chunk = [scanner.judge_chunk(chunk) for chunk in scanner.chunks()]
     assert [result.accepted for result in results] == [result.accepted for result in every_chunk]
     assert sum(bool(result.accepted) for result in results if result.path == "tests/test_shop.py") == 3
-    assert scanner.symbol_states(results) == scanner.scan.symbol_states(every_chunk)
+    assert scanner.symbol_states(results) == scanner.symbol_states(every_chunk)
 
 
 @pytest.mark.parametrize("own_rules", ["", '[[sanitiser]]\nnames = ["nothing.here"]\n'])
