@@ -7,6 +7,8 @@ from msgspec import Struct
 from scanner.model.ir import Site
 
 Severity = Literal["low", "medium", "high", "critical"]
+# High: a traced flow or a plain fact. Medium: one link is assumed. Low: a lead, such as a sink of unknown origin.
+Confidence = Literal["low", "medium", "high"]
 Family = Literal[
     "injection", "xss", "path", "ssrf", "deserialization", "authentication", "authorization",
     "crypto", "secrets", "configuration", "other",
@@ -15,11 +17,16 @@ Reachability = Literal["public", "guarded", "unknown", "test"]
 StepRole = Literal["source", "flow", "sanitiser", "guard", "sink"]
 
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
+CONFIDENCES: tuple[Confidence, ...] = get_args(Confidence)
 FAMILIES: tuple[Family, ...] = get_args(Family)
 
 
 def severity_rank(severity: Severity) -> int:
     return SEVERITIES.index(severity)
+
+
+def confidence_rank(confidence: Confidence) -> int:
+    return CONFIDENCES.index(confidence)
 
 
 class Step(Struct, frozen=True):
@@ -39,6 +46,7 @@ class Claim(Struct, frozen=True):
     rule: str = ""
     risk: str = ""
     fix: str = ""
+    confidence: Confidence = "medium"
 
 
 class Evidence(Struct, frozen=True):
@@ -57,6 +65,7 @@ class Finding(Struct, frozen=True, kw_only=True):
     cwe: int
     family: Family
     severity: Severity
+    confidence: Confidence = "medium"
     message: str
     evidence: tuple[Evidence, ...] = ()
     code: str = ""  # the sink's line, secrets masked

@@ -83,6 +83,7 @@ class ScanResult(Struct, frozen=True, kw_only=True):
     raw: tuple[Finding, ...] = ()
     contested: tuple[Finding, ...] = ()
     suppressed: tuple[Finding, ...] = ()
+    hidden: tuple[Finding, ...] = ()  # of less confidence than was asked for, and in none of the lists above
     scanned: tuple[str, ...] = ()
     skipped: tuple[Skip, ...] = ()
     partly_parsed: tuple[Skip, ...] = ()  # scanned as far as they parse

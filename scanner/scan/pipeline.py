@@ -15,6 +15,7 @@ from scanner.judges.protocol import Judge, JudgeStopped
 from scanner.judges.vote import decide, stopped_chunk
 from scanner.languages import ANALYSED, language_of
 from scanner.model.errors import INTERNAL_ERROR, internal_error
+from scanner.model.findings import Confidence
 from scanner.model.ir import TOP_LEVEL
 from scanner.model.results import UNCUT, ChunkResult, ScanResult, Skip, SymbolState, Usage
 from scanner.rules import Rules
@@ -48,6 +49,7 @@ class ScanOptions(Struct, frozen=True):
     jobs: int = 1
     concurrency: int = 8
     honour_suppressions: bool = True
+    confidence: Confidence = "medium"  # the least that is reported
 
 
 DEFAULT_OPTIONS = ScanOptions()
@@ -142,7 +144,7 @@ class Scanner:
 
     def assemble(self, results: Sequence[ChunkResult]) -> ScanResult:
         with self._stopwatch.timing("postprocess"):
-            outcome = postprocess(self.workspace, results, self.options.honour_suppressions)
+            outcome = postprocess(self.workspace, results, self.options.honour_suppressions, self.options.confidence)
         answers = [answer for result in results for answer in result.answers]
         # A file that was lost to a fault of ours is no ordinary skip: it leaves the scan incomplete.
         faults = (skip for skip in self.skipped if skip.reason.startswith(INTERNAL_ERROR))
@@ -154,6 +156,7 @@ class Scanner:
             raw=outcome.raw,
             contested=outcome.contested,
             suppressed=outcome.suppressed,
+            hidden=outcome.hidden,
             scanned=self.paths,
             skipped=self.skipped,
             partly_parsed=self._loaded.partly_parsed,

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from scanner.context.workspace import Workspace
 from scanner.model.cwe import family_of
-from scanner.model.findings import Evidence, Finding, Step
+from scanner.model.findings import Confidence, Evidence, Finding, Step, confidence_rank
 from scanner.model.ir import Site
 from scanner.model.results import ChunkResult, Tallied
 from scanner.scan.fingerprint import Hasher
@@ -24,21 +24,28 @@ class Postprocessed(Struct, frozen=True):
     raw: tuple[Finding, ...]
     contested: tuple[Finding, ...]
     suppressed: tuple[Finding, ...]
+    hidden: tuple[Finding, ...]
 
 
-def postprocess(workspace: Workspace, results: Sequence[ChunkResult], honour_suppressions: bool) -> Postprocessed:
+def postprocess(
+    workspace: Workspace, results: Sequence[ChunkResult], honour_suppressions: bool, least: Confidence = "medium"
+) -> Postprocessed:
     accepted = [(tallied, result.prompt_hash) for result in results for tallied in result.accepted]
     disputed = [(tallied, result.prompt_hash) for result in results for tallied in result.contested]
     locator = _Locator(workspace, [tallied for tallied, _ in accepted + disputed], honour_suppressions)
-    raw = ranked(locator.finding(*entry) for entry in accepted)
+    found = ranked(locator.finding(*entry) for entry in accepted)
+    raw = tuple(finding for finding in found if confidence_rank(finding.confidence) >= confidence_rank(least))
+    reported = {(finding.path, finding.line, finding.cwe) for finding in raw}
     settled = {(finding.path, finding.line, finding.family) for finding in raw}
-    contested = (locator.finding(*entry) for entry in disputed)
+    likely = (entry for entry in disputed if confidence_rank(entry[0].claim.confidence) >= confidence_rank(least))
+    contested = (locator.finding(*entry) for entry in likely)
     distinct = deduplicated(raw)
     return Postprocessed(
         findings=tuple(finding for finding in distinct if not finding.suppression),
         raw=raw,
         contested=deduplicated(f for f in contested if (f.path, f.line, f.family) not in settled and not f.suppression),
         suppressed=tuple(finding for finding in distinct if finding.suppression),
+        hidden=deduplicated(f for f in found if (f.path, f.line, f.cwe) not in reported and not f.suppression),
     )
 
 
@@ -73,6 +80,7 @@ class _Locator:
             cwe=claim.cwe,
             family=family,
             severity=claim.severity,
+            confidence=claim.confidence,
             message=claim.message,
             evidence=tuple(map(self._evidence, claim.steps or (Step(site, claim.message, "sink"),))),
             code=self._code(site),

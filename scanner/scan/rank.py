@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from scanner.languages import is_test_path
-from scanner.model.findings import Claim, Finding, Reachability, severity_rank
+from scanner.model.findings import Claim, Finding, Reachability, confidence_rank, severity_rank
 from scanner.program.reach import Reach
 from scanner.program.routes.route import Route
 from scanner.program.symbols import Program
@@ -30,7 +30,7 @@ def reachability(path: str, routes: Sequence[Route]) -> Reachability:
 
 
 def ranked(findings: Iterable[Finding]) -> tuple[Finding, ...]:
-    """Test code last; otherwise by severity, and within one severity by how easily an outsider gets there."""
+    """Test code last; otherwise by severity, and then by confidence, then by how easily an outsider gets there."""
     return tuple(sorted(findings, key=_rank))
 
 
@@ -46,6 +46,7 @@ def _rank(finding: Finding) -> tuple[object, ...]:
     return (
         finding.reachability == "test",
         -severity_rank(finding.severity),
+        -confidence_rank(finding.confidence),
         _NEAREST_FIRST.index(finding.reachability),
         finding.path,
         finding.line,
