@@ -7,20 +7,12 @@ from scanner.checks.subject import Subject, first
 from scanner.model import ir
 from scanner.model.findings import Claim
 from scanner.model.ir import Site
-from scanner.program.conduct.code import Code
+from scanner.program.code import Code
 from scanner.program.conduct.effects import first_effect
 from scanner.program.conduct.records import declarations_of, is_shared, is_table_of_accounts, model_in, sql_of
-from scanner.program.conduct.shapes import (
-    called_name,
-    chain_names,
-    last_name,
-    option,
-    receiver_of,
-    strings_in,
-    words_in,
-)
-from scanner.program.conduct.vocabulary import ACCOUNT, Words, is_stored_password
 from scanner.program.links import SERIALISERS
+from scanner.program.name_hints import ACCOUNT, Words, is_stored_password
+from scanner.program.syntax import called_name, chain_names, last_name, option, receiver_of, strings_in, words_in
 
 _SELECT = re.compile(r"\s*+select\s([^;]{1,300}?)\sfrom\s+\W?(\w+)", re.IGNORECASE)
 _RUNS_SQL = Words("execute exec query fetch fetchall fetchrow select sql run")
@@ -44,7 +36,7 @@ def claims(subject: Subject) -> Iterator[Claim]:
 
 def _dumped(subject: Subject) -> Iterator[Claim]:
     code = subject.code
-    for call in code.reading.calls:
+    for call in code.index.calls:
         if selected := _selects_passwords(code, call):
             sent = _sent(subject, _rows_of(code, call), frozenset(), is_plain=True)
         elif model := _accounts_read(code, call):
@@ -68,7 +60,7 @@ def _claim(subject: Subject, at: ir.Node | Site, model: str) -> Claim:
 def _own_account(subject: Subject) -> Iterator[Claim]:
     """The signed-in user, as Django's request or a FastAPI dependency hands it over."""
     code = subject.code
-    for call in code.reading.calls:
+    for call in code.index.calls:
         is_whole = called_name(call) in _EVERY_FIELD and len(call.args) == 1 and not call.keywords
         if (
             is_whole
@@ -76,7 +68,7 @@ def _own_account(subject: Subject) -> Iterator[Claim]:
             and (sent := _sent(subject, call, frozenset(), is_plain=True))
         ):
             yield _claim(subject, sent, "User")
-    for binding in code.reading.bindings:
+    for binding in code.index.bindings:
         model = binding.node.annotation if isinstance(binding.node, ir.Parameter) else None
         if model and any(map(code.tells_who, binding.uses)) and _holds_a_password(code, model):
             telling, is_plain = _telling_methods(code, model), _encodes_any_object(subject)
@@ -130,9 +122,9 @@ def _selects_passwords(code: Code, call: ir.Call) -> str:
 
 def _rows_of(code: Code, call: ir.Call) -> ir.Call:
     """A cursor gives its rows to the next fetch, and not from `execute`."""
-    if not isinstance(code.reading.parent(call), ir.Evaluate):
+    if not isinstance(code.index.parent(call), ir.Evaluate):
         return call
-    fetches = (each for each in code.reading.calls if each.row > call.row and called_name(each).startswith("fetch"))
+    fetches = (each for each in code.index.calls if each.row > call.row and called_name(each).startswith("fetch"))
     return next(fetches, call)
 
 
@@ -141,10 +133,8 @@ def _accounts_read(code: Code, call: ir.Call) -> ir.Expr | None:
     if called_name(call) not in _READS or (called_name(call) == "values" and call.args):
         return None
     model = model_in(call)
-    is_whole = model is not None and not isinstance(code.reading.parent(model), ir.Attribute)
-    is_whole = is_whole or (
-        model is not None and last_name(code.reading.parent(model)) in ("objects", "query", *_READS)
-    )
+    is_whole = model is not None and not isinstance(code.index.parent(model), ir.Attribute)
+    is_whole = is_whole or (model is not None and last_name(code.index.parent(model)) in ("objects", "query", *_READS))
     return model if model and is_whole and ACCOUNT.ends(last_name(model)) and _holds_a_password(code, model) else None
 
 
@@ -174,7 +164,7 @@ def _encodes_any_object(subject: Subject) -> bool:
 
 def _sent(subject: Subject, rows: ir.Node, telling: frozenset[str], *, is_plain: bool) -> ir.Node | None:
     """Where `rows` go into the reply with no field picked out. Objects must first be made `is_plain` data."""
-    reading = subject.code.reading
+    reading = subject.code.index
     pending, seen = [(rows, is_plain)], {id(rows)}
     for node, plain in pending:
         holder = reading.parent(node)

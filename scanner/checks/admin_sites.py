@@ -6,14 +6,14 @@ from scanner.checks.settings import is_for_development
 from scanner.checks.subject import Subject, first
 from scanner.model import ir
 from scanner.model.findings import Claim
-from scanner.program.conduct.shapes import called_name
+from scanner.program.syntax import called_name
 
 HINTS = ("add_view(modelview(",)
 
 
 def claims(subject: Subject) -> Iterator[Claim]:
     code = subject.code
-    views = (view for call in code.reading.calls if called_name(call) == "add_view" for view in call.args[:1])
+    views = (view for call in code.index.calls if called_name(call) == "add_view" for view in call.args[:1])
     stock = (
         each for each in views if isinstance(each, ir.Call) and code.library(each.callee).startswith("flask_admin.")
     )

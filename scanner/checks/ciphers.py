@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from scanner.checks.subject import Subject, first
 from scanner.model import ir
 from scanner.model.findings import Claim
-from scanner.program.conduct.code import Code
-from scanner.program.conduct.shapes import argument, called_name, last_name, option
-from scanner.program.conduct.vocabulary import Words
+from scanner.program.code import Code
+from scanner.program.name_hints import Words
+from scanner.program.syntax import argument, called_name, last_name, option
 
 HINTS = (
     ".new(",
@@ -30,11 +30,11 @@ _SHORTEST_RSA_KEY = 2048
 
 def claims(subject: Subject) -> Iterator[Claim]:
     code = subject.code
-    calls = [(call, name) for call in code.reading.calls if (name := code.library(call.callee)).startswith(_LIBRARIES)]
+    calls = [(call, name) for call in code.index.calls if (name := code.library(call.callee)).startswith(_LIBRARIES)]
     yield from first(claim for call, name in calls for claim in _weak(subject, call, name))
     if "b64encode" in code.text and "encrypt" in code.name:
-        encodes = [call for call in code.reading.calls if called_name(call).endswith("b64encode")]
-        if all(call in encodes or called_name(call) in ("encode", "decode", "str") for call in code.reading.calls):
+        encodes = [call for call in code.index.calls if called_name(call).endswith("b64encode")]
+        if all(call in encodes or called_name(call) in ("encode", "decode", "str") for call in code.index.calls):
             yield from (
                 subject.claim("weak-cipher", call, "Base64 is an encoding that anyone can undo.")
                 for call in encodes[:1]

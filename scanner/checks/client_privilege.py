@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from scanner.checks.subject import Subject, described, first
 from scanner.model import ir
 from scanner.model.findings import Claim
-from scanner.program.conduct.code import Code
+from scanner.program.code import Code
 from scanner.program.conduct.endings import ending
 from scanner.program.conduct.inputs import Input
 from scanner.program.conduct.records import is_shared, is_store
-from scanner.program.conduct.shapes import arguments_of, called_name, last_name, receiver_of, strings_in, words_in
-from scanner.program.conduct.vocabulary import LOGIN, PRIVILEGE, Words
+from scanner.program.name_hints import LOGIN, PRIVILEGE, Words
+from scanner.program.syntax import arguments_of, called_name, last_name, receiver_of, strings_in, words_in
 from scanner.secrets.names import secret_kind, words_of
 
 HINTS = ("cookie", "header", "meta", "admin", "role", "user_agent")
@@ -34,7 +34,7 @@ def claims(subject: Subject) -> Iterator[Claim]:
 
 def _trusted_addresses(subject: Subject) -> Iterator[Claim]:
     code = subject.code
-    for test in code.reading.comparisons if "forwarded" in code.lower_text or "real" in code.lower_text else ():
+    for test in code.index.comparisons if "forwarded" in code.lower_text or "real" in code.lower_text else ():
         sources = [each for each in code.chosen(test.left) if each.channel == "header" and _FORWARDED.ends(each.field)]
         if sources and _decides(code, test) and any(map(_OWN_NETWORK.match, strings_in(code.written(test.right)[1]))):
             message = f"Access is decided by {described(sources[0])}, which the client can set to any address."
@@ -42,17 +42,17 @@ def _trusted_addresses(subject: Subject) -> Iterator[Claim]:
 
 
 def _decides(code: Code, test: ir.Expr) -> bool:
-    holder = next((outer for outer in code.reading.around(test) if isinstance(outer, ir.Stmt)), None)
+    holder = next((outer for outer in code.index.around(test) if isinstance(outer, ir.Stmt)), None)
     return not isinstance(holder, ir.If) or bool(ending(holder.then) or ending(holder.otherwise))
 
 
 def _trusted(subject: Subject) -> Iterator[Claim]:
     code = subject.code
-    for branch in code.reading.branches:
+    for branch in code.index.branches:
         for source in _privileges_tested(subject, branch.node.test):
             message = f"Access is decided by {described(source)}, which the client can set to anything."
             yield subject.claim("client-side-privilege", branch.node, message)
-    for call in code.reading.calls:
+    for call in code.index.calls:
         for source in (each for value in arguments_of(call) for each in code.chosen(value)):
             if _claims_an_identity(source) and _looks_up(code, call):
                 message = f"The user is identified by {described(source)}, which anyone can set to someone else's."
@@ -67,8 +67,8 @@ def _signed_in_by(subject: Subject) -> Iterator[tuple[ir.Node, Input]]:
     code = subject.code
     used: list[ir.Expr] = []
     if words_of(code.name)[-2:] == ("current", "user"):
-        used += [result.value for result in code.reading.returns if result.value]
-    for branch in code.reading.branches:
+        used += [result.value for result in code.index.returns if result.value]
+    for branch in code.index.branches:
         tests_presence = isinstance(branch.node.test, ir.Unary) and _claims_any_identity(code, branch.node.test)
         if tests_presence and "redirect" in (words := words_in(branch.node.then)) and not LOGIN.isdisjoint(words):
             used.append(branch.node.test)
@@ -132,12 +132,12 @@ def _is_plain_test(test: ir.Expr) -> bool:
 
 def _stores_privilege(code: Code) -> bool:
     """Then the value is being given to an account or used as a filter, which is another matter."""
-    kept = (store for store in code.reading.stores if store.how != "variable" and PRIVILEGE.ends(store.name))
+    kept = (store for store in code.index.stores if store.how != "variable" and PRIVILEGE.ends(store.name))
     return any(store.holder is None or "render" not in words_of(last_name(store.holder)) for store in kept)
 
 
 def _refuses_on(code: Code, test: ir.Expr) -> bool:
-    branch = next((outer for outer in code.reading.around(test) if isinstance(outer, ir.If)), None)
+    branch = next((outer for outer in code.index.around(test) if isinstance(outer, ir.If)), None)
     return any(isinstance(node, ir.Const) and node.value in (401, 403) for node in ir.walk(branch))
 
 

@@ -7,10 +7,9 @@ from scanner.checks.settings import is_for_development
 from scanner.checks.subject import Subject, first
 from scanner.model import ir
 from scanner.model.findings import Claim
-from scanner.program.conduct.code import Code
-from scanner.program.conduct.reading import text_of
-from scanner.program.conduct.shapes import argument, called_name, last_name, option, receiver_of, strings_in, words_in
-from scanner.program.conduct.vocabulary import CSRF, LOGIN, PRIVILEGE, Words
+from scanner.program.code import Code
+from scanner.program.name_hints import CSRF, LOGIN, PRIVILEGE, Words
+from scanner.program.syntax import argument, called_name, last_name, option, receiver_of, strings_in, text_of, words_in
 
 HINTS = ("cookie",)
 
@@ -31,7 +30,7 @@ def claims(subject: Subject) -> Iterator[Claim]:
 
 def _unprotected(subject: Subject) -> Iterator[Claim]:
     code = subject.code
-    for call in code.reading.calls:
+    for call in code.index.calls:
         if _sends_a_bare_header(code, call):
             yield subject.claim("script-readable-cookie", call, "The Set-Cookie header is sent without HttpOnly.")
     for call, name, holds_credential in _cookies_set(code):
@@ -74,7 +73,7 @@ def _is_plain_identity(subject: Subject, call: ir.Call, name: str, made_of: set[
 
 def _cookies_set(code: Code) -> Iterator[tuple[ir.Call, str, bool]]:
     """Each with its name, and whether it holds a credential."""
-    for call in code.reading.calls:
+    for call in code.index.calls:
         if called_name(call) in _SETTERS and receiver_of(call) is not None and _sets_a_value(code, call):
             written = argument(call, 0, "key", "name")
             name = code.string(written) or last_name(written)

@@ -7,10 +7,9 @@ from scanner.checks.settings import is_for_development
 from scanner.checks.subject import Subject, first
 from scanner.model import ir
 from scanner.model.findings import Claim
-from scanner.program.conduct.code import Code
-from scanner.program.conduct.reading import text_of
-from scanner.program.conduct.shapes import called_name, fields_given, last_name, option, strings_in
+from scanner.program.code import Code
 from scanner.program.routes.registration import HTTP_METHODS
+from scanner.program.syntax import called_name, fields_given, last_name, option, strings_in, text_of
 
 HINTS = ("cors", "allow-origin", "cross_origin")
 
@@ -30,7 +29,7 @@ def claims(subject: Subject) -> Iterator[Claim]:
 
 def _open_middleware(code: Code) -> Iterator[tuple[ir.Node, bool]]:
     """Each with whether it allows credentials."""
-    for call in code.reading.calls:
+    for call in code.index.calls:
         is_starlettes = "CORSMiddleware" in (called_name(call), *map(last_name, call.args[:1]))
         if called_name(call) == "setup" and code.library(call.callee).startswith("aiohttp_cors."):
             defaults = option(call, "defaults")
@@ -55,7 +54,7 @@ def _has_credentials(code: Code, fields: dict[str, ir.Expr]) -> bool:
 
 def _opens_one_route(code: Code, call: ir.Call) -> bool:
     """`router.post("/links", cors(), ...)` is a choice to make that route a public API."""
-    outer = code.reading.parent(call)
+    outer = code.index.parent(call)
     return called_name(call) == "cross_origin" or (isinstance(outer, ir.Call) and called_name(outer) in HTTP_METHODS)
 
 
@@ -64,7 +63,7 @@ def _open_headers(code: Code) -> Iterator[tuple[ir.Node, bool]]:
     for value in _header_values(code):
         with_credentials = _allows_credentials_beside(code, value)
         is_echoed = any(each.field.lower().endswith("origin") for each in code.chosen(value))
-        tests = (branch.node.test for branch in code.reading.branches if not isinstance(branch.node.test, ir.Name))
+        tests = (branch.node.test for branch in code.index.branches if not isinstance(branch.node.test, ir.Name))
         is_wildcard = code.string(value) == "*" and (with_credentials or app_wide)
         if is_wildcard or (is_echoed and not any(map(code.chosen, tests))):
             yield value, with_credentials
@@ -72,8 +71,8 @@ def _open_headers(code: Code) -> Iterator[tuple[ir.Node, bool]]:
 
 def _allows_credentials_beside(code: Code, origin: ir.Expr) -> bool:
     """Whether they are allowed other than in the opposite arm of a branch."""
-    headers = [each for each in code.reading.strings if (text_of(each) or "").lower().endswith("allow-credentials")]
-    for branch in (outer for outer in code.reading.around(origin) if isinstance(outer, ir.If)):
+    headers = [each for each in code.index.strings if (text_of(each) or "").lower().endswith("allow-credentials")]
+    for branch in (outer for outer in code.index.around(origin) if isinstance(outer, ir.If)):
         opposite = branch.otherwise if any(node is origin for node in ir.walk(branch.then)) else branch.then
         headers = [each for each in headers if all(node is not each for node in ir.walk(opposite))]
     return bool(headers)
@@ -96,7 +95,7 @@ def _allows_any(code: Code, call: ir.Call, fields: dict[str, ir.Expr], *, by_def
 
 
 def _header_values(code: Code) -> Iterator[ir.Expr]:
-    yield from (store.value for store in code.reading.stores if store.name.lower() == _HEADER)
-    for call in code.reading.calls:
+    yield from (store.value for store in code.index.stores if store.name.lower() == _HEADER)
+    for call in code.index.calls:
         if len(call.args) == 2 and isinstance(call.args[0], ir.Const) and str(call.args[0].value).lower() == _HEADER:
             yield call.args[1]

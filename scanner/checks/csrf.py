@@ -5,11 +5,10 @@ from collections.abc import Iterator
 
 from scanner.checks.subject import Subject
 from scanner.model.findings import Claim, Step
-from scanner.program.conduct.code import reach
+from scanner.program.code import reach
 from scanner.program.conduct.effects import first_effect
-from scanner.program.conduct.reading import text_of
-from scanner.program.conduct.shapes import called_name
-from scanner.program.conduct.vocabulary import CSRF, Words
+from scanner.program.name_hints import CSRF, Words
+from scanner.program.syntax import called_name, text_of
 
 HINTS = ("sessionmiddleware",)
 
@@ -30,7 +29,7 @@ def claims(subject: Subject) -> Iterator[Claim]:
 
 def _missing_middleware(subject: Subject) -> Iterator[Claim]:
     code = subject.code
-    listed = [text_of(string) or "" for string in code.reading.strings]
+    listed = [text_of(string) or "" for string in code.index.strings]
     sets_whole_list = code.text.startswith(("MIDDLEWARE =", "MIDDLEWARE_CLASSES =")) and code.text.endswith(("]", ")"))
     if sets_whole_list and any(name.startswith("django.") for name in listed) and not CSRF.within(*listed):
         message = "MIDDLEWARE keeps sessions but has no CsrfViewMiddleware, so no view checks for forged requests."
@@ -66,7 +65,7 @@ def _forgeable(subject: Subject) -> Iterator[Claim]:
 def _checks_a_token(subject: Subject) -> bool:
     """A token of its own, a form library's, or OAuth's `state`."""
     fields = [each.field for each in subject.inputs]
-    called = [called_name(call) for call in subject.code.reading.calls]
+    called = [called_name(call) for call in subject.code.index.calls]
     return CSRF.within(*fields, *called) or "state" in fields or "validate_on_submit" in called
 
 

@@ -6,11 +6,11 @@ from scanner.checks.missing_guard import unguarded_effect
 from scanner.checks.subject import Subject, first
 from scanner.model import ir
 from scanner.model.findings import Claim, Step
-from scanner.program.conduct.code import Code
+from scanner.program.code import Code
 from scanner.program.conduct.effects import first_effect
 from scanner.program.conduct.records import is_returned
-from scanner.program.conduct.shapes import called_name
-from scanner.program.conduct.vocabulary import PRIVATE_FIELD, RECOVERY, Words, is_stored_password
+from scanner.program.name_hints import PRIVATE_FIELD, RECOVERY, Words, is_stored_password
+from scanner.program.syntax import called_name
 
 _SHOWN_TO_USERS = Words("salary diagnosis iban")
 _ONE_TIME = Words("token otp pin resetcode resetlink reseturl temppassword temporarypassword")
@@ -48,15 +48,15 @@ def _is_too_private(subject: Subject, field: str) -> bool:
 
 
 def _reset_tokens_shown(code: Code) -> Iterator[ir.Node]:
-    for binding in code.reading.bindings:
+    for binding in code.index.bindings:
         is_new = isinstance(binding.value, ir.Call | ir.Slice | ir.Concat) and not code.chosen(binding.value)
         if is_new and _ONE_TIME.ends(binding.name) and "csrf" not in binding.name:
             yield from (use for use in binding.uses if is_returned(code, use) or _is_flashed(code, use))
-    issued = {store.name for store in code.reading.stores if store.how == "field" and _ONE_TIME.ends(store.name)}
-    for store in code.reading.stores:
+    issued = {store.name for store in code.index.stores if store.how == "field" and _ONE_TIME.ends(store.name)}
+    for store in code.index.stores:
         if isinstance(store.value, ir.Attribute) and store.value.name in issued and is_returned(code, store.value):
             yield store.value
 
 
 def _is_flashed(code: Code, value: ir.Node) -> bool:
-    return any(isinstance(outer, ir.Call) and called_name(outer) == "flash" for outer in code.reading.around(value))
+    return any(isinstance(outer, ir.Call) and called_name(outer) == "flash" for outer in code.index.around(value))

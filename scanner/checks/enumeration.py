@@ -6,11 +6,10 @@ from collections.abc import Iterator
 from scanner.checks.subject import Subject
 from scanner.model import ir
 from scanner.model.findings import Claim
-from scanner.program.conduct.code import Code, reach
+from scanner.program.code import Code, reach
 from scanner.program.conduct.endings import ending, has_status
-from scanner.program.conduct.reading import text_of
-from scanner.program.conduct.shapes import words_in
-from scanner.program.conduct.vocabulary import Words
+from scanner.program.name_hints import Words
+from scanner.program.syntax import text_of, words_in
 
 _UNKNOWN_ACCOUNT = re.compile(
     r"\b(?:user|username|account|e-?mail)\b[^.]{0,40}?"
@@ -29,8 +28,8 @@ _LOGGERS = Words("log logger logging print console")
 def told_apart(subject: Subject) -> Iterator[Claim]:
     for code in reach(subject.code):
         # By itself, "invalid email" may be about the address's form.
-        blames_password = any(_WRONG_PASSWORD.fullmatch(text_of(string) or "") for string in code.reading.strings)
-        for string in code.reading.strings:
+        blames_password = any(_WRONG_PASSWORD.fullmatch(text_of(string) or "") for string in code.index.strings)
+        for string in code.index.strings:
             text = (text_of(string) or "")[:200].replace("_", " ")
             if (
                 (_UNKNOWN_ACCOUNT.search(text) or (blames_password and _WRONG_EMAIL.fullmatch(text)))
@@ -39,7 +38,7 @@ def told_apart(subject: Subject) -> Iterator[Claim]:
             ):
                 message = "The reply says that the account does not exist, which tells an attacker which ones do."
                 yield subject.claim("user-enumeration", code.site(string), message, subject.entry())
-    for branch in subject.code.reading.branches:
+    for branch in subject.code.index.branches:
         test = branch.node.test
         absent = (
             test.operand
@@ -56,7 +55,7 @@ def told_apart(subject: Subject) -> Iterator[Claim]:
             message = "The reply's status says that the account does not exist, which tells an attacker which ones do."
             yield subject.claim("user-enumeration", branch.node, message, subject.entry())
     for code in reach(subject.code):
-        for string in (each for each in code.reading.strings if _blames_only_the_password(code, each)):
+        for string in (each for each in code.index.strings if _blames_only_the_password(code, each)):
             message = "The reply says that only the password is wrong, which tells an attacker that the account exists."
             yield subject.claim("user-enumeration", code.site(string), message, subject.entry())
 
@@ -65,15 +64,15 @@ def _blames_only_the_password(code: Code, string: ir.Const) -> bool:
     """Whether it is said of a known account alone, while an unknown one gets its answer from another branch."""
     if not _WRONG_PASSWORD.fullmatch((text_of(string) or "")[:200].replace("_", " ")) or is_logged(code, string):
         return False
-    own = next((outer for outer in code.reading.around(string) if isinstance(outer, ir.If)), None)
+    own = next((outer for outer in code.index.around(string) if isinstance(outer, ir.If)), None)
     if own is not None and isinstance(own.test, ir.Binary) and own.test.op in ("and", "or"):
         return False
-    others = (branch.node.test for branch in code.reading.branches if branch.node is not own)
+    others = (branch.node.test for branch in code.index.branches if branch.node is not own)
     return any(
         not {"user", "username", "account"}.isdisjoint(words_in(test)) and not code.tells_who(test) for test in others
     )
 
 
 def is_logged(code: Code, string: ir.Const) -> bool:
-    calls = (outer for outer in code.reading.around(string) if isinstance(outer, ir.Call))
+    calls = (outer for outer in code.index.around(string) if isinstance(outer, ir.Call))
     return any(not _LOGGERS.isdisjoint(words_in(call.callee)) for call in calls)

@@ -7,12 +7,12 @@ from scanner.checks.settings import is_for_development
 from scanner.checks.subject import Subject, first
 from scanner.model import ir
 from scanner.model.findings import Claim, Step
-from scanner.program.conduct.code import Code, noted
-from scanner.program.conduct.reading import Binding, text_of
+from scanner.program.code import Code, noted
 from scanner.program.conduct.records import sends
-from scanner.program.conduct.shapes import called_name, chain_names, last_name
-from scanner.program.conduct.vocabulary import Words
+from scanner.program.name_hints import Words
 from scanner.program.outline import outline_of
+from scanner.program.syntax import called_name, chain_names, last_name, text_of
+from scanner.program.unit_index import Binding
 
 HINTS = ("except", "catch", "format_exc", "errorhandler", ".stack")
 
@@ -41,7 +41,7 @@ def _exposed(subject: Subject) -> Iterator[Claim]:
             step = Step(code.site(trace), "the stack trace is taken", "source")
             yield subject.claim("error-exposure", sent, "A stack trace is sent to the client.", step, severity="medium")
     message = "The text of an internal error is sent to the client."
-    for binding in code.reading.bindings:
+    for binding in code.index.bindings:
         if binding.uses and _is_internal_error(code, binding.node) and _can_be_provoked(subject):
             step = Step(code.site(binding.node), "any internal error is caught", "source")
             for sent in filter(
@@ -51,7 +51,7 @@ def _exposed(subject: Subject) -> Iterator[Claim]:
 
 
 def _stack_traces(code: Code) -> Iterator[ir.Node]:
-    formatters = (call for call in code.reading.calls if called_name(call).startswith("format_"))
+    formatters = (call for call in code.index.calls if called_name(call).startswith("format_"))
     yield from (call for call in formatters if code.library(call.callee).startswith("traceback."))
     mentions = outline_of(code.unit).mentions
     yield from (each for each in mentions if last_name(each) == "stack" and _ERROR.ends(chain_names(each)[0]))
@@ -72,7 +72,7 @@ def _is_internal_error(code: Code, node: ir.Node) -> bool:
 
 def _is_picked_out(code: Code, use: ir.Name, error: Binding) -> bool:
     """Whether the error is used only once its class or code has been found to be an expected one."""
-    for outer in code.reading.around(use):
+    for outer in code.index.around(use):
         if outer is error.node:
             break
         if isinstance(outer, ir.If) and not isinstance(outer.test, ir.Unary | ir.Name):
@@ -89,7 +89,7 @@ def _sent(subject: Subject, value: ir.Node) -> ir.Node | None:
         return None
     handles_errors = any("handler" in last_name(mark) for mark in code.unit.decorators)
     answers = bool(subject.routes) or handles_errors or _builds_a_page(code)
-    for holder, part in code.reading.onward(value, lambda call, _: called_name(call) in _FORMATTERS):
+    for holder, part in code.index.onward(value, lambda call, _: called_name(call) in _FORMATTERS):
         if isinstance(holder, ir.Attribute) and holder.name in _HARMLESS_PARTS:
             return None
         if isinstance(holder, ir.Return) and answers:
@@ -104,7 +104,7 @@ def _sent(subject: Subject, value: ir.Node) -> ir.Node | None:
 
 @noted
 def _builds_a_page(code: Code) -> bool:
-    return any(_MARKUP.search(text_of(string) or "") for string in code.reading.strings)
+    return any(_MARKUP.search(text_of(string) or "") for string in code.index.strings)
 
 
 def _can_be_provoked(subject: Subject) -> bool:

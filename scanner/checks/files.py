@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from scanner.checks.subject import Subject
 from scanner.model.findings import Claim
-from scanner.program.conduct.shapes import argument, called_name
+from scanner.program.syntax import argument, called_name
 
 HINTS = ("mktemp(", "chmod")
 
@@ -14,7 +14,7 @@ _STICKY = 0o1000
 
 def claims(subject: Subject) -> Iterator[Claim]:
     code = subject.code
-    for call in code.reading.calls:
+    for call in code.index.calls:
         if called_name(call) == "mktemp" and code.library(call.callee) == "tempfile.mktemp":
             yield subject.claim(
                 "guessable-temporary-file", call, "`mktemp` gives a name that another user can take first."

@@ -5,15 +5,14 @@ from collections.abc import Iterator
 from scanner.checks.subject import Subject
 from scanner.model import ir
 from scanner.model.findings import Claim
-from scanner.program.conduct.reading import text_of
-from scanner.program.conduct.shapes import called_name, option
+from scanner.program.syntax import called_name, option, text_of
 
 HINTS = ("password",)
 
 
 def claims(subject: Subject) -> Iterator[Claim]:
     code = subject.code
-    for form in code.reading.calls:
+    for form in code.index.calls:
         password = option(form, "password") if called_name(form) == "<form>" else None
         # A form that names no method is usually sent by a script.
         declared = "method" in code.unit.text[form.row].lower()

@@ -9,10 +9,10 @@ from scanner.checks.subject import Subject, first
 from scanner.checks.written_secrets import Found, row_of
 from scanner.model import ir
 from scanner.model.findings import Claim
-from scanner.program.conduct.code import Code
-from scanner.program.conduct.reading import Store, text_of
-from scanner.program.conduct.shapes import called_name, chain_names, last_name, receiver_of, strings_in
-from scanner.program.conduct.vocabulary import Words
+from scanner.program.code import Code
+from scanner.program.name_hints import Words
+from scanner.program.syntax import called_name, chain_names, last_name, receiver_of, strings_in, text_of
+from scanner.program.unit_index import Store
 from scanner.secrets.literals import is_blank, is_secret
 from scanner.secrets.names import SecretKind, secret_kind
 from scanner.secrets.values import PRIVATE_KEY_START, find_credentials
@@ -58,7 +58,7 @@ def claims(subject: Subject) -> Iterator[Claim]:
         yield from live_key_claims(subject)
         return
     stored = (
-        each for store in code.reading.stores if not _is_about_secrets(code, store) for each in _stored(code, store)
+        each for store in code.index.stores if not _is_about_secrets(code, store) for each in _stored(code, store)
     )
     found = sorted({*stored, *_used(code), *_credentials(code)})
     for each in first(each for each in found if each.kind == "password"):
@@ -71,7 +71,7 @@ def claims(subject: Subject) -> Iterator[Claim]:
 
 def secret_literals(code: Code) -> set[str]:
     """The strings behind `claims`, and those that it passes over: a unit's later passwords, and those of tests."""
-    stored = (each for store in code.reading.stores for each in _stored(code, store))
+    stored = (each for store in code.index.stores for each in _stored(code, store))
     return {value for each in (*stored, *_used(code)) for value in each.values if value.strip()}
 
 
@@ -115,14 +115,14 @@ def _is_about_secrets(code: Code, store: Store) -> bool:
     """Whether it is an entry in a table of labels, of styles, or of values that the app refuses to run with."""
     if store.how not in ("entry", "item") or store.holder is None or secret_kind(store.name) is None:
         return False
-    outer = code.reading.parent(store.holder)
+    outer = code.index.parent(store.holder)
     table = outer.targets[0] if store.how == "entry" and isinstance(outer, ir.Assign) else store.holder
     return _NOT_VALUES.within(last_name(table))
 
 
 def _full_name(code: Code, store: Store) -> str:
     """A bare `secret` is named by what it is given to: `session({secret: "…"})`."""
-    holder = code.reading.parent(store.holder) if isinstance(store.holder, ir.Entries) else store.holder
+    holder = code.index.parent(store.holder) if isinstance(store.holder, ir.Entries) else store.holder
     return f"{called_name(holder)} secret" if store.name == "secret" and isinstance(holder, ir.Call) else store.name
 
 
@@ -141,7 +141,7 @@ def _signs_in(code: Code, store: Store) -> bool:
 
 
 def _compared(code: Code) -> Iterator[Found]:
-    for comparison in (each for each in code.reading.comparisons if each.op in ("==", "!=")):
+    for comparison in (each for each in code.index.comparisons if each.op in ("==", "!=")):
         for held, written in ((comparison.left, comparison.right), (comparison.right, comparison.left)):
             sent = [each.field for each in code.chosen(held)] if text_of(written) else []
             for name in (last_name(held), *(sent if len(sent) == 1 else ())):
@@ -152,7 +152,7 @@ def _compared(code: Code) -> Iterator[Found]:
 
 
 def _passed(code: Code) -> Iterator[Found]:
-    for call in code.reading.calls:
+    for call in code.index.calls:
         if any(_may_be_a_secret(given) for given in call.args):
             for name, given in _secret_arguments(code, call):
                 kind = secret_kind(name)
@@ -186,7 +186,7 @@ def _secret_arguments(code: Code, call: ir.Call) -> Iterator[tuple[str, ir.Expr]
 
 
 def _credentials(code: Code, *, live_only: bool = False) -> Iterator[Found]:
-    for string in code.reading.strings:
+    for string in code.index.strings:
         text = text_of(string) or ""
         for credential in find_credentials(text) if len(text) >= 12 else ():
             value = text[credential.start : credential.stop]
@@ -201,7 +201,7 @@ def _credentials(code: Code, *, live_only: bool = False) -> Iterator[Found]:
 
 
 def _private_keys(code: Code) -> Iterator[Found]:
-    for string in code.reading.strings:
+    for string in code.index.strings:
         text = text_of(string) or ""
         if (header := PRIVATE_KEY_START.search(text)) and len(text) - header.end() > 100:
             yield Found(string.row, "key", "The code holds a private key.")

@@ -7,9 +7,9 @@ from scanner.checks.purposes import names_given
 from scanner.checks.subject import Subject, first
 from scanner.model import ir
 from scanner.model.findings import Claim
-from scanner.program.conduct.code import Code, reach
-from scanner.program.conduct.shapes import argument, called_name, last_name, option, words_in
-from scanner.program.conduct.vocabulary import THROTTLE, Words, is_password
+from scanner.program.code import Code, reach
+from scanner.program.name_hints import THROTTLE, Words, is_password
+from scanner.program.syntax import argument, called_name, last_name, option, words_in
 
 HINTS = ("md5", "md4", "md2", "sha", "hashlib.new", "createhash", "pbkdf2_hmac")
 
@@ -40,7 +40,7 @@ def _in_helpers(subject: Subject) -> Iterator[Claim]:
     """A typed password that is handed to a function whose own names do not say what it hashes."""
     codes = reach(subject.code)
     for code in codes[1:]:
-        for call in code.reading.calls:
+        for call in code.index.calls:
             algorithm = _algorithm(code, call)
             hashed = _hashed(code, call) if algorithm else ()
             if algorithm and any(is_password(each.field) for value in hashed for each in code.chosen(value)):
@@ -52,7 +52,7 @@ def _in_helpers(subject: Subject) -> Iterator[Claim]:
 
 def _weak(subject: Subject) -> Iterator[Claim]:
     code = subject.code
-    for call in code.reading.calls:
+    for call in code.index.calls:
         rounds = code.constant(argument(call, 3, "iterations")) if called_name(call) == "pbkdf2_hmac" else None
         if rounds and isinstance(rounds.value, int) and rounds.value < _FEWEST_ROUNDS:
             yield subject.claim("fast-password-hash", call, f"PBKDF2 with {rounds.value} rounds hardly slows a guess.")
@@ -71,7 +71,7 @@ def _weak(subject: Subject) -> Iterator[Claim]:
 
 def _stretches(code: Code) -> bool:
     """`hashpw` is bcrypt's, but a project may give that name to any hash of its own."""
-    by_bcrypt = any(called_name(call) == "hashpw" and not code.callee(call) for call in code.reading.calls)
+    by_bcrypt = any(called_name(call) == "hashpw" and not code.callee(call) for call in code.index.calls)
     return by_bcrypt or _STRETCHING.within(*code.words, code.name)
 
 
@@ -93,13 +93,13 @@ def _algorithm(code: Code, call: ir.Call) -> str | None:
     if algorithm not in _FAST or not code.library(call.callee).startswith(_LIBRARIES):
         return None
     # A keyed hash does not rest on collisions.
-    keyed = any(isinstance(outer, ir.Call) and "hmac" in words_in(outer.callee) for outer in code.reading.around(call))
+    keyed = any(isinstance(outer, ir.Call) and "hmac" in words_in(outer.callee) for outer in code.index.around(call))
     excused = code.constant(option(call, "usedforsecurity"))
     return None if keyed or "pbkdf" in code.lower_text or (excused and not excused.value) else algorithm
 
 
 def _hashed(code: Code, call: ir.Call) -> tuple[ir.Expr, ...]:
     """What goes into the hash: the call's arguments, and those of each `update`."""
-    holders = (holder for holder, _ in code.reading.onward(call, lambda each, part: part is each.callee))
+    holders = (holder for holder, _ in code.index.onward(call, lambda each, part: part is each.callee))
     updates = [holder for holder in holders if isinstance(holder, ir.Call) and called_name(holder) == "update"]
     return tuple(value for each in (call, *updates) for value in each.args)

@@ -9,12 +9,11 @@ from scanner.checks.settings import is_for_development
 from scanner.checks.subject import Subject, first
 from scanner.model import ir
 from scanner.model.findings import Claim, Step
-from scanner.program.conduct.code import Code, reach
+from scanner.program.code import Code, reach
 from scanner.program.conduct.effects import first_effect
 from scanner.program.conduct.inputs import WHOLE
-from scanner.program.conduct.reading import text_of
-from scanner.program.conduct.shapes import called_name, last_name
-from scanner.program.conduct.vocabulary import ACCOUNT, LOGIN, RECOVERY, THROTTLE, Words, is_password
+from scanner.program.name_hints import ACCOUNT, LOGIN, RECOVERY, THROTTLE, Words, is_password
+from scanner.program.syntax import called_name, last_name, text_of
 
 _SHORT_CODES = Words("otp totp pin resetcode verificationcode mfacode smscode otpcode")
 _SECOND_FACTOR = Words("otp totp mfa fa twofactor")
@@ -69,7 +68,7 @@ def _unproven_sign_in(subject: Subject) -> Iterator[Claim]:
         all(map(_NAMES_AN_ACCOUNT.ends, fields)) or (len(fields) == 1 and _is_taken_for_a_name(code))
     ):
         return
-    for call in code.reading.calls:
+    for call in code.index.calls:
         named = code.inputs(call.args[-1]) if call.args and called_name(call) in ("login", "login_user") else ()
         is_the_librarys = bool(named) and code.library(call.callee).startswith(("django.", "flask_login."))
         if (
@@ -84,12 +83,12 @@ def _unproven_sign_in(subject: Subject) -> Iterator[Claim]:
 
 def _is_taken_for_a_name(code: Code) -> bool:
     """Whether an account is looked up by the id or name in a value that the client sent, with nothing verified."""
-    keys = (each for each in code.reading.stores if each.how == "keyword" and each.name in _ACCOUNT_KEYS)
+    keys = (each for each in code.index.stores if each.how == "keyword" and each.name in _ACCOUNT_KEYS)
     return "login" in code.text and any(code.chosen(each.value) for each in keys) and _VERIFYING.isdisjoint(code.words)
 
 
 def _stores_a_typed_password(code: Code) -> bool:
-    setters = (call for call in code.reading.calls if called_name(call) == "set_password")
+    setters = (call for call in code.index.calls if called_name(call) == "set_password")
     return any(code.chosen(given) for call in setters for given in call.args)
 
 
@@ -106,7 +105,7 @@ def _guessable_code(subject: Subject) -> Iterator[Claim]:
     sent = {each.field for each in subject.chosen if _SHORT_CODES.ends(each.field) or each.field in own_names}
     if not sent or subject.always("throttle"):
         return
-    tests = (branch.node.test for branch in code.reading.branches)
+    tests = (branch.node.test for branch in code.index.branches)
     tests = (test.operand if isinstance(test, ir.Unary) else test for test in tests)
     checks = (test for test in tests if isinstance(test, ir.Binary | ir.Call))
     test = next((test for test in checks if any(each.field in sent for each in code.inputs(test))), None)
@@ -128,6 +127,6 @@ def _limits_attempts(code: Code) -> bool:
 def _only_logs(code: Code) -> bool:
     """Whether "login attempt" and the like are only words in its log entries."""
     names = (last_name(node) for node in ir.walk(code.unit.body) if isinstance(node, ir.Name | ir.Attribute))
-    keywords = (store.name for store in code.reading.stores)
-    said = (text_of(string) or "" for string in code.reading.strings if not is_logged(code, string))
+    keywords = (store.name for store in code.index.stores)
+    said = (text_of(string) or "" for string in code.index.strings if not is_logged(code, string))
     return not THROTTLE.within(*names, *keywords, *said)

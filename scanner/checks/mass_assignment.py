@@ -7,12 +7,12 @@ from scanner.checks.subject import Subject, described, first
 from scanner.model import ir
 from scanner.model.findings import Claim
 from scanner.model.ir import Expr
-from scanner.program.conduct.code import Code, reach
+from scanner.program.code import Code, reach
 from scanner.program.conduct.effects import first_effect
 from scanner.program.conduct.inputs import DECLARED, SOME, WHOLE, Input
-from scanner.program.conduct.reading import Store, text_of
 from scanner.program.conduct.records import fields_of, is_shared, is_store, model_in, sql_of
-from scanner.program.conduct.shapes import (
+from scanner.program.name_hints import ACCOUNT, PRIVILEGE, Words, is_privileged_field
+from scanner.program.syntax import (
     called_name,
     chain,
     chain_names,
@@ -21,9 +21,10 @@ from scanner.program.conduct.shapes import (
     option,
     receiver_of,
     strings_in,
+    text_of,
     words_in,
 )
-from scanner.program.conduct.vocabulary import ACCOUNT, PRIVILEGE, Words, is_privileged_field
+from scanner.program.unit_index import Store
 
 _TAKES_FIELDS = Words(
     "create update insert insert_one insertOne update_one updateOne findByIdAndUpdate findOneAndUpdate create_user "
@@ -70,13 +71,13 @@ def _takes_an_open_schema(subject: Subject) -> bool:
 
 def _open_ended(code: Code, free: set[str]) -> Iterator[ir.Node]:
     """`free` holds the kinds of container whose fields the client is free to choose."""
-    yield from (call for call in code.reading.calls if _copies_every_field(code, call, free))
-    for assignment in code.reading.assignments:
+    yield from (call for call in code.index.calls if _copies_every_field(code, call, free))
+    for assignment in code.index.assignments:
         for target in (each for each in assignment.targets if isinstance(each, ir.Index)):
             if _is_free_key(code, target.key, assignment.value, free) and _is_record(code, target.value):
                 yield assignment
-    for string in code.reading.strings if code.language == "python" else ():
-        text, written = code.reading.parent(string), (text_of(string) or "").strip()
+    for string in code.index.strings if code.language == "python" else ():
+        text, written = code.index.parent(string), (text_of(string) or "").strip()
         if not isinstance(text, ir.Concat):
             continue
         if written.startswith("=") and "UPDATE " in code.text and _is_free_key(code, text.parts[0], None, free):
@@ -90,7 +91,7 @@ def _open_ended(code: Code, free: set[str]) -> Iterator[ir.Node]:
 def _names_columns(code: Code, parts: tuple[Expr, ...], free: set[str]) -> bool:
     """Whether the list of columns is made of the request's own field names."""
     for name in (node for node in ir.walk(parts) if isinstance(node, ir.Name)):
-        sources = (each.value for each in code.reading.reaching(name) if each.value is not None)
+        sources = (each.value for each in code.index.reaching(name) if each.value is not None)
         if _is_whole(code, name, free) or any(_is_free_key(code, each, None, free) for each in sources):
             return True
     return False
@@ -149,7 +150,7 @@ def _is_model(code: Code, call: ir.Call) -> bool:
 
 def _is_free_key(code: Code, key: Expr, value: Expr | None, free: set[str]) -> bool:
     """Whether `key` runs over names that the client picks, with no list that keeps a privilege out."""
-    bindings = code.reading.reaching(key) if isinstance(key, ir.Name) else ()
+    bindings = code.index.reaching(key) if isinstance(key, ir.Name) else ()
     for over in (each.value for each in bindings if each.value and isinstance(each.node, _LOOPS)):
         if isinstance(over, ir.Call) and called_name(over) in ("items", "keys", "entries", "forEach"):
             held = over.args[0] if over.args and called_name(over) != "forEach" else receiver_of(over)
@@ -169,7 +170,7 @@ def _is_picked(code: Code, held: Expr | None) -> bool:
     """Whether the fields were put together by the code, and not sent as one object."""
     written = held and code.written(held)[1]
     is_filled = isinstance(written, ir.Name) and any(
-        not each.exact and each.value for each in code.reading.reaching(written)
+        not each.exact and each.value for each in code.index.reaching(written)
     )
     is_given = isinstance(written, ir.Name) and len({each.field for each in code.chosen(held)} - {SOME}) != 1
     return is_filled or is_given or isinstance(written, ir.Entries | ir.Comprehension)
@@ -182,15 +183,13 @@ def _lists_a_privilege(code: Code, listed: Expr) -> bool:
 
 def _is_held_to_a_list(code: Code, key: str) -> bool:
     """A list of the allowed fields must name no privilege, and a list of the forbidden ones must name one."""
-    if any(
-        called_name(call) in ("includes", "has") and key in map(last_name, call.args) for call in code.reading.calls
-    ):
+    if any(called_name(call) in ("includes", "has") and key in map(last_name, call.args) for call in code.index.calls):
         return True
-    for test in code.reading.comparisons:
+    for test in code.index.comparisons:
         if test.op in ("in", "not in") and last_name(test.left) == key and not _is_record(code, test.right):
             if not isinstance(code.written(test.right)[1], ir.Items) or _looks_at_a_role(code):
                 return True
-            branch = next((outer for outer in code.reading.around(test) if isinstance(outer, ir.If)), None)
+            branch = next((outer for outer in code.index.around(test) if isinstance(outer, ir.If)), None)
             skips = branch is not None and any(isinstance(each, ir.Jump | ir.Raise | ir.Return) for each in branch.then)
             if ((test.op == "in") != skips) != _lists_a_privilege(code, test.right):
                 return True
@@ -198,13 +197,13 @@ def _is_held_to_a_list(code: Code, key: str) -> bool:
 
 
 def _looks_at_a_role(code: Code) -> bool:
-    tests = (branch.node.test for branch in code.reading.branches)
+    tests = (branch.node.test for branch in code.index.branches)
     return any(code.tells_who(test) and not PRIVILEGE.isdisjoint(words_in(test)) for test in tests)
 
 
 def _privileges_stored(code: Code) -> Iterator[tuple[int, Input]]:
-    stored = [(store.row, source) for store in code.reading.stores for source in _sources(code, store)]
-    for call in code.reading.calls:
+    stored = [(store.row, source) for store in code.index.stores for source in _sources(code, store)]
+    for call in code.index.calls:
         if sql_of(code, call).lstrip()[:6].lower() in ("insert", "update"):
             stored += [(call.row, source) for given in call.args for source in code.chosen(given)]
     for row, source in stored:
@@ -217,11 +216,11 @@ def _sources(code: Code, store: Store) -> list[Input]:
     if not PRIVILEGE.ends(store.name) or not _is_account(code, store.holder):
         return []
     if isinstance(store.value, ir.Const):
-        tests = (outer.test for outer in code.reading.around(store.value) if isinstance(outer, ir.If))
+        tests = (outer.test for outer in code.index.around(store.value) if isinstance(outer, ir.If))
         grants = store.value.value is True or PRIVILEGE.ends(text_of(store.value) or "")
         return [each for test in tests for each in code.chosen(test)] if grants else []
     return code.chosen(store.value) or [
-        each for branch in code.reading.branches for each in code.chosen(branch.node.test)
+        each for branch in code.index.branches for each in code.chosen(branch.node.test)
     ]
 
 
@@ -239,7 +238,7 @@ def _is_account(code: Code, holder: Expr | None) -> bool:
 
 def _is_vetted(code: Code, source: Input) -> bool:
     """Whether the value is held against a list with no privilege in it, or the user's own rights are looked at."""
-    for each in code.reading.comparisons:
+    for each in code.index.comparisons:
         is_listed = each.op in ("in", "not in") and source in code.chosen(each.left)
         if is_listed and "admin" not in words_in(code.written(each.right)[1]):
             return True

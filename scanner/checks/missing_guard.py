@@ -5,13 +5,12 @@ from collections.abc import Iterator
 from scanner.checks.subject import Subject
 from scanner.model import ir
 from scanner.model.findings import Claim, Step
-from scanner.program.conduct.code import Code, reach
+from scanner.program.code import Code, reach
 from scanner.program.conduct.effects import Effect, EffectKind, first_effect
 from scanner.program.conduct.inputs import DECLARED, WHOLE
-from scanner.program.conduct.reading import text_of
 from scanner.program.conduct.records import model_in, rows_served
-from scanner.program.conduct.shapes import arguments_of, called_name, last_name, words_in
-from scanner.program.conduct.vocabulary import ACCESS_RULE, ACCOUNT, CONFIDENTIAL, RECOVERY, Words
+from scanner.program.name_hints import ACCESS_RULE, ACCOUNT, CONFIDENTIAL, RECOVERY, Words
+from scanner.program.syntax import arguments_of, called_name, last_name, text_of, words_in
 from scanner.secrets.names import secret_kind, words_of
 
 _ADMINISTRATIVE = Words("admin administrator administration superuser backoffice")
@@ -62,7 +61,7 @@ def _unverified_webhook(subject: Subject) -> Iterator[Claim]:
         return
     channels = {each.channel for each in subject.inputs}
     change = first_effect(code, "writes", "deletes") if channels == {"body"} else None
-    called = (called_name(call) for each in reach(code) for call in each.reading.calls)
+    called = (called_name(call) for each in reach(code) for call in each.index.calls)
     if change and not is_reached_by_secret(subject) and not _VERIFIES.within(*called):
         message = f"{route.label} acts on an event without checking who sent it."
         yield subject.claim(
@@ -81,7 +80,7 @@ def is_reached_by_secret(subject: Subject) -> bool:
         return True
     if any(secret_kind(each.field) in ("key", "token") or each.field in ("token", "code") for each in subject.chosen):
         return True
-    return _SIGNATURE_CHECKS.within(*(called_name(call) for code in reach(subject.code) for call in code.reading.calls))
+    return _SIGNATURE_CHECKS.within(*(called_name(call) for code in reach(subject.code) for call in code.index.calls))
 
 
 def unguarded_effect(subject: Subject) -> Effect | None:
@@ -108,9 +107,9 @@ def _only_greets_the_user(code: Code) -> bool:
     """Whether the user is never tested, and is handed to nothing but the page."""
     for each in reach(code):
         given = (
-            value for call in each.reading.calls if "render" not in called_name(call) for value in arguments_of(call)
+            value for call in each.index.calls if "render" not in called_name(call) for value in arguments_of(call)
         )
-        if any(map(each.tells_who, (*given, *(branch.node.test for branch in each.reading.branches)))):
+        if any(map(each.tells_who, (*given, *(branch.node.test for branch in each.index.branches)))):
             return False
     return True
 
@@ -131,7 +130,7 @@ def _should_not_write(subject: Subject) -> bool:
 
 def _settings_read(code: Code) -> Iterator[ir.Const]:
     """`config["ALLOW_PUBLIC_SIGNUP"]` shows that someone chose to open the route."""
-    return (string for string in code.reading.strings if (text_of(string) or "").isupper())
+    return (string for string in code.index.strings if (text_of(string) or "").isupper())
 
 
 def _open_to_anyone(subject: Subject, effect: Effect) -> Claim:
@@ -146,8 +145,8 @@ def _open_to_anyone(subject: Subject, effect: Effect) -> Claim:
 
 def _open_administration(subject: Subject) -> Iterator[Claim]:
     code, route = subject.code, subject.route
-    tested = words_in(tuple(branch.node.test for branch in code.reading.branches))
-    if not ACCESS_RULE.isdisjoint(tested) or ACCESS_RULE.within(*route.guards, *map(called_name, code.reading.calls)):
+    tested = words_in(tuple(branch.node.test for branch in code.index.branches))
+    if not ACCESS_RULE.isdisjoint(tested) or ACCESS_RULE.within(*route.guards, *map(called_name, code.index.calls)):
         return
     if first_effect(code, "checks a password"):
         return  # the administrators' own sign-in
@@ -162,14 +161,14 @@ def _open_administration(subject: Subject) -> Iterator[Claim]:
 def _may_turn_away(subject: Subject) -> bool:
     """Whether any of its tests could be a guard of a kind that is not known: all but those of plain parameters."""
     code = subject.code
-    for branch in code.reading.branches:
+    for branch in code.index.branches:
         sources, test = code.chosen(branch.node.test), branch.node.test
         is_plain = bool(sources) and all(
             each.channel in ("query", "body") and not secret_kind(each.field) for each in sources
         )
         if not (is_plain and not isinstance(test, ir.Binary)) and "method" not in words_in(test):
             return True
-    return "redirect" in code.text and not code.reading.branches
+    return "redirect" in code.text and not code.index.branches
 
 
 def _generic_view(subject: Subject) -> Iterator[Claim]:

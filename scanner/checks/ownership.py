@@ -8,15 +8,15 @@ from scanner.checks.missing_guard import has_a_secret_path, is_reached_by_secret
 from scanner.checks.subject import Subject, described, first
 from scanner.model import ir
 from scanner.model.findings import Claim, Severity, Step
-from scanner.program.conduct.code import Code
+from scanner.program.code import Code
 from scanner.program.conduct.effects import first_effect
 from scanner.program.conduct.lookups import Lookup, lookups_in, names_a_record
 from scanner.program.conduct.meetings import meets_the_user
 from scanner.program.conduct.outcomes import is_acted_on, is_changed, is_only_tested, is_shown
 from scanner.program.conduct.owners import OWNER, has_an_owner
 from scanner.program.conduct.records import fields_of, is_table_of_accounts, model_in, rows_served
-from scanner.program.conduct.shapes import called_name, last_name, strings_in
-from scanner.program.conduct.vocabulary import ACCOUNT, PERSONAL, PUBLISHED, Words, is_private
+from scanner.program.name_hints import ACCOUNT, PERSONAL, PUBLISHED, Words, is_private
+from scanner.program.syntax import called_name, last_name, strings_in
 
 MAX_LOOKUPS = 50  # in one handler
 
@@ -89,7 +89,7 @@ def _is_at_stake(subject: Subject, result: ir.Expr, lookup: Lookup, *, changes: 
 
 
 def _is_run_for_a_cursor(code: Code, result: ir.Expr) -> bool:
-    return isinstance(code.reading.parent(result), ir.Evaluate)
+    return isinstance(code.index.parent(result), ir.Evaluate)
 
 
 def _is_someones(code: Code, lookup: Lookup, *, changes: bool, signed_in: bool) -> bool:
@@ -131,5 +131,5 @@ def _narrows_its_rows(view: Code) -> bool:
         view.other(hook) for name in ("get_queryset", "get_object", "filter_queryset") if (hook := view.method(name))
     )
     return view.member("filter_backends") is not None or any(
-        "request" in hook.text or hook.reading.branches for hook in hooks
+        "request" in hook.text or hook.index.branches for hook in hooks
     )

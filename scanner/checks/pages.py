@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from scanner.checks.subject import Subject, first
 from scanner.model import ir
 from scanner.model.findings import Claim
-from scanner.program.conduct.code import Code
-from scanner.program.conduct.shapes import chain_names
-from scanner.program.conduct.vocabulary import ACCOUNT, Words, is_stored_password
+from scanner.program.code import Code
+from scanner.program.name_hints import ACCOUNT, Words, is_stored_password
 from scanner.program.outline import outline_of
+from scanner.program.syntax import chain_names
 
 HINTS = (".password", "__dict__", "traceback", ".stack")
 
@@ -29,7 +29,7 @@ def _printed(code: Code) -> Iterator[ir.Attribute]:
     fields = (each for each in outline_of(code.unit).mentions if isinstance(each, ir.Attribute))
     for field in fields:
         holder = next(
-            (outer for outer in code.reading.around(field) if isinstance(outer, ir.Stmt | ir.Conditional)), None
+            (outer for outer in code.index.around(field) if isinstance(outer, ir.Stmt | ir.Conditional)), None
         )
         if isinstance(holder, ir.Evaluate):
             yield field

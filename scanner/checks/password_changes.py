@@ -6,11 +6,10 @@ from scanner.checks.missing_guard import is_reached_by_secret
 from scanner.checks.subject import Subject, described
 from scanner.model import ir
 from scanner.model.findings import Claim, Step
-from scanner.program.conduct.code import reach
+from scanner.program.code import reach
 from scanner.program.conduct.effects import first_effect
-from scanner.program.conduct.reading import text_of
-from scanner.program.conduct.shapes import strings_in
-from scanner.program.conduct.vocabulary import RECOVERY, Words
+from scanner.program.name_hints import RECOVERY, Words
+from scanner.program.syntax import strings_in, text_of
 
 _CURRENT = Words("old current existing previous")
 _OTHER_PROOF = Words("code otp pin answer token")
@@ -19,8 +18,8 @@ _HOST_HEADERS = Words("host origin")
 
 def link_from_the_request(subject: Subject) -> Iterator[Claim]:
     for code in reach(subject.code):
-        for string in code.reading.strings:
-            link = code.reading.parent(string)
+        for string in code.index.strings:
+            link = code.index.parent(string)
             if (
                 isinstance(link, ir.Concat | ir.Binary)
                 and "/" in (text_of(string) or "")

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from scanner.checks.subject import Subject, first
 from scanner.model import ir
 from scanner.model.findings import Claim
-from scanner.program.conduct.shapes import called_name, last_name
-from scanner.program.conduct.vocabulary import Words, is_password
+from scanner.program.name_hints import Words, is_password
+from scanner.program.syntax import called_name, last_name
 
 HINTS = ("len(pass", "len(new_pass", "password.length", "complex", "strength", "strong", "password_policy")
 

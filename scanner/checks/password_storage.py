@@ -7,15 +7,15 @@ from scanner.checks.subject import Subject, first
 from scanner.model import ir
 from scanner.model.findings import Claim
 from scanner.model.ir import Expr, Site
-from scanner.program.conduct.code import Code, reach
+from scanner.program.code import Code, reach
 from scanner.program.conduct.effects import compares_password
 from scanner.program.conduct.inputs import is_session
-from scanner.program.conduct.reading import Store
 from scanner.program.conduct.records import fields_of, is_shared, is_store, sql_of
-from scanner.program.conduct.shapes import called_name, chain, chain_names, last_name, receiver_of
-from scanner.program.conduct.vocabulary import ACCOUNT, Words, is_password
 from scanner.program.links import fields_validated
+from scanner.program.name_hints import ACCOUNT, Words, is_password
+from scanner.program.syntax import called_name, chain, chain_names, last_name, receiver_of
 from scanner.program.targets import Definition, Instance, Library
+from scanner.program.unit_index import Store
 
 HINTS = ("card", "ssn", "cvv", "social_security", "self.password ==", "== self.password")
 
@@ -63,7 +63,7 @@ def _compared_by_the_model(subject: Subject) -> Iterator[Claim]:
     if not _CHECKS.within(code.name) or _HASHING.search(code.text):
         return
     given = {parameter.name for parameter in code.unit.parameters}
-    for comparison in code.reading.comparisons:
+    for comparison in code.index.comparisons:
         sides = {ir.dotted_name(comparison.left), ir.dotted_name(comparison.right)}
         if "self.password" in sides and sides & given:
             yield subject.claim("plaintext-password", comparison, _MESSAGES["compared"])
@@ -80,31 +80,31 @@ def _is_typed_password(code: Code, value: Expr) -> bool:
 
 def _kept_in_the_browser(subject: Subject) -> Iterator[Claim]:
     code = subject.code
-    for store in code.reading.stores:
+    for store in code.index.stores:
         if store.how == "item" and is_session(store.holder) and _is_typed_password(code, store.value):
             yield subject.claim("password-in-cookie", store.row, "The typed password is kept in the session.")
-    for call in code.reading.calls:
+    for call in code.index.calls:
         if called_name(call) == "set_cookie" and any(_is_typed_password(code, given) for given in call.args[1:2]):
             yield subject.claim("password-in-cookie", call, "The typed password is put in a cookie.")
 
 
 def _uses(code: Code) -> Iterator[tuple[Site, str]]:
     """Where the typed password is "stored" or "compared"."""
-    for store in code.reading.stores:
+    for store in code.index.stores:
         if is_password(store.name) and _is_typed_password(code, store.value) and (use := _use_of(code, store)):
             yield code.site(store.row), use
-    for assignment in code.reading.assignments:  # `passwords[name] = typed`
+    for assignment in code.index.assignments:  # `passwords[name] = typed`
         is_kept = any(isinstance(each, ir.Index) and _is_a_table(code, each) for each in assignment.targets)
         if is_kept and assignment.value and _is_typed_password(code, assignment.value):
             yield code.site(assignment), "stored"
-    for call in code.reading.calls:
+    for call in code.index.calls:
         if not any(_is_typed_password(code, given) for given in call.args):
             continue
         if statement := _SQL_ON_PASSWORDS.match(sql_of(code, call)):
             yield code.site(call), "compared" if statement[1].lower() == "select" else "stored"
         elif _makes_an_account(code, call) and code.definition(call.callee):
             yield code.site(call), "stored"
-    for comparison in (each for each in code.reading.comparisons if compares_password(code, each)):
+    for comparison in (each for each in code.index.comparisons if compares_password(code, each)):
         for typed, known in ((comparison.left, comparison.right), (comparison.right, comparison.left)):
             of_a_record = isinstance(known, ir.Attribute | ir.Index | ir.Call) and (
                 not last_name(known).isupper() or _is_a_table(code, known)
@@ -128,7 +128,7 @@ def _is_a_table(code: Code, entry: Expr) -> bool:
 def _use_of(code: Code, store: Store) -> str | None:
     holder = store.holder
     if isinstance(holder, ir.Entries):
-        parent = code.reading.parent(holder)
+        parent = code.index.parent(holder)
         if isinstance(parent, ir.Assign):
             return "stored" if any(isinstance(t, ir.Index) and is_shared(code, t) for t in parent.targets) else None
         holder = parent if isinstance(parent, ir.Call) else None
@@ -170,7 +170,7 @@ def _hashes_itself(code: Code, model: Expr | None) -> bool:
 def _plain_inserts(subject: Subject) -> Iterator[Claim]:
     """With plain SQL there is no model to report."""
     for code in reach(subject.code):
-        for call in (each for each in code.reading.calls if sql_of(code, each).lstrip()[:6].lower() == "insert"):
+        for call in (each for each in code.index.calls if sql_of(code, each).lstrip()[:6].lower() == "insert"):
             fields = (each.field for given in call.args for each in code.chosen(given))
             for field in filter(_REGULATED.ends, fields):
                 yield subject.claim("cleartext-storage", code.site(call), f"`{field}` is stored without encryption.")
@@ -180,7 +180,7 @@ def _plain_columns(subject: Subject) -> Iterator[Claim]:
     code = subject.code
     if not any(base.endswith(("Model", "Base", "Document", "base()")) for base in code.library_bases):
         return
-    for store in code.reading.stores:
+    for store in code.index.stores:
         is_plain = last_name(store.value) in _PLAIN_COLUMNS and not _HASHING.search(code.unit.text[store.row])
         if store.how == "variable" and is_plain and _REGULATED.ends(store.name):
             yield subject.claim("cleartext-storage", store.row, f"`{store.name}` is stored without encryption.")

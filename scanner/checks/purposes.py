@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 
 from scanner.model import ir
-from scanner.program.conduct.code import Code
-from scanner.program.conduct.reading import text_of
-from scanner.program.conduct.shapes import called_name, last_name
+from scanner.program.code import Code
+from scanner.program.syntax import called_name, last_name, text_of
 
 _PLUMBING = frozenset({"format", "join", "str", "encode", "decode", "get", "append", "update"})
 
@@ -16,7 +15,7 @@ def names_given(code: Code, value: ir.Node) -> Iterator[str]:
     def passes(call: ir.Call, part: ir.Node) -> bool:
         return part is call.callee or (not call.keywords and len(call.args) < 3)
 
-    for holder, part in code.reading.onward(value, passes):
+    for holder, part in code.index.onward(value, passes):
         if isinstance(holder, ir.Assign) and part is holder.value:
             for target in holder.targets:
                 yield last_name(target)

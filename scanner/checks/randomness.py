@@ -9,9 +9,9 @@ from scanner.checks.settings import is_in_file_named
 from scanner.checks.subject import Subject, first
 from scanner.model import ir
 from scanner.model.findings import Claim
-from scanner.program.conduct.code import Code
-from scanner.program.conduct.shapes import called_name, words_in
-from scanner.program.conduct.vocabulary import Words
+from scanner.program.code import Code
+from scanner.program.name_hints import Words
+from scanner.program.syntax import called_name, words_in
 from scanner.secrets.names import secret_kind
 
 HINTS = ("rand", "choice", "sample", "uuid1", "time(", "now(", "b64encode", "hexdigest", "len(sessions")
@@ -49,7 +49,7 @@ def claims(subject: Subject) -> Iterator[Claim]:
 
 def _predictable(subject: Subject) -> Iterator[Claim]:
     code = subject.code
-    for call in code.reading.calls:
+    for call in code.index.calls:
         name = called_name(call)
         if name in _GENERATORS and _is_predictable(code, call) and (purpose := _secret_purpose(code, call)):
             yield subject.claim("weak-random", call, f"`{purpose}` comes from `{name}`, whose output can be predicted.")
@@ -63,8 +63,8 @@ def _is_predictable(code: Code, call: ir.Call) -> bool:
 def _derived(subject: Subject) -> Iterator[Claim]:
     """A token that is only the time, a count or the user's name, encoded or hashed with no secret."""
     code = subject.code
-    issued = [(each.name, each.value) for each in code.reading.stores if each.how in ("variable", "field")]
-    issued += [(code.name, each.value) for each in code.reading.returns if each.value]
+    issued = [(each.name, each.value) for each in code.index.stores if each.how in ("variable", "field")]
+    issued += [(code.name, each.value) for each in code.index.returns if each.value]
     for name, value in (each for each in issued if _ISSUED.ends(each[0])):
         nodes = list(ir.walk(value))
         written = (code.written(node) for node in nodes if isinstance(node, ir.Name) and not code.chosen(node))

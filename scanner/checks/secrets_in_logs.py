@@ -6,11 +6,10 @@ from collections.abc import Iterator
 from scanner.checks.subject import Subject, first
 from scanner.model import ir
 from scanner.model.findings import Claim
-from scanner.program.conduct.code import Code
+from scanner.program.code import Code
 from scanner.program.conduct.inputs import DECLARED, WHOLE
-from scanner.program.conduct.reading import operands
-from scanner.program.conduct.shapes import arguments_of, called_name, chain_names, last_name
-from scanner.program.conduct.vocabulary import PRIVATE_FIELD, Words, is_password
+from scanner.program.name_hints import PRIVATE_FIELD, Words, is_password
+from scanner.program.syntax import arguments_of, called_name, chain_names, last_name, operands
 from scanner.secrets.names import secret_kind
 
 HINTS = ("log", "print", ".info(", ".debug(", ".warn", ".error(")
@@ -29,7 +28,7 @@ def claims(subject: Subject) -> Iterator[Claim]:
 
 def _logged(subject: Subject) -> Iterator[Claim]:
     code = subject.code
-    for call in code.reading.calls:
+    for call in code.index.calls:
         name = called_name(call)
         logs = name in _LEVELS and chain_names(call)[0] not in ("messages", "Math", "math")
         # A script that prints a secret is handing it to the person who ran it.

@@ -6,11 +6,10 @@ from itertools import islice
 
 from scanner.checks.written_secrets import Found, row_of
 from scanner.model import ir
-from scanner.program.conduct.code import Code
-from scanner.program.conduct.reading import text_of
+from scanner.program.code import Code
 from scanner.program.conduct.records import sql_of
-from scanner.program.conduct.shapes import last_name, strings_in
-from scanner.program.conduct.vocabulary import ACCOUNT, Words
+from scanner.program.name_hints import ACCOUNT, Words
+from scanner.program.syntax import last_name, strings_in, text_of
 from scanner.secrets.literals import is_digest, is_secret
 from scanner.secrets.names import secret_kind
 from scanner.secrets.values import is_account_pair
@@ -29,7 +28,7 @@ def accounts_in(code: Code) -> list[Found]:
 
 def _tables(code: Code) -> Iterator[Found]:
     """`users = [("admin", "…")]`, `USERS = {"admin": "…"}` and `auth=("deploy", "…")`."""
-    for store in code.reading.stores:
+    for store in code.index.stores:
         value = store.value
         if (
             store.name == "auth"
@@ -72,7 +71,7 @@ def _are_logins(table: str, rows: Iterable[tuple[ir.Expr | None, ...]]) -> bool:
 
 def _looped(code: Code) -> Iterator[Found]:
     """`for name, password in [("ann", "…"), …]`."""
-    for binding in code.reading.bindings:
+    for binding in code.index.bindings:
         loop = binding.node
         if isinstance(loop, ir.Loop) and isinstance(loop.target, ir.Items) and secret_kind(binding.name) == "password":
             (owner, table), columns = code.written(loop.over), list(map(last_name, loop.target.items))
@@ -91,7 +90,7 @@ def _passwords_in(columns: list[str], rows: Iterable[tuple[ir.Expr, ...]]) -> tu
 
 def _seeded(code: Code) -> Iterator[Found]:
     """Literal rows that are bound to `INSERT INTO users (name, password) VALUES (?, ?)`."""
-    for call in code.reading.calls if "insert " in code.lower_text else ():
+    for call in code.index.calls if "insert " in code.lower_text else ():
         insert = _INSERT.match(sql_of(code, call)) if len(call.args) == 2 else None
         if insert is None or not insert[2] or not ACCOUNT.ends(insert[1]):
             continue
@@ -111,7 +110,7 @@ def _is_privileged_account(row: tuple[ir.Expr | None, ...]) -> bool:
 
 def _inserted(code: Code) -> Iterator[Found]:
     """SQL that adds an account."""
-    for string in code.reading.strings if "insert" in code.lower_text else ():
+    for string in code.index.strings if "insert" in code.lower_text else ():
         text = text_of(string) or ""
         for start in islice(_INSERT_START.finditer(text), _MOST_STATEMENTS):
             insert = _INSERT.match(text, start.start())

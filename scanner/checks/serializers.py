@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from scanner.checks.subject import Subject
 from scanner.model import ir
 from scanner.model.findings import Claim
-from scanner.program.conduct.code import Code
+from scanner.program.code import Code
 from scanner.program.conduct.records import fields_of
-from scanner.program.conduct.shapes import last_name, strings_in
-from scanner.program.conduct.vocabulary import ACCOUNT, PRIVILEGE, Words, is_privileged_field
+from scanner.program.name_hints import ACCOUNT, PRIVILEGE, Words, is_privileged_field
+from scanner.program.syntax import last_name, strings_in
 
 HINTS = ("fields =", "exclude =")
 
@@ -43,7 +43,7 @@ def claims(subject: Subject) -> Iterator[Claim]:
     listed -= set(strings_in(*restricted))
     if any(isinstance(node, ir.Name) and node.id == "fields" for node in ir.walk(*restricted)):
         listed &= _STORED_PASSWORDS  # `read_only_fields = fields`
-    listed -= {store.name for store in owner.reading.stores if store.how == "variable"}  # with options of their own
+    listed -= {store.name for store in owner.index.stores if store.how == "variable"}  # with options of their own
     library = "drf" if serializes else "django"
     grants = listed & _PRIVILEGED_FIELDS or (_SELF_SERVICE.within(owner.name) and any(map(is_privileged_field, listed)))
     is_for_staff = PRIVILEGE.within(owner.name, meta.unit_id.path) or subject.always("authorization")

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from scanner.checks.subject import Subject, first
 from scanner.model import ir
 from scanner.model.findings import Claim
-from scanner.program.conduct.code import Code
+from scanner.program.code import Code
 from scanner.program.conduct.records import is_returned
-from scanner.program.conduct.shapes import called_name, chain, key_read, last_name, receiver_of
-from scanner.program.conduct.vocabulary import Words
+from scanner.program.name_hints import Words
 from scanner.program.outline import outline_of
+from scanner.program.syntax import called_name, chain, key_read, last_name, receiver_of
 from scanner.secrets.names import secret_kind
 
 _MENTIONS_THE_SERVER = re.compile(r"environ|env\b|config|settings|secret|passw|\.meta\b")
@@ -43,7 +43,7 @@ def _exposed(subject: Subject) -> Iterator[Claim]:
 
 def _read_by(code: Code, mention: ir.Expr) -> tuple[ir.Expr, str]:
     """The value that is read, and what it is if it should stay on the server."""
-    dotted, parent = ir.dotted_name(mention) or "", code.reading.parent(mention)
+    dotted, parent = ir.dotted_name(mention) or "", code.index.parent(mention)
     holder, _, member = dotted.rpartition(".")
     call = parent if isinstance(parent, ir.Call) and parent.callee is mention else None
     if dotted in _HOLDERS and isinstance(parent, ir.Index):
@@ -62,18 +62,18 @@ def _if_secret(name: str) -> str:
 def _is_local(code: Code, mention: ir.Expr) -> bool:
     """A local variable called `settings` is more likely a user's."""
     *_, root = chain(mention)
-    return not isinstance(root, ir.Name) or (root.id != "request" and bool(code.reading.reaching(root)))
+    return not isinstance(root, ir.Name) or (root.id != "request" and bool(code.index.reaching(root)))
 
 
 def _is_sent(code: Code, value: ir.Expr) -> bool:
     """Whether it goes into the reply, and not to a function of the project that only needs it."""
-    calls = (outer for outer in code.reading.around(value) if isinstance(outer, ir.Call))
+    calls = (outer for outer in code.index.around(value) if isinstance(outer, ir.Call))
     return is_returned(code, value) and not any(map(code.callee, calls))
 
 
 def _files_sent(code: Code) -> Iterator[ir.Call]:
     """The database, a log or the settings, under a name that is written in the code."""
-    for call in code.reading.calls:
+    for call in code.index.calls:
         is_read = called_name(call) == "read"
         if called_name(call) in _FILE_SENDERS or (is_read and is_returned(code, call)):
             opened = code.written(receiver_of(call) or call)[1] if is_read else call

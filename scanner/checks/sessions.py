@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from scanner.checks.subject import Subject, described
 from scanner.model import ir
 from scanner.model.findings import Claim, Step
-from scanner.program.conduct.code import reach
+from scanner.program.code import reach
 from scanner.program.conduct.inputs import is_session
-from scanner.program.conduct.shapes import called_name, receiver_of
-from scanner.program.conduct.vocabulary import CREDENTIAL, SIGNED_IN, Words
+from scanner.program.name_hints import CREDENTIAL, SIGNED_IN, Words
+from scanner.program.syntax import called_name, receiver_of
 
 _STARTS_A_SESSION = Words("login auth_login alogin logIn new_session")
 _RENEWALS = Words("cycle flush regenerate invalidate clear")
@@ -18,10 +18,10 @@ _SERVER_SIDE_SESSIONS = ("django", "drf", "aiohttp", "express", "koa", "fastify"
 
 def kept_session(subject: Subject, step: Step) -> Iterator[Claim]:
     codes = reach(subject.code) if subject.route.framework in _SERVER_SIDE_SESSIONS else []
-    if any(_renews_the_session(call) for code in codes for call in code.reading.calls):
+    if any(_renews_the_session(call) for code in codes for call in code.index.calls):
         return
     for code in codes:
-        for store in code.reading.stores:
+        for store in code.index.stores:
             if is_session(store.holder) and store.how in ("item", "field") and SIGNED_IN.within(store.name):
                 message = "The user is signed in to the session that the browser already had, with no new id."
                 yield subject.claim("session-fixation", code.site(store.row), message, subject.entry(), step)
@@ -34,7 +34,7 @@ def _renews_the_session(call: ir.Call) -> bool:
 
 def chosen_session(subject: Subject) -> Iterator[Claim]:
     code = subject.code
-    setters = (call for call in code.reading.calls if called_name(call) in ("set_cookie", "cookie"))
+    setters = (call for call in code.index.calls if called_name(call) in ("set_cookie", "cookie"))
     for call in (
         each for each in setters if len(each.args) > 1 and "sess" in (code.string(each.args[0]) or "").lower()
     ):

@@ -12,10 +12,10 @@ from msgspec.structs import replace
 from scanner.checks.subject import Subject
 from scanner.model import ir
 from scanner.model.findings import Claim
-from scanner.program.conduct.code import Code
-from scanner.program.conduct.reading import Store, text_of
-from scanner.program.conduct.shapes import argument, called_name, chain_names, option, receiver_of, words_in
-from scanner.program.conduct.vocabulary import Words
+from scanner.program.code import Code
+from scanner.program.name_hints import Words
+from scanner.program.syntax import argument, called_name, chain_names, option, receiver_of, text_of, words_in
+from scanner.program.unit_index import Store
 
 
 class Setting(Struct, frozen=True, forbid_unknown_fields=True):
@@ -44,7 +44,7 @@ _ENVIRONMENT_READERS = Words("getenv env environ envbool config")
 
 def claims(subject: Subject) -> Iterator[Claim]:
     code = subject.code
-    for store in (*code.reading.stores, *_by_position(code)):
+    for store in (*code.index.stores, *_by_position(code)):
         for setting in _SETTINGS.get(store.name, ()):
             value, is_fallback = with_fallback(code, store.value)
             is_unsafe = any(
@@ -60,7 +60,7 @@ def claims(subject: Subject) -> Iterator[Claim]:
 
 def _by_position(code: Code) -> Iterator[Store]:
     """`set_header("Name", value)` and `app.run(host, port, debug)` store a value under a name too."""
-    for call in code.reading.calls:
+    for call in code.index.calls:
         if len(call.args) > 2 and called_name(call) == "run" and _is_flasks(code, call):
             yield Store("debug", call.args[2], "keyword", call, call.row)
         if called_name(call) == "serveIndex":
@@ -78,7 +78,7 @@ def _is_placed(code: Code, store: Store, setting: Setting) -> bool:
         return False
     holder = store.holder
     if isinstance(holder, ir.Entries):
-        outer = (node for node in code.reading.around(holder) if isinstance(node, ir.Call | ir.Assign))
+        outer = (node for node in code.index.around(holder) if isinstance(node, ir.Call | ir.Assign))
         found = next(outer, None)
         holder = found.targets[0] if isinstance(found, ir.Assign) else found
     if store.name == "debug" and store.how == "variable":  # a field of Pydantic's settings
@@ -94,7 +94,7 @@ def _is_placed(code: Code, store: Store, setting: Setting) -> bool:
 
 def is_for_development(code: Code, node: ir.Node) -> bool:
     """Whether the file, the class, the function or a condition around `node` says that it is not for production."""
-    tests = (outer.test for outer in code.reading.around(node) if isinstance(outer, ir.If))
+    tests = (outer.test for outer in code.index.around(node) if isinstance(outer, ir.If))
     words = {"class": _DEVELOPMENT, "function": _RUN_LOCALLY}.get(code.unit.kind)
     is_named = words is not None and words.within(code.unit.symbol)
     return is_named or is_in_file_named(code, _DEVELOPMENT) or any(map(_is_about_development, tests))

@@ -12,7 +12,7 @@ HINTS = ("def check_origin",)
 
 def claims(subject: Subject) -> Iterator[Claim]:
     code = subject.code
-    answers = [each.value for each in code.reading.returns] if code.name == "check_origin" else []
+    answers = [each.value for each in code.index.returns] if code.name == "check_origin" else []
     always = bool(answers) and all(isinstance(each, ir.Const) and each.value is True for each in answers)
-    if always and code.parent and not code.reading.branches and not is_for_development(code, code.reading.returns[0]):
+    if always and code.parent and not code.index.branches and not is_for_development(code, code.index.returns[0]):
         yield subject.claim("open-socket", code.head, "The WebSocket accepts connections from any site's page.")

@@ -15,13 +15,13 @@ from scanner.model import ir
 from scanner.model.findings import Claim, Severity, Step
 from scanner.model.ir import Site, UnitId
 from scanner.program.access_facts import AccessFacts
-from scanner.program.conduct.code import Code, code_of, reach
+from scanner.program.code import Code, code_of, reach
 from scanner.program.conduct.inputs import Input
-from scanner.program.conduct.shapes import arguments_of, called_name, last_name
-from scanner.program.conduct.vocabulary import OPEN_TO_ALL, RECOVERY, Words, is_password
+from scanner.program.name_hints import OPEN_TO_ALL, RECOVERY, Words, is_password
 from scanner.program.routes.route import GuardKind, RequestParameter, Route
 from scanner.program.routes.table import merged_parameters, seeds_of
 from scanner.program.symbols import Program
+from scanner.program.syntax import arguments_of, called_name, last_name
 
 T = TypeVar("T")
 
@@ -132,7 +132,7 @@ def described(source: Input) -> str:
 
 
 def _inputs_read(code: Code) -> set[Input]:
-    reading = code.reading
+    reading = code.index
     roots = [
         *reading.calls,
         *(branch.node.test for branch in reading.branches),
@@ -148,7 +148,7 @@ def subject_of(program: Program, unit_id: UnitId, access: AccessFacts) -> Subjec
     routes = access.serving(unit_id)
     parameters = merged_parameters(routes) if routes else _injected_parameters(program.unit(unit_id))
     code = code_of(program, unit_id, seeds_of(parameters))
-    if routes and code.language != "python" and any(called_name(call) == "<jsx>" for call in code.reading.calls):
+    if routes and code.language != "python" and any(called_name(call) == "<jsx>" for call in code.index.calls):
         routes = ()  # a page's components mostly run in the browser, where they guard nothing
     elif not routes and _looks_like_a_handler(code):
         routes = (Route(framework="", methods=(), path="", handler=unit_id, site=code.head),)
@@ -172,5 +172,5 @@ def _looks_like_a_handler(code: Code) -> bool:
         last_name(mark).endswith("handler") for mark in code.unit.decorators
     ):
         return False
-    results = (result.value for result in code.reading.returns)
+    results = (result.value for result in code.index.returns)
     return any(isinstance(value, ir.Call) and _RESPONSES.search(called_name(value)) for value in results)

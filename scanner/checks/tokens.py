@@ -5,9 +5,8 @@ from collections.abc import Iterator
 from scanner.checks.subject import Subject, first
 from scanner.model import ir
 from scanner.model.findings import Claim
-from scanner.program.conduct.code import Code
-from scanner.program.conduct.reading import text_of
-from scanner.program.conduct.shapes import argument, called_name, last_name, option, strings_in
+from scanner.program.code import Code
+from scanner.program.syntax import argument, called_name, last_name, option, strings_in, text_of
 
 HINTS = ("jwt", "decode(", "unverified")
 
@@ -19,7 +18,7 @@ def claims(subject: Subject) -> Iterator[Claim]:
     named = ("decode", "verify", "encode", "sign", "get_unverified_claims")
     calls = [
         call
-        for call in code.reading.calls
+        for call in code.index.calls
         if called_name(call) in named and code.library(call.callee).startswith(_LIBRARIES)
     ]
     reads = [call for call in calls if called_name(call) not in ("encode", "sign")]
@@ -40,7 +39,7 @@ def claims(subject: Subject) -> Iterator[Claim]:
 
 def _is_verified_later(code: Code, read: ir.Call) -> bool:
     token = ir.dotted_name(argument(read, 0))
-    later = (call for call in code.reading.calls if call.row > read.row and "verify" in called_name(call).lower())
+    later = (call for call in code.index.calls if call.row > read.row and "verify" in called_name(call).lower())
     return token is not None and any(
         token in map(ir.dotted_name, call.args) and not _fault(code, call) for call in later
     )
@@ -48,10 +47,10 @@ def _is_verified_later(code: Code, read: ir.Call) -> bool:
 
 def _decoded_by_hand(code: Code) -> Iterator[ir.Call]:
     """`json.loads(b64decode(token.split(".")[1]))`, of a token that the client sent."""
-    calls = code.reading.calls
+    calls = code.index.calls
     splits = (call for call in calls if called_name(call) == "split" and text_of(argument(call, 0)) == ".")
     for split in (call for call in splits if any(each.tells_who for each in code.chosen(call))):
-        holders = [each for each, _ in code.reading.onward(split, lambda *_: True) if isinstance(each, ir.Call)]
+        holders = [each for each, _ in code.index.onward(split, lambda *_: True) if isinstance(each, ir.Call)]
         if "loads" in map(called_name, holders) and code.words.isdisjoint({"hmac", "verify", "jwt", "digest"}):
             yield from (call for call in holders if called_name(call).endswith("b64decode"))
 
@@ -69,7 +68,7 @@ def _fault(code: Code, call: ir.Call) -> str | None:
     if {"HS", "RS"} <= {text[:2] for text in strings_in(listed)}:
         return "one key serves RSA and HMAC, so the public key can sign a token"
     named = (code.written(node)[1] for node in ir.walk(listed) if isinstance(node, ir.Name | ir.Index | ir.Call))
-    if "get_unverified_header" in code.text and not code.reading.comparisons and "alg" in map(last_name, named):
+    if "get_unverified_header" in code.text and not code.index.comparisons and "alg" in map(last_name, named):
         return "the token itself picks the algorithm"
     return None
 

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from scanner.model import ir
-from scanner.program.conduct.code import Code
+from scanner.program.code import Code
 from scanner.secrets.names import SecretKind
 
 

@@ -7,7 +7,7 @@ from scanner.context.presentation import Presentation, Section
 from scanner.languages import ANALYSED, lower
 from scanner.model.ir import UnitId
 from scanner.model.results import Skip
-from scanner.program.conduct.code import code_of
+from scanner.program.code import code_of
 from scanner.program.routes.table import merged_parameters, route_table, seeds_of
 from scanner.program.symbols import Program
 from scanner.rules import load_rules
@@ -48,7 +48,7 @@ class Concealer:
 
     def _search(self, unit_id: UnitId) -> tuple[str, ...]:
         code = code_of(self._program, unit_id)
-        if code.unit.parameters and code.reading.comparisons:  # a handler may compare a parameter under another name
+        if code.unit.parameters and code.index.comparisons:  # a handler may compare a parameter under another name
             routes = route_table(self._program).serving(unit_id)
             code = code_of(self._program, unit_id, seeds_of(merged_parameters(routes)))
         return tuple(sorted(secret_literals(code)))

@@ -13,12 +13,12 @@ from scanner.dataflow.values import UNKNOWN, Value, any_of
 from scanner.languages.python.frameworks.dependencies import is_injection, markers_of
 from scanner.model import ir
 from scanner.model.ir import Site, UnitId
-from scanner.program.conduct.code import code_of
-from scanner.program.conduct.shapes import argument, called_name
+from scanner.program.code import code_of
 from scanner.program.links import code_run
 from scanner.program.routes.index import registration_index
 from scanner.program.routes.table import route_table
 from scanner.program.symbols import Program
+from scanner.program.syntax import argument, called_name
 from scanner.program.targets import Definition, Instance
 
 _DEEPEST_DEPENDENCY = 3

@@ -1,4 +1,4 @@
-"""Reading a member of a value: an attribute, an entry or an item."""
+"""UnitIndex a member of a value: an attribute, an entry or an item."""
 
 from msgspec.structs import replace
 

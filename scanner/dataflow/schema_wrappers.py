@@ -6,7 +6,7 @@ from scanner.dataflow.values import Value, record
 from scanner.languages.javascript.frameworks.schemas import is_schema
 from scanner.languages.javascript.semantics.schemas import validated
 from scanner.model import ir
-from scanner.program.conduct.code import code_of
+from scanner.program.code import code_of
 from scanner.program.outline import spelling
 
 _HOLD_THE_INPUT = frozenset({"query", "body", "params", "data", "value", "input"})

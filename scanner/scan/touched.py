@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from scanner.dataflow.escaping import files_without_escaping
 from scanner.languages import is_test_path
 from scanner.model.ir import UnitId
-from scanner.program.conduct.code import code_of
+from scanner.program.code import code_of
 from scanner.program.edited_links import EditedLinkTable
 from scanner.program.routes.guards import ENTRY_METHODS, may_check
 from scanner.program.routes.heirs import holders, parts

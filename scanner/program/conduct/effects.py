@@ -6,9 +6,8 @@ from typing import Literal, NamedTuple
 
 from scanner.model import ir
 from scanner.model.ir import Expr, Site
-from scanner.program.conduct.code import Code, noted, reach
+from scanner.program.code import Code, noted, reach
 from scanner.program.conduct.inputs import is_session
-from scanner.program.conduct.reading import Store, text_of
 from scanner.program.conduct.records import (
     NOT_STORES,
     is_deleted,
@@ -19,9 +18,10 @@ from scanner.program.conduct.records import (
     is_table_of_accounts,
     model_listed,
 )
-from scanner.program.conduct.shapes import arguments_of, called_name, chain_names, fields_given, last_name, receiver_of
-from scanner.program.conduct.vocabulary import ACCOUNT, CONFIDENTIAL, Words, is_password, is_private
+from scanner.program.name_hints import ACCOUNT, CONFIDENTIAL, Words, is_password, is_private
 from scanner.program.outline import outline_of
+from scanner.program.syntax import arguments_of, called_name, chain_names, fields_given, last_name, receiver_of, text_of
+from scanner.program.unit_index import Store
 from scanner.secrets.names import words_of
 
 EffectKind = Literal[
@@ -82,8 +82,8 @@ def _own_effects(code: Code) -> list[Effect]:
 @noted
 def _private_data_shown(code: Code) -> list[Effect]:
     """Apart from the other effects, since it alone is asked of every handler."""
-    given = ((each.name, each.value, each.holder) for each in code.reading.stores if _is_a_field_of_a_reply(each))
-    texts = (each.value for each in code.reading.returns if code.depth == 0 and isinstance(each.value, ir.Concat))
+    given = ((each.name, each.value, each.holder) for each in code.index.stores if _is_a_field_of_a_reply(each))
+    texts = (each.value for each in code.index.returns if code.depth == 0 and isinstance(each.value, ir.Concat))
     found = []
     for name, value, holder in (*given, *(("", part, text) for text in texts for part in text.parts)):
         if isinstance(value, ir.Attribute) and value.name in ("password", "password_hash"):
@@ -102,9 +102,9 @@ def _is_a_field_of_a_reply(store: Store) -> bool:
 
 
 def _in_sql(code: Code) -> Iterator[Effect]:
-    for string in code.reading.strings:
+    for string in code.index.strings:
         text = (text_of(string) or "")[:1000]
-        is_whole = not isinstance(code.reading.parent(string), ir.Concat | ir.Binary) and "count(" not in text.lower()
+        is_whole = not isinstance(code.index.parent(string), ir.Concat | ir.Binary) and "count(" not in text.lower()
         if write := _SQL_WRITE.match(text):
             yield Effect("writes" if write[1] else "deletes", code.site(string), write[2])
         elif _SQL_PASSWORD_TEST.search(text):
@@ -118,7 +118,7 @@ def _kind_of_listing(model: str) -> EffectKind | None:
 
 
 def _in_calls(code: Code) -> Iterator[Effect]:
-    for call in code.reading.calls:
+    for call in code.index.calls:
         if call.row >= code.unit.signature_rows - 1 and (kind := _kind_of_call(code, call)):
             yield Effect(kind, code.site(call))
 
@@ -168,7 +168,7 @@ def holds_password(code: Code, expr: Expr) -> bool:
 
 
 def _in_stores(code: Code) -> Iterator[Effect]:
-    for assignment in code.reading.assignments:
+    for assignment in code.index.assignments:
         for target in assignment.targets:
             if (
                 isinstance(target, ir.Index)
@@ -184,7 +184,7 @@ def _in_stores(code: Code) -> Iterator[Effect]:
 
 def _kind_of_mention(code: Code, name: ir.Name) -> EffectKind | None:
     """`del users[key]` and `return users`, for a container that stands in for a table."""
-    parent = code.reading.parent(name)
+    parent = code.index.parent(name)
     if isinstance(parent, ir.Index):
         return "deletes" if parent.value is name and is_deleted(code, parent) and is_shared(code, name) else None
     is_whole = not isinstance(parent, ir.Attribute) or parent.name in ("values", "items")
@@ -193,7 +193,7 @@ def _kind_of_mention(code: Code, name: ir.Name) -> EffectKind | None:
 
 
 def _in_comparisons(code: Code) -> Iterator[Effect]:
-    for comparison in code.reading.comparisons:
+    for comparison in code.index.comparisons:
         if compares_password(code, comparison):
             yield Effect("checks a password", code.site(comparison))
 

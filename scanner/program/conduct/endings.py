@@ -3,9 +3,9 @@
 import re
 
 from scanner.model import ir
-from scanner.program.conduct.reading import Block
-from scanner.program.conduct.shapes import called_name, chain_names, last_name, words_in
-from scanner.program.conduct.vocabulary import Words
+from scanner.program.name_hints import Words
+from scanner.program.syntax import called_name, chain_names, last_name, words_in
+from scanner.program.unit_index import Block
 
 TURNING_AWAY = Words("login signin logged redirect abort error found authentication authorized allowed")
 

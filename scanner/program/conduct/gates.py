@@ -10,20 +10,11 @@ from msgspec import Struct
 
 from scanner.model import ir
 from scanner.model.ir import Expr, Site
-from scanner.program.conduct.code import Code, noted
+from scanner.program.code import Code, noted
 from scanner.program.conduct.endings import TURNING_AWAY, ending, has_status, refuses, stops
-from scanner.program.conduct.reading import Branch
-from scanner.program.conduct.shapes import called_name, last_name, strings_in, words_in
-from scanner.program.conduct.vocabulary import (
-    ACCESS_RULE,
-    ACCOUNT,
-    CSRF,
-    LOGIN,
-    PRIVILEGE,
-    THROTTLE,
-    Words,
-    is_password,
-)
+from scanner.program.name_hints import ACCESS_RULE, ACCOUNT, CSRF, LOGIN, PRIVILEGE, THROTTLE, Words, is_password
+from scanner.program.syntax import called_name, last_name, strings_in, words_in
+from scanner.program.unit_index import Branch
 
 # "authorization" asks for a role or a right, and "ownership" compares the user with a record or a parameter.
 GateKind = Literal["authentication", "authorization", "ownership", "csrf", "throttle"]
@@ -62,11 +53,11 @@ def gates_in(code: Code) -> tuple[Gate, ...]:
 
 def _own_gates(code: Code) -> Iterator[Gate]:
     exempt: list[str] = []
-    for branch in code.reading.branches:
+    for branch in code.index.branches:
         node = branch.node
         listed, unlisted = _paths_tested(code, node.test)
         if kind := _kind_of(code, branch):
-            for outer in code.reading.around(node):
+            for outer in code.index.around(node):
                 if isinstance(outer, ir.If):
                     more = _paths_tested(code, outer.test)
                     listed, unlisted = listed + more[0], unlisted + more[1]
@@ -76,19 +67,19 @@ def _own_gates(code: Code) -> Iterator[Gate]:
             if unlisted and not listed:  # `if not path.startswith("/admin"): return`
                 yield from _limited_to(code, branch, tuple(unlisted))
                 return
-    for catch in code.reading.catches:
+    for catch in code.index.catches:
         if refuses(catch.body) and "passw" not in code.lower_text and last_name(catch.caught) != "PermissionError":
             yield Gate("authentication", code.unit.symbol, code.site(catch), (), tuple(exempt))
 
 
 def _limited_to(code: Code, after: Branch, paths: tuple[str, ...]) -> Iterator[Gate]:
-    for branch in code.reading.branches:
+    for branch in code.index.branches:
         if branch.node.row > after.node.row and (kind := _kind_of(code, branch)):
             yield Gate(kind, code.unit.symbol, code.site(branch.node), paths)
 
 
 def _called_gates(code: Code) -> Iterator[Gate]:
-    for call in code.reading.calls:
+    for call in code.index.calls:
         if any(call is decorator for decorator in code.unit.decorators):
             continue
         entered = code.entering(call, seeded=False)
@@ -96,12 +87,12 @@ def _called_gates(code: Code) -> Iterator[Gate]:
             kind = code.program.rules.guards.get(code.library(call.callee))
             if kind in ("authentication", "authorization", "csrf", "throttle") and _is_statement(code, call):
                 yield Gate(kind, called_name(call), code.site(call))
-        elif re.search(r"raise|abort|throw", entered.text) or isinstance(code.reading.parent(call), ir.Return):
+        elif re.search(r"raise|abort|throw", entered.text) or isinstance(code.index.parent(call), ir.Return):
             yield from (Gate(g.kind, g.name, code.site(call), g.only, g.exempt) for g in gates_in(entered))
 
 
 def _is_statement(code: Code, call: ir.Call) -> bool:
-    return isinstance(code.reading.parent(call), ir.Evaluate)
+    return isinstance(code.index.parent(call), ir.Evaluate)
 
 
 def _kind_of(code: Code, branch: Branch) -> GateKind | None:

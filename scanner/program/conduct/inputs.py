@@ -4,9 +4,8 @@ from typing import Literal, NamedTuple
 
 from scanner.model import ir
 from scanner.model.ir import Expr
-from scanner.program.conduct.reading import text_of
-from scanner.program.conduct.shapes import called_name, chain_names, key_read, last_name, receiver_of
-from scanner.program.conduct.vocabulary import ACCOUNT, CREDENTIAL, CSRF, SIGNED_IN, Words
+from scanner.program.name_hints import ACCOUNT, CREDENTIAL, CSRF, SIGNED_IN, Words
+from scanner.program.syntax import called_name, chain_names, key_read, last_name, receiver_of, text_of
 from scanner.secrets.names import words_of
 
 Channel = Literal["path", "query", "body", "cookie", "header", "identity"]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from scanner.model import ir
 from scanner.model.ir import Expr
-from scanner.program.conduct.code import Code
+from scanner.program.code import Code
 from scanner.program.conduct.inputs import Input
 from scanner.program.conduct.meetings import (
     entered_by,
@@ -16,10 +16,9 @@ from scanner.program.conduct.meetings import (
     looks_at_the_user,
     meets_the_user,
 )
-from scanner.program.conduct.reading import text_of
 from scanner.program.conduct.records import is_deleted, is_shared, is_store, model_in, sql_of
-from scanner.program.conduct.shapes import arguments_of, called_name, chain, chain_names, last_name, receiver_of
-from scanner.program.conduct.vocabulary import Words
+from scanner.program.name_hints import Words
+from scanner.program.syntax import arguments_of, called_name, chain, chain_names, last_name, receiver_of, text_of
 from scanner.secrets.names import words_of
 
 _FETCHES = re.compile(r"(?:a?get|find|filter|where|delete|remove|update|fetch|load|select|first|pop)(?:_|[A-Z]|$)")
@@ -49,7 +48,7 @@ def names_a_record(source: Input) -> bool:
 
 def lookups_in(code: Code) -> Iterator[tuple[Expr, Lookup]]:
     """Each lookup that the user plays no part in, with the expression of `code` that gives its result."""
-    for call in code.reading.calls:
+    for call in code.index.calls:
         key = next((each for given in arguments_of(call) for each in code.chosen(given) if names_a_record(each)), None)
         if key is None:
             continue
@@ -67,7 +66,7 @@ def lookups_in(code: Code) -> Iterator[tuple[Expr, Lookup]]:
             )
             if lookup := next(inner, None) or _by_name(code, call, whole, key):
                 yield whole, _with_model_given(code, call, lookup)
-    for value in (*(each.value for each in code.reading.bindings), *(each.value for each in code.reading.returns)):
+    for value in (*(each.value for each in code.index.bindings), *(each.value for each in code.index.returns)):
         for item in (node for node in ir.walk(value) if isinstance(node, ir.Index) and is_shared(code, node.value)):
             keys = filter(names_a_record, code.chosen(item.key))
             yield from ((item, Lookup(code, item, key, last_name(item.value))) for key in keys)
@@ -84,13 +83,13 @@ def _deleted_entries(code: Code) -> Iterator[tuple[Expr, Lookup]]:
 
 def _searches(code: Code) -> Iterator[tuple[Expr, Lookup]]:
     """`for order in ORDERS: if order["id"] == order_id`, where a list stands in for a table."""
-    for test in (each for each in code.reading.comparisons if each.op == "=="):
+    for test in (each for each in code.index.comparisons if each.op == "=="):
         for field, wanted in ((test.left, test.right), (test.right, test.left)):
             *_, row = chain(field)
             if not isinstance(row, ir.Name) or not _ID.ends(last_name(field)) or row is field:
                 continue
-            tables = [each.value for each in code.reading.reaching(row) if is_shared(code, each.value)]
-            if tables and not looks_at_the_user(code) and not any(map(code.tells_who, code.reading.comparisons)):
+            tables = [each.value for each in code.index.reaching(row) if is_shared(code, each.value)]
+            if tables and not looks_at_the_user(code) and not any(map(code.tells_who, code.index.comparisons)):
                 keys = filter(names_a_record, code.chosen(wanted))
                 yield from ((field, Lookup(code, field, key, last_name(tables[0]), is_search=True)) for key in keys)
 
@@ -112,7 +111,7 @@ def _by_name(code: Code, call: ir.Call, whole: Expr, key: Input) -> Lookup | Non
 
 def _whole_chain(code: Code, call: ir.Call) -> Expr:
     whole: Expr = call
-    for outer in code.reading.around(call):
+    for outer in code.index.around(call):
         if not (isinstance(outer, ir.Attribute) or (isinstance(outer, ir.Call) and outer.callee is whole)):
             break
         whole = outer

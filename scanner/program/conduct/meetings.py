@@ -2,12 +2,11 @@
 
 from scanner.model import ir
 from scanner.model.ir import Expr
-from scanner.program.conduct.code import Code, code_of, reach
+from scanner.program.code import Code, code_of, reach
 from scanner.program.conduct.inputs import Input
 from scanner.program.conduct.outcomes import SHOWS, is_changed
-from scanner.program.conduct.reading import operands
-from scanner.program.conduct.shapes import arguments_of, called_name, chain_names, key_read, receiver_of
-from scanner.program.conduct.vocabulary import ACCESS_RULE, Words
+from scanner.program.name_hints import ACCESS_RULE, Words
+from scanner.program.syntax import arguments_of, called_name, chain_names, key_read, operands, receiver_of
 
 _RECORDS = Words("audit log logger logging track notify flash messages emit warning activity")
 _CREATES = Words("create add insert append")
@@ -48,9 +47,9 @@ def heeds_the_user(code: Code, call: ir.Call) -> bool:
     if entered is None or code.tells_who(receiver_of(call)):
         return True
     for each in reach(entered):
-        if not each.unit.body or looks_at_the_user(each) or any(map(each.tells_who, each.reading.comparisons)):
+        if not each.unit.body or looks_at_the_user(each) or any(map(each.tells_who, each.index.comparisons)):
             return True
-        for inner in each.reading.calls:
+        for inner in each.index.calls:
             is_handed_on = any(map(each.tells_who, arguments_of(inner))) and each.entering(inner) is None
             if is_handed_on and _may_check(inner) and not _creates(inner):
                 return True
@@ -63,23 +62,21 @@ def _creates(call: ir.Call) -> bool:
 
 
 def looks_at_the_user(code: Code) -> bool:
-    return any(code.tells_who(branch.node.test) for branch in code.reading.branches)
+    return any(code.tells_who(branch.node.test) for branch in code.index.branches)
 
 
 def meets_the_user(code: Code, result: Expr, key: Input) -> bool:
     """Whether the record or its key meets the user: in a comparison, in a query or as arguments of one call."""
-    holders = (holder for holder, _ in code.reading.onward(result, lambda *_: True))
+    holders = (holder for holder, _ in code.index.onward(result, lambda *_: True))
     calls = [each for each in holders if isinstance(each, ir.Call) and _may_check(each)]
-    checks = (
-        each for each in code.reading.calls if isinstance(code.reading.parent(each), ir.Evaluate | ir.If | ir.Unary)
-    )
+    checks = (each for each in code.index.calls if isinstance(code.index.parent(each), ir.Evaluate | ir.If | ir.Unary))
     helpers = (
         each
         for each in checks
         if _may_check(each)
         and (code.callee(each) or _is_named_as_a_check(each) or called_name(each).endswith(("_or_404", "exists")))
     )
-    meetings: list[ir.Call | ir.Binary] = [*calls, *code.reading.comparisons, *helpers]
+    meetings: list[ir.Call | ir.Binary] = [*calls, *code.index.comparisons, *helpers]
     for meeting in meetings:
         inputs = code.inputs(meeting)
         if not any(each.field == key.field for each in inputs):

@@ -4,10 +4,10 @@ import re
 
 from scanner.model import ir
 from scanner.model.ir import Expr
-from scanner.program.conduct.code import Code
+from scanner.program.code import Code
 from scanner.program.conduct.records import is_deleted, sends, sql_of
-from scanner.program.conduct.shapes import called_name, chain, chain_names, last_name
-from scanner.program.conduct.vocabulary import Words
+from scanner.program.name_hints import Words
+from scanner.program.syntax import called_name, chain, chain_names, last_name
 from scanner.secrets.names import words_of
 
 _FETCHES_TO_CHANGE = re.compile(r"delete|update|remove|pop|findByIdAnd|findOneAnd")
@@ -18,7 +18,7 @@ _ACTS = Words("update delete remove edit modify cancel approve reject refund clo
 
 def is_shown(code: Code, result: Expr) -> bool:
     """Whether anything of the record gets into the reply."""
-    onward = code.reading.onward(result, lambda call, _: "redirect" not in called_name(call).lower())
+    onward = code.index.onward(result, lambda call, _: "redirect" not in called_name(call).lower())
     return any(
         isinstance(holder, ir.Return)
         or (isinstance(holder, ir.Call) and (sends(holder) or SHOWS.within(called_name(holder))))
@@ -28,12 +28,12 @@ def is_shown(code: Code, result: Expr) -> bool:
 
 def is_acted_on(code: Code, result: Expr) -> bool:
     """Whether the record itself is handed to a function, or one of its methods is called."""
-    for use in (use for bound in code.reading.bindings if bound.value is result for use in bound.uses):
-        holder = code.reading.parent(use)
-        holder = code.reading.parent(holder) if isinstance(holder, ir.Keyword) else holder
+    for use in (use for bound in code.index.bindings if bound.value is result for use in bound.uses):
+        holder = code.index.parent(use)
+        holder = code.index.parent(holder) if isinstance(holder, ir.Keyword) else holder
         if isinstance(holder, ir.Attribute):
             holder = (
-                outer if isinstance(outer := code.reading.parent(holder), ir.Call) and outer.callee is holder else None
+                outer if isinstance(outer := code.index.parent(holder), ir.Call) and outer.callee is holder else None
             )
         if isinstance(holder, ir.Call):
             return True
@@ -42,9 +42,7 @@ def is_acted_on(code: Code, result: Expr) -> bool:
 
 def is_only_tested(code: Code, result: Expr) -> bool:
     """Whether all that is learnt is that the record exists."""
-    holders = [
-        holder for holder, _ in code.reading.onward(result, lambda *_: True) if not isinstance(holder, ir.Assign)
-    ]
+    holders = [holder for holder, _ in code.index.onward(result, lambda *_: True) if not isinstance(holder, ir.Assign)]
     tested = bool(holders) and all(isinstance(holder, ir.If | ir.Unary | ir.Binary) for holder in holders)
     return tested or last_name(result) in ("exists", "count")
 
@@ -56,7 +54,7 @@ def is_changed(code: Code, result: Expr) -> bool:
         return True
     if isinstance(result, ir.Call) and sql_of(code, result).lstrip()[:6].lower() in ("update", "delete"):
         return True
-    onward = list(code.reading.onward(result, lambda *_: False))
+    onward = list(code.index.onward(result, lambda *_: False))
     edits = [holder for holder, part in onward if isinstance(holder, ir.Assign) and part is not holder.value]
     only_counts = bool(edits) and all(map(_counts_up, edits))
     return any(
@@ -83,9 +81,7 @@ def _is_edited_by(code: Code, call: ir.Call, given: ir.Node) -> bool:
     if callee is None:
         return False
     names = {name for name, value in code.passed(call, callee) if value is given}
-    return any(
-        each.how == "field" and ir.dotted_name(each.holder) in names for each in code.other(callee).reading.stores
-    )
+    return any(each.how == "field" and ir.dotted_name(each.holder) in names for each in code.other(callee).index.stores)
 
 
 def _counts_up(assignment: ir.Assign) -> bool:
@@ -97,5 +93,5 @@ def _counts_up(assignment: ir.Assign) -> bool:
 def _is_a_literal(code: Code, expr: Expr) -> bool:
     """Whether `expr` is part of a dictionary that was written out here, and that merely holds the record."""
     *_, root = chain(expr)
-    bindings = code.reading.reaching(root) if isinstance(root, ir.Name) else ()
+    bindings = code.index.reaching(root) if isinstance(root, ir.Name) else ()
     return any(each.exact and isinstance(each.value, ir.Entries) for each in bindings)

@@ -1,10 +1,10 @@
 """Whether the records of a model belong to someone, by the fields that it declares."""
 
 from scanner.model import ir
-from scanner.program.conduct.code import Code
+from scanner.program.code import Code
 from scanner.program.conduct.records import declarations_of
-from scanner.program.conduct.shapes import called_name, last_name, words_in
-from scanner.program.conduct.vocabulary import ACCOUNT, PERSONAL, PUBLISHED, Words
+from scanner.program.name_hints import ACCOUNT, PERSONAL, PUBLISHED, Words
+from scanner.program.syntax import called_name, last_name, words_in
 from scanner.secrets.names import words_of
 
 OWNER = Words(

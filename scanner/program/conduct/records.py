@@ -2,9 +2,9 @@
 
 from scanner.model import ir
 from scanner.model.ir import Expr
-from scanner.program.conduct.code import Code
-from scanner.program.conduct.shapes import called_name, chain, chain_names, last_name, strings_in
-from scanner.program.conduct.vocabulary import ACCOUNT, Words
+from scanner.program.code import Code
+from scanner.program.name_hints import ACCOUNT, Words
+from scanner.program.syntax import called_name, chain, chain_names, last_name, strings_in
 from scanner.program.targets import Definition, Variable
 from scanner.secrets.names import words_of
 
@@ -45,7 +45,7 @@ def model_in(query: Expr, depth: int = 2) -> Expr | None:
 def is_shared(code: Code, expr: Expr | None) -> bool:
     """Whether `expr` is part of a container at the top of a module, which small programs use as their database."""
     *_, root = chain(expr) if expr else (None,)
-    if not isinstance(root, ir.Name) or code.reading.reaching(root):
+    if not isinstance(root, ir.Name) or code.index.reaching(root):
         return False
     target = code.program.resolve(code.unit_id, root)
     if not isinstance(target, Variable) or code.program.unit(target.unit_id).kind != "statement":
@@ -98,9 +98,7 @@ def fields_of(model: Code | None) -> list[str]:
 def rows_served(view: Code) -> tuple[Code, Expr] | None:
     """The model or the query that a generic view serves, with where it is written."""
     hook = view.method("get_queryset")
-    returned = (
-        ((view.other(hook), each.value) for each in view.other(hook).reading.returns if each.value) if hook else ()
-    )
+    returned = ((view.other(hook), each.value) for each in view.other(hook).index.returns if each.value) if hook else ()
     return view.member("queryset") or view.member("model") or next(iter(returned), None)
 
 
@@ -113,7 +111,7 @@ def is_stored_field(code: Code, value: Expr) -> bool:
 
 def is_returned(code: Code, value: Expr) -> bool:
     """Whether `value` goes into what the function returns or sends."""
-    onward = code.reading.onward(value, lambda call, _: _SENDERS.within(called_name(call)))
+    onward = code.index.onward(value, lambda call, _: _SENDERS.within(called_name(call)))
     return any(isinstance(holder, ir.Return) or (isinstance(holder, ir.Call) and sends(holder)) for holder, _ in onward)
 
 

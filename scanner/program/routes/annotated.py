@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from typing import ClassVar
 
 from scanner.model import ir
-from scanner.program.conduct.code import Code
-from scanner.program.conduct.shapes import chain_names, option
+from scanner.program.code import Code
 from scanner.program.routes.decorated import written_path
 from scanner.program.routes.framework import Framework
 from scanner.program.routes.registration import Endpoint, Layer, Proof, Registration, group, items_of, layer_of
 from scanner.program.routes.route import Channel, RequestParameter
+from scanner.program.syntax import chain_names, option
 
 _OPEN_MARKS = frozenset({"Public", "SkipAuth", "AllowAnonymous", "PermitAll"})
 _PATH_OPTIONS = ("path", "value")

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from scanner.model import ir
-from scanner.program.conduct.code import Code
-from scanner.program.conduct.shapes import argument, called_name, option, receiver_of
+from scanner.program.code import Code
 from scanner.program.routes.framework import Framework
 from scanner.program.routes.registration import HTTP_METHODS, Endpoint, group, methods_of, router_key
+from scanner.program.syntax import argument, called_name, option, receiver_of
 
 _DECORATORS = frozenset({*HTTP_METHODS, "route", "api_route", "websocket", "view"})
 # Libraries whose routing is written like that of a framework that the table knows.

@@ -6,9 +6,8 @@ from collections.abc import Iterable, Iterator
 from msgspec.structs import replace
 
 from scanner.model import ir
-from scanner.program.conduct.code import Code
-from scanner.program.conduct.shapes import called_name
-from scanner.program.conduct.vocabulary import ACCOUNT
+from scanner.program.code import Code
+from scanner.program.name_hints import ACCOUNT
 from scanner.program.routes.registration import (
     HTTP_METHODS,
     Endpoint,
@@ -20,6 +19,7 @@ from scanner.program.routes.registration import (
     path_parameters,
 )
 from scanner.program.routes.route import RequestParameter
+from scanner.program.syntax import called_name
 from scanner.program.targets import Definition
 
 _TENANTS = ("project", "organization", "org", "team", "tenant", "workspace")

@@ -6,9 +6,9 @@ from typing import NamedTuple
 from scanner.languages.python.frameworks.dependencies import injected_layers
 from scanner.model import ir
 from scanner.model.ir import UnitId
-from scanner.program.conduct.code import Code, code_of
+from scanner.program.code import Code, code_of
 from scanner.program.conduct.gates import Gate, gates_in
-from scanner.program.conduct.vocabulary import ACCESS_RULE, CSRF, THROTTLE, Words
+from scanner.program.name_hints import ACCESS_RULE, CSRF, THROTTLE, Words
 from scanner.program.routes.framework import decorator_layers
 from scanner.program.routes.registration import Layer, layer_of
 from scanner.program.routes.route import ACCESS_KINDS, Guard, GuardKind
@@ -60,7 +60,7 @@ def guards_in_body(handler: Code) -> Iterator[Guard]:
 
 def guards_of_delegates(handler: Code) -> Iterator[Guard]:
     """The decorators of the views that a handler hands the request to."""
-    for result in handler.reading.returns:
+    for result in handler.index.returns:
         if isinstance(result.value, ir.Call) and (callee := handler.callee(result.value)):
             view = handler.other(callee)
             for layer in (layer for mark in view.unit.decorators for layer in decorator_layers(view, mark)):
@@ -100,7 +100,7 @@ def _wrapped_layers(code: Code) -> Iterator[Layer]:
     """A decorator made of others: `return login_required(view)`."""
     if any(parameter.name in ("request", "req") for parameter in code.unit.parameters):
         return
-    for result in code.reading.returns:
+    for result in code.index.returns:
         value = result.value and code.written(result.value)
         while value and value[0] is code and isinstance(call := value[1], ir.Call) and (call.args or call.keywords):
             layer = layer_of(code, call.callee)
@@ -119,14 +119,14 @@ def may_check(code: Code) -> bool:
     parts = [code]
     for part in parts:
         parts += [code.other(child) for child in code.program.children(part.unit_id)][: 20 - len(parts)]
-    acts = any(part.reading.branches or part.reading.catches or part.returned or _runs_checks(part) for part in parts)
+    acts = any(part.index.branches or part.index.catches or part.returned or _runs_checks(part) for part in parts)
     return acts or (len(parts) == 1 and len(code.unit.text) <= code.unit.signature_rows)
 
 
 def _runs_checks(code: Code) -> bool:
     """`for permission in self.permissions: permission(request)`, where the checks are handed in and raise."""
-    named = (call.callee for call in code.reading.calls if isinstance(call.callee, ir.Name))
-    return any(isinstance(each.node, ir.Loop) for name in named for each in code.reading.reaching(name))
+    named = (call.callee for call in code.index.calls if isinstance(call.callee, ir.Name))
+    return any(isinstance(each.node, ir.Loop) for name in named for each in code.index.reaching(name))
 
 
 def _kind_by_name(name: str) -> GuardKind | None:

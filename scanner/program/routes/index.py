@@ -9,7 +9,7 @@ from functools import cache, cached_property, partial
 from scanner.languages import is_test_path
 from scanner.languages.frameworks import FRAMEWORKS
 from scanner.model.ir import Module, Unit, UnitId
-from scanner.program.conduct.code import code_of
+from scanner.program.code import code_of
 from scanner.program.edited_links import EditedLinkTable
 from scanner.program.paths import folder_of, folders_above
 from scanner.program.routes.framework import Framework

@@ -9,10 +9,10 @@ from msgspec import Struct
 
 from scanner.model import ir
 from scanner.model.ir import Expr, Node, Site, UnitId
-from scanner.program.conduct.code import Code
-from scanner.program.conduct.shapes import called_name, last_row
+from scanner.program.code import Code
 from scanner.program.outline import spelling
 from scanner.program.routes.route import GuardKind, ValidatedField
+from scanner.program.syntax import called_name, last_row
 from scanner.program.targets import Definition, Instance, Library, Target, Variable
 from scanner.program.trails import Trail
 
@@ -118,7 +118,7 @@ def variable_key(code: Code, name: str) -> str:
 
 def assigned_key(code: Code, value: Node) -> str | None:
     """The key of the variable that `value` is assigned to, alone or in a list."""
-    assignment = next((node for node in code.reading.around(value) if isinstance(node, ir.Assign)), None)
+    assignment = next((node for node in code.index.around(value) if isinstance(node, ir.Assign)), None)
     target = assignment.targets[0] if assignment else None
     return variable_key(code, spelling(target)) if isinstance(target, ir.Name | ir.Attribute) else None
 
@@ -128,7 +128,7 @@ def proof_of(code: Code, *nodes: Node) -> Proof:
     rows: set[Site] = set()
     trail: Trail = set()
     for node in nodes:
-        statement = next((outer for outer in code.reading.around(node) if isinstance(outer, ir.Stmt)), node)
+        statement = next((outer for outer in code.index.around(node) if isinstance(outer, ir.Stmt)), node)
         rows.update(map(code.site, (statement.row, *range(node.row, last_row(node) + 1))))
         for name in (part for part in ir.walk(node) if isinstance(part, ir.Name)):
             target = code.program.resolver.resolve(code.unit_id, name, trail)

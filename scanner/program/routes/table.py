@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from scanner.languages.frameworks import FRAMEWORKS
 from scanner.model.ir import Site, UnitId
-from scanner.program.conduct.code import Code, Seeds, code_of
+from scanner.program.code import Code, Seeds, code_of
 from scanner.program.conduct.inputs import DECLARED, WHOLE, Input
 from scanner.program.routes.framework import decorator_layers
 from scanner.program.routes.guards import guards_in_body, guards_of_delegates, recognise

@@ -5,8 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from scanner.languages.javascript.frameworks.node import handler_of, layers_in, parameter_key
 from scanner.model import ir
-from scanner.program.conduct.code import Code
-from scanner.program.conduct.shapes import called_name, chain, last_name, receiver_of, strings_in
+from scanner.program.code import Code
 from scanner.program.outline import spelling
 from scanner.program.routes.decorated import written_path
 from scanner.program.routes.framework import Framework
@@ -21,6 +20,7 @@ from scanner.program.routes.registration import (
     router_key,
 )
 from scanner.program.routes.route import RequestParameter
+from scanner.program.syntax import called_name, chain, last_name, receiver_of, strings_in
 
 _ANY_METHOD = frozenset({"handle", "handlefunc", "any", "all"})
 _SUBROUTERS = frozenset({"Group", "Route", "PathPrefix"})
@@ -32,7 +32,7 @@ class GoHttp(Framework):
     hint = re.compile(rf"\.(?:{'|'.join(HTTP_METHODS)}|any|all|handle|handlefunc|use|group|route|pathprefix)\(", re.I)
 
     def registrations(self, code: Code) -> Iterator[Registration]:
-        for call in code.reading.calls:
+        for call in code.index.calls:
             name = called_name(call)
             if not call.args:
                 continue
@@ -53,7 +53,7 @@ class GoHttp(Framework):
         handler, wrappers = handler_of(code, call.args[position])
         if handler is None or path[:1] not in "/*" or (not path and verb in _ANY_METHOD):
             return
-        after = (c for c in code.reading.around(call) if isinstance(c, ir.Call) and called_name(c) == "Methods")
+        after = (c for c in code.index.around(call) if isinstance(c, ir.Call) and called_name(c) == "Methods")
         listed = [name for outer in after for arg in outer.args for name in strings_in(arg) or [last_name(arg)[6:]]]
         inline = [
             arg
@@ -84,7 +84,7 @@ def _router(code: Code, call: ir.Call) -> str:
     receiver = receiver_of(call)
     while isinstance(receiver, ir.Call) and called_name(receiver) == "With":
         receiver = receiver_of(receiver)
-    for outer in code.reading.around(call):
+    for outer in code.index.around(call):
         if isinstance(outer, ir.Lambda) and spelling(receiver) in (parameter.name for parameter in outer.parameters):
             return _callback_key(code, outer)
     return router_key(code, receiver)

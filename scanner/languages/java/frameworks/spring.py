@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 
 from scanner.model import ir
-from scanner.program.conduct.code import Code
-from scanner.program.conduct.shapes import called_name, receiver_of, strings_in
+from scanner.program.code import Code
 from scanner.program.routes.annotated import ControllerFramework, mark_name
 from scanner.program.routes.registration import HTTP_METHODS, Endpoint, Layer, Middleware, Proof, Registration, group
 from scanner.program.routes.route import GuardKind
+from scanner.program.syntax import called_name, receiver_of, strings_in
 
 _SERVLET_METHODS = {f"do{method.title()}": method.upper() for method in HTTP_METHODS}
 _MATCHERS = frozenset({"requestMatchers", "antMatchers", "mvcMatchers", "anyRequest"})
@@ -41,7 +41,7 @@ class Spring(ControllerFramework):
         servlet = ir.UnitId(code.unit_id.path, code.unit.parent or "")
         if code.name in _SERVLET_METHODS and code.program.has(servlet) and "HttpServletRequest" in code.text:
             yield self._servlet(code, code.other(servlet))
-        for call in code.reading.calls:
+        for call in code.index.calls:
             matcher = receiver_of(call)
             if called_name(call) in _DECISIONS and isinstance(matcher, ir.Call) and called_name(matcher) in _MATCHERS:
                 yield from self._security_rule(code, call, matcher)

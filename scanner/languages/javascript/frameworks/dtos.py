@@ -4,9 +4,9 @@ import re
 
 from scanner.languages.javascript.frameworks.schemas import ITEMS, Shape, is_schema, matching, shape_of
 from scanner.model import ir
-from scanner.program.conduct.code import Code
-from scanner.program.conduct.shapes import called_name
+from scanner.program.code import Code
 from scanner.program.routes.annotated import mark_name
+from scanner.program.syntax import called_name
 
 VALIDATING_PIPE = re.compile(r"\w*Valid\w*Pipe|Zod\w*Pipe")
 

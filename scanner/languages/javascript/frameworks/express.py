@@ -23,8 +23,7 @@ from scanner.languages.javascript.frameworks.schemas import entries_of
 from scanner.languages.javascript.frameworks.validation import validated_fields
 from scanner.languages.turns import turn_of
 from scanner.model import ir
-from scanner.program.conduct.code import Code
-from scanner.program.conduct.shapes import called_name, last_name, option, receiver_of
+from scanner.program.code import Code
 from scanner.program.routes.decorated import written_path
 from scanner.program.routes.registration import (
     Endpoint,
@@ -36,6 +35,7 @@ from scanner.program.routes.registration import (
     items_of,
     proof_of,
 )
+from scanner.program.syntax import called_name, last_name, option, receiver_of
 
 FASTIFY_HOOKS = ("onRequest", "preParsing", "preValidation", "preHandler")
 _APPS = frozenset({"express()", "express.Application()", "express.Express()", "koa()", "restify.createServer()"})
@@ -49,7 +49,7 @@ class Express(NodeFramework):
         """Middleware reaches only what is registered after it."""
         served: set[str] = set()
         late: defaultdict[str, tuple[Layer, ...]] = defaultdict(tuple)
-        for call in sorted(code.reading.calls, key=_place_in_source):
+        for call in sorted(code.index.calls, key=_place_in_source):
             for found in _registered_by(code, call):
                 if code.unit.kind == "statement" and not code.unit.binds:
                     found = replace(found, turn=Turn(f"{code.unit_id.path} {found.router}", turn_of(code.unit)))

@@ -16,10 +16,10 @@ from scanner.languages.javascript.frameworks.node import (
 )
 from scanner.languages.javascript.frameworks.validation import validated_fields
 from scanner.model import ir
-from scanner.program.conduct.code import Code
-from scanner.program.conduct.shapes import called_name, option
+from scanner.program.code import Code
 from scanner.program.routes.decorated import written_path
 from scanner.program.routes.registration import Endpoint, Middleware, Mount, Registration, methods_of, proof_of
+from scanner.program.syntax import called_name, option
 
 
 class Fastify(NodeFramework):
@@ -27,7 +27,7 @@ class Fastify(NodeFramework):
     hint = re.compile(r"\.(?:route|register|addHook)\b")
 
     def registrations(self, code: Code) -> Iterator[Registration]:
-        for call in code.reading.calls:
+        for call in code.index.calls:
             name = called_name(call)
             if name not in ("route", "register", "addHook") or not call.args or not is_router(code, router_of(call)):
                 continue

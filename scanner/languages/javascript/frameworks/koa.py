@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 
 from scanner.languages.javascript.frameworks.node import NodeFramework, identity, library_of
-from scanner.program.conduct.code import Code
-from scanner.program.conduct.shapes import called_name, option, receiver_of
+from scanner.program.code import Code
 from scanner.program.routes.decorated import written_path
 from scanner.program.routes.registration import Registration, Router, proof_of
+from scanner.program.syntax import called_name, option, receiver_of
 
 
 class Koa(NodeFramework):
@@ -15,7 +15,7 @@ class Koa(NodeFramework):
     hint = re.compile(r"\bprefix\b")
 
     def registrations(self, code: Code) -> Iterator[Registration]:
-        for call in code.reading.calls:
+        for call in code.index.calls:
             is_setter = called_name(call) == "prefix" and bool(call.args)
             router, prefix = (receiver_of(call), call.args[0]) if is_setter else (call, option(call, "prefix"))
             if prefix is not None and library_of(code, router) == self.name:

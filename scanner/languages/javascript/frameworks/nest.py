@@ -5,8 +5,7 @@ from collections.abc import Iterator
 
 from scanner.languages.javascript.frameworks.dtos import VALIDATING_PIPE
 from scanner.model import ir
-from scanner.program.conduct.code import Code
-from scanner.program.conduct.shapes import called_name, last_name
+from scanner.program.code import Code
 from scanner.program.routes.annotated import ControllerFramework, mark_name
 from scanner.program.routes.decorated import written_path
 from scanner.program.routes.registration import (
@@ -20,6 +19,7 @@ from scanner.program.routes.registration import (
     proof_of,
 )
 from scanner.program.routes.route import Channel, RequestParameter
+from scanner.program.syntax import called_name, last_name
 
 GLOBAL_PIPES = group("nest pipes")  # those that validate
 _NAMES_THE_USER = re.compile(r"User|Account|Principal|Session|Auth|Claims|Jwt|^Me$")
@@ -43,7 +43,7 @@ class Nest(ControllerFramework):
 
     def registrations(self, code: Code) -> Iterator[Registration]:
         yield from super().registrations(code)
-        for call in code.reading.calls:
+        for call in code.index.calls:
             if called_name(call) == "useGlobalGuards":
                 layers = tuple(layer_of(code, guard) for guard in call.args)
                 yield Middleware(router=group(self.name), layers=layers, proof=proof_of(code, call))
@@ -51,7 +51,7 @@ class Nest(ControllerFramework):
                 yield from _global_pipes(code, call.args)
             elif called_name(call) == "setGlobalPrefix" and call.args:
                 yield Router(router=self.name, prefix=written_path(code, call.args[0]), proof=proof_of(code, call))
-        for store in code.reading.stores:
+        for store in code.index.stores:
             if store.name in ("useClass", "useValue", "useFactory") and _provides(store.holder, "APP_PIPE"):
                 yield from _global_pipes(code, (store.value,))
             elif store.name in ("useClass", "useExisting") and _provides(store.holder, "APP_GUARD"):

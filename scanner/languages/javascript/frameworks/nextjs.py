@@ -6,8 +6,7 @@ from collections.abc import Iterable, Iterator
 from scanner.languages.javascript.frameworks.node import NodeFramework, handler_of, layers_in
 from scanner.languages.javascript.frameworks.schemas import entries_of
 from scanner.model import ir
-from scanner.program.conduct.code import Code
-from scanner.program.conduct.shapes import strings_in
+from scanner.program.code import Code
 from scanner.program.routes.registration import (
     HTTP_METHODS,
     Endpoint,
@@ -19,6 +18,7 @@ from scanner.program.routes.registration import (
     proof_of,
 )
 from scanner.program.routes.route import RequestParameter
+from scanner.program.syntax import strings_in
 
 _PAGES, _API = group("next pages"), group("next api")
 _MIDDLEWARE_NAMES = ("middleware", "proxy", "default")

@@ -7,9 +7,7 @@ from msgspec.structs import replace
 
 from scanner.model import ir
 from scanner.model.ir import Expr, UnitId
-from scanner.program.conduct.code import Code
-from scanner.program.conduct.reading import text_of
-from scanner.program.conduct.shapes import called_name, chain, last_name, option, receiver_of, strings_in
+from scanner.program.code import Code
 from scanner.program.outline import outline_of
 from scanner.program.routes.framework import Framework
 from scanner.program.routes.registration import (
@@ -24,6 +22,7 @@ from scanner.program.routes.registration import (
     variable_key,
 )
 from scanner.program.routes.route import RequestParameter
+from scanner.program.syntax import called_name, chain, last_name, option, receiver_of, strings_in, text_of
 from scanner.program.targets import Record, Variable
 
 APP = group("node")
@@ -79,7 +78,7 @@ def identity(code: Code, expr: Expr | None) -> str:
             expr = receiver_of(expr)
         if isinstance(expr, ir.Call):
             maker = code.definition(expr.callee)
-            results = code.other(maker).reading.returns if maker else []
+            results = code.other(maker).index.returns if maker else []
             if maker is None or not results:
                 return assigned_key(code, expr) or router_key(code, expr)
             code, expr = code.other(maker), results[-1].value

@@ -8,9 +8,8 @@ from scanner.dataflow.patterns import admitted
 from scanner.languages.javascript.frameworks.node import as_written
 from scanner.model import ir
 from scanner.model.ir import Expr
-from scanner.program.conduct.code import Code
-from scanner.program.conduct.reading import text_of
-from scanner.program.conduct.shapes import called_name, last_name, receiver_of
+from scanner.program.code import Code
+from scanner.program.syntax import called_name, last_name, receiver_of, text_of
 
 Leaves = Literal["harmless", "escaped", "text"]
 Shape: TypeAlias = "Leaves | dict[str, Shape] | None"  # None lets anything through
@@ -107,7 +106,7 @@ class _Reader:
         name, receiver = called_name(call).lower(), receiver_of(call)
         if factory := code.definition(call.callee):
             maker = code.other(factory)
-            made = [self.read(maker, result.value, depth) for result in maker.reading.returns[-1:]]
+            made = [self.read(maker, result.value, depth) for result in maker.index.returns[-1:]]
             given = [self.read(code, argument, depth) for argument in call.args]
             return _joined([*made, *given]) or next(iter(made), "text")
         if name in _HARMLESS or (name == "format" and call.args and _is_harmless_format(call.args[0])):

@@ -15,11 +15,11 @@ from scanner.languages.javascript.frameworks.schemas import (
 )
 from scanner.model import ir
 from scanner.model.ir import Expr, UnitId
-from scanner.program.conduct.code import Code
-from scanner.program.conduct.shapes import called_name, chain, receiver_of, strings_in
+from scanner.program.code import Code
 from scanner.program.outline import spelling
 from scanner.program.routes.registration import items_of
 from scanner.program.routes.route import Channel, ValidatedField
+from scanner.program.syntax import called_name, chain, receiver_of, strings_in
 
 MATCHED: Channel = ""  # what `matchedData` returns, which holds only the fields that passed
 
@@ -71,7 +71,7 @@ def _listed(code: Code, expr: Expr) -> list[tuple[Code, Expr]]:
     if isinstance(value, ir.Call) and (factory := owner.definition(value.callee)):
         maker = owner.other(factory)
         found += [item for argument in value.args for item in items_of(owner, argument)]
-        found += [item for result in maker.reading.returns for item in items_of(maker, result.value)]
+        found += [item for result in maker.index.returns for item in items_of(maker, result.value)]
     return found
 
 
@@ -143,7 +143,7 @@ def _by_middleware(code: Code, expr: Expr) -> list[tuple[Channel, Shape]]:
 
 
 def _applied_in(middleware: Code) -> Iterator[tuple[Channel, Shape]]:
-    for call in middleware.reading.calls:
+    for call in middleware.index.calls:
         part = _READ_PART.search(spelling(call.args[0])) if call.args else None
         if part and part.end() == len(part.string) and is_schema(middleware, receiver_of(call)):
             yield _PARTS[part[1]], shape_of(middleware, receiver_of(call))

@@ -20,7 +20,7 @@ from scanner.languages.javascript.semantics.middleware import effects_of
 from scanner.model import ir
 from scanner.model.findings import Step
 from scanner.model.ir import Site, Unit, UnitId
-from scanner.program.conduct.code import code_of
+from scanner.program.code import code_of
 from scanner.program.outline import spelling
 from scanner.program.routes.annotated import mark_name
 from scanner.program.routes.index import registration_index

@@ -14,9 +14,9 @@ from scanner.dataflow.values import UNKNOWN, Value, either, made_from, record, s
 from scanner.languages.javascript.frameworks.schemas import entries_of
 from scanner.languages.javascript.semantics.schemas import attempted, tested_by_ajv
 from scanner.model import ir
-from scanner.program.conduct.code import code_of
-from scanner.program.conduct.shapes import chain
+from scanner.program.code import code_of
 from scanner.program.outline import spelling
+from scanner.program.syntax import chain
 
 _TRUSTED_ADDRESS = re.compile(r"^https://\w[\w-]*\.[a-z][\w.-]+/|\.(?:json|html|svg)$")
 _SCRIPT_FIX = "Run the program itself, not a shell, with an array of arguments."

@@ -10,7 +10,7 @@ from scanner.dataflow.summary import Danger
 from scanner.dataflow.taint import MARKUP, OPAQUE
 from scanner.dataflow.values import HOLE, UNKNOWN, Value, constant
 from scanner.model import ir
-from scanner.program.conduct.shapes import called_name, chain, strings_in
+from scanner.program.syntax import called_name, chain, strings_in
 
 _TYPE = "<type>"  # a field of the response, which the rules test: "page" or "data"
 _RESPONSES = frozenset({"express.Response", "fastify.Reply"})

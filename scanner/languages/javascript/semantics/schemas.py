@@ -9,7 +9,7 @@ from scanner.languages.javascript.frameworks.schemas import ITEMS, OTHERS, Shape
 from scanner.languages.javascript.semantics.arrays import array_of
 from scanner.model import ir
 from scanner.model.findings import Step
-from scanner.program.conduct.code import code_of
+from scanner.program.code import code_of
 from scanner.program.outline import spelling
 
 _PARSES = frozenset({"parse", "parseAsync", "validate", "validateAsync", "validateSync"})

@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator
 
 from scanner.model import ir
-from scanner.program.conduct.code import Code
-from scanner.program.conduct.shapes import called_name, chain, chain_names, option, strings_in
+from scanner.program.code import Code
 from scanner.program.routes.annotated import ControllerFramework
 from scanner.program.routes.decorated import written_path
 from scanner.program.routes.registration import HTTP_METHODS, Endpoint, Layer, Proof, Registration, layer_of, proof_of
 from scanner.program.routes.route import GuardKind
+from scanner.program.syntax import called_name, chain, chain_names, option, strings_in
 
 _ROUTERS = frozenset({"Route", "$router", "$app", "$group"})
 _RESOURCE_ACTIONS = (
@@ -30,13 +30,13 @@ class Laravel(ControllerFramework):
 
     def registrations(self, code: Code) -> Iterator[Registration]:
         yield from super().registrations(code)
-        for call in code.reading.calls:
+        for call in code.index.calls:
             if len(call.args) > 1 and not _ROUTERS.isdisjoint(chain_names(call)[:1]):
                 yield from self._endpoints(code, call)
 
     def _endpoints(self, code: Code, call: ir.Call) -> Iterator[Endpoint]:
         # What is chained before and after the call, and after that the same for each group around it.
-        outer = [node for node in (call, *code.reading.around(call)) if isinstance(node, ir.Call)]
+        outer = [node for node in (call, *code.index.around(call)) if isinstance(node, ir.Call)]
         settings = list(
             {id(link): link for node in outer for link in chain(node) if isinstance(link, ir.Call)}.values()
         )

@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 
 from scanner.model import ir
-from scanner.program.conduct.code import Code
-from scanner.program.conduct.shapes import argument, called_name, chain_names, last_name, option, receiver_of
+from scanner.program.code import Code
 from scanner.program.routes.decorated import DecoratedFramework, decorated_endpoints, framework_of, written_path
 from scanner.program.routes.registration import (
     HTTP_METHODS,
@@ -20,6 +19,7 @@ from scanner.program.routes.registration import (
     router_key,
     unwrapped,
 )
+from scanner.program.syntax import argument, called_name, chain_names, last_name, option, receiver_of
 
 _APP = group("aiohttp")
 _KINDS = frozenset({*HTTP_METHODS, "route", "view"})
@@ -31,7 +31,7 @@ class Aiohttp(DecoratedFramework):
 
     def registrations(self, code: Code) -> Iterator[Registration]:
         yield from (endpoint for _, endpoint in decorated_endpoints(code, self.name))
-        for call in code.reading.calls:
+        for call in code.index.calls:
             name, receiver = called_name(call), receiver_of(call)
             if name == "Application" and framework_of(code, call.callee) == self.name:
                 yield Middleware(router=_APP, layers=layers_of(code, option(call, "middlewares")))

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from scanner.model import ir
-from scanner.program.conduct.code import Code
-from scanner.program.conduct.shapes import argument, called_name, last_name, option
+from scanner.program.code import Code
 from scanner.program.routes.registration import Layer, items_of, layer_of
+from scanner.program.syntax import argument, called_name, last_name, option
 from scanner.program.targets import Definition
 
 _INJECTORS = ("Depends", "Security")
@@ -36,7 +36,7 @@ def class_layers(method: Code) -> tuple[Layer, ...]:
     """The dependencies among the attributes of a method's class, as class-based views declare them."""
     ancestors = method.program.ancestors(method.parent.unit_id) if method.parent else ()
     classes = (method.other(each.unit_id) for each in ancestors if isinstance(each, Definition))
-    declared = ((code, call) for code in classes if code.unit.kind == "class" for call in code.reading.calls)
+    declared = ((code, call) for code in classes if code.unit.kind == "class" for call in code.index.calls)
     return tuple(layer for code, call in declared for layer in _injected(code, call))
 
 

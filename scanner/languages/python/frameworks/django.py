@@ -7,8 +7,7 @@ from msgspec.structs import replace
 
 from scanner.languages.python.frameworks.drf import is_api_view
 from scanner.model import ir
-from scanner.program.conduct.code import Code
-from scanner.program.conduct.shapes import argument, called_name, last_name, receiver_of
+from scanner.program.code import Code
 from scanner.program.routes.decorated import written_path
 from scanner.program.routes.framework import Framework
 from scanner.program.routes.registration import (
@@ -30,6 +29,7 @@ from scanner.program.routes.registration import (
     variable_key,
 )
 from scanner.program.routes.route import RequestParameter
+from scanner.program.syntax import argument, called_name, last_name, receiver_of
 from scanner.program.targets import Definition, Namespace
 
 _APP = group("django")
@@ -57,13 +57,13 @@ class Django(Framework):
                     framework=self.name, router="", path=None, handler=code.unit_id, site=code.head, groups=(_APP,)
                 )
             return
-        for call in code.reading.calls:
+        for call in code.index.calls:
             if _is_pattern(code, call):
                 yield from _pattern(code, call)
         if code.unit.kind == "statement":
             yield from _joined_lists(code)
             if re.search(r"^\s*MIDDLEWARE(?:_CLASSES)?\b", code.text, re.M):
-                yield Middleware(router=_APP, layers=tuple(named_layer(code, name) for name in code.reading.strings))
+                yield Middleware(router=_APP, layers=tuple(named_layer(code, name) for name in code.index.strings))
 
     def handlers(self, view: Code, endpoint: Endpoint) -> Iterable[Endpoint]:
         if view.unit.kind != "class":
@@ -108,7 +108,7 @@ def _is_pattern(code: Code, call: ir.Node | None) -> bool:
 
 def _list_key(code: Code, call: ir.Call) -> str:
     """The list of patterns that `call` stands in."""
-    for outer in code.reading.around(call):
+    for outer in code.index.around(call):
         if _is_pattern(code, outer):
             return variable_key(code, f"{code.unit_id.key}#{outer.row}")
         if isinstance(outer, ir.Call) and called_name(outer) in ("append", "extend", "insert"):
@@ -166,7 +166,7 @@ def _included_key(code: Code, included: ir.Expr | None) -> str:
 
 def _joined_lists(code: Code) -> Iterator[Mount]:
     """`urlpatterns = public + router.urls`."""
-    for store in code.reading.stores:
+    for store in code.index.stores:
         if store.name == "urlpatterns" and store.how == "variable":
             parts = [store.value]
             for part in parts:

@@ -7,8 +7,7 @@ from msgspec.structs import replace
 
 from scanner.model import ir
 from scanner.model.ir import UnitId
-from scanner.program.conduct.code import Code
-from scanner.program.conduct.shapes import argument, called_name, last_name, option, receiver_of
+from scanner.program.code import Code
 from scanner.program.routes.decorated import written_path
 from scanner.program.routes.framework import Framework
 from scanner.program.routes.registration import (
@@ -26,6 +25,7 @@ from scanner.program.routes.registration import (
     router_key,
 )
 from scanner.program.routes.route import READING_METHODS, GuardKind
+from scanner.program.syntax import argument, called_name, last_name, option, receiver_of
 
 _DEFAULTS = {"DEFAULT_PERMISSION_CLASSES": "permission_classes", "DEFAULT_THROTTLE_CLASSES": "throttle_classes"}
 _ITEM = "/<pk>/"
@@ -59,7 +59,7 @@ class RestFramework(Framework):
         unplaced = Endpoint(framework=self.name, router="", path=None, handler=code.unit_id, site=code.head)
         if code.unit.kind != "statement" and is_api_view(code):
             yield replace(unplaced, groups=(group("django"),))
-        for call in code.reading.calls:
+        for call in code.index.calls:
             view = code.definition(argument(call, 1, "viewset")) if called_name(call) == "register" else None
             if view and is_api_view(code.other(view)):
                 yield replace(
@@ -71,7 +71,7 @@ class RestFramework(Framework):
                     groups=(group("django"),),
                     proof=proof_of(code, call),
                 )
-        for store in code.reading.stores:
+        for store in code.index.stores:
             if store.name in _DEFAULTS:
                 proof = Proof((code.site(store.row),))
                 yield Middleware(router=group(_DEFAULTS[store.name]), layers=layers_of(code, store.value), proof=proof)

@@ -12,9 +12,8 @@ from scanner.languages.python.frameworks.dependencies import (
     markers_of,
 )
 from scanner.model import ir
-from scanner.program.conduct.code import Code
-from scanner.program.conduct.shapes import argument, called_name, last_name, option, receiver_of, words_in
-from scanner.program.conduct.vocabulary import ACCOUNT, Words
+from scanner.program.code import Code
+from scanner.program.name_hints import ACCOUNT, Words
 from scanner.program.routes.decorated import DecoratedFramework, decorated_endpoints, framework_of, written_path
 from scanner.program.routes.registration import (
     Endpoint,
@@ -34,6 +33,7 @@ from scanner.program.routes.registration import (
     unwrapped,
 )
 from scanner.program.routes.route import Channel, RequestParameter
+from scanner.program.syntax import argument, called_name, last_name, option, receiver_of, words_in
 from scanner.program.targets import Instance
 
 _APP = group("fastapi")
@@ -54,7 +54,7 @@ class FastApi(DecoratedFramework):
     def registrations(self, code: Code) -> Iterator[Registration]:
         for mark, endpoint in decorated_endpoints(code, self.name):
             yield replace(endpoint, layers=_layers(code, mark))
-        for call in code.reading.calls:
+        for call in code.index.calls:
             name = called_name(call)
             if name.endswith(("FastAPI", "NinjaAPI", "Router")):
                 yield from _made(code, call)
@@ -92,7 +92,7 @@ def _made(code: Code, call: ir.Call) -> Iterator[Registration]:
     elif key and (called_name(call).endswith("APIRouter") or framework_of(code, call.callee) == "fastapi"):
         if constructor := code.callee(call):  # a subclass that passes its own dependencies on
             made = code.other(constructor)
-            layers = tuple(layer for inner in made.reading.calls for layer in listed_layers(made, inner))
+            layers = tuple(layer for inner in made.index.calls for layer in listed_layers(made, inner))
             yield Middleware(router=key, layers=layers, proof=proof + Proof(units=(constructor,)))
         yield Router(router=key, prefix=written_path(code, option(call, "prefix")), proof=proof)
         yield Middleware(router=key, layers=_layers(code, call), proof=proof)

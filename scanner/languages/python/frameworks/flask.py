@@ -3,8 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from scanner.model import ir
-from scanner.program.conduct.code import Code
-from scanner.program.conduct.shapes import argument, called_name, option, receiver_of
+from scanner.program.code import Code
 from scanner.program.routes.decorated import DecoratedFramework, decorated_endpoints, framework_of, written_path
 from scanner.program.routes.registration import (
     HTTP_METHODS,
@@ -23,6 +22,7 @@ from scanner.program.routes.registration import (
     router_key,
     unwrapped,
 )
+from scanner.program.syntax import argument, called_name, option, receiver_of
 
 _APP = group("flask")
 _HOOKS = ("before_request", "before_app_request")
@@ -44,10 +44,10 @@ class Flask(DecoratedFramework):
             if isinstance(mark, ir.Attribute) and mark.name in _HOOKS:
                 hook = Layer(code.name, code.head, definition=code.unit_id)
                 yield Middleware(router=_hooked(code, mark), layers=(hook,))
-        for call in code.reading.calls:
+        for call in code.index.calls:
             yield from _made(code, call)
             yield from _added(code, call)
-        for store in code.reading.stores:
+        for store in code.index.stores:
             if store.name == "SESSION_COOKIE_SAMESITE" and (code.string(store.value) or "").lower() in (
                 "lax",
                 "strict",

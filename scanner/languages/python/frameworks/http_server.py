@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from scanner.program.conduct.code import Code
+from scanner.program.code import Code
 from scanner.program.routes.framework import Framework
 from scanner.program.routes.registration import Endpoint, Registration
 

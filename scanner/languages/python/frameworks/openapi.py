@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 from scanner.model import ir
 from scanner.model.ir import UnitId
-from scanner.program.conduct.code import Code
-from scanner.program.conduct.shapes import option, strings_in
+from scanner.program.code import Code
 from scanner.program.paths import nearest
 from scanner.program.routes.framework import Framework
 from scanner.program.routes.registration import Endpoint, Layer, Proof, Registration, group
 from scanner.program.routes.route import Channel, RequestParameter
+from scanner.program.syntax import option, strings_in
 
 _CHANNELS: dict[str, Channel] = {"path": "path", "query": "query", "header": "header", "cookie": "cookie"}
 
@@ -19,7 +19,7 @@ class OpenApi(Framework):
     languages = ("openapi",)
 
     def registrations(self, code: Code) -> Iterator[Registration]:
-        for call in code.reading.calls:
+        for call in code.index.calls:
             described = strings_in(call.args)
             if len(described) == 3 and (handler := _handler(code, described[2])):
                 parameters = option(call, "parameters")

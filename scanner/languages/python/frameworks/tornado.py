@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator
 
 from scanner.model import ir
-from scanner.program.conduct.code import Code
-from scanner.program.conduct.shapes import called_name
+from scanner.program.code import Code
 from scanner.program.routes.decorated import written_path
 from scanner.program.routes.framework import Framework
 from scanner.program.routes.registration import Endpoint, Layer, Middleware, Registration, group, proof_of
 from scanner.program.routes.route import RequestParameter
+from scanner.program.syntax import called_name
 
 _APP = group("tornado")
 _GROUP = re.compile(r"\((?:\?P<\w+>|(?!\?))([^()]*+)")
@@ -26,8 +26,8 @@ class Tornado(Framework):
             yield Endpoint(
                 framework=self.name, router="", path=None, handler=code.unit_id, site=code.head, groups=(_APP,)
             )
-        for path in code.reading.strings:
-            pair = code.reading.parent(path)
+        for path in code.index.strings:
+            pair = code.index.parent(path)
             parts = pair.items if isinstance(pair, ir.Items) else ()
             parts = pair.args if isinstance(pair, ir.Call) and called_name(pair) in ("url", "URLSpec") else parts
             handler = code.definition(parts[1]) if len(parts) > 1 and parts[0] is path else None
@@ -41,7 +41,7 @@ class Tornado(Framework):
                     groups=(_APP,),
                     proof=proof_of(code, pair),
                 )
-        for store in code.reading.stores:
+        for store in code.index.stores:
             if store.name == "xsrf_cookies" and not (isinstance(store.value, ir.Const) and not store.value.value):
                 layer = Layer(store.name, code.site(store.row), kind="csrf")
                 yield Middleware(router=_APP, layers=(layer,), proof=proof_of(code, store.value))

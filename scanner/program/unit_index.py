@@ -7,8 +7,9 @@ from typing import Literal, NamedTuple
 
 from scanner.model import ir
 from scanner.model.ir import Expr, Node, Stmt, Unit
+from scanner.program.syntax import operands, text_of
 
-_KEPT_READINGS = 20_000
+_KEPT_INDEXES = 20_000
 _MOST_BINDINGS = 8  # that one use of a name may read
 _LOOK_AHEAD = 6  # statements
 _MOST_STEPS = 200
@@ -42,7 +43,7 @@ class Branch(NamedTuple):
     following: Block  # the first statements that run after it
 
 
-class Reading:
+class UnitIndex:
     def __init__(self, unit: Unit) -> None:
         self.calls: list[ir.Call] = []
         self.stores: list[Store] = []
@@ -253,32 +254,14 @@ def _carries(parent: Node, part: Node) -> bool:
     return not isinstance(parent, Stmt | ir.Catch | ir.Unary)
 
 
-def operands(node: Node) -> list[Expr]:
-    """The expressions directly inside an expression."""
-    found: list[Expr] = []
-    pending = [getattr(node, field) for field in node.__struct_fields__[1:]]
-    for part in pending:
-        if type(part) is tuple:
-            pending += part
-        elif isinstance(part, ir.Keyword):
-            found.append(part.value)
-        elif isinstance(part, Expr):
-            found.append(part)
-    return found
-
-
-def text_of(expr: Node | None) -> str | None:
-    return expr.value if isinstance(expr, ir.Const) and isinstance(expr.value, str) else None
-
-
 # A unit is read for the whole program, and again for each presentation that shows it.
-_readings: dict[int, tuple[Unit, Reading]] = {}
+_indexes: dict[int, tuple[Unit, UnitIndex]] = {}
 
 
-def reading_of(unit: Unit) -> Reading:
-    kept = _readings.get(id(unit))
+def index_of(unit: Unit) -> UnitIndex:
+    kept = _indexes.get(id(unit))
     if kept is None:
-        if len(_readings) >= _KEPT_READINGS:
-            _readings.clear()
-        kept = _readings[id(unit)] = (unit, Reading(unit))
+        if len(_indexes) >= _KEPT_INDEXES:
+            _indexes.clear()
+        kept = _indexes[id(unit)] = (unit, UnitIndex(unit))
     return kept[1]

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from scanner.model import ir
 from scanner.model.ir import Expr, Node
-from scanner.program.conduct.reading import operands, text_of
 from scanner.secrets.names import words_of
 
 _GETTERS = frozenset({"get", "getlist", "getone", "pop", "getenv", "header", "getHeader", "first"})
@@ -101,3 +100,21 @@ def last_row(node: Node) -> int:
         if not isinstance(part, ir.Lambda):
             pending += operands(part)
     return row
+
+
+def operands(node: Node) -> list[Expr]:
+    """The expressions directly inside an expression."""
+    found: list[Expr] = []
+    pending = [getattr(node, field) for field in node.__struct_fields__[1:]]
+    for part in pending:
+        if type(part) is tuple:
+            pending += part
+        elif isinstance(part, ir.Keyword):
+            found.append(part.value)
+        elif isinstance(part, Expr):
+            found.append(part)
+    return found
+
+
+def text_of(expr: Node | None) -> str | None:
+    return expr.value if isinstance(expr, ir.Const) and isinstance(expr.value, str) else None

@@ -11,13 +11,13 @@ from typing import TypeVar, cast
 from scanner.model import ir
 from scanner.model.ir import Expr, Node, Site, UnitId
 from scanner.program.conduct.inputs import DECLARED, SOME, WHOLE, Input, spelt_input
-from scanner.program.conduct.reading import Reading, operands, reading_of, text_of
-from scanner.program.conduct.shapes import arguments_of, called_name, key_read, receiver_of, words_in
-from scanner.program.conduct.vocabulary import Words
 from scanner.program.links import code_run
+from scanner.program.name_hints import Words
 from scanner.program.outline import outline_of, spelling
 from scanner.program.symbols import Program
+from scanner.program.syntax import arguments_of, called_name, key_read, operands, receiver_of, text_of, words_in
 from scanner.program.targets import Definition, Library, Variable
+from scanner.program.unit_index import UnitIndex, index_of
 
 Inputs = frozenset[Input]
 Seeds = tuple[tuple[str, Inputs], ...]  # what the parameters hold
@@ -50,8 +50,8 @@ class Code:
         self._is_bound = False
 
     @cached_property
-    def reading(self) -> Reading:
-        return reading_of(self.unit)
+    def index(self) -> UnitIndex:
+        return index_of(self.unit)
 
     @cached_property
     def text(self) -> str:
@@ -105,7 +105,7 @@ class Code:
         """Where the value of `expr` is written out, seen through variables that are assigned once."""
         code = self
         for _ in range(_MOST_HOPS):
-            bindings = code.reading.reaching(expr) if isinstance(expr, ir.Name) else ()
+            bindings = code.index.reaching(expr) if isinstance(expr, ir.Name) else ()
             if bindings:
                 if len(bindings) > 1 or not bindings[0].exact or bindings[0].value is None:
                     break
@@ -159,7 +159,7 @@ class Code:
     def entering(self, call: ir.Call, *, seeded: bool = True) -> Code | None:
         """The function that `call` runs, its parameters holding what the call passes."""
         callee = self.callee(call) if self.depth < MAX_CALL_DEPTH else None
-        outer = islice(self.reading.around(call), _DEEPEST_CALL)
+        outer = islice(self.index.around(call), _DEEPEST_CALL)
         if callee is None or sum(isinstance(node, Expr) for node in outer) == _DEEPEST_CALL:
             return None
         given = ((name, self.inputs(value)) for name, value in self.passed(call, callee)) if seeded else ()
@@ -190,15 +190,15 @@ class Code:
         """What the result comes from, and the checks of the user that decide it."""
         if not _MAY_READ_REQUEST.search(self.text):
             return _NONE
-        found = {each for result in self.reading.returns for each in self.inputs(result.value)}
-        tested = (each for branch in self.reading.branches for each in self.inputs(branch.node.test))
+        found = {each for result in self.index.returns for each in self.inputs(result.value)}
+        tested = (each for branch in self.index.branches for each in self.inputs(branch.node.test))
         return _limited(found.union(each._replace(direct=False) for each in tested if each.tells_who))
 
     def _bind(self) -> None:
         """Works out every variable in order, so that a long chain of them needs no recursion."""
         self._is_bound = True
         seeds = dict(self.seeds)
-        for binding in self.reading.bindings:
+        for binding in self.index.bindings:
             if isinstance(binding.node, ir.Parameter):
                 self._inputs[id(binding)] = seeds.get(binding.name, _NONE)
             elif binding.value is not None:
@@ -219,7 +219,7 @@ class Code:
         if self.depth == 0 and ir.dotted_name(expr) == "self.user":  # in a callee, it is as often a record's owner
             return frozenset((Input("identity", "self"),))
         if isinstance(expr, ir.Name):
-            return _NONE.union(*(self._inputs.get(id(binding), _NONE) for binding in self.reading.reaching(expr)))
+            return _NONE.union(*(self._inputs.get(id(binding), _NONE) for binding in self.index.reaching(expr)))
         if isinstance(expr, ir.Attribute):
             return _field(self._of(expr.value), expr.name)
         if isinstance(expr, ir.Index):
@@ -299,12 +299,8 @@ def reach(code: Code) -> list[Code]:
     """`code` and the functions that it calls, nearest first, each with what it is passed. Recovery is left out."""
     found = [code]
     for caller in found:
-        for call in caller.reading.calls:
+        for call in caller.index.calls:
             entered = caller.entering(call) if len(found) < MAX_REACH else None
-            if (
-                entered
-                and entered not in found
-                and not any(isinstance(n, ir.Catch) for n in caller.reading.around(call))
-            ):
+            if entered and entered not in found and not any(isinstance(n, ir.Catch) for n in caller.index.around(call)):
                 found.append(entered)
     return found
