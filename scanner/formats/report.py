@@ -27,6 +27,7 @@ def to_report(result: ScanResult) -> dict[str, Any]:
             "scanned": len(result.scanned),
             "skipped": plain(result.skipped),
             "partly_parsed": plain(result.partly_parsed),
+            "unread": plain(result.unread),
         },
         "chunks": {"total": result.chunks, "unjudged": [_unjudged(chunk) for chunk in result.unjudged]},
         "stopped": result.stopped or None,

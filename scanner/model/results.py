@@ -11,9 +11,12 @@ STAGES = ("parse", "preprocess", "chunk", "judge", "vote", "postprocess")
 UNCUT = "uncut"  # for the hash of a chunk that the built-in judge knew to be clean before it was cut
 
 
-class Skip(Struct, frozen=True, order=True):
+class Skip(Struct, frozen=True, order=True, omit_defaults=True):
+    """A file or a folder that was not read, or not all of it."""
+
     path: str
     reason: str
+    digest: str = ""  # of unread source. Without one, nothing shows that it is the same as in an earlier scan
 
 
 class Usage(Struct, frozen=True):
@@ -87,6 +90,7 @@ class ScanResult(Struct, frozen=True, kw_only=True):
     scanned: tuple[str, ...] = ()
     skipped: tuple[Skip, ...] = ()
     partly_parsed: tuple[Skip, ...] = ()  # scanned as far as they parse
+    unread: tuple[Skip, ...] = ()  # first-party source that no judge read whole, one entry a file
     chunks: int = 0
     unjudged: tuple[ChunkResult, ...] = ()
     stopped: str = ""  # why the run ended early

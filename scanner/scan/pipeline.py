@@ -37,6 +37,7 @@ from scanner.scan.stopwatch import Stopwatch
 from scanner.scan.symbol_states import showing_of, symbol_states
 from scanner.sources.file_types import is_manifest
 from scanner.sources.snapshot import Snapshot, SourceFile
+from scanner.sources.unread import unread_source
 
 __all__ = ["ScanOptions", "Scanner", "load_workspace", "scan"]
 
@@ -81,6 +82,7 @@ class Scanner:
         self.judge = judge
         self.options = options
         self.stop: JudgeStopped | None = None
+        self._snapshot = snapshot
         self._cache = cache
         self._progress = progress
         self._stopwatch = Stopwatch()
@@ -160,6 +162,7 @@ class Scanner:
             scanned=self.paths,
             skipped=self.skipped,
             partly_parsed=self._loaded.partly_parsed,
+            unread=unread_source(self._snapshot, (*self.skipped, *self._loaded.partly_parsed)),
             chunks=len(results),
             unjudged=tuple(result for result in results if result.outcome != "judged"),
             stopped=str(self.stop or ""),

@@ -1,0 +1,27 @@
+"""Which of a scan's gaps are in the project's own source. Unread code is never clean."""
+
+from collections.abc import Iterable
+
+from scanner.model.hashing import digest
+from scanner.model.results import Skip
+from scanner.sources.file_types import extension_of, language_of
+from scanner.sources.snapshot import Snapshot
+
+# Someone else's code, a copy of what was read, or left out at the user's wish.
+_ACCEPTED = frozenset({"excluded", "ignored by .gitignore", "vendored", "generated", "minified", "symbolic link"})
+_SHELL_AND_DATA = frozenset({"sh", "bash", "zsh", "ps1", "bat", "cmd", "awk", "tf"})
+
+
+def unread_source(snapshot: Snapshot, gaps: Iterable[Skip]) -> tuple[Skip, ...]:
+    """`gaps` are all that a scan skipped, parsed in part, or cut short at a limit."""
+    contents = {file.path: file.data for file in snapshot.files}
+    unread: dict[str, Skip] = {}
+    for gap in sorted(gaps):
+        data = contents.get(gap.path, b"")
+        if gap.reason not in _ACCEPTED and (gap.digest or is_application_source(gap.path, data)):
+            unread.setdefault(gap.path, Skip(gap.path, gap.reason, digest(data) if data else gap.digest))
+    return tuple(unread.values())
+
+
+def is_application_source(path: str, data: bytes = b"") -> bool:
+    return language_of(path, data) not in (None, "config", "openapi") and extension_of(path) not in _SHELL_AND_DATA
