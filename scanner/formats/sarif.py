@@ -27,7 +27,7 @@ def to_sarif(result: ScanResult, dismissed: Mapping[str, str] | None = None) -> 
     """`dismissed` maps a fingerprint to the reason why a triager dismissed that finding."""
     listed = [*result.findings, *result.suppressed, *result.contested]
     findings, left_out = listed[:MAX_RESULTS], len(listed) - MAX_RESULTS
-    rules = _rules(findings)
+    rules, contested = _rules(findings), set(result.contested)
     index_of = {cwe: index for index, cwe in enumerate(rules)}
     notifications = _notifications(result)
     if left_out > 0:
@@ -38,7 +38,7 @@ def to_sarif(result: ScanResult, dismissed: Mapping[str, str] | None = None) -> 
         "invocations": [
             {"executionSuccessful": result.complete, "toolExecutionNotifications": notifications[:MAX_NOTIFICATIONS]}
         ],
-        "results": [_result(finding, index_of[finding.cwe], dismissed or {}) for finding in findings],
+        "results": [_result(each, index_of[each.cwe], dismissed or {}, each in contested) for each in findings],
         "properties": {"judge": result.judge, "pipeline": result.pipeline},
     }
     schema = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
@@ -64,7 +64,7 @@ def _rules(findings: Iterable[Finding]) -> dict[int, Json]:
     }
 
 
-def _result(finding: Finding, rule_index: int, dismissed: Mapping[str, str]) -> Json:
+def _result(finding: Finding, rule_index: int, dismissed: Mapping[str, str], contested: bool) -> Json:
     location = _location(finding.path, finding.line)
     location["logicalLocations"] = [{"fullyQualifiedName": finding.symbol}]
     result: Json = {
@@ -86,7 +86,7 @@ def _result(finding: Finding, rule_index: int, dismissed: Mapping[str, str]) -> 
     if finding.evidence:
         steps = [_flow_step(step) for step in finding.evidence[-MAX_FLOW_STEPS:]]
         result["codeFlows"] = [{"threadFlows": [{"locations": steps}]}]
-    if finding.dispute:
+    if contested:
         result |= {"kind": "review", "level": "none"}
         result["properties"]["contested"] = finding.dispute
     if finding.suppression:

@@ -71,7 +71,8 @@ class _Page:
         if finding.entry_points:
             reach = f"{', '.join(finding.entry_points[:3])}, {_REACH[finding.reachability]}"
         votes = "{} of {} ballots".format(*finding.votes) if finding.votes else ""
-        for name, text in (("reached", reach), ("vote", votes), ("risk", finding.risk), ("fix", finding.fix)):
+        notes = {"reached": reach, "disputed": finding.dispute, "vote": votes, "risk": finding.risk, "fix": finding.fix}
+        for name, text in notes.items():
             lead = f"{margin} = {name}: "
             yield from wrap(printable_line(text), WIDTH, initial_indent=lead, subsequent_indent=" " * len(lead))
         yield ""

@@ -34,8 +34,8 @@ def decide(
     try:
         result = _ask(judge, presentation, vote, static_claims)
     except JudgeStopped as stop:
-        raise VoteStopped(stop, _beside_static(stopped_chunk(presentation, stop), static_claims or ())) from stop
-    return _beside_static(result, static_claims) if static_claims else result
+        raise VoteStopped(stop, _with_secrets(stopped_chunk(presentation, stop), static_claims or ())) from stop
+    return _with_secrets(result, static_claims) if static_claims else result
 
 
 def _ask(judge: Judge, presentation: Presentation, vote: bool, static_claims: Sequence[Claim] | None) -> ChunkResult:
@@ -135,30 +135,11 @@ def _consensus(claims: list[Claim]) -> Claim:
     return replace(wording, severity=severities[len(severities) // 2])
 
 
-def _beside_static(result: ChunkResult, static_claims: Sequence[Claim]) -> ChunkResult:
-    """Add the secrets, which a model is never shown, and what the model and the static analysis disagree on."""
-    secrets = [claim for claim in static_claims if _is_secret(claim)]
-
-    def explained(tallies: tuple[Tallied, ...]) -> list[Tallied]:
-        own = (t for t in tallies if not (_is_secret(t.claim) and any(t.claim.site == s.site for s in secrets)))
-        return [replace(tallied, claim=_with_static_flow(tallied.claim, static_claims)) for tallied in own]
-
-    accepted, contested = [*explained(result.accepted), *map(Tallied, secrets)], explained(result.contested)
-    if result.outcome == "judged":
-        seen = [tallied.claim for tallied in (*accepted, *contested)]
-        contested += [
-            Tallied(claim, dispute="the static analysis reports it, and the model does not")
-            for claim in static_claims
-            if not any(_same_flaw(claim, other) for other in seen)
-        ]
-    return replace(result, accepted=tuple(accepted), contested=tuple(contested))
-
-
-def _with_static_flow(claim: Claim, static_claims: Sequence[Claim]) -> Claim:
-    for static in static_claims:
-        if not claim.steps and static.site == claim.site and _same_flaw(static, claim):
-            return replace(claim, steps=static.steps, risk=static.risk, fix=static.fix)
-    return claim
+def _with_secrets(result: ChunkResult, static_claims: Sequence[Claim]) -> ChunkResult:
+    """A model is never shown a secret, so the verdict on one is the static analysis's."""
+    secrets = {claim.site: Tallied(claim) for claim in static_claims if _is_secret(claim)}
+    own = (each for each in result.accepted if not (_is_secret(each.claim) and each.claim.site in secrets))
+    return replace(result, accepted=(*own, *secrets.values()))
 
 
 def _same_flaw(one: Claim, other: Claim) -> bool:

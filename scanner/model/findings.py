@@ -79,5 +79,5 @@ class Finding(Struct, frozen=True, kw_only=True):
     flow_hash: str = ""  # of the source, sink, sanitisers and guards, names and layout aside
     prompt_hash: str = ""  # of the presentation that it was claimed in
     votes: tuple[int, int] | None = None  # ballots for it, ballots cast
-    dispute: str = ""  # why it is contested
+    dispute: str = ""  # why it is contested; on an active finding, that a model disagrees
     suppression: str = ""  # the reason given in the code

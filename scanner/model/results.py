@@ -64,7 +64,7 @@ class ChunkResult(Struct, frozen=True, kw_only=True):
     outcome: Outcome
     detail: str = ""
     accepted: tuple[Tallied, ...] = ()
-    contested: tuple[Tallied, ...] = ()  # lost the vote, or a static flow that the judge called clean
+    contested: tuple[Tallied, ...] = ()  # lost the vote
     answers: tuple[Answer, ...] = ()  # the first answer, then any further ballots
 
 

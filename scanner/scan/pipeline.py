@@ -145,8 +145,12 @@ class Scanner:
             return stopped_chunk(presentation, stop)
 
     def assemble(self, results: Sequence[ChunkResult]) -> ScanResult:
+        analysed = self._analyse(self.static) if self.static else []
+        claims = [tallied.claim for result in analysed for tallied in result.accepted]
         with self._stopwatch.timing("postprocess"):
-            outcome = postprocess(self.workspace, results, self.options.honour_suppressions, self.options.confidence)
+            options = self.options
+            outcome = postprocess(self.workspace, results, options.honour_suppressions, options.confidence, claims)
+        results = [*results, *(result for result in analysed if result.outcome != "judged")]
         answers = [answer for result in results for answer in result.answers]
         # A file that was lost to a fault of ours is no ordinary skip: it leaves the scan incomplete.
         faults = (skip for skip in self.skipped if skip.reason.startswith(INTERNAL_ERROR))
@@ -193,6 +197,18 @@ class Scanner:
             with self._stopwatch.timing("postprocess"):
                 last.keep(self._loaded, ledger)
         return results
+
+    def _analyse(self, judge: BuiltinJudge) -> list[ChunkResult]:
+        """What a default scan finds, whatever a model is shown."""
+
+        def judged(chunk: Presentation) -> ChunkResult:
+            try:
+                return decide(judge, chunk, vote=False, static_claims=None)
+            except Exception as error:
+                return _failed(chunk, internal_error(error))
+
+        run = StaticRun(self.workspace, "graph", Layout(), judge, judged, self._cache)
+        return run.fill(run.blank_ledger(), self.options.jobs, self._stopwatch, no_progress, lambda: None)
 
     def _ask_model(self) -> list[ChunkResult]:
         from concurrent.futures import ThreadPoolExecutor, as_completed

@@ -7,8 +7,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from scanner.context.workspace import Workspace
+from scanner.judges.opinions import beside_analysis
 from scanner.model.cwe import family_of
-from scanner.model.findings import Confidence, Evidence, Finding, Step, confidence_rank
+from scanner.model.findings import Claim, Confidence, Evidence, Finding, Step, confidence_rank
 from scanner.model.ir import Site
 from scanner.model.results import ChunkResult, Tallied
 from scanner.scan.fingerprint import Hasher
@@ -28,10 +29,14 @@ class Postprocessed(Struct, frozen=True):
 
 
 def postprocess(
-    workspace: Workspace, results: Sequence[ChunkResult], honour_suppressions: bool, least: Confidence = "medium"
+    workspace: Workspace,
+    results: Sequence[ChunkResult],
+    honour_suppressions: bool,
+    least: Confidence = "medium",
+    claims: Iterable[Claim] = (),
 ) -> Postprocessed:
-    accepted = [(tallied, result.prompt_hash) for result in results for tallied in result.accepted]
-    disputed = [(tallied, result.prompt_hash) for result in results for tallied in result.contested]
+    """`claims` are the analysis's, where `results` are a model's."""
+    accepted, disputed = beside_analysis(claims, results, workspace.symbol_of)
     locator = _Locator(workspace, [tallied for tallied, _ in accepted + disputed], honour_suppressions)
     found = ranked(locator.finding(*entry) for entry in accepted)
     raw = tuple(finding for finding in found if confidence_rank(finding.confidence) >= confidence_rank(least))

@@ -6,7 +6,7 @@ import pytest
 from flawdash.cli import main
 from flawdash.cli.judge_options import add_judge_options, judge_spec
 from scanner.judges import estimate
-from tests.support.judge_server import PROVIDERS, Fault, JudgeServer, Reply, always, flaky
+from tests.support.judge_server import CLEAN, PROVIDERS, Fault, JudgeServer, Reply, always, finding, flaky, reporting
 from tests.support.small_shop import SECRET, write_shop
 
 KEY = "test-key-" + "k" * 20
@@ -38,7 +38,7 @@ def scan(shop, server, capsys):
 
 
 def flaws(report):
-    return {(finding["path"], finding["symbol"], finding["family"]) for finding in report["findings"]}
+    return {(found["path"], found["symbol"], found["family"]) for found in report["findings"]}
 
 
 def test_reports_the_flaws_the_vote_and_an_unknown_cost(scan, server):
@@ -147,12 +147,38 @@ def test_the_address_may_come_from_the_environment(monkeypatch):
     assert judge_spec(parser.parse_args(["--judge", "anthropic/m"])).address == "http://127.0.0.1:1"
 
 
-def test_secrets_are_reported_though_the_budget_allows_no_request(scan):
+def test_the_analysis_is_reported_though_the_budget_allows_no_request(scan):
     code, report = scan("--max-requests", "0")
-    assert (code, flaws(report)) == (3, {("app.py", "<module>", "secrets")})
+    assert (code, len(flaws(report))) == (3, 4)
 
 
 def test_a_budget_below_the_cost_of_one_request_says_what_to_change(scan, server):
     code, report = scan("--max-cost", "0.01", "--price-in", "3", "--price-out", "15")
     assert (code, server.requests) == (3, [])
     assert "--max-tokens" in report["stopped"]
+
+
+@pytest.mark.parametrize(
+    ("script", "pipeline", "disputed"),
+    [
+        (always(CLEAN), "vote", True),
+        (always(CLEAN), "baseline", True),
+        (lambda request: reporting(*(finding(line, 89, "low") for line in request.reviewed_lines[-1:])), "vote", None),
+        (always(Reply("", "refusal")), "vote", False),
+        (always(Fault(500, headers={"x-should-retry": "false"})), "anchor", False),
+    ],
+)
+def test_no_model_takes_a_finding_from_the_analysis(scan, shop, server, capsys, script, pipeline, disputed):
+    def essentials(report):
+        return {(f["fingerprint"], f["cwe"], f["severity"], f["flow_hash"]) for f in report["findings"]}
+
+    main(["scan", str(shop), "--jobs", "1", "--format", "json"])
+    alone = json.loads(capsys.readouterr().out)
+    server.script = script
+    code, report = scan("--fail-on", "high", "--pipeline", pipeline)
+    assert code != 0
+    assert essentials(report) >= essentials(alone) != set()
+    if disputed is not None:
+        assert {bool(f["dispute"]) for f in report["findings"] if f["family"] != "secrets"} == {disputed}
+    _, sarif = scan("--format", "sarif", "--pipeline", pipeline)
+    assert sum(result["level"] != "none" for result in sarif["runs"][0]["results"]) == len(report["findings"])

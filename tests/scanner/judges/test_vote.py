@@ -4,7 +4,7 @@ import pytest
 
 from scanner.judges.protocol import JudgeStopped
 from scanner.judges.vote import ballots_of, decide, stopped_chunk
-from scanner.model.findings import Claim, Step
+from scanner.model.findings import Claim
 from scanner.model.ir import Site
 from scanner.model.results import Answer
 from tests.support.presentations import SEARCH, presenting, section
@@ -121,10 +121,9 @@ def test_a_stop_between_ballots_keeps_the_first_answer():
     assert "spent" in result.detail
 
 
-def test_a_static_flow_that_the_model_calls_clean_is_shown():
+def test_the_verdict_is_the_models_own_whatever_the_static_analysis_sees():
     result = decided(CLEAN, static=[claim(severity="medium")])
-    assert result.accepted == ()
-    assert "static analysis" in result.contested[0].dispute
+    assert (result.accepted, result.contested) == ((), ())
 
 
 def test_secrets_are_reported_once_though_the_model_cannot_see_them():
@@ -132,8 +131,3 @@ def test_secrets_are_reported_once_though_the_model_cannot_see_them():
     for answer in (CLEAN, FAILED, sees(claim(259, "low", row=1))):
         result = decided(answer, static=[secret])
         assert ([t.claim for t in result.accepted], len(result.answers)) == ([secret], 1)
-
-
-def test_a_claim_gains_the_path_that_the_static_analysis_found():
-    steps = (Step(Site("shop.py", "search", 1), "request data", "source"),)
-    assert decided(sees(claim()), static=[claim(steps=steps)], vote=False).accepted[0].claim.steps == steps
