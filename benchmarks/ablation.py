@@ -25,18 +25,19 @@ from scanner.trials.engine import Engine
 from scanner.trials.figures import TrialReport
 from scanner.trials.plan import ARM_PIPELINES, MUTATION_KINDS, Arm, Plan, Settings
 from scanner.trials.report import build_report
-from scanner.trials.runner import TrialRun
+from scanner.trials.runner import run_trial
 from scanner.trials.sampling import plan_trial
+from scanner.trials.sequence import Results
 from scanner.trials.wording import consistency_of, percent
 
 OVERALL_TARGET, FAMILY_TARGET = 0.999, 0.995
 
 
-def run_trial(folder: Path, labels: Path, settings: Settings, jobs: int) -> tuple[Plan, TrialRun]:
+def trial_of(folder: Path, labels: Path, settings: Settings, jobs: int) -> tuple[Plan, Results]:
     snapshot, rules = read_tree(folder), load_rules()
     workspace, _ = load_workspace(snapshot, rules, jobs)
     plan = plan_trial(snapshot, workspace, settings, read_labels(labels.read_bytes(), str(labels)))
-    return plan, TrialRun(Engine(plan, snapshot, workspace, {"builtin": BuiltinJudge(rules)}), jobs=jobs).run()
+    return plan, run_trial(Engine(plan, snapshot, workspace, {"builtin": BuiltinJudge(rules)}), jobs)[0]
 
 
 def pooled_report(corpora: Sequence[tuple[Path, Path]], settings: Settings, jobs: int) -> TrialReport:
@@ -44,7 +45,7 @@ def pooled_report(corpora: Sequence[tuple[Path, Path]], settings: Settings, jobs
     tallies, attributions, mutants = [], [], []
     for folder, labels in corpora:
         print(f"{settings.protocol}: {folder}", file=sys.stderr)
-        plan, trial = run_trial(folder, labels, settings, jobs)
+        plan, trial = trial_of(folder, labels, settings, jobs)
         start = len(whole.samples)
         tallies += [replace(tally, sample=tally.sample + start) for tally in trial.tallies]
         attributions += [replace(found, sample=found.sample + start) for found in trial.attributions]
@@ -57,7 +58,7 @@ def pooled_report(corpora: Sequence[tuple[Path, Path]], settings: Settings, jobs
             flawed_labels=dict(flawed),
             unmatched=whole.unmatched + plan.unmatched,
         )
-    return build_report(whole, tallies, deterministic={"builtin"}, attributions=attributions, mutants=mutants)
+    return build_report(whole, Results([], tallies, attributions, mutants), {"builtin"})
 
 
 def print_row(*cells: object) -> None:

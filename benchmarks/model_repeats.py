@@ -11,7 +11,7 @@ from pathlib import Path
 
 from scanner.formats.runs import read_runs
 from scanner.model.findings import FAMILIES
-from scanner.trials.runs import Run
+from scanner.trials.saved_runs import SavedRun
 from scanner.trials.scores import Score, score
 from scanner.trials.stability import measure_stability
 from scanner.trials.statistics import Observation, rate_interval
@@ -22,7 +22,7 @@ APPS = ("pygoat", "vampi", "vulpy", "dvpwa", "vfapi", "dsvpwa")
 Findings = list[tuple[tuple[str, str, int], Score]]  # with the place that findings of all set-ups are clustered by
 
 
-def stored_runs(folder: Path) -> list[Run]:
+def stored_runs(folder: Path) -> list[SavedRun]:
     return [run for path in sorted(folder.glob("run-*.json")) for run in read_runs(path.read_bytes(), path.name)]
 
 

@@ -38,10 +38,11 @@ from scanner.sources.snapshot import read_tree
 from scanner.trials.engine import Engine
 from scanner.trials.estimate import TrialEstimate, estimate_trial
 from scanner.trials.figures import TrialReport
-from scanner.trials.journal import Journal
 from scanner.trials.plan import ARM_PIPELINES, PROTOCOLS, Arm, Plan, Settings
-from scanner.trials.runner import TrialRun
+from scanner.trials.report import build_report
+from scanner.trials.runner import run_trial
 from scanner.trials.sampling import plan_trial
+from scanner.trials.sequence import Results
 from scanner.trials.verdicts import Row, Spent
 
 ABLATION_MUTANTS = 30
@@ -124,23 +125,26 @@ def run(arguments: Namespace) -> int:
         require_limit(requests, limits)
         _tell(estimate.precision.sentence, *([requests.describe()] if requests.requests else []))
         key = digest(__version__, snapshot.digest, rules.digest, plan, [judge.identity for judge in judges.values()])
-        journal = Journal(None if arguments.no_cache else home_folder() / "unfinished-trials" / key)
-        if journal.started:
+        journal = None if arguments.no_cache else home_folder() / "unfinished-trials" / key
+        if journal and journal.is_dir():
             _tell("Resuming an unfinished run of this trial; --no-cache starts afresh.")
-        trial = TrialRun(engine, jobs=arguments.jobs, journal=journal, progress=progress)
-        trial.run(lambda arm, new: rows.extend((arm, row) for row in new if arguments.format == "csv"))
-    if trial.stop and trial.stop.misconfigured:
-        raise InputError(str(trial.stop))
+
+        def keep(arm: int, new: Sequence[Row]) -> None:
+            rows.extend((arm, row) for row in new if arguments.format == "csv")
+
+        trial, stop = run_trial(engine, arguments.jobs, journal, progress, keep)
+    if stop and stop.misconfigured:
+        raise InputError(str(stop))
     for arm in range(len(settings.arms)):  # done once, and needed by each
         trial.spent[arm] += Spent(seconds=dict(stopwatch.seconds))
-    report = trial.report(prices)
+    report = build_report(plan, trial, {n for n, s in specs.items() if not s.is_model}, prices, str(stop or ""))
     write_output(_render(arguments.format, plan, trial, report, rows), arguments.output)
     if arguments.format != "text" or arguments.output:
         _tell(report.summary, *([f"{len(plan.unmatched):,} of the labels match no code."] if plan.unmatched else []))
     if budget.usage.requests:
         _tell(f"{budget.usage.requests:,} requests were sent, counting retries and verdicts that were cut off.")
-    if trial.stop:
-        _tell(f"Stopped: {trial.stop}." + ("" if arguments.no_cache else " Run it again to go on."))
+    if stop:
+        _tell(f"Stopped: {stop}." + ("" if arguments.no_cache else " Run it again to go on."))
     elif failed := sum((Counter(arm.outcomes) for arm in report.arms), Counter[Outcome]()):
         _tell(f"Incomplete: some calls gave no verdict ({', '.join(f'{n:,} {kind}' for kind, n in failed.items())}).")
     return OK if report.complete else INCOMPLETE
@@ -161,7 +165,7 @@ def _settings(arguments: Namespace, specs: Sequence[JudgeSpec]) -> Settings:
         repeats=arguments.repeats,
         samples=arguments.samples,
         seed=arguments.seed,
-        editions=arguments.editions,
+        variants=arguments.editions,
         early_stop=arguments.early_stop,
         mutants=default_mutants if arguments.mutants is None else arguments.mutants,
         attribution_calls=arguments.attribution_calls,
@@ -196,7 +200,7 @@ def _dry_run(estimate: TrialEstimate, requests: Estimate, output_format: str) ->
     return judge_options.render_estimate(requests, output_format) + "\n".join(lines) + "\n"
 
 
-def _render(output_format: str, plan: Plan, trial: TrialRun, report: TrialReport, rows: list[tuple[int, Row]]) -> str:
+def _render(output_format: str, plan: Plan, trial: Results, report: TrialReport, rows: list[tuple[int, Row]]) -> str:
     if output_format == "csv":
         return "".join(verdict_lines(plan, sorted(rows, key=lambda entry: entry[0])))
     if output_format == "json":
@@ -204,7 +208,7 @@ def _render(output_format: str, plan: Plan, trial: TrialRun, report: TrialReport
     return trial_text(report, plan.samples, trial.tallies, {(a.arm, a.sample): a.cause for a in trial.attributions})
 
 
-def _unstable(plan: Plan, trial: TrialRun) -> list[dict[str, Any]]:
+def _unstable(plan: Plan, trial: Results) -> list[dict[str, Any]]:
     fields = msgspec.structs.asdict
     attributions = {(attribution.arm, attribution.sample): attribution for attribution in trial.attributions}
     entries = []

@@ -21,15 +21,15 @@ from scanner.trials.plan import ARM_PIPELINES, Arm, Settings
 
 CANDIDATE = "builtin/local"  # the built-in judge, confined to one function at a time
 _DRIFT = Settings(
-    arms=tuple(Arm("builtin", pipeline) for pipeline in ARM_PIPELINES), samples=120, editions=4, mutants=3
+    arms=tuple(Arm("builtin", pipeline) for pipeline in ARM_PIPELINES), samples=120, variants=4, mutants=3
 )
 _STRESS = Settings(protocol="stress", samples=120, repeats=12)
-_RIVALS = Settings(arms=(Arm("builtin", "vote"), Arm(CANDIDATE, "vote")), samples=120, editions=4)
+_RIVALS = Settings(arms=(Arm("builtin", "vote"), Arm(CANDIDATE, "vote")), samples=120, variants=4)
 # Real code has far larger chunks, and someone is waiting.
 _FOR_OWN_CODE = (
     replace(_STRESS, samples=40, repeats=6),
-    replace(_DRIFT, samples=40, editions=2, arms=_STRESS.arms, mutants=0),
-    replace(_RIVALS, samples=40, editions=2),
+    replace(_DRIFT, samples=40, variants=2, arms=_STRESS.arms, mutants=0),
+    replace(_RIVALS, samples=40, variants=2),
 )
 _DECIDED_FAMILIES = ("injection", "xss", "path")  # the rest is left for the visitor to triage
 _REASON = "Decided by the demo, from this application's model-labelled label file."

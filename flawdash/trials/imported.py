@@ -11,7 +11,7 @@ from flawdash.trials.rows import insert_rows
 from flawdash.trials.storage import store_samples, store_tallies
 from scanner.model.results import Outcome
 from scanner.trials.plan import Plan, Settings
-from scanner.trials.runs import Run
+from scanner.trials.saved_runs import SavedRun
 from scanner.trials.sides import Side, side_of_runs
 from scanner.trials.stability import Stability, measure_stability
 from scanner.trials.verdicts import CLEAN, Row, Tally
@@ -31,7 +31,7 @@ class Measurement(Struct, frozen=True):
 
 
 def measure(trial: Trial) -> Measurement:
-    runs = unpack(Document.read(trial, Document.Kind.UPLOAD) or pack([]), list[Run])
+    runs = unpack(Document.read(trial, Document.Kind.UPLOAD) or pack([]), list[SavedRun])
     modules = source_of(trial).workspace.program.modules if trial.snapshot else None
     listed = [ListedRun(run.name, run.tool, len(run.results), run.failure) for run in runs]
     return Measurement(measure_stability(runs, trial.name), side_of_runs(trial.name, runs, modules), listed)

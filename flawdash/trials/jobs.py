@@ -1,41 +1,38 @@
-"""A trial as jobs: `plan`, then `advance` and the rounds of work that it starts, until it can write the report.
+"""A trial as jobs: `plan`, then `advance` and the rounds of `work` that the sequence asks for, then the report.
 
 A job works for one slice of time and stores what it has, so that it never keeps a scan waiting. What is left
 goes into the next round.
 """
 
-from collections.abc import Callable, Sequence
 from contextlib import suppress
 from time import monotonic
 
 import msgspec
 from django.db import transaction
-from django.db.models import F
 
 from flawdash.corpora.sources import current_snapshot
 from flawdash.queue import runs
 from flawdash.queue.attempts import Attempt, LeaseLost
 from flawdash.queue.models import Run
-from flawdash.queue.registry import JobFunction, RunStopped, job
-from flawdash.site.storable import pack, storable
+from flawdash.queue.registry import RunStopped, job
+from flawdash.site.storable import storable
 from flawdash.trials import imported, reports
 from flawdash.trials.engines import engine_for, source_of
 from flawdash.trials.labels import body_hash, labels_for
-from flawdash.trials.models import Attribution, Batch, Mutant, Tally, Trial
-from flawdash.trials.rows import insert_rows, read_rows
-from flawdash.trials.storage import store_plan, store_tallies
+from flawdash.trials.models import Trial
+from flawdash.trials.storage import inputs_of, results_of, store_plan, store_result
 from scanner.judges.estimate import Estimate, require_limit
-from scanner.judges.protocol import JudgeStopped
 from scanner.model.errors import InputError
-from scanner.trials import plan as planned
-from scanner.trials.engine import Engine
 from scanner.trials.estimate import TrialEstimate, estimate_trial
+from scanner.trials.plan import Plan
+from scanner.trials.runner import deadline
 from scanner.trials.sampling import plan_trial
-from scanner.trials.steps import BatchResult
-from scanner.trials.verdicts import Spent
+from scanner.trials.sequence import next_round
+from scanner.trials.steps import Step, StepResult
 
 SLICE_SECONDS = 10.0
-_BUILTIN_STEPS_PER_JOB = 40
+
+Ended = tuple[Step, int, StepResult]  # with the number of verdicts that it started from
 
 
 @job("trials.plan")
@@ -66,13 +63,14 @@ def plan(attempt: Attempt, trial_id: int) -> None:
 def advance(attempt: Attempt, trial_id: int) -> None:
     trial, drawn = _trial_and_plan(trial_id)
     _require_limit(trial)
-    work, calls = _next_round(trial, drawn)
-    if calls and not trial.stopped:
-        attempt.fan_out(work, [{"trial_id": trial_id, **call} for call in calls])
+    results = results_of(trial)
+    groups = next_round(drawn, results, trial.has_model)
+    if groups and not trial.stopped:
+        attempt.fan_out(work, [{"trial_id": trial_id, "steps": msgspec.to_builtins(steps)} for steps in groups])
         attempt.then(advance, trial_id=trial_id)
         return
-    report = reports.build(trial, drawn, stopped=trial.stopped if calls else "")
-    if calls:
+    report = reports.build(trial, drawn, results, stopped=trial.stopped if groups else "")
+    if groups:
         with attempt.checkpoint():
             reports.store(trial, report)
             trial.stopped = ""  # so that it tries again, however it is resumed
@@ -82,40 +80,28 @@ def advance(attempt: Attempt, trial_id: int) -> None:
         reports.finish(trial, report)
 
 
-@job("trials.judge")
-def judge(attempt: Attempt, trial_id: int, batch_id: int) -> None:
+@job("trials.work")
+def work(attempt: Attempt, trial_id: int, steps: list[object]) -> None:
     trial, drawn = _trial_and_plan(trial_id)
     if trial.stopped:
         return
-    batch = Batch.objects.select_related("arm").get(pk=batch_id)
-    arm = batch.arm
-    done = list(read_rows(arm.verdicts.filter(sample__gte=batch.start, sample__lt=batch.stop)))
+    ended: list[Ended] = []
     with engine_for(trial, drawn, attempt) as engine:
-        result = engine.run_batch(planned.Batch(arm.index, batch.start, batch.stop), done, _slice_over(attempt))
+        over = deadline(SLICE_SECONDS)
+        for step in msgspec.convert(steps, list[Step]):
+            rows, tallies = inputs_of(trial, step)
+            result = engine.run(step, rows, tallies, lambda: attempt.lost or over())
+            ended.append((step, len(rows), result))
+            if attempt.lost or over() or not result.finished:
+                break
     try:
         with attempt.commit():
-            _store_batch(batch, drawn, result)
-            _note_stop(trial, result.stopped)
+            for step, _, result in ended:
+                store_result(trial, drawn, step, result)
+                _note_stop(trial, result.stopped)
     except LeaseLost:
-        _keep_after_halt(attempt.run, batch, drawn, result)
+        _keep_after_halt(attempt.run, trial, drawn, ended)
         raise
-
-
-@job("trials.attribute")
-def attribute(attempt: Attempt, trial_id: int, ids: list[int]) -> None:
-    def experiment(engine: Engine, tally_id: int) -> Attribution:
-        found = engine.attribute(Tally.objects.get(pk=tally_id).value())
-        return Attribution(tally_id=tally_id, cause=found.cause, packed=pack(found))
-
-    _store_each(attempt, trial_id, ids, experiment)
-
-
-@job("trials.mutate")
-def mutate(attempt: Attempt, trial_id: int, ids: list[int]) -> None:
-    def judge_mutant(engine: Engine, index: int) -> Mutant:
-        return Mutant(trial_id=trial_id, index=index, packed=pack(engine.run_mutant(index)))
-
-    _store_each(attempt, trial_id, ids, judge_mutant)
 
 
 @job("trials.import")
@@ -127,72 +113,20 @@ def measure_import(attempt: Attempt, trial_id: int) -> None:
         reports.finish(trial, measured.stability.report)
 
 
-def _store_batch(batch: Batch, drawn: planned.Plan, result: BatchResult) -> None:
-    arm = batch.arm
-    insert_rows(arm, result.rows, result.exchanges)
-    store_tallies(arm, drawn.samples, result.tallies, drawn.settings.early_stop)
-    Batch.objects.filter(pk=batch.pk).update(verdicts=F("verdicts") + len(result.rows), finished=result.finished)
-    arm.refresh_from_db(fields=["spent"])
-    arm.spent = msgspec.to_builtins(msgspec.convert(arm.spent, Spent) + result.spent)
-    arm.save(update_fields=["spent"])
-
-
-def _keep_after_halt(run: Run, batch: Batch, drawn: planned.Plan, result: BatchResult) -> None:
-    """Answers that were paid for outlive a cancel, unless another attempt has the batch or has added to it."""
+def _keep_after_halt(run: Run, trial: Trial, drawn: Plan, ended: list[Ended]) -> None:
+    """Verdicts that were paid for outlive a cancel, unless another attempt has their batch or has added to it."""
     with suppress(Run.DoesNotExist), transaction.atomic():
         runs.lock(run)
-        if run.resumable and Batch.objects.filter(pk=batch.pk, verdicts=batch.verdicts).exists():
-            _store_batch(batch, drawn, result)
+        for step, before, result in ended:
+            if run.resumable and result.rows and len(inputs_of(trial, step)[0]) == before:
+                store_result(trial, drawn, step, result)
 
 
-def _next_round(trial: Trial, drawn: planned.Plan) -> tuple[JobFunction, list[dict[str, object]]]:
-    batches = Batch.objects.filter(arm__trial=trial, finished=False).order_by("pk").values_list("pk", flat=True)
-    if batches:
-        return judge, [{"batch_id": batch_id} for batch_id in batches]
-    unexplained = Tally.objects.filter(arm__trial=trial, standing="unstable", attribution=None).order_by("sample")
-    if ids := list(unexplained.values_list("pk", flat=True)):
-        return attribute, _in_groups(trial, ids)
-    judged = set(trial.mutants.values_list("index", flat=True))
-    return mutate, _in_groups(trial, [index for index in range(len(drawn.mutants)) if index not in judged])
-
-
-def _in_groups(trial: Trial, ids: list[int]) -> list[dict[str, object]]:
-    size = 1 if trial.judge_run else _BUILTIN_STEPS_PER_JOB
-    return [{"ids": ids[start : start + size]} for start in range(0, len(ids), size)]
-
-
-def _store_each(
-    attempt: Attempt, trial_id: int, ids: Sequence[int], step: Callable[[Engine, int], Attribution | Mutant]
-) -> None:
-    trial, drawn = _trial_and_plan(trial_id)
-    if trial.stopped:
-        return
-    rows, stopped = [], ""
-    with engine_for(trial, drawn, attempt) as engine:
-        over = _slice_over(attempt)
-        try:
-            for number in ids:
-                rows.append(step(engine, number))
-                if over():
-                    break
-        except JudgeStopped as stop:
-            stopped = str(stop)
-    with attempt.commit():
-        for row in rows:
-            row.save(force_insert=True)
-        _note_stop(trial, stopped)
-
-
-def _trial_and_plan(trial_id: int) -> tuple[Trial, planned.Plan]:
+def _trial_and_plan(trial_id: int) -> tuple[Trial, Plan]:
     trial = Trial.objects.select_related("snapshot", "judge_run").get(pk=trial_id)
     drawn = trial.plan()
     assert drawn is not None  # stored by the job that starts all others
     return trial, drawn
-
-
-def _slice_over(attempt: Attempt) -> Callable[[], bool]:
-    deadline = monotonic() + SLICE_SECONDS
-    return lambda: attempt.lost or monotonic() > deadline
 
 
 def _note_stop(trial: Trial, cause: str) -> None:

@@ -67,6 +67,10 @@ class Trial(models.Model):
     def imported(self) -> bool:
         return self.purpose == self.Purpose.IMPORT
 
+    @property
+    def has_model(self) -> bool:
+        return any(spec.is_model for spec in self.specs().values())
+
     def settings(self) -> Settings:
         return msgspec.convert(self.options, Settings)
 
@@ -178,6 +182,7 @@ class Verdict(models.Model):
     presentation = models.CharField(max_length=16)
     tokens = models.PositiveIntegerField()
     seconds = models.FloatField()
+    reason = models.TextField(blank=True, db_default="")  # a model's, where it flagged the sample
     exchanges = models.TextField(blank=True)  # a model's answers, as "PROMPT_HASH:REPLY_HASH" with spaces between
 
     class Meta:

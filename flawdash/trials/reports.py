@@ -1,33 +1,21 @@
 """A trial's report: built once from its tallies, stored, and passed on to findings and the unstable queue."""
 
-import msgspec
 from django.urls import reverse
 from django.utils import timezone
 
 from flawdash.findings.stability import Measured, record_stability
 from flawdash.site.storable import pack, storable
-from flawdash.trials.models import Arm, Attribution, Document, Tally, Trial
-from flawdash.trials.storage import tallies_of
+from flawdash.trials.models import Arm, Document, Tally, Trial
 from flawdash.trials.unstable import requeue
 from scanner.trials.figures import TrialReport
 from scanner.trials.plan import Plan
 from scanner.trials.report import build_report
-from scanner.trials.verdicts import Spent
+from scanner.trials.sequence import Results
 
 
-def build(trial: Trial, plan: Plan, stopped: str = "") -> TrialReport:
-    arms = list(trial.arms.all())
-    attributions = Attribution.objects.filter(tally__arm__trial=trial).order_by("tally__arm", "tally__sample")
-    return build_report(
-        plan,
-        tallies_of(arms),
-        deterministic={key for key, spec in trial.specs().items() if not spec.is_model},
-        attributions=[row.value() for row in attributions],
-        mutants=[result for mutant in trial.mutants.order_by("index") for result in mutant.results()],
-        spent={arm.index: msgspec.convert(arm.spent, Spent) for arm in arms},
-        prices=prices_of(trial),
-        stopped=stopped,
-    )
+def build(trial: Trial, plan: Plan, results: Results, stopped: str) -> TrialReport:
+    deterministic = {key for key, spec in trial.specs().items() if not spec.is_model}
+    return build_report(plan, results, deterministic, prices_of(trial), stopped)
 
 
 def prices_of(trial: Trial) -> dict[str, tuple[float, float]]:

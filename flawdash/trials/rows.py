@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from django.db import connection
 from django.db.models import QuerySet
 
+from flawdash.site.storable import storable
 from flawdash.trials.models import Arm, Verdict
 from scanner.model.findings import Severity
 from scanner.model.hashing import digest
@@ -17,11 +18,9 @@ from scanner.trials.verdicts import Row
 _OUTCOMES: tuple[Outcome, ...] = ("judged", "unparseable", "refused", "truncated", "too_long", "failed")
 _SEVERITIES: tuple[Severity | None, ...] = (None, "low", "medium", "high", "critical")
 
-_ROW_COLUMNS = ("sample", "repeat", "outcome", "cwe", "severity", "raw", "presentation", "tokens", "seconds")
+_ROW_COLUMNS = ("sample", "repeat", "outcome", "cwe", "severity", "raw", "presentation", "tokens", "seconds", "reason")
 _COLUMNS = ("arm_id", *_ROW_COLUMNS, "exchanges")
-_TARGET = (
-    "trials_verdict (arm_id, sample, repeat, outcome, cwe, severity, raw, presentation, tokens, seconds, exchanges)"
-)
+_TARGET = f"trials_verdict ({', '.join(_COLUMNS)})"
 _ROWS_PER_FETCH = 5000
 
 
@@ -33,7 +32,8 @@ def insert_rows(arm: Arm, rows: Iterable[Row], exchanges: Sequence[Exchange] = (
     values = [
         (
             arm_id, row.sample, row.repeat, outcomes[row.outcome], row.cwe, severities[row.severity], row.raw,
-            row.presentation, row.tokens, row.seconds, hashes.get((row.sample, row.repeat), "") if hashes else "",
+            row.presentation, row.tokens, row.seconds, row.reason and storable(row.reason),
+            hashes.get((row.sample, row.repeat), "") if hashes else "",
         )
         for row in rows
     ]  # fmt: skip
@@ -56,7 +56,7 @@ def read_rows(verdicts: QuerySet[Verdict]) -> Iterator[Row]:
 def row_of(verdict: Verdict) -> Row:
     return Row(
         verdict.sample, verdict.repeat, _OUTCOMES[verdict.outcome], verdict.cwe, _SEVERITIES[verdict.severity],
-        verdict.raw, verdict.presentation, verdict.tokens, verdict.seconds,
+        verdict.raw, verdict.presentation, verdict.tokens, verdict.seconds, verdict.reason,
     )  # fmt: skip
 
 

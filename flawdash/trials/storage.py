@@ -1,21 +1,21 @@
-"""The engine's plans and tallies, as rows."""
+"""The engine's plans and results, as rows."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
 import msgspec
+from django.db.models import F
 
 from flawdash.site.storable import pack, storable
-from flawdash.trials.models import Arm, Batch, Document, Sample, Tally, Trial
+from flawdash.trials.models import Arm, Attribution, Batch, Document, Sample, Tally, Trial
+from flawdash.trials.rows import insert_rows, read_rows
 from scanner.model.findings import severity_rank
 from scanner.trials import plan as planned
-from scanner.trials import verdicts
+from scanner.trials import steps, verdicts
 from scanner.trials.scores import score
+from scanner.trials.sequence import Results, batches
 
 _ROWS_PER_QUERY = 200
-# A batch should take seconds. A model's answers are slow, and the built-in judge's cost lies in each new sample.
-_MODEL_BATCH_VERDICTS = 200
-_BUILTIN_BATCH_VERDICTS = 25_000
-_BUILTIN_BATCH_SAMPLES = 50
 
 
 def store_plan(trial: Trial, plan: planned.Plan, body_hashes: Sequence[str], seconds: Mapping[str, float]) -> None:
@@ -27,11 +27,42 @@ def store_plan(trial: Trial, plan: planned.Plan, body_hashes: Sequence[str], sec
         Arm(trial=trial, index=index, judge=arm.judge, pipeline=arm.pipeline, spent=msgspec.to_builtins(share))
         for index, arm in enumerate(plan.settings.arms)
     )
-    size = min(_BUILTIN_BATCH_VERDICTS, _BUILTIN_BATCH_SAMPLES * plan.settings.repeats)
-    if any(spec.is_model for spec in trial.specs().values()):
-        size = min(size, _MODEL_BATCH_VERDICTS)
-    batches = (Batch(arm=arms[batch.arm], start=batch.start, stop=batch.stop) for batch in planned.batches(plan, size))
-    Batch.objects.bulk_create(batches, _ROWS_PER_QUERY)
+    cut = batches(plan, trial.has_model)
+    Batch.objects.bulk_create((Batch(arm=arms[b.arm], start=b.start, stop=b.stop) for b in cut), _ROWS_PER_QUERY)
+
+
+def results_of(trial: Trial) -> Results:
+    arms, open_batches = list(trial.arms.all()), Batch.objects.filter(arm__trial=trial, finished=False).order_by("pk")
+    attributions = Attribution.objects.filter(tally__arm__trial=trial).order_by("tally__arm", "tally__sample")
+    return Results(
+        [steps.Batch(*row) for row in open_batches.values_list("arm__index", "start", "stop")],
+        tallies_of(arms),
+        [row.value() for row in attributions],
+        [result for mutant in trial.mutants.order_by("index") for result in mutant.results()],
+        defaultdict(verdicts.Spent, {arm.index: msgspec.convert(arm.spent, verdicts.Spent) for arm in arms}),
+    )
+
+
+def inputs_of(trial: Trial, step: steps.Step) -> tuple[list[verdicts.Row], list[verdicts.Tally]]:
+    """The verdicts that a batch already has, or the tally of a flip."""
+    if isinstance(step, steps.Batch):
+        given = trial.arms.get(index=step.arm).verdicts.filter(sample__gte=step.start, sample__lt=step.stop)
+        return list(read_rows(given)), []
+    return [], [_tally(trial, step.arm, step.sample).value()] if isinstance(step, steps.Flip) else []
+
+
+def store_result(trial: Trial, plan: planned.Plan, step: steps.Step, result: steps.StepResult) -> None:
+    for found in result.attributions:
+        Attribution.objects.create(tally=_tally(trial, found.arm, found.sample), cause=found.cause, packed=pack(found))
+    if result.mutants:
+        trial.mutants.create(index=result.mutants[0].mutant, packed=pack(result.mutants))
+    if isinstance(step, steps.Batch):
+        arm = trial.arms.get(index=step.arm)
+        insert_rows(arm, result.rows, result.exchanges)
+        store_tallies(arm, plan.samples, result.tallies, plan.settings.early_stop)
+        arm.batches.filter(start=step.start).update(verdicts=F("verdicts") + len(result.rows), finished=result.finished)
+        arm.spent = msgspec.to_builtins(msgspec.convert(arm.spent, verdicts.Spent) + result.spent)
+        arm.save(update_fields=["spent"])
 
 
 def store_samples(trial: Trial, samples: Sequence[planned.Sample], body_hashes: Sequence[str]) -> None:
@@ -70,6 +101,10 @@ def store_tallies(
 
 def tallies_of(arms: Iterable[Arm]) -> list[verdicts.Tally]:
     return [row.value() for row in Tally.objects.filter(arm__in=arms).order_by("arm_id", "sample_id").only("packed")]
+
+
+def _tally(trial: Trial, arm: int, sample: int) -> Tally:
+    return Tally.objects.get(arm__trial=trial, arm__index=arm, sample__trial=trial, sample__index=sample)
 
 
 def _row(arm: Arm, sample_id: int, sample: planned.Sample, tally: verdicts.Tally, early_stop: bool) -> Tally:

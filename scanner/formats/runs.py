@@ -6,10 +6,10 @@ from scanner.formats.json_input import dig, items, parse_json, string, text_of, 
 from scanner.formats.run_fields import cwes_in_field, hash_of, path_of, severity_of, text_field
 from scanner.formats.sarif_runs import read_sarif
 from scanner.model.errors import InputError
-from scanner.trials.runs import Reported, Run
+from scanner.trials.saved_runs import Reported, SavedRun
 
 
-def read_runs(data: bytes, name: str) -> tuple[Run, ...]:
+def read_runs(data: bytes, name: str) -> tuple[SavedRun, ...]:
     """The file's run; or none if it only records that a run succeeded, since that run has a report of its own."""
     document = parse_json(text_of(data, name), name)
     keys = document.keys() if isinstance(document, dict) else ()
@@ -21,11 +21,11 @@ def read_runs(data: bytes, name: str) -> tuple[Run, ...]:
         return (_from_flawdash(document, name),)
     if status := text_field(dig(document, "exit_status")):
         cause = text_field(dig(document, "error_message")) or status
-        return () if status == "success" else (Run(name, failure=cause),)
+        return () if status == "success" else (SavedRun(name, failure=cause),)
     raise InputError(f"{name} is not a scanner's report: expected SARIF, Semgrep's JSON or FlawDash's JSON")
 
 
-def _from_semgrep(report: Any, name: str) -> Run:
+def _from_semgrep(report: Any, name: str) -> SavedRun:
     results = []
     for number, result in enumerate(report["results"], start=1):
         if not string(dig(result, "path")):
@@ -53,10 +53,10 @@ def _from_semgrep(report: Any, name: str) -> Run:
     failure = (text_field(dig(fatal[0], "message") or fatal[0]) or "it reports an error") if fatal else ""
     if not failure and not results and dig(report, "paths", "scanned") == []:
         failure = "it scanned no file"
-    return Run(name, "", tuple(results), failure, unscanned)
+    return SavedRun(name, "", tuple(results), failure, unscanned)
 
 
-def _from_flawdash(report: Any, name: str) -> Run:
+def _from_flawdash(report: Any, name: str) -> SavedRun:
     results = []
     for number, finding in enumerate(report["findings"], start=1):
         cwes, severity = cwes_in_field(dig(finding, "cwe")), severity_of(dig(finding, "severity"))
@@ -80,4 +80,4 @@ def _from_flawdash(report: Any, name: str) -> Run:
     failure = text_field(dig(report, "stopped"))
     if not failure and not unjudged and dig(report, "complete") is False:
         failure = "the scan is incomplete"
-    return Run(name, "FlawDash", tuple(results), failure, tuple(sorted(unscanned)))
+    return SavedRun(name, "FlawDash", tuple(results), failure, tuple(sorted(unscanned)))

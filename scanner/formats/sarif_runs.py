@@ -16,12 +16,12 @@ from scanner.formats.run_fields import (
 )
 from scanner.model.errors import InputError
 from scanner.model.findings import Severity
-from scanner.trials.runs import Reported, Run
+from scanner.trials.saved_runs import Reported, SavedRun
 
 _NO_FINDING = ("pass", "notapplicable", "informational")
 
 
-def read_sarif(log: Any, name: str) -> Run:
+def read_sarif(log: Any, name: str) -> SavedRun:
     if string(dig(log, "version")).startswith("1."):
         raise InputError(f"{name} is SARIF 1; only version 2.1.0 can be read")
     runs = items(dig(log, "runs"))
@@ -35,7 +35,7 @@ def read_sarif(log: Any, name: str) -> Run:
                 results.append(_reported(run, result, rules.of(result)))
     tools = sorted({text_field(dig(run, "tool", "driver", "name")) for run in runs} - {""})
     failure = next(filter(None, map(_failure, runs)), "") if runs else "the file holds no run"
-    return Run(name, " + ".join(tools), tuple(results), failure)
+    return SavedRun(name, " + ".join(tools), tuple(results), failure)
 
 
 class _Rules:

@@ -6,15 +6,15 @@ from itertools import combinations
 
 from msgspec import Struct
 
+from scanner.trials.arm_judge import ArmJudge, Judgement
 from scanner.trials.conditions import Conditions, conditions_of
-from scanner.trials.examiner import Examiner, Reading
 from scanner.trials.plan import Sample, Settings
 from scanner.trials.steps import FACTORS, Attribution, Cause, Factor, Shown, Swap
 from scanner.trials.verdicts import Count, Tally, Verdict
-from scanner.trials.views import Stage, View
+from scanner.trials.views import Presenter, View
 
 RUNS = 12  # fresh verdicts on each side of a swap
-SCREENING_LEAD = 3  # a witness is kept, or dropped, once one answer is this far ahead
+SCREENING_LEAD = 3  # an example is kept, or dropped, once one answer is this far ahead
 MOST_SCREENING_RUNS = 9
 # A doubtful swap gets a second round. Pocock's bound keeps the two looks together at 2.5%, one-sided.
 SIGNIFICANCE = 0.0147
@@ -32,6 +32,7 @@ class _Side(Struct, frozen=True):
     verdict: Verdict
     conditions: Conditions
     view: View
+    reason: str
 
 
 class _Undecided(Exception):
@@ -39,13 +40,15 @@ class _Undecided(Exception):
 
 
 class Experiment:
-    def __init__(self, stage: Stage, examiner: Examiner, settings: Settings, sample: Sample, unstable: Tally) -> None:
-        self._stage = stage
-        self._examiner = examiner
+    def __init__(
+        self, presenter: Presenter, judge: ArmJudge, settings: Settings, sample: Sample, unstable: Tally
+    ) -> None:
+        self._presenter = presenter
+        self._arm = judge
         self._settings = settings
         self._sample = sample
         self._tally = unstable
-        self._runs = 1 if examiner.deterministic else RUNS
+        self._runs = 1 if judge.deterministic else RUNS
         self._calls = 0
         self._fresh: dict[str, list[list[Verdict]]] = {}
         self._reasons: dict[tuple[str, Verdict], str] = {}
@@ -78,7 +81,7 @@ class Experiment:
         both = f"{self._first.verdict} and {self._second.verdict}"
         if self._tally.presentations == 1:
             return "sampling", (), f"The same presentation gave both {both}."
-        # A witness may owe its verdict to noise, and a swap between such a pair would find nothing.
+        # An example may owe its verdict to noise, and a swap between such a pair would find nothing.
         second = self._reproducible(self._other, lambda verdict: verdict != self._first.verdict)
         first = second and self._reproducible(self._usual, lambda verdict: verdict == self._first.verdict)
         self._first, self._second = first or self._first, second or self._second
@@ -97,14 +100,14 @@ class Experiment:
         raise _Undecided("The presentations differ in their verdicts, but no one factor or pair of them is enough.")
 
     def _sides(self, count: Count) -> list[_Side]:
-        conditions = [conditions_of(self._settings, self._sample.path, repeat) for repeat in count.witnesses]
-        return [_Side(r, count.verdict, c, self._view(c)) for r, c in zip(count.witnesses, conditions, strict=True)]
+        met = {repeat: conditions_of(self._settings, self._sample.path, repeat) for repeat in count.examples}
+        return [_Side(repeat, count.verdict, c, self._view(c), count.reason) for repeat, c in met.items()]
 
     def _view(self, conditions: Conditions) -> View:
-        return self._stage.view(self._sample, self._settings.arms[self._tally.arm].pipeline, conditions)
+        return self._presenter.view(self._sample, self._settings.arms[self._tally.arm].pipeline, conditions)
 
     def _reproducible(self, sides: list[_Side], wanted: Callable[[Verdict], bool]) -> _Side | None:
-        if self._examiner.deterministic:
+        if self._arm.deterministic:
             return sides[0]
         for side in sides:
             lead = runs = 0
@@ -126,7 +129,7 @@ class Experiment:
     def _test(self, factors: tuple[Factor, ...], view: View, rounds: int) -> Swap:
         control = self._swaps[()] = Swap((), *self._kept(self._first.view, rounds), None, False)
         kept, calls = self._kept(view, rounds)
-        if self._examiner.deterministic:
+        if self._arm.deterministic:
             return Swap(factors, kept, calls, None, kept < control.kept)
         from scipy.stats import fisher_exact  # slow to import, and the built-in judge never needs it
 
@@ -150,14 +153,14 @@ class Experiment:
                 f"The budget of {self._settings.attribution_calls} calls ran out before a cause was found."
             )
         self._calls += runs
-        readings: list[Reading] = [r for _, r in self._examiner.read_all([(None, view, self._sample.family)] * runs)]
-        judged = [reading for reading in readings if reading.outcome == "judged"]
+        judgements: list[Judgement] = [r for _, r in self._arm.read_all([(None, view, self._sample.family)] * runs)]
+        judged = [judgement for judgement in judgements if judgement.outcome == "judged"]
         if not judged and runs >= SCREENING_LEAD:
             raise _Undecided("Too many calls failed to tell the cause.")
-        self._reasons |= {(view.digest, reading.verdict): reading.reason for reading in judged}
-        return [reading.verdict for reading in judged]
+        self._reasons |= {(view.digest, judgement.verdict): judgement.reason for judgement in judged}
+        return [judgement.verdict for judgement in judged]
 
     def _shown(self, side: _Side) -> Shown:
         conditions = side.conditions.describe(self._settings.layout)
-        reason = self._reasons.get((side.view.digest, side.verdict), "")
+        reason = self._reasons.get((side.view.digest, side.verdict)) or side.reason
         return Shown(side.repeat, side.verdict, conditions, side.view.text, reason)

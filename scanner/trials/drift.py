@@ -1,7 +1,7 @@
 """Seeded edits that leave every symbol as it was.
 
-An edit is spliced into the lowered module, since units hold no line numbers. `edit_text` makes the same edit in the
-source, and a property test holds the two equal.
+An edit is spliced into the lowered module, since units hold no line numbers. A property test holds that this
+equals making it in the source.
 """
 
 from bisect import bisect_right
@@ -37,29 +37,29 @@ class Gaps(Struct, frozen=True):
 
 
 class Drift:
-    """A repeat's code comes from one of a few editions, and its comment is drawn afresh."""
+    """A repeat's code comes from one of a few variants, and its comment is drawn afresh."""
 
-    def __init__(self, snapshot: Snapshot, modules: Mapping[str, Module], seed: int, editions: int) -> None:
+    def __init__(self, snapshot: Snapshot, modules: Mapping[str, Module], seed: int, variants: int) -> None:
         self._sources = {file.path: file.data for file in snapshot.files}
         self._modules = modules
         self.seed = seed
-        self.editions = editions
+        self.variants = variants
         self._suffix = snippets.unused_suffix(modules.values())
         self._gaps: dict[str, Gaps] = {}
         self._code: dict[tuple[str, int], tuple[Insertion, ...]] = {}
 
     def placement(self, path: str, repeat: int) -> tuple[int, int, int]:
-        """The edition, and the comment's line and length. Two repeats with the same placement have the same edit."""
+        """The variant, and the comment's line and length. Two repeats with the same placement have the same edit."""
         gaps = self._gaps_of(path).comments
         gap, length = draw((self.seed, path, repeat), len(gaps), len(COMMENT_LENGTHS))
-        return repeat % self.editions, gaps[gap], COMMENT_LENGTHS[length]
+        return repeat % self.variants, gaps[gap], COMMENT_LENGTHS[length]
 
     def edit(self, path: str, repeat: int) -> list[Insertion]:
-        edition, line, length = self.placement(path, repeat)
-        if (path, edition) not in self._code:
-            self._code[path, edition] = self._draw_code(path, edition)
+        variant, line, length = self.placement(path, repeat)
+        if (path, variant) not in self._code:
+            self._code[path, variant] = self._draw_code(path, variant)
         remark = Insertion(line, snippets.comment(self._modules[path].language, length))
-        return sorted([*self._code[path, edition], remark], key=lambda insertion: insertion.line)
+        return sorted([*self._code[path, variant], remark], key=lambda insertion: insertion.line)
 
     def module(self, path: str, repeat: int) -> Module:
         return splice(self._modules[path], self.edit(path, repeat))
@@ -75,9 +75,9 @@ class Drift:
             self._gaps[path] = find_gaps(self._modules[path], decode_source(self._sources[path]).split("\n"))
         return self._gaps[path]
 
-    def _draw_code(self, path: str, edition: int) -> tuple[Insertion, ...]:
+    def _draw_code(self, path: str, variant: int) -> tuple[Insertion, ...]:
         gaps, language = self._gaps_of(path), self._modules[path].language
-        random = Random(f"{self.seed} {path} {edition}")
+        random = Random(f"{self.seed} {path} {variant}")
         drawn = []
         if gaps.imports:
             chosen = random.sample(snippets.imports(language, self._suffix), random.randint(0, MOST_IMPORTS))
@@ -151,10 +151,3 @@ def splice(module: Module, edit: Sequence[Insertion]) -> Module:
         suppressions=tuple(replace(s, line=moved(s.line)) for s in module.suppressions),
         syntax_errors=tuple(map(moved, module.syntax_errors)),
     )
-
-
-def edit_text(text: str, edit: Sequence[Insertion]) -> str:
-    lines = text.removesuffix("\n").split("\n") if text else []
-    for insertion in reversed(edit):
-        lines[insertion.line - 1 : insertion.line - 1] = insertion.snippet.text
-    return "\n".join(lines) + "\n"

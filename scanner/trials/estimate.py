@@ -85,14 +85,14 @@ def estimate_trial(engine: Engine, prices: Mapping[str, tuple[float, float]] | N
 
 
 def _arm(engine: Engine, index: int, price: tuple[float, float] | None) -> ArmEstimate:
-    plan, settings, examiner = engine.plan, engine.plan.settings, engine.examiner(index)
+    plan, settings, judge = engine.plan, engine.plan.settings, engine.judges[index]
     arm = settings.arms[index]
-    if examiner.deterministic:
+    if judge.deterministic:
         return ArmEstimate(arm.judge, arm.pipeline)
     probed = range(0, len(plan.samples), ceil(len(plan.samples) / MOST_PROBED_SAMPLES))
-    chunks = [c for sample in probed for r in range(PROBED_REPEATS) for c in engine.presentations(index, sample, r)]
+    chunks = [c for s in probed for r in range(PROBED_REPEATS) for c in engine.view(index, s, r).presentations]
     votes = arm.pipeline == "vote"
-    asked = [BALLOTS if votes and calls_for_vote((), examiner.static_claims(chunk) or ()) else 1 for chunk in chunks]
+    asked = [BALLOTS if votes and calls_for_vote((), judge.static_claims(chunk) or ()) else 1 for chunk in chunks]
     views = len(probed) * PROBED_REPEATS
     scale = (len(plan.samples) * settings.repeats + 2 * len(plan.mutants)) / views
     requests = round(sum(asked) * scale)

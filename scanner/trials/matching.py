@@ -8,7 +8,7 @@ from itertools import takewhile
 from msgspec.structs import replace
 
 from scanner.model.cwe import family_of
-from scanner.trials.runs import Reported, Run
+from scanner.trials.saved_runs import Reported, SavedRun
 
 LINE_TOLERANCE = 10
 LONE_SHIFT = 60  # how far a result may move when only its rule and message vouch for it
@@ -18,7 +18,7 @@ Match = dict[int, Reported]  # one finding: its result in each run that has it
 _Keys = Callable[[Reported], Sequence[Hashable]]
 
 
-def match_runs(runs: Sequence[Run]) -> list[Match]:
+def match_runs(runs: Sequence[SavedRun]) -> list[Match]:
     """Each result belongs to exactly one finding, and a finding has at most one result in a run."""
     findings: list[Match] = []
     owners: list[list[Match]] = []  # the finding of each result of each run
@@ -38,9 +38,9 @@ def match_runs(runs: Sequence[Run]) -> list[Match]:
     return findings
 
 
-def with_common_root(runs: Sequence[Run]) -> list[Run]:
+def with_common_root(runs: Sequence[SavedRun]) -> list[SavedRun]:
     """Runs made in different folders name the same files by different absolute paths."""
-    aligned: list[Run] = []
+    aligned: list[SavedRun] = []
     known: set[str] = set()
     for run in runs:
         own = {result.path for result in run.results} - {""}

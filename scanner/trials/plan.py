@@ -2,7 +2,7 @@
 
 from typing import Literal, get_args
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from scanner.context.layout import PIPELINES, Layout, Pipeline
 from scanner.model.errors import InputError
@@ -63,7 +63,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     early_stop: bool = False
     mutants: int = 0  # at most this many of each kind
     attribution_calls: int = 132  # fresh verdicts for each unstable sample
-    editions: int = 8  # distinct sets of inserted code under `drift`
+    variants: int = field(default=8, name="editions")  # distinct sets of inserted code under `drift`
     layout: Layout = Layout()
 
     def check(self) -> None:
@@ -72,7 +72,7 @@ class Settings(Struct, frozen=True, kw_only=True):
             "samples": (self.samples, 1, MAX_SAMPLES),
             "mutants": (self.mutants, 0, MAX_SAMPLES),
             "attribution calls": (self.attribution_calls, 0, MAX_REPEATS),
-            "editions": (self.editions, 2, 64),
+            "editions": (self.variants, 2, 64),
             "the seed": (self.seed, 0, 2**31 - 1),
         }
         for name, (value, least, most) in limits.items():
@@ -117,21 +117,3 @@ class Plan(Struct, frozen=True, kw_only=True):
     flawed_labels: dict[Family, int] = {}  # matched or not
     unmatched: tuple[Unmatched, ...] = ()
     mutants: tuple[Mutant, ...] = ()
-
-
-class Batch(Struct, frozen=True):
-    """Every repeat of the samples `start` to `stop`, in one arm."""
-
-    arm: int
-    start: int
-    stop: int
-
-
-def batches(plan: Plan, verdicts: int) -> list[Batch]:
-    """Cut the trial into batches of about `verdicts`. Arms take turns, so that a run cut short is still paired."""
-    size = max(1, verdicts // plan.settings.repeats)
-    return [
-        Batch(arm, start, min(start + size, len(plan.samples)))
-        for start in range(0, len(plan.samples), size)
-        for arm in range(len(plan.settings.arms))
-    ]

@@ -26,51 +26,23 @@ from scanner.trials.paired import observations, scaled
 from scanner.trials.plan import MUTATION_KINDS, Plan
 from scanner.trials.questions import five_questions, summary
 from scanner.trials.scores import Score, score
+from scanner.trials.sequence import Results
 from scanner.trials.statistics import Observation, mean_interval, rate_interval
-from scanner.trials.steps import CAUSES, Attribution, Cause, MutantResult
-from scanner.trials.verdicts import Spent, Tally
+from scanner.trials.steps import CAUSES, Cause, MutantResult
 from scanner.trials.wording import counted
 
 Prices = Mapping[str, tuple[float, float]]  # USD for a million tokens in and out, by judge
 
 
 def build_report(
-    plan: Plan,
-    tallies: Iterable[Tally],
-    *,
-    deterministic: Collection[str],
-    attributions: Iterable[Attribution] = (),
-    mutants: Iterable[MutantResult] = (),
-    spent: Mapping[int, Spent] | None = None,
-    prices: Prices | None = None,
-    stopped: str = "",
+    plan: Plan, results: Results, deterministic: Collection[str], prices: Prices | None = None, stopped: str = ""
 ) -> TrialReport:
-    """`spent` is each arm's total over its batches; what attributions and mutants spent is added here."""
     settings = plan.settings
     scores: dict[int, dict[int, Score]] = {arm: {} for arm in range(len(settings.arms))}
-    for tally in sorted(tallies, key=lambda tally: tally.sample):
+    for tally in sorted(results.tallies, key=lambda tally: tally.sample):
         scores[tally.arm][tally.sample] = score(plan.samples[tally.sample], tally, settings.early_stop)
-    totals = {arm: (spent or {}).get(arm, Spent()) for arm in scores}
-    causes: dict[int, dict[int, Cause]] = {arm: {} for arm in scores}
-    for attribution in attributions:
-        causes[attribution.arm][attribution.sample] = attribution.cause
-        totals[attribution.arm] += attribution.spent
-    mutated: dict[int, list[MutantResult]] = {arm: [] for arm in scores}
-    for result in mutants:
-        mutated[result.arm].append(result)
-        totals[result.arm] += result.spent
     arms = tuple(
-        arm_report(
-            plan,
-            arm.judge,
-            arm.pipeline,
-            list(scores[index].values()),
-            deterministic=arm.judge in deterministic,
-            causes=causes[index],
-            mutants=mutated[index],
-            spent=totals[index],
-            price=(prices or {}).get(arm.judge),
-        )
+        _arm_report(plan, results, index, list(scores[index].values()), arm.judge in deterministic, prices or {})
         for index, arm in enumerate(settings.arms)
     )
     whole = all(
@@ -93,33 +65,27 @@ def build_report(
     )
 
 
-def arm_report(
-    plan: Plan,
-    judge: str,
-    pipeline: str,
-    scores: Sequence[Score],
-    *,
-    deterministic: bool,
-    causes: Mapping[int, Cause],
-    mutants: Sequence[MutantResult],
-    spent: Spent,
-    price: tuple[float, float] | None,
+def _arm_report(
+    plan: Plan, results: Results, index: int, scores: Sequence[Score], deterministic: bool, prices: Prices
 ) -> ArmReport:
+    attributions = [found for found in results.attributions if found.arm == index]
+    mutants = [result for result in results.mutants if result.arm == index]
+    spent = sum([*(found.spent for found in attributions), *(m.spent for m in mutants)], results.spent[index])
+    causes = {found.sample: found.cause for found in attributions}
+    arm = plan.settings.arms[index]
     figures = partial(_figures, plan, deterministic, causes)
     families = {
         family: figures(own, family)
         for family in FAMILIES
         if (own := [score for score in scores if score.sample.family == family])
     }
-    outcomes: Counter[Outcome] = Counter()
-    for scored in scores:
-        outcomes.update(scored.tally.errors)
-    usage = spent.usage
+    outcomes = sum((Counter(score.tally.errors) for score in scores), Counter[Outcome]())
+    usage, price = spent.usage, prices.get(arm.judge)
     cost = (usage.tokens_in * price[0] + usage.tokens_out * price[1]) / 1e6 if price else 0.0 if deterministic else None
     return ArmReport(
         **asdict(figures(scores, None)),
-        judge=judge,
-        pipeline=pipeline,
+        judge=arm.judge,
+        pipeline=arm.pipeline,
         deterministic=deterministic,
         families=families,
         outcomes=dict(sorted(outcomes.items())),
@@ -220,10 +186,10 @@ def _notes(plan: Plan, arms: Sequence[ArmReport]) -> Iterable[str]:
             "their paths, so these figures speak only for the first files. For a small budget, draw fewer samples."
         )
     settings, pipelines = plan.settings, {arm.pipeline for arm in arms}
-    if settings.protocol == "drift" and settings.repeats > settings.editions and pipelines - {"baseline", "wide"}:
+    if settings.protocol == "drift" and settings.repeats > settings.variants and pipelines - {"baseline", "wide"}:
         yield (
-            f"The inserted code comes from {settings.editions} editions of the corpus, used in turn. Fixed chunks "
-            f"also move with a fresh comment in each repeat, but anchor chunks met only those {settings.editions} "
+            f"The inserted code comes from {settings.variants} variants of the corpus, used in turn. Fixed chunks "
+            f"also move with a fresh comment in each repeat, but anchor chunks met only those {settings.variants} "
             "edited programs: further repeats test the judge, and not the pipeline."
         )
     if any(not arm.deterministic and "secrets" in arm.families for arm in arms):

@@ -2,38 +2,23 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from typing import Literal, Protocol
+from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from scanner.model.cwe import family_of
-from scanner.model.findings import Family, Severity
+from scanner.model.findings import Family, Finding
 from scanner.model.ir import TOP_LEVEL, Module
 from scanner.trials.labelling import locate
 from scanner.trials.matching import with_common_root
 from scanner.trials.plan import WHOLE_FILE, LabelSource, Plan, Sample
-from scanner.trials.runs import Reported, Run
+from scanner.trials.saved_runs import Reported, SavedRun
 from scanner.trials.scores import Score, score
 from scanner.trials.stability import tally_of_runs
 from scanner.trials.verdicts import Tally, Verdict, reduce_verdicts
 
 Key = tuple[str, str, Family]
-
-
-class Located(Protocol):
-    """A finding, or a row that stores one."""
-
-    @property
-    def path(self) -> str: ...
-    @property
-    def line(self) -> int: ...
-    @property
-    def symbol(self) -> str: ...
-    @property
-    def cwe(self) -> int: ...
-    @property
-    def severity(self) -> Severity: ...
 
 
 class Pass(Struct, frozen=True):
@@ -108,7 +93,7 @@ def side_of_arm(
 
 def side_of_scans(
     name: str,
-    scans: Sequence[Iterable[Located]],
+    scans: Sequence[Iterable[Finding]],
     *,
     deterministic: bool,
     unjudged: Collection[tuple[str, str]] = (),
@@ -129,10 +114,10 @@ def side_of_scans(
     )
 
 
-def side_of_runs(name: str, runs: Sequence[Run], modules: Mapping[str, Module] | None = None) -> Side:
+def side_of_runs(name: str, runs: Sequence[SavedRun], modules: Mapping[str, Module] | None = None) -> Side:
     """Without the corpus's `modules`, no symbol is known and a whole file stands in for it."""
     if modules:
-        corpus = Run("", results=tuple(Reported(path=path, line=0, cwe=0, severity="low") for path in modules))
+        corpus = SavedRun("", results=tuple(Reported(path=path, line=0, cwe=0, severity="low") for path in modules))
         runs = with_common_root([corpus, *runs])[1:]
     else:
         runs = with_common_root(runs)

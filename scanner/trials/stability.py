@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from typing import cast
 
 from msgspec import Struct
 
@@ -9,12 +10,12 @@ from scanner.model.cwe import family_of
 from scanner.model.errors import InputError
 from scanner.trials.figures import TrialReport
 from scanner.trials.matching import Match, match_runs, with_common_root
-from scanner.trials.plan import Plan, Sample, Settings
+from scanner.trials.plan import Arm, ArmPipeline, Plan, Sample, Settings
 from scanner.trials.questions import five_questions, summary
-from scanner.trials.report import arm_report
-from scanner.trials.runs import Run
-from scanner.trials.scores import score
-from scanner.trials.verdicts import CLEAN, Row, Spent, Tally, Verdict, tally
+from scanner.trials.report import build_report
+from scanner.trials.saved_runs import SavedRun
+from scanner.trials.sequence import Results
+from scanner.trials.verdicts import CLEAN, Row, Tally, Verdict, tally
 
 MAX_RUNS = 100
 NO_LOCATION = "(no location)"
@@ -38,7 +39,7 @@ class Stability(Struct, frozen=True, kw_only=True):
     tallies: tuple[Tally, ...]
 
 
-def measure_stability(runs: Sequence[Run], name: str = "") -> Stability:
+def measure_stability(runs: Sequence[SavedRun], name: str = "") -> Stability:
     failed = tuple(FailedRun(run.name, run.failure) for run in runs if run.failure)
     if len(runs) > MAX_RUNS:
         raise InputError(f"{len(runs):,} runs are too many: the limit is {MAX_RUNS}")
@@ -85,10 +86,10 @@ def _sample(match: Match) -> Sample:
     return Sample(first.path or NO_LOCATION, symbol, family_of(cwe), "candidate", line=first.line, cwes=first.cwes)
 
 
-def _report(runs: Sequence[Run], name: str, samples: tuple[Sample, ...], tallies: Sequence[Tally]) -> TrialReport:
-    plan = Plan(settings=Settings(repeats=len(runs)), samples=samples)
-    scores = list(map(score, samples, tallies))
-    arm = arm_report(plan, name, "", scores, deterministic=False, causes={}, mutants=(), spent=Spent(), price=None)
+def _report(runs: Sequence[SavedRun], name: str, samples: tuple[Sample, ...], tallies: Sequence[Tally]) -> TrialReport:
+    settings = Settings(arms=(Arm(name, cast(ArmPipeline, "")),), repeats=len(runs))
+    plan = Plan(settings=settings, samples=samples)
+    (arm,) = build_report(plan, Results(tallies=list(tallies)), ()).arms
     notes = ["Saved runs list only what was flagged, so every figure is over findings reported at least once."]
     notes += [
         f"{run.name} failed, so what it does not report is not taken as clean: {run.failure}"

@@ -1,9 +1,11 @@
-"""What the engine's steps return. Every part converts to and from JSON with msgspec."""
+"""A trial's steps, and what they return. Every part converts to and from JSON with msgspec."""
 
 from typing import Literal, get_args
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from scanner.judges.protocol import JudgeStopped
 from scanner.model.results import Answer
 from scanner.trials.verdicts import Row, Spent, Tally, Verdict
 
@@ -14,22 +16,32 @@ FACTORS: tuple[Factor, ...] = get_args(Factor)
 CAUSES: tuple[Cause, ...] = get_args(Cause)
 
 
+class Batch(Struct, frozen=True, tag="judge"):
+    """Every repeat of the samples `start` to `stop`, in one arm."""
+
+    arm: int
+    start: int
+    stop: int
+
+
+class Flip(Struct, frozen=True, tag="attribute"):
+    arm: int
+    sample: int
+
+
+class MutantStep(Struct, frozen=True, tag="mutate"):
+    index: int
+
+
+Step = Batch | Flip | MutantStep
+
+
 class Exchange(Struct, frozen=True):
     """One of a model's answers behind a verdict."""
 
     sample: int
     repeat: int
     answer: Answer
-
-
-class BatchResult(Struct, frozen=True, kw_only=True):
-    rows: tuple[Row, ...] = ()  # new ones only
-    tallies: tuple[Tally, ...] = ()  # over old and new rows; final if `finished`
-    spent: Spent = Spent()
-    finished: bool = True
-    stopped: str = ""  # why the judge can take no more requests
-    misconfigured: bool = False
-    exchanges: tuple[Exchange, ...] = ()  # empty for a deterministic judge
 
 
 class Shown(Struct, frozen=True):
@@ -74,3 +86,18 @@ class MutantResult(Struct, frozen=True):
     original: Verdict | None  # None where the call failed
     mutated: Verdict | None
     spent: Spent = Spent()
+
+
+class StepResult(Struct, frozen=True, kw_only=True):
+    rows: tuple[Row, ...] = ()  # new ones only
+    exchanges: tuple[Exchange, ...] = ()  # empty for a deterministic judge
+    tallies: tuple[Tally, ...] = ()  # over old and new rows; final if `finished`
+    attributions: tuple[Attribution, ...] = ()
+    mutants: tuple[MutantResult, ...] = ()
+    spent: Spent = Spent()  # by a batch
+    finished: bool = True
+    stopped: str = ""  # why the judge can take no more requests
+    misconfigured: bool = False
+
+    def ended_by(self, stop: JudgeStopped) -> "StepResult":
+        return replace(self, finished=False, stopped=str(stop), misconfigured=stop.misconfigured)

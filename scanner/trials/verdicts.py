@@ -9,7 +9,7 @@ from msgspec import Struct
 from scanner.model.findings import Severity, severity_rank
 from scanner.model.results import Outcome, Usage
 
-WITNESSES = 6
+EXAMPLES = 6
 CLEAN_MARK, ERROR_MARK, RARE_MARK = ".", "!", "?"
 
 
@@ -51,6 +51,7 @@ class Row(Struct, frozen=True, gc=False, array_like=True):
     presentation: str  # 16 hex digits, equal when the judge was shown the same
     tokens: int = 0  # shown to the judge, ballots included
     seconds: float = 0.0  # a reused answer counts what it first took
+    reason: str = ""  # a model's, where it flagged the sample
 
     @property
     def verdict(self) -> Verdict:
@@ -61,7 +62,8 @@ class Count(Struct, frozen=True, array_like=True):
     verdict: Verdict
     count: int
     mark: str  # its letter in the strip
-    witnesses: tuple[int, ...]  # repeats that gave it, each on another presentation
+    examples: tuple[int, ...]  # repeats that gave it, each on another presentation
+    reason: str = ""  # a model's, in the first of them
 
 
 class Tally(Struct, frozen=True, kw_only=True):
@@ -105,7 +107,7 @@ def tally(arm: int, sample: int, rows: Sequence[Row]) -> Tally:
     return Tally(
         arm=arm,
         sample=sample,
-        counts=tuple(Count(Verdict(*key), len(given[key]), marks[key], _witnesses(given[key])) for key in ranked),
+        counts=tuple(_count(given[key], marks[key]) for key in ranked),
         errors=dict(Counter(row.outcome for row in rows if row.outcome != "judged")),
         raw=sum(row.raw for same in given.values() for row in same),
         presentations=len({row.presentation for row in rows}),
@@ -115,13 +117,13 @@ def tally(arm: int, sample: int, rows: Sequence[Row]) -> Tally:
     )
 
 
-def _witnesses(rows: list[Row]) -> tuple[int, ...]:
+def _count(rows: list[Row], mark: str) -> Count:
     first: dict[str, int] = {}
     for row in rows:
         first.setdefault(row.presentation, row.repeat)
-        if len(first) == WITNESSES:
+        if len(first) == EXAMPLES:
             break
-    return tuple(first.values())
+    return Count(rows[0].verdict, len(rows), mark, tuple(first.values()), rows[0].reason)
 
 
 class Spent(Struct, frozen=True):

@@ -34,7 +34,7 @@ class View(Struct, frozen=True):
         return "\n\n".join(presentation.text for presentation in self.presentations)
 
 
-class _Editions:
+class _Variants:
     """A program's edited versions under one seed. They outlive a trial, since a worker takes turns between trials."""
 
     def __init__(self, original: Program) -> None:
@@ -42,18 +42,18 @@ class _Editions:
         self._seed = 0
         self._programs: dict[int, Program] = {}
 
-    def program(self, drift: Drift, edition: int) -> Program:
+    def program(self, drift: Drift, variant: int) -> Program:
         if drift.seed != self._seed:
             self._seed, self._programs = drift.seed, {}
-        if edition not in self._programs:
-            # The first edition is analysed from nothing. The others keep what their edits leave valid, as a rescan
+        if variant not in self._programs:
+            # The first variant is analysed from nothing. The others keep what their edits leave valid, as a rescan
             # does, which takes a third of the memory.
-            modules, original = drift.modules(edition), self._original
-            self._programs[edition] = original.with_modules(modules) if edition else Program(modules, original.rules)
-        return self._programs[edition]
+            modules, original = drift.modules(variant), self._original
+            self._programs[variant] = original.with_modules(modules) if variant else Program(modules, original.rules)
+        return self._programs[variant]
 
 
-class Stage:
+class Presenter:
     """Builds views, and keeps the edited programs that they are cut from."""
 
     def __init__(self, snapshot: Snapshot, workspace: Workspace, settings: Settings) -> None:
@@ -61,7 +61,7 @@ class Stage:
         self._layout = settings.layout
         self._workspaces: dict[int | None, Workspace] = {None: Workspace(self._program)}
         self._turns = 0
-        self._drift = Drift(snapshot, self._program.modules, settings.seed, settings.editions)
+        self._drift = Drift(snapshot, self._program.modules, settings.seed, settings.variants)
         self._shown: tuple[Sample, ArmPipeline] | None = None
         self._views: dict[object, View] = {}
         self._file = ""
@@ -78,17 +78,17 @@ class Stage:
         if fixed:
             key: object = conditions if edit is None else self._drift.placement(sample.path, edit)
         else:
-            # Anchor chunks have no offset, and repeats of one edition differ only in where a comment stands.
-            edit = None if edit is None else edit % self._drift.editions
+            # Anchor chunks have no offset, and repeats of one variant differ only in where a comment stands.
+            edit = None if edit is None else edit % self._drift.variants
             key = edit, conditions.divisor, conditions.order
         if (view := self._views.get(key)) is None:
             view = self._views[key] = self._cut(sample, pipeline, conditions, edit, fixed)
         return view
 
-    def _workspace(self, edition: int | None) -> Workspace:
-        if edition is not None and edition not in self._workspaces:
-            self._workspaces[edition] = Workspace(self._program.derived(_Editions).program(self._drift, edition))
-        return self._workspaces[edition]
+    def _workspace(self, variant: int | None) -> Workspace:
+        if variant is not None and variant not in self._workspaces:
+            self._workspaces[variant] = Workspace(self._program.derived(_Variants).program(self._drift, variant))
+        return self._workspaces[variant]
 
     def _fixed_chunks(self, module: Module, edit: int | None, layout: Layout) -> list[Presentation]:
         """Samples come file by file, and those of one file share its cuts."""

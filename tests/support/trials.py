@@ -11,6 +11,8 @@ from scanner.rules import load_rules
 from scanner.scan.pipeline import load_workspace
 from scanner.trials.engine import Engine
 from scanner.trials.plan import Arm, Label, Labels, Settings
+from scanner.trials.report import build_report
+from scanner.trials.runner import run_trial
 from scanner.trials.sampling import plan_trial
 from scanner.trials.verdicts import CLEAN, Row, Verdict, tally
 from tests.support.shop import snapshot_from
@@ -53,6 +55,13 @@ def engine_for(files, judge=None, pipelines=("graph",), labels=None, concurrency
     chosen = Settings(arms=tuple(Arm(judge.name, pipeline) for pipeline in pipelines), **settings)
     plan = plan_trial(snapshot, workspace, chosen, labels)
     return Engine(plan, snapshot, workspace, {judge.name: judge}, concurrency)
+
+
+def report_of(engine, prices=None, **options):
+    results, stop = run_trial(engine, **options)
+    arms = engine.plan.settings.arms
+    deterministic = {arms[index].judge for index, judge in engine.judges.items() if judge.deterministic}
+    return build_report(engine.plan, results, deterministic, prices, str(stop or ""))
 
 
 def query_files(count, gap=0, safe=0):

@@ -8,7 +8,7 @@ import pytest
 
 from flawdash.cli import main
 from scanner.program import link_table
-from scanner.trials import runner
+from scanner.trials import sequence
 from tests.support.judge_server import Fault, JudgeServer, Reply, always, reads_code
 from tests.support.shop import SHOP, run_flawdash, write_files
 from tests.support.trials import query_files
@@ -91,7 +91,7 @@ def test_verdicts_as_csv_hold_no_live_formula(trial, tmp_path):
 
 
 def test_verdicts_do_not_depend_on_jobs_or_the_hash_seed(tmp_path):
-    files, _ = query_files(runner.BUILTIN_BATCH_SAMPLES + 2, gap=38)
+    files, _ = query_files(sequence.BUILTIN_BATCH_SAMPLES + 2, gap=38)
     folder = write_files(tmp_path / "code", files)
     words = "trial", folder, "--format", "csv", "--repeats", 2, "--pipeline", "baseline", "--pipeline", "graph"
     one, two = (run_flawdash(*words, "--jobs", n, home=tmp_path / "home", PYTHONHASHSEED=n) for n in "12")

@@ -1,11 +1,13 @@
 from datetime import timedelta
+from importlib import import_module
 
 import msgspec
 import pytest
+from django.apps import apps
 from django.utils import timezone
 
 from flawdash.queue import runs
-from flawdash.trials import engines, jobs
+from flawdash.trials import engines, jobs, storage
 from flawdash.trials.models import Attribution, Tally, Trial, Verdict
 from flawdash.trials.pruning import prune_verdicts
 from flawdash.trials.rows import read_rows
@@ -72,7 +74,7 @@ def test_a_trial_that_is_sliced_killed_and_cancelled_ends_with_the_same_figures(
         raise KeyboardInterrupt  # after the job's verdicts are inserted, and before they are committed
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(jobs, "store_tallies", die)
+        patch.setattr(storage, "store_tallies", die)
         run_jobs()
     assert stored_verdicts(trial) == halfway
 
@@ -83,6 +85,18 @@ def test_a_trial_that_is_sliced_killed_and_cancelled_ends_with_the_same_figures(
     assert stored_verdicts(trial) == stored_verdicts(undisturbed)
     assert figures(trial) == figures(undisturbed)
     assert not resume_trial(trial)
+
+
+def test_a_trial_that_the_release_left_unfinished_goes_on(db):
+    trial = start_trial(labelled_corpus(), STRESS)
+    run_jobs(limit=2)
+    assert runs.cancel(trial.run)
+    old = {"function": "trials.judge", "arguments": {"trial_id": trial.pk, "batch_id": 1}}
+    assert trial.run.jobs.filter(function="trials.work").update(**old)
+    import_module("flawdash.trials.migrations.0002_one_sequence").empty_the_old_steps(apps, None)
+    assert resume_trial(trial)
+    run_jobs()
+    assert reloaded(trial).report().complete
 
 
 def test_findings_get_the_stability_of_the_arm_that_is_like_their_scan(db):
@@ -132,7 +146,7 @@ def test_a_held_trial_sends_nothing_then_stops_at_its_budget_and_resumes(transac
 
 @pytest.mark.parametrize("resumed_meanwhile", [False, True])
 def test_a_cancel_keeps_paid_answers_and_never_doubles_one(transactional_db, monkeypatch, resumed_meanwhile):
-    run_batch = Engine.run_batch
+    run_batch = Engine.run
 
     def cancelled_at_the_end(*arguments):
         result = run_batch(*arguments)
@@ -144,7 +158,7 @@ def test_a_cancel_keeps_paid_answers_and_never_doubles_one(transactional_db, mon
 
     with JudgeServer() as server:
         trial = start_trial(labelled_corpus(), REPLAY, {"model": server.spec()})
-        monkeypatch.setattr(Engine, "run_batch", cancelled_at_the_end)
+        monkeypatch.setattr(Engine, "run", cancelled_at_the_end)
         run_jobs()
         if not resumed_meanwhile:
             assert reloaded(trial).status == "cancelled" and resume_trial(trial)

@@ -11,7 +11,7 @@ from scanner.formats.report import to_json
 from scanner.formats.runs import read_runs
 from scanner.formats.sarif import to_sarif
 from scanner.model.errors import InputError
-from scanner.trials.runs import Run
+from scanner.trials.saved_runs import SavedRun
 from scanner.trials.stability import measure_stability
 from tests.support.damage import damaged
 from tests.support.shop import SHOP, scan_of
@@ -161,7 +161,7 @@ def test_a_damaged_report_is_refused_by_name_or_read_into_what_can_be_stored(ori
         except InputError as error:
             assert str(error).startswith("run")
         else:
-            assert msgspec.json.decode(msgspec.json.encode(runs), type=tuple[Run, ...]) == runs
+            assert msgspec.json.decode(msgspec.json.encode(runs), type=tuple[SavedRun, ...]) == runs
 
 
 @pytest.mark.outside_files

@@ -2,7 +2,7 @@ from collections import Counter
 
 import pytest
 
-from scanner.trials.plan import Batch
+from scanner.trials.steps import Batch, Flip
 from tests.support.trials import ScriptedJudge, engine_for, query_files
 
 
@@ -23,8 +23,8 @@ def attributions(sees, pipeline, noise=0.1, samples=20, **settings):
     settings = {"protocol": "stress", **settings}
     engine = engine_for(files, ScriptedJudge(sees, noise), (pipeline,), labels, **settings)
     flawed = [Batch(0, index, index + 1) for index, sample in enumerate(engine.plan.samples) if sample.flawed]
-    tallies = [engine.run_batch(batch).tallies[0] for batch in flawed]
-    return [engine.attribute(tally) for tally in tallies if tally.unstable]
+    tallies = [engine.run(batch).tallies[0] for batch in flawed]
+    return [engine.run(Flip(0, tally.sample), tallies=tallies).attributions[0] for tally in tallies if tally.unstable]
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import pytest
 
 from scanner.trials.compare import Comparison, compare
 from scanner.trials.plan import WHOLE_FILE, Arm, Plan, Sample, Settings
-from scanner.trials.runs import Reported, Run
+from scanner.trials.saved_runs import Reported, SavedRun
 from scanner.trials.sides import side_of_arm, side_of_runs, side_of_scans
 from tests.support.shop import SHOP, workspace_of
 from tests.support.trials import tally_from
@@ -28,7 +28,8 @@ def imported(name, *lines_of_runs, modules=None):
         return Reported(path="/ci/shop/views.py", line=line, cwe=89, severity="high")
 
     runs = [
-        Run("r", failure="timeout") if ls is None else Run("r", results=tuple(map(result, ls))) for ls in lines_of_runs
+        SavedRun("r", failure="timeout") if ls is None else SavedRun("r", results=tuple(map(result, ls)))
+        for ls in lines_of_runs
     ]
     return side_of_runs(name, runs, modules)
 

@@ -3,7 +3,7 @@ import pytest
 from scanner.languages import lower
 from scanner.model.ir import Module
 from scanner.sources.snapshot import SourceFile, decode_source
-from scanner.trials.drift import Drift, edit_text
+from scanner.trials.drift import Drift
 from tests.support.shop import SHOP, demo_files, snapshot_from, workspace_of
 
 AWKWARD = {
@@ -24,6 +24,13 @@ AWKWARD = {
     "script.rb": "def f(x)\n  x\nend\n",
 }
 CORPORA = {"awkward": AWKWARD, "shop": SHOP, "helpdesk": demo_files("helpdesk")}
+
+
+def edit_text(text, edit):
+    lines = text.removesuffix("\n").split("\n") if text else []
+    for insertion in reversed(edit):
+        lines[insertion.line - 1 : insertion.line - 1] = insertion.snippet.text
+    return "\n".join(lines) + "\n"
 
 
 def drift_of(files, seed=0):

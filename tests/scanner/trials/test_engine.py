@@ -11,12 +11,13 @@ from scanner.trials.early_stop import SETTLED_AFTER
 from scanner.trials.engine import Engine
 from scanner.trials.estimate import estimate_trial, precision
 from scanner.trials.figures import TrialReport
-from scanner.trials.journal import Journal
-from scanner.trials.plan import ARM_PIPELINES, Batch, Label, Labels, batches
-from scanner.trials.runner import TrialRun
+from scanner.trials.plan import ARM_PIPELINES, Label, Labels
+from scanner.trials.runner import run_trial
 from scanner.trials.sampling import plan_trial
+from scanner.trials.sequence import Results, batches, next_round
+from scanner.trials.steps import Batch
 from tests.support.shop import SHOP, snapshot_from
-from tests.support.trials import ScriptedJudge, engine_for, query_files
+from tests.support.trials import ScriptedJudge, engine_for, query_files, report_of
 
 
 def untimed(rows):
@@ -29,8 +30,7 @@ def far_apart(**settings):
 
 
 def test_drift_moves_the_baselines_verdicts_and_not_the_anchored_ones():
-    trial = TrialRun(far_apart(pipelines=ARM_PIPELINES)).run()
-    report = trial.report()
+    report = report_of(far_apart(pipelines=ARM_PIPELINES))
     baseline, wide, *anchored = report.arms
     assert baseline.consistency.value < 0.9
     assert 0 < baseline.detection < 1
@@ -44,24 +44,24 @@ def test_drift_moves_the_baselines_verdicts_and_not_the_anchored_ones():
 
 
 def test_replay_shows_one_presentation_and_stress_shows_many():
-    replay = TrialRun(far_apart(pipelines=("baseline", "graph"), protocol="replay")).run().report()
-    stress = TrialRun(far_apart(pipelines=("baseline", "graph"), protocol="stress")).run().report()
+    replay = report_of(far_apart(pipelines=("baseline", "graph"), protocol="replay"))
+    stress = report_of(far_apart(pipelines=("baseline", "graph"), protocol="stress"))
     assert all(arm.by_construction for arm in replay.arms)
     assert all(arm.distinct_presentations > 3 * stress.samples for arm in stress.arms)
 
 
 def test_trials_that_take_turns_on_one_program_give_what_each_gives_alone():
     def rows_of(engine):
-        return untimed(engine.run_batch(Batch(0, 0, len(engine.plan.samples))).rows)
+        return untimed(engine.run(Batch(0, 0, len(engine.plan.samples))).rows)
 
     snapshot, rules = snapshot_from(SHOP), load_rules()
     workspace, judges = load_workspace(snapshot, rules)[0], {"builtin": BuiltinJudge(rules)}
-    for settings in ({"seed": 1, "editions": 2}, {"seed": 1, "editions": 3}, {"seed": 2, "editions": 3}):
+    for settings in ({"seed": 1, "variants": 2}, {"seed": 1, "variants": 3}, {"seed": 2, "variants": 3}):
         alone = engine_for(SHOP, repeats=3, **settings)
         assert plan_trial(snapshot, workspace, alone.plan.settings) == alone.plan
         sharing = Engine(alone.plan, snapshot, workspace, judges)
         assert rows_of(sharing) == rows_of(alone)
-        edited = [engine._stage._workspace(1).program.modules for engine in (sharing, alone)]
+        edited = [engine._presenter._workspace(1).program.modules for engine in (sharing, alone)]
         assert edited[0] == edited[1]
 
 
@@ -76,7 +76,7 @@ def test_a_fault_in_the_analysis_costs_only_the_verdicts_of_that_code(monkeypatc
         return sound(first, shown, *rest)
 
     monkeypatch.setattr(owner, name, faulty)
-    report = TrialRun(engine_for(query_files(2)[0], repeats=3)).run().report()
+    report = report_of(engine_for(query_files(2)[0], repeats=3))
     assert (report.samples, report.complete) == (4, False)
     assert (report.arms[0].verdicts, report.arms[0].outcomes) == (6, {"failed": 6})
 
@@ -89,7 +89,7 @@ def test_a_pipeline_that_leaks_line_numbers_is_caught(monkeypatch):
         return [replace(chunk, notes=(note,)) for chunk in honest(program, module, units, *rest)]
 
     monkeypatch.setattr(workspace_module, "anchor_chunks", leaking)
-    report = TrialRun(far_apart()).run().report()
+    report = report_of(far_apart())
     assert not report.arms[0].by_construction
     assert report.arms[0].distinct_presentations > 3 * report.samples
 
@@ -101,11 +101,11 @@ def test_rows_do_not_depend_on_batch_size_order_or_pauses(protocol):
 
     whole, piecemeal = engine(), engine()
     for arm in (0, 1):
-        expected = whole.run_batch(Batch(arm, 0, len(whole.plan.samples))).rows
+        expected = whole.run(Batch(arm, 0, len(whole.plan.samples))).rows
         rows = []
-        for batch in reversed([batch for batch in batches(piecemeal.plan, 1) if batch.arm == arm]):
+        for batch in reversed([Batch(arm, index, index + 1) for index in range(len(whole.plan.samples))]):
             done = []
-            while not (result := piecemeal.run_batch(batch, done, pause=lambda: True)).finished:
+            while not (result := piecemeal.run(batch, done, pause=lambda: True)).finished:
                 done += result.rows
             rows += [*done, *result.rows]
             assert result.tallies[0].judged == 10
@@ -118,27 +118,35 @@ def test_a_stopped_trial_resumes_with_no_verdict_lost_doubled_or_paid_twice(tmp_
     def run(judge, journal):
         rows = []
         engine = engine_for(files, judge, ("baseline", "graph"), labels, repeats=6, attribution_calls=0)
-        trial = TrialRun(engine, journal=journal).run(
-            lambda arm, new: rows.extend((arm, r.sample, r.repeat) for r in new)
-        )
-        return trial.report(), sorted(rows)
+        kept = {"on_rows": lambda arm, new: rows.extend((arm, r.sample, r.repeat) for r in new)}
+        return report_of(engine, journal=journal, **kept), sorted(rows)
 
     undisturbed, first, second = ScriptedJudge(), ScriptedJudge(most_calls=50), ScriptedJudge()
     expected, expected_rows = run(undisturbed, None)
-    stopped, _ = run(first, Journal(tmp_path / "journal"))
+    stopped, _ = run(first, tmp_path / "journal")
     assert (stopped.complete, stopped.stopped) == (False, "the budget is spent")
-    resumed, rows = run(second, Journal(tmp_path / "journal"))
+    resumed, rows = run(second, tmp_path / "journal")
     assert rows == expected_rows
     assert [arm.families for arm in resumed.arms] == [arm.families for arm in expected.arms]
     assert first.calls + second.calls <= undisturbed.calls + 2  # the chunks of the verdict that was cut off
     assert not (tmp_path / "journal").exists()
 
 
+def test_the_sequence_is_verdicts_then_causes_then_mutants():
+    engine = far_apart(pipelines=("baseline",), mutants=1)
+    results, kinds = Results(batches(engine.plan, has_model=False)), []
+    while groups := next_round(engine.plan, results, has_model=False):
+        kinds.append({type(step).__name__ for group in groups for step in group})
+        for step in (step for group in groups for step in group):
+            results.add(step, engine.run(step, tallies=results.tallies))
+    assert kinds == [{"Batch"}, {"Flip"}, {"MutantStep"}]
+
+
 def test_a_models_answers_are_never_reused():
     files, labels = query_files(1, safe=1)
     judge = ScriptedJudge()
     engine = engine_for(files, judge, labels=labels, protocol="replay", repeats=7, concurrency=4)
-    arm = TrialRun(engine).run().report({"scripted": (2.0, 10.0)}).arms[0]
+    arm = report_of(engine, {"scripted": (2.0, 10.0)}).arms[0]
     assert judge.calls == arm.usage.requests == arm.verdicts == estimate_trial(engine).requests == 14
     assert arm.cost == pytest.approx((arm.usage.tokens_in * 2 + 140 * 10) / 1e6)
     assert not arm.by_construction
@@ -146,7 +154,7 @@ def test_a_models_answers_are_never_reused():
 
 def test_failed_calls_are_counted_apart_and_never_as_clean():
     files, labels = query_files(3, safe=3)
-    report = TrialRun(engine_for(files, ScriptedJudge(failing=0.3), labels=labels)).run().report()
+    report = report_of(engine_for(files, ScriptedJudge(failing=0.3), labels=labels))
     arm = report.arms[0]
     assert arm.errors == arm.outcomes["failed"] == 120 - arm.verdicts > 0
     assert (arm.consistency.value, arm.detection, report.complete) == (1, 1, False)
@@ -154,8 +162,8 @@ def test_failed_calls_are_counted_apart_and_never_as_clean():
 
 def test_the_vote_steadies_a_judge_that_is_wrong_a_fifth_of_the_time():
     files, labels = query_files(16, safe=16)
-    engine = engine_for(files, ScriptedJudge(noise=0.2), ("graph", "vote"), labels, repeats=30, editions=2)
-    report = TrialRun(engine).run().report()
+    engine = engine_for(files, ScriptedJudge(noise=0.2), ("graph", "vote"), labels, repeats=30, variants=2)
+    report = report_of(engine)
     graph, vote = report.arms
     assert vote.consistency.value > graph.consistency.value + 0.08
     assert report.ablation[0].overall["consistency"].p_value < 0.001
@@ -166,23 +174,24 @@ def test_the_vote_steadies_a_judge_that_is_wrong_a_fifth_of_the_time():
 
 def test_an_early_stop_spares_only_settled_samples():
     files, labels = query_files(3, gap=38, safe=3)
-    trial = TrialRun(engine_for(files, None, ("baseline",), labels, repeats=60, early_stop=True)).run()
+    engine = engine_for(files, None, ("baseline",), labels, repeats=60, early_stop=True)
+    trial, _ = run_trial(engine)
     assert {(tally.unstable, tally.judged) for tally in trial.tallies} == {(True, 60), (False, SETTLED_AFTER)}
-    assert trial.report().complete
+    assert report_of(engine).complete
 
 
 def test_a_finding_counts_for_its_sinks_symbol_from_whichever_chunk_shows_it():
     labels = Labels((Label(path="shop/queries.py", line=8, cwe=89, flawed=True),))
     engine = engine_for(SHOP, pipelines=("baseline", "anchor"), labels=labels, repeats=2)
     index = next(i for i, sample in enumerate(engine.plan.samples) if sample.flawed)
-    assert [chunk.symbols for chunk in engine.presentations(1, index, 0)] == [("find_products",), ("search",)]
-    assert TrialRun(engine).run().report().arms[1].detection == 1
+    assert [chunk.symbols for chunk in engine.view(1, index, 0).presentations] == [("find_products",), ("search",)]
+    assert report_of(engine).arms[1].detection == 1
 
 
 def test_a_label_that_matches_no_code_is_a_miss():
     files, labels = query_files(3)
     lost = Label(path="gone.py", line=3, cwe=22, flawed=True)
-    report = TrialRun(engine_for(files, labels=Labels((*labels.labels, lost)), repeats=2)).run().report()
+    report = report_of(engine_for(files, labels=Labels((*labels.labels, lost)), repeats=2))
     arm = report.arms[0]
     assert (arm.detection, arm.flawed_labels, arm.families["injection"].detection) == (0.75, 4, 1)
     assert [unmatched.label for unmatched in report.unmatched_labels] == [lost]
@@ -190,12 +199,12 @@ def test_a_label_that_matches_no_code_is_a_miss():
 
 def test_labels_from_triage_give_confirmed_findings_kept_and_never_detection():
     files, labels = query_files(2)
-    arm = TrialRun(engine_for(files, labels=Labels(labels.labels, "triage"), repeats=2)).run().report().arms[0]
+    arm = report_of(engine_for(files, labels=Labels(labels.labels, "triage"), repeats=2)).arms[0]
     assert (arm.detection, arm.confirmed_kept.value) == (None, 1)
 
 
 def test_without_labels_what_cannot_be_known_is_not_measured():
-    report = TrialRun(engine_for(SHOP, repeats=2)).run().report()
+    report = report_of(engine_for(SHOP, repeats=2))
     arm = report.arms[0]
     assert (arm.detection, arm.false_positives, arm.flagged_consistency.value) == (None, None, 1)
     assert [question.measured for question in report.questions] == [True, False, True, False, True]

@@ -2,9 +2,8 @@ import pytest
 
 from scanner.trials.mutation import mutate
 from scanner.trials.plan import Label, Labels, Sample
-from scanner.trials.runner import TrialRun
 from tests.support.shop import snapshot_from, workspace_of
-from tests.support.trials import engine_for
+from tests.support.trials import engine_for, report_of
 
 HEAD = "import hashlib, os, shlex\nfrom flask import Flask, request\napp = Flask(__name__)\nPREFIX = 'ping '\n"
 FLAWED = """
@@ -111,7 +110,7 @@ def test_no_mutant_is_made_where_its_label_would_be_a_guess(body, kind, cwe):
 def test_a_trial_reports_originals_against_mutants():
     files = {"app/flawed.py": HEAD + FLAWED, "app/safe.py": HEAD + SAFE}
     labels = Labels(tuple(Label(path=path, line=10, cwe=78, flawed="flawed" in path) for path in files))
-    report = TrialRun(engine_for(files, labels=labels, repeats=2, mutants=5)).run().report()
+    report = report_of(engine_for(files, labels=labels, repeats=2, mutants=5))
     counts = {k.kind: (k.flips_label, k.mutants, k.original_right, k.mutated_right) for k in report.arms[0].mutations}
     assert counts == {
         **dict.fromkeys(("rename", "reorder", "extract", "move"), (False, 2, 2, 2)),

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from scanner.model.errors import InputError
 from scanner.trials.matching import match_runs
-from scanner.trials.runs import Reported, Run
+from scanner.trials.saved_runs import Reported, SavedRun
 from scanner.trials.stability import measure_stability
 
 
@@ -14,7 +14,9 @@ def at(line, cwe=89, severity="high", path="a.py", **fields):
 
 
 def counts(*runs):
-    stability = measure_stability([run if isinstance(run, Run) else Run("run", results=tuple(run)) for run in runs])
+    stability = measure_stability(
+        [run if isinstance(run, SavedRun) else SavedRun("run", results=tuple(run)) for run in runs]
+    )
     return stability.findings, stability.in_every_run, stability.same_verdict_in_every_run
 
 
@@ -68,19 +70,19 @@ def test_runs_made_in_different_folders_match():
 
 
 def test_a_failed_run_is_never_a_clean_one():
-    good, failed = Run("good", results=(at(10),)), Run("late", failure="timed out")
+    good, failed = SavedRun("good", results=(at(10),)), SavedRun("late", failure="timed out")
     stability = measure_stability([good, failed, good])
     assert (stability.results_per_run, stability.in_every_run, stability.tallies[0].strip) == ((1, None, 1), 1, "a!a")
     assert (stability.report.arms[0].consistency.value, stability.report.complete) == (1, False)
-    assert measure_stability([good, Run("clean"), good]).report.arms[0].consistency.value == pytest.approx(1 / 3)
+    assert measure_stability([good, SavedRun("clean"), good]).report.arms[0].consistency.value == pytest.approx(1 / 3)
     with pytest.raises(InputError, match="late is no evidence of a clean scan: timed out"):
         measure_stability([good, failed])
 
 
 def test_a_run_that_failed_in_part_counts_only_for_what_it_saw():
-    whole = Run("whole", results=(at(10), at(10, path="b.py"), at(10, path="c.py")))
+    whole = SavedRun("whole", results=(at(10), at(10, path="b.py"), at(10, path="c.py")))
     strips = [
-        [tally.strip for tally in measure_stability([whole, Run("part", results=(at(10),), **fault)]).tallies]
+        [tally.strip for tally in measure_stability([whole, SavedRun("part", results=(at(10),), **fault)]).tallies]
         for fault in ({"unscanned": ("b.py",)}, {"failure": "it crashed"})
     ]
     assert strips == [["aa", "a!", "a."], ["aa", "a!", "a!"]]
@@ -93,7 +95,7 @@ def test_every_result_belongs_to_exactly_one_finding(seed):
     def result():
         return at(draw.randint(0, 80), draw.choice([0, 22, 89]), path=draw.choice("ab"), code=draw.choice(["", "x"]))
 
-    runs = [Run("run", results=tuple(result() for _ in range(draw.randint(0, 25)))) for _ in range(4)]
+    runs = [SavedRun("run", results=tuple(result() for _ in range(draw.randint(0, 25)))) for _ in range(4)]
     findings = match_runs(runs)
     for number, run in enumerate(runs):
         assert sorted(id(finding[number]) for finding in findings if number in finding) == sorted(map(id, run.results))

@@ -23,7 +23,7 @@ class Reported(Struct, frozen=True, kw_only=True):
         return Verdict(self.cwe, self.severity)
 
 
-class Run(Struct, frozen=True):
+class SavedRun(Struct, frozen=True):
     name: str
     tool: str = ""
     results: tuple[Reported, ...] = ()

@@ -14,7 +14,8 @@ from scanner.judges.vote import decide
 from scanner.model.cwe import family_of
 from scanner.model.findings import Claim, Family
 from scanner.model.results import Answer, Outcome, Usage
-from scanner.trials.verdicts import CLEAN, Spent, Verdict, reduce_verdicts
+from scanner.secrets import mask_text
+from scanner.trials.verdicts import CLEAN, Row, Spent, Verdict, reduce_verdicts
 from scanner.trials.views import View
 
 _MOST_REMEMBERED = 20_000
@@ -22,7 +23,7 @@ _MOST_REMEMBERED = 20_000
 Tag = TypeVar("Tag")
 
 
-class Reading(Struct, frozen=True):
+class Judgement(Struct, frozen=True):
     outcome: Outcome
     verdict: Verdict
     raw: bool
@@ -30,6 +31,10 @@ class Reading(Struct, frozen=True):
     seconds: float
     reason: str
     answers: tuple[Answer, ...]  # a model's
+
+    def row(self, sample: int, repeat: int, shown: str) -> Row:
+        verdict, reason = (self.verdict.cwe, self.verdict.severity), mask_text(self.reason) if self.answers else ""
+        return Row(sample, repeat, self.outcome, *verdict, self.raw, shown, self.tokens, self.seconds, reason)
 
 
 class _Decision(Struct, frozen=True):
@@ -43,30 +48,29 @@ class _Decision(Struct, frozen=True):
 
 _FAULTY = _Decision("failed", (), (), 0, 0.0)  # the analysis failed on this code; a scan of it names the fault
 
-# What the built-in judge decided of each presentation, and what that took. The vote cannot sway it, so its arms share.
-Decisions = dict[str, tuple[_Decision, Spent]]
+# What a deterministic judge decided of each presentation, and what that took. The vote cannot sway it, so arms share.
+Decisions = dict[tuple[str, str], tuple[_Decision, Spent]]
 
 
-class Examiner:
+class ArmJudge:
     """One arm's judge. A deterministic judge's answer is reused for an identical presentation; a model's never is."""
 
     def __init__(
         self,
         judge: Judge,
-        *,
-        vote: bool,
-        static: "Examiner | None" = None,
+        shared: Decisions,
+        vote: bool = False,
+        static: "ArmJudge | None" = None,
         concurrency: int = 1,
-        shared: Decisions | None = None,
     ) -> None:
         self.deterministic = judge.deterministic
         self._judge = judge
         self._vote = vote
         self._static = None if isinstance(judge, BuiltinJudge) else static
         self._concurrency = concurrency
-        self._shared = shared if shared is not None and isinstance(judge, BuiltinJudge) else {}
+        self._shared = shared if isinstance(judge, BuiltinJudge) else {}
         self._decisions: dict[str, _Decision] = {}
-        self._readings: dict[tuple[str, int, Family], Reading] = {}
+        self._judgements: dict[tuple[str, int, Family], Judgement] = {}
         self._spent = Spent()
 
     def take_spent(self) -> Spent:
@@ -77,23 +81,23 @@ class Examiner:
     def static_claims(self, presentation: Presentation) -> tuple[Claim, ...] | None:
         return self._static._recall(presentation).accepted if self._static else None
 
-    def read(self, view: View, family: Family) -> Reading:
+    def read(self, view: View, family: Family) -> Judgement:
         if not self.deterministic:
             return next(self.read_all([(None, view, family)]))[1]
         key = view.digest, hash(view.units), family
-        if (reading := self._readings.get(key)) is None:
-            if len(self._readings) == _MOST_REMEMBERED:
-                self._readings.clear()
-            reading = self._readings[key] = _reading(view, family, [self._recall(p) for p in view.presentations])
-        return reading
+        if (judgement := self._judgements.get(key)) is None:
+            if len(self._judgements) == _MOST_REMEMBERED:
+                self._judgements.clear()
+            judgement = self._judgements[key] = _judgement(view, family, [self._recall(p) for p in view.presentations])
+        return judgement
 
-    def read_all(self, asked: Iterable[tuple[Tag, View, Family]]) -> Iterator[tuple[Tag, Reading]]:
-        """Readings in any order. If the judge stops, those in flight still arrive before `JudgeStopped` does."""
+    def read_all(self, asked: Iterable[tuple[Tag, View, Family]]) -> Iterator[tuple[Tag, Judgement]]:
+        """Judgements in any order. If the judge stops, those in flight still arrive before `JudgeStopped` does."""
         if self.deterministic:
             return ((tag, self.read(view, family)) for tag, view, family in asked)
         return self._read_in_threads(iter(asked))
 
-    def _read_in_threads(self, asked: Iterator[tuple[Tag, View, Family]]) -> Iterator[tuple[Tag, Reading]]:
+    def _read_in_threads(self, asked: Iterator[tuple[Tag, View, Family]]) -> Iterator[tuple[Tag, Judgement]]:
         flying: dict[Future[tuple[list[_Decision], Spent, JudgeStopped | None]], tuple[Tag, View, Family]] = {}
         stop = None
         pool = ThreadPoolExecutor(self._concurrency)
@@ -110,7 +114,7 @@ class Examiner:
                     self._spent += spent
                     stop = stop or stopped
                     if not stopped:
-                        yield tag, _reading(view, family, decisions)
+                        yield tag, _judgement(view, family, decisions)
         finally:
             # After Ctrl-C, threads may be waiting out a rate limit; they wake when the judge is closed.
             pool.shutdown(wait=False, cancel_futures=True)
@@ -137,9 +141,9 @@ class Examiner:
             if len(self._decisions) == _MOST_REMEMBERED:
                 self._decisions.clear()
                 self._shared.clear()
-            if presentation.digest not in self._shared:
-                self._shared[presentation.digest] = self._decide(presentation, self.static_claims(presentation))
-            decision, spent = self._shared[presentation.digest]
+            if (key := (self._judge.identity, presentation.digest)) not in self._shared:
+                self._shared[key] = self._decide(presentation, self.static_claims(presentation))
+            decision, spent = self._shared[key]
             self._decisions[presentation.digest] = decision
             self._spent += spent  # each arm is charged as if it ran alone
         return decision
@@ -166,14 +170,14 @@ class Examiner:
         return _Decision(result.outcome, accepted, first.claims, tokens, seconds, answers), spent
 
 
-def _reading(view: View, family: Family, decisions: list[_Decision]) -> Reading:
+def _judgement(view: View, family: Family, decisions: list[_Decision]) -> Judgement:
     def counts(claim: Claim) -> bool:
         return claim.site.unit_id in view.units and family_of(claim.cwe) == family
 
     outcome: Outcome = next((d.outcome for d in decisions if d.outcome != "judged"), "judged")
     reasons = {Verdict(c.cwe, c.severity): c.message for d in decisions for c in d.accepted if counts(c)}
     verdict = reduce_verdicts(reasons) if outcome == "judged" else CLEAN
-    return Reading(
+    return Judgement(
         outcome,
         verdict,
         raw=outcome == "judged" and (verdict.flagged or any(counts(c) for d in decisions for c in d.first)),
