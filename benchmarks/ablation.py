@@ -18,9 +18,8 @@ from flawdash.cli.options import usable_cores
 from scanner.formats.labels import read_labels
 from scanner.judges.builtin import BuiltinJudge
 from scanner.model.findings import FAMILIES, Family
-from scanner.rules import load_rules
+from scanner.scan.inputs import load_rules, read_tree
 from scanner.scan.loading import load_workspace
-from scanner.sources.snapshot import read_tree
 from scanner.trials.engine import Engine
 from scanner.trials.figures import TrialReport
 from scanner.trials.plan import ARM_PIPELINES, MUTATION_KINDS, Arm, Plan, Settings

@@ -24,7 +24,8 @@ from scanner.model.cwe import family_of
 from scanner.model.findings import SEVERITIES, Evidence, Finding
 from scanner.model.hashing import digest
 from scanner.model.results import ScanResult
-from scanner.sources.snapshot import SourceFile, snapshot_of
+from scanner.scan.inputs import snapshot_of
+from scanner.sources.snapshot import SourceFile
 
 if TYPE_CHECKING:
     from django.contrib.auth.models import User

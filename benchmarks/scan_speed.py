@@ -19,7 +19,7 @@ from typing import NamedTuple
 
 import scanner
 from flawdash import cli
-from scanner.languages import is_test_path
+from scanner.languages import LANGUAGES
 
 
 class Cost(NamedTuple):
@@ -46,7 +46,7 @@ def typical(run: Callable[[int], Cost], rounds: int) -> Cost:
 
 def edit_one_function(folder: Path, number: int) -> None:
     """Add a statement to the middle function of one of the longest files that is not a test."""
-    sources = [path for path in folder.rglob("*.py") if not is_test_path(path.relative_to(folder).as_posix())]
+    sources = [path for path in folder.rglob("*.py") if not LANGUAGES.is_test_path(path.relative_to(folder).as_posix())]
     for path in sorted(sources, key=lambda path: (-path.stat().st_size, path))[number:]:
         lines = path.read_bytes().split(b"\n")
         functions = [node for node in ast.walk(ast.parse(b"\n".join(lines))) if isinstance(node, ast.FunctionDef)]

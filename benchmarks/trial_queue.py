@@ -19,7 +19,7 @@ from typing import NamedTuple
 from uuid import uuid4
 
 from flawdash.site.startup import set_up_django
-from scanner.sources.snapshot import read_tree
+from scanner.scan.inputs import read_tree
 from scanner.trials.plan import Arm, ArmPipeline, Settings
 from scanner.trials.wording import consistency_of, percent
 

@@ -9,9 +9,8 @@ from scanner.context.presentation import Presentation
 from scanner.formats.report import FORMAT, json_text
 from scanner.judges.prompt import prompt_text, prompt_tokens
 from scanner.model.printable import printable, printable_line
-from scanner.rules import load_rules
+from scanner.scan.inputs import load_rules, read_tree
 from scanner.scan.loading import load_workspace, require_source
-from scanner.sources.snapshot import read_tree
 
 
 def add_arguments(parser: ArgumentParser) -> None:

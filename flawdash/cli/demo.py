@@ -9,7 +9,8 @@ from flawdash.cli import serve
 from flawdash.cli.progress import progress_bar
 from scanner.model.errors import InputError
 from scanner.model.printable import printable_line
-from scanner.sources.snapshot import Snapshot, read_tree
+from scanner.scan.inputs import read_tree
+from scanner.sources.snapshot import Snapshot
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

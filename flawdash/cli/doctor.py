@@ -10,10 +10,10 @@ from flawdash.cli.judge_options import add_judge_options, judge_spec
 from flawdash.site.home import home_folder
 from scanner.judges.diagnosis import Check, diagnose
 from scanner.judges.spec import JudgeSpec
-from scanner.languages import lower
+from scanner.languages import LANGUAGES
 from scanner.model.printable import printable_line
 from scanner.model.results import Skip
-from scanner.rules import load_rules
+from scanner.scan.inputs import load_rules
 from scanner.sources.snapshot import SourceFile
 
 _CONNECT_SECONDS = 5
@@ -69,7 +69,7 @@ def _home() -> Check:
 def _analyser() -> Check:
     fix = "Install FlawDash again, with its dependencies."
     try:
-        lowered = [lower(SourceFile(path, text.encode())) for path, text in _SAMPLES.items()]
+        lowered = [LANGUAGES.lower(SourceFile(path, text.encode())) for path, text in _SAMPLES.items()]
     except (ImportError, ValueError) as error:  # a grammar that is missing, or built for another tree-sitter
         return Check("analyser", "failed", str(error), fix)
     for result in lowered:

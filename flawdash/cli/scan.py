@@ -23,10 +23,10 @@ from scanner.model.errors import InputError
 from scanner.model.findings import SEVERITIES
 from scanner.model.printable import printable_line
 from scanner.model.results import ScanResult
-from scanner.rules import load_rules
 from scanner.scan.gate import Gate, apply_gate
+from scanner.scan.inputs import load_rules, read_tree
 from scanner.scan.pipeline import Scanner, ScanOptions
-from scanner.sources.snapshot import Snapshot, read_tree
+from scanner.sources.snapshot import Snapshot
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -31,10 +31,9 @@ from scanner.model.errors import InputError
 from scanner.model.hashing import digest
 from scanner.model.printable import printable_line
 from scanner.model.results import Outcome
-from scanner.rules import load_rules
+from scanner.scan.inputs import load_rules, read_tree
 from scanner.scan.loading import lower_files, prepare_program, require_source
 from scanner.scan.stopwatch import Stopwatch
-from scanner.sources.snapshot import read_tree
 from scanner.trials.engine import Engine
 from scanner.trials.estimate import TrialEstimate, estimate_trial
 from scanner.trials.figures import TrialReport

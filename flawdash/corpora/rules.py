@@ -2,7 +2,8 @@
 
 from functools import lru_cache
 
-from scanner.rules import Rules, load_rules
+from scanner.program.rulebook import Rules
+from scanner.scan.inputs import load_rules
 
 
 @lru_cache(maxsize=4)

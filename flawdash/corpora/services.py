@@ -15,7 +15,7 @@ from flawdash.corpora.uploads import start_upload
 from flawdash.queue import runs
 from flawdash.queue.models import Run
 from scanner.model.errors import InputError
-from scanner.sources.snapshot import read_tree
+from scanner.scan.inputs import read_tree
 
 
 def add_corpus(corpus: Corpus, user: User) -> None:

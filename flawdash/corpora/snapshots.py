@@ -13,6 +13,7 @@ from flawdash.site.storable import storable
 from scanner.model.errors import InputError
 from scanner.model.hashing import digest
 from scanner.model.results import Skip
+from scanner.scan.inputs import snapshot_of
 from scanner.sources import snapshot as source
 
 _ROWS_PER_QUERY = 200
@@ -56,7 +57,7 @@ def load_snapshot(snapshot: Snapshot, excludes: Sequence[str] = ()) -> source.Sn
     data = dict(_contents(snapshot.corpus_id, sorted(set(digests.values()))))
     files = tuple(source.SourceFile(path, data[digests[path]]) for path in sorted(digests))
     skipped = tuple(Skip(path, reason) for path, reason in snapshot.skipped)
-    return source.snapshot_of(files, excludes, skipped) if excludes else source.Snapshot(files, skipped)
+    return snapshot_of(files, excludes, skipped) if excludes else source.Snapshot(files, skipped)
 
 
 def latest_snapshot(corpus: Corpus, ref: str = "") -> Snapshot | None:

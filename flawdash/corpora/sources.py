@@ -8,7 +8,7 @@ from flawdash.corpora.models import Corpus, Snapshot
 from flawdash.corpora.snapshots import latest_snapshot, store_snapshot
 from flawdash.queue.models import Run
 from scanner.model.errors import InputError
-from scanner.sources.snapshot import read_tree
+from scanner.scan.inputs import read_tree
 
 
 def snapshot_at_hand(corpus: Corpus, ref: str = "") -> Snapshot | None:

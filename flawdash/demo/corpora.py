@@ -8,8 +8,9 @@ from django.db import transaction
 from flawdash.corpora.models import Corpus, LabelFile, Snapshot
 from flawdash.corpora.snapshots import store_snapshot
 from flawdash.site.storable import storable
+from scanner.scan.inputs import snapshot_of
 from scanner.sources.snapshot import Snapshot as Tree
-from scanner.sources.snapshot import SourceFile, snapshot_of
+from scanner.sources.snapshot import SourceFile
 
 APPS_FOLDER = Path(__file__).parent / "apps"
 APPS = {"clinic": "FastAPI", "helpdesk": "Flask", "storefront": "Django"}

@@ -10,6 +10,7 @@ from flawdash.findings.models import Occurrence
 from flawdash.ui.highlight import highlight_lines
 from scanner.context.conceal import conceal_file
 from scanner.model.findings import Evidence, Finding
+from scanner.scan.inputs import load_rules
 from scanner.secrets import mask_literals, mask_text
 
 LINES_AROUND = 4
@@ -100,7 +101,7 @@ def _secret_lines(occurrence: Occurrence, paths: Sequence[str]) -> list[tuple[st
 
 def _masked(path: str, text: str, secret_lines: Sequence[int]) -> str:
     # A finding names one line, and a table of accounts goes on for many.
-    lines = (conceal_file(path, text) if secret_lines else mask_text(text)).removesuffix("\n").split("\n")
+    lines = (conceal_file(path, text, load_rules()) if secret_lines else mask_text(text)).removesuffix("\n").split("\n")
     for number in secret_lines:
         if number <= len(lines):
             lines[number - 1] = mask_literals(lines[number - 1])

@@ -22,7 +22,7 @@ from scanner.judges.protocol import Judge
 from scanner.judges.registry import make_judge
 from scanner.judges.spec import BUILTIN_JUDGES, JudgeSpec
 from scanner.model.errors import InputError
-from scanner.rules import Rules
+from scanner.program.rulebook import Rules
 
 _DRAIN_SECONDS = 20  # after a cancel, replies on their way are paid for, and worth keeping
 

@@ -34,7 +34,6 @@ from scanner.checks import (
     tokens,
 )
 from scanner.checks.subject import Subject, subject_of
-from scanner.languages import is_test_path
 from scanner.model.findings import Claim
 from scanner.model.ir import Unit, UnitId
 from scanner.program.access_facts import AccessFacts, access_facts
@@ -100,7 +99,7 @@ def _claims(program: Program, unit_id: UnitId, access: AccessFacts | None) -> It
     checks: tuple[Check, ...]
     if kind in ("import", "text"):
         return
-    if is_test_path(unit_id.path):
+    if program.is_test(unit_id.path):
         checks, access = () if kind == "template" else _TEST_CHECKS, AccessFacts()
     else:
         checks = _TEMPLATE_CHECKS if kind == "template" else _CHECKS

@@ -4,13 +4,12 @@ from msgspec.structs import replace
 
 from scanner.checks.hardcoded_secrets import HINTS, secret_literals
 from scanner.context.presentation import Presentation, Section
-from scanner.languages import ANALYSED, lower
 from scanner.model.ir import UnitId
 from scanner.model.results import Skip
 from scanner.program.code import code_of
 from scanner.program.routes.table import merged_parameters, route_table, seeds_of
+from scanner.program.rulebook import Rules
 from scanner.program.symbols import Program
-from scanner.rules import load_rules
 from scanner.secrets import mask_known, mask_text
 from scanner.secrets.names import secret_kind
 from scanner.sources.snapshot import SourceFile
@@ -26,7 +25,7 @@ class Concealer:
         return replace(chunk, sections=tuple(map(self._section, chunk.sections)))
 
     def _section(self, section: Section) -> Section:
-        if section.language not in ANALYSED:
+        if not self._program.languages[section.language].analysed:
             return section
         runs = (replace(run, secrets=self.secrets_of(UnitId(section.path, run.unit.key))) for run in section.runs)
         return replace(section, runs=tuple(runs))
@@ -54,12 +53,12 @@ class Concealer:
         return tuple(sorted(secret_literals(code)))
 
 
-def conceal_file(path: str, text: str) -> str:
+def conceal_file(path: str, text: str, rules: Rules) -> str:
     """`text` masked by pattern, and by all that an analysis of this one file can tell."""
     lines = mask_text(text).split("\n")
-    module = lower(SourceFile(path, text.encode()))
-    if not isinstance(module, Skip) and module.language in ANALYSED:
-        concealer = Concealer(Program([module], load_rules()))
+    module = rules.languages.lower(SourceFile(path, text.encode()))
+    if not isinstance(module, Skip) and rules.languages[module.language].analysed:
+        concealer = Concealer(Program([module], rules))
         for unit in module.units:
             secrets = concealer.secrets_of(UnitId(path, unit.key))
             for number in module.lines[unit.key] if secrets else ():

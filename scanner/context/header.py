@@ -6,7 +6,6 @@ It states facts about the program and never hints at a verdict.
 from msgspec import Struct
 
 from scanner.dataflow.facts import FlowFacts, flow_facts
-from scanner.languages import is_test_path
 from scanner.model.ir import UnitId
 from scanner.program.access_facts import AccessFacts, access_facts
 from scanner.program.reach import Reach
@@ -52,7 +51,7 @@ def build_header(program: Program, reviewed: tuple[UnitId, ...]) -> Header:
         Caller(caller.path, program.unit(caller).symbol, bool(routes.serving(caller)))
         for unit_id in reviewed
         for caller in program.callers(unit_id)
-        if caller not in reviewed and not is_test_path(caller.path)
+        if caller not in reviewed and not program.is_test(caller.path)
     }
     reach = program.derived(Reach)
     reaching = reach.routes(frozenset().union(*map(reach.handlers, reviewed)).difference(reviewed)) if callers else []

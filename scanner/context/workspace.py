@@ -12,7 +12,6 @@ from scanner.context.fixed import fixed_chunks
 from scanner.context.header import build_header
 from scanner.context.layout import Layout, Pipeline
 from scanner.context.presentation import Presentation
-from scanner.languages import is_test_path
 from scanner.model.errors import internal_error
 from scanner.model.ir import TOP_LEVEL, Module, Site, Unit, UnitId
 from scanner.program.symbols import Program
@@ -69,7 +68,7 @@ class Workspace:
                     anchor = referrer.path, self.program.unit(referrer).symbol
                     if anchor not in seen:
                         seen.add(anchor)
-                        heappush(queue, (is_test_path(referrer.path), distance + 1, *anchor))
+                        heappush(queue, (self.program.is_test(referrer.path), distance + 1, *anchor))
 
     def whole_program(self, path: str, symbol: str) -> Presentation:
         """`symbol` with its header and all that it depends on, however long: the most that any pipeline could show."""

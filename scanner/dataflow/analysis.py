@@ -42,7 +42,7 @@ class Analysis:
         end = frame.run(unit.body, State(dict(self._initial)))
         self._returns = frame.exits.returns
         for node, value, state in self._returns:
-            if frame.dialect.rules != "javascript" or not note_answer(frame, node, value, state):
+            if frame.language.rules != "javascript" or not note_answer(frame, node, value, state):
                 self._note_returned(node, value)
         if end is not None:
             self._returns.append((ir.Node(0), constant(None), end))
@@ -76,12 +76,12 @@ class Analysis:
         return UnitFlow(summary, tuple(frame.passings.values()), provisos)
 
     def _take_receiver(self) -> str:
-        dialect, unit = self.frame.dialect, self.frame.unit
-        if not dialect.receiver_is_parameter:
-            return dialect.receivers[0]
+        language, unit = self.frame.language, self.frame.unit
+        if not language.receiver_is_parameter:
+            return language.receivers[0]
         first = self._parameters[0].name if self._parameters else ""
         is_method = self._class is not None and not any(spelling(mark) == "staticmethod" for mark in unit.decorators)
-        if first and self._parameters[0].kind == "plain" and (is_method or first in dialect.receivers[:1]):
+        if first and self._parameters[0].kind == "plain" and (is_method or first in language.receivers[:1]):
             return self._parameters.pop(0).name
         return ""
 
@@ -91,7 +91,7 @@ class Analysis:
             first = decorator.args[0] if isinstance(decorator, ir.Call) and decorator.args else None
             if isinstance(first, ir.Const) and f"{TEMPLATE_PREFIX}{first.value}" in frame.callees:
                 fill(frame, node, str(first.value), value)
-        if frame.dialect.rules == "python" and (value.taints or value.depth):
+        if frame.language.name == "python" and (value.taints or value.depth):
             note_returned(frame, node, value)
         body = value
         if value.items and len(value.items) > 1 and not value.items[1].all_taints():  # with a status or headers
@@ -118,8 +118,8 @@ class Analysis:
         return Summary(named["plain"], named["keyword"], rest, keywords, self._receiver, self._sort())
 
     def _sort(self) -> Literal["function", "property", "constructor"]:
-        unit, dialect = self.frame.unit, self.frame.dialect
-        if self._class is not None and not set(dialect.constructors).isdisjoint(unit.binds):
+        unit, language = self.frame.unit, self.frame.language
+        if self._class is not None and not set(language.constructors).isdisjoint(unit.binds):
             return "constructor"
         return "property" if is_property(unit) else "function"
 

@@ -81,11 +81,11 @@ def _result(frame: Frame, node: ir.Call, name: str, function: Value, arguments: 
         if _makes_the_page(frame, node, arguments):
             render(frame, node, arguments, _ANY_RENDERER)
         returned = call_project(frame, node, callee, arguments)
-        return through_schema(frame, node, returned) if frame.dialect.rules == "javascript" else returned
-    if frame.dialect.rules == "javascript" and (result := call_javascript(frame, node, name, function, arguments)):
+        return through_schema(frame, node, returned) if frame.language.rules == "javascript" else returned
+    if frame.language.rules == "javascript" and (result := call_javascript(frame, node, name, function, arguments)):
         return result
     library = function.library
-    if frame.dialect.rules == "python" and arguments.positional and arguments.positional[0].taints:
+    if frame.language.name == "python" and arguments.positional and arguments.positional[0].taints:
         note_statement(frame, node, name, library, arguments)
         if name in _LOADS and (result := loaded(frame, node, arguments.positional[0])):
             return result
@@ -96,7 +96,7 @@ def _result(frame: Frame, node: ir.Call, name: str, function: Value, arguments: 
     if library in rules.described:
         result = call_by_rule(frame, node, library, function, arguments)
         return as_parsed(frame, node, result) if name == "parse_args" else result
-    if name in _HTTP_METHODS and not library and frame.dialect.rules == "python" and _is_a_web_client(node):
+    if name in _HTTP_METHODS and not library and frame.language.name == "python" and _is_a_web_client(node):
         return call_by_rule(frame, node, f"requests.{name}", function, arguments)
     if result := call_builtin(frame, node, name, arguments):
         return result
@@ -182,7 +182,7 @@ def _after_callbacks(frame: Frame, node: ir.Call, name: str, arguments: Argument
             returned.append(
                 frame.run_lambda(value.function, [_callback_data(frame, node, name, arguments, result)] * 3)
             )
-        elif frame.dialect.rules == "javascript" and is_callback(value):
+        elif frame.language.rules == "javascript" and is_callback(value):
             frame.handed_back.append(_callback_data(frame, node, name, arguments, result))
         elif name in _RUN_ELSEWHERE and value.library in frame.rules.sinks and index < len(arguments.positional):
             passed = _passed_on(frame, node, name, arguments, index, result)

@@ -52,7 +52,7 @@ def flow_claims(program: Program, facts: UnitFacts) -> list[Claim]:
             is_dull = hit.danger.proviso == "output" and not is_free_text(last_name(hit.taint))
             rank = (-severity_rank(claim.severity), taint.origin != "request", is_dull, claim.site, len(claim.steps))
             key = _flaw(claim, kind, hit, taint)
-            if kind.name == "html" and frame.dialect.rules == "python" and (site := _where_to_escape(hit, taint)):
+            if kind.name == "html" and frame.language.name == "python" and (site := _where_to_escape(hit, taint)):
                 claim, key = replace(claim, site=site), (key, taint.origin)
             if key not in best or rank < best[key][0]:
                 best[key] = (rank, claim)

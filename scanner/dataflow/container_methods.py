@@ -90,7 +90,7 @@ def _update(frame: Frame, node: ir.Call, owner: Value, arguments: Arguments) -> 
 
 def _view(frame: Frame, node: ir.Call, owner: Value, arguments: Arguments) -> Value | None:
     """`keys()`, `values()` and `items()` of a Python dictionary."""
-    if arguments.all() or frame.dialect.rules != "python" or not (owner.taints or owner.depth):
+    if arguments.all() or frame.language.name != "python" or not (owner.taints or owner.depth):
         return None
     keys, entries = owner.own_keys(), frame.member(owner, ANY, node)
     name = spelling(node.callee)

@@ -36,7 +36,7 @@ def as_declared(frame: Frame, owner: ir.Expr, name: str, value: Value) -> Value:
         owner = owner.value
     if not isinstance(owner, ir.Name) or frame.unit.kind == "template":
         return value
-    if owner.id in frame.dialect.receivers and not is_validated:
+    if owner.id in frame.language.receivers and not is_validated:
         return value
     program = frame.program
     instance = program.follow(frame.unit_id, owner) or (_made_by_its_view(frame, owner) if is_validated else None)

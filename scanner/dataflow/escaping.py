@@ -2,7 +2,6 @@
 
 import re
 
-from scanner.languages import is_test_path
 from scanner.program.paths import folders_above
 from scanner.program.symbols import Program
 
@@ -21,7 +20,7 @@ def escaping_is_off(program: Program, template: str) -> bool:
 def files_without_escaping(program: Program) -> frozenset[str]:
     kept = program.base.derived(files_without_escaping) - program.edited if program.base else frozenset()
     paths = (program.edited if program.base else program.paths.files) - program.paths.templates
-    return kept.union(path for path in paths if not is_test_path(path) and _switches_it_off(program, path))
+    return kept.union(path for path in paths if not program.is_test(path) and _switches_it_off(program, path))
 
 
 def _switches_it_off(program: Program, path: str) -> bool:

@@ -35,7 +35,7 @@ def attribute(frame: Frame, node: ir.Attribute, owner: Value | None = None) -> V
     name, rules = node.name, frame.rules
     if owner.fields and name in owner.fields:
         return owner.fields[name]
-    if name == "length" and frame.dialect.rules == "javascript" and owner.library not in rules.sources:
+    if name == "length" and frame.language.rules == "javascript" and owner.library not in rules.sources:
         return UNKNOWN
     if frame.callees and not is_called and (value := read_property(frame, node, owner)):
         return value
@@ -49,7 +49,7 @@ def attribute(frame: Frame, node: ir.Attribute, owner: Value | None = None) -> V
         if name == "data" and isinstance(field, ir.Attribute):
             return as_declared(frame, field.value, field.name, value)
         return value
-    on_receiver = isinstance(node.value, ir.Name) and node.value.id in frame.dialect.receivers
+    on_receiver = isinstance(node.value, ir.Name) and node.value.id in frame.language.receivers
     if on_receiver and name in rules.parameters:
         return Value(library=rules.parameters[name])
     if not owner.library and (on_receiver or name in rules.words) and frame.unit.kind != "template":

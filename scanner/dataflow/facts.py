@@ -169,9 +169,7 @@ def _can_hold_outside_data(program: Program, facts: UnitFacts) -> bool:
     libraries = program.links(facts.unit_id).libraries
     if facts.inflow.values or facts.served or not rules.request_names.isdisjoint(libraries):
         return True
-    if not facts.called and any(
-        p.name not in program.scope(facts.unit_id.path).dialect.receivers for p in unit.parameters
-    ):
+    if not facts.called and any(p.name not in program.language(facts.unit_id.path).receivers for p in unit.parameters):
         return True
     summaries = [callee.summary for callee in facts.callees.values()]
     results = (value for summary in summaries for value in (summary.returned, *summary.changes.values()))

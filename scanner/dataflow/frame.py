@@ -71,7 +71,7 @@ class Frame:
         self.program = program
         self.unit_id = unit_id
         self.unit = scope.units[unit_id.key]
-        self.dialect = scope.dialect
+        self.language = scope.language
         self.rules = program.rules_for(unit_id.path)
         self.callees = callees
         self.state = State({})
@@ -108,7 +108,7 @@ class Frame:
 
     def item_of(self, value: Value, node: ir.Node) -> Value:
         """What a loop over `value` gets."""
-        return self.member(value, EACH if self.dialect.rules == "python" else ANY, node)
+        return self.member(value, EACH if self.language.name == "python" else ANY, node)
 
     def assume(self, checks: tuple[Check, ...]) -> None:
         if checks:

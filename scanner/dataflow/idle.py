@@ -1,7 +1,6 @@
 """Test code in which no flow can start or end. It is often half of a project, so it is worth telling early."""
 
 from scanner.dataflow.inflows import feeders
-from scanner.languages import is_test_path
 from scanner.model.ir import UnitId
 from scanner.program.routes.table import route_table
 from scanner.program.symbols import Program
@@ -10,7 +9,7 @@ from scanner.rules.names import last_part
 
 def is_idle_test(program: Program, unit_id: UnitId) -> bool:
     """Whether it is test code that reads no request and uses no sink, and that only other test code runs."""
-    if not is_test_path(unit_id.path) or program.unit(unit_id).kind == "template":
+    if not program.is_test(unit_id.path) or program.unit(unit_id).kind == "template":
         return False
     rules, links = program.rules_for(unit_id.path), program.links(unit_id)
     if any(name in rules.sinks or name in rules.request_names for name in links.libraries):
@@ -25,7 +24,7 @@ def is_idle_test(program: Program, unit_id: UnitId) -> bool:
 def _is_run_in_production(program: Program, unit_id: UnitId) -> bool:
     routes, pending, seen = route_table(program), [unit_id], {unit_id}
     for each in pending:  # grows as it goes
-        if not is_test_path(each.path) or routes.serving(each):
+        if not program.is_test(each.path) or routes.serving(each):
             return True
         fresh = [feeder for feeder in feeders(program, each) if feeder not in seen]
         seen.update(fresh)

@@ -14,7 +14,6 @@ from scanner.dataflow.substitution import Substitution
 from scanner.dataflow.summaries import flow_of
 from scanner.dataflow.taint import Check, Taint
 from scanner.dataflow.values import UNKNOWN, Value, either, record, sequence
-from scanner.languages import is_test_path
 from scanner.languages.javascript.semantics.entries import route_checks
 from scanner.model.ir import Site, UnitId
 from scanner.program.components import components
@@ -35,7 +34,7 @@ NO_INFLOW = Inflow()
 def feeders(program: Program, unit_id: UnitId) -> list[UnitId]:
     """The units that hand data to this one. A test's calls say nothing of what happens in production."""
     found = [
-        caller for caller in program.callers(unit_id) if caller.path == unit_id.path or not is_test_path(caller.path)
+        caller for caller in program.callers(unit_id) if caller.path == unit_id.path or not program.is_test(caller.path)
     ]
     parent = program.scope(unit_id.path).parent(program.unit(unit_id))
     if parent is not None and parent.kind == "function" and (outer := UnitId(unit_id.path, parent.key)) not in found:

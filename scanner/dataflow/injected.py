@@ -29,7 +29,7 @@ _READ_A_HEADER = ("Bearer()", "APIKeyHeader()", "APIKeyCookie()", "APIKeyQuery()
 
 def injected_values(program: Program, unit_id: UnitId) -> dict[str, Value]:
     unit = program.unit(unit_id)
-    if unit.kind != "function" or program.scope(unit_id.path).dialect.rules != "python":
+    if unit.kind != "function" or program.language(unit_id.path).name != "python":
         return {}
     is_served = bool(route_table(program).serving(unit_id))
     is_marked = any(isinstance(p.default, ir.Call) or isinstance(p.annotation, ir.Index) for p in unit.parameters)

@@ -121,7 +121,7 @@ class Interpreter(Frame):
         key = constant(target.name) if isinstance(target, ir.Attribute) else self.evaluate(target.key)
         if value.taints or value.depth or key.taints:
             self._reach_by_assignment(target, owner, key, value)
-            if self.dialect.rules == "javascript":
+            if self.language.rules == "javascript":
                 note_assignment(self, target, owner, key, value)
         if owner is PROJECT or (owner.library and owner.library in self.rules.sinks):
             return

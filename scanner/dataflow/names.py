@@ -44,7 +44,7 @@ def parameter_value(frame: Frame, parameter: ir.Parameter) -> Value:
     if conventional and not library and not _is_surely_no_request(declared):
         library = conventional
     # In Python only `request` is sure to be what its name says: a `req` may well be its parsed body.
-    is_sure = parameter.name == "request" or frame.dialect.rules != "python"
+    is_sure = parameter.name == "request" or frame.language.name != "python"
     if library and is_sure and library in frame.rules.parameters.values():
         return Value(library=library)
     return symbolic(parameter.name, library)
@@ -89,14 +89,14 @@ def outer_value(frame: Frame, node: ir.Name) -> Value:
 
 def _outer_value(frame: Frame, node: ir.Name) -> Value:
     name, rules = node.id, frame.rules
-    if frame.unit.kind == "template" and frame.dialect.rules:  # in a page's script
+    if frame.unit.kind == "template" and not frame.language.script_language:  # in a page's script
         return Value(library=rules.canonical(name))
     if frame.unit.kind == "template":
         if name in _IN_EVERY_TEMPLATE:
             return symbolic(name).holding(library_value(rules, _IN_EVERY_TEMPLATE[name], frame.site(node)))
         return Value(library=rules.parameters[name]) if name == "request" else symbolic(name)
     target = frame.program.resolve(frame.unit_id, node)
-    if name in frame.dialect.receivers:
+    if name in frame.language.receivers:
         return symbolic(name, instance_library(frame, target))
     if isinstance(target, Library) and target.name == name and name not in rules.modules:
         return Value(library=rules.parameters.get(name) or rules.canonical(rules.conventional.get(name, name)))
@@ -131,7 +131,7 @@ def _is_filled_later(frame: Frame, variable: Variable) -> bool:
     if unit.kind not in ("statement", "class") or frame.unit.kind != "function":
         return False
     written = next((origin.value for origin in outline_of(unit).origins.get(variable.name, ())), None)
-    if frame.dialect.has_members_in_literals:  # where an object is as often a module or a table of settings
+    if frame.language.has_members_in_literals:  # where an object is as often a module or a table of settings
         return isinstance(written, ir.Items) and not written.items
     if isinstance(written, ir.Const):
         return written.value == "" and variable.name.islower() and unit.kind == "statement"

@@ -34,7 +34,7 @@ def binary(frame: Frame, node: ir.Binary) -> Value:
         return tested
     if op in folding.COMPARISONS:
         return conditions.comparison(node, left, right, frame.rules.all_kinds, site)
-    if op == "+" and frame.dialect.rules == "javascript":  # where it never joins arrays
+    if op == "+" and frame.language.rules == "javascript":  # where it never joins arrays
         return text.concatenated((left, right), site)
     if op == "+":
         if left.items is not None:
@@ -44,7 +44,7 @@ def binary(frame: Frame, node: ir.Binary) -> Value:
         if right.items is not None:
             return made_from(left, right)
         return text.concatenated((left, right), site)
-    if frame.dialect.rules == "javascript":  # where the other operators all give numbers
+    if frame.language.rules == "javascript":  # where the other operators all give numbers
         return UNKNOWN
     if op == "%":
         if isinstance(right.constant, int | float) and left.text is None:

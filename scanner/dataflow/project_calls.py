@@ -31,7 +31,7 @@ def call_project(frame: Frame, node: ir.Call, callee: Callee, arguments: Argumen
     creates = summary.sort == "constructor" and not on_super and not spelling(written).endswith(".__init__")
     positional = list(node.args)
     if on_super:
-        holder = ir.Name(node.row, frame.dialect.receivers[0])
+        holder = ir.Name(node.row, frame.language.receivers[0])
         arguments.receiver = frame.evaluate(holder)
     elif (
         summary.receiver == "self"
@@ -46,7 +46,7 @@ def call_project(frame: Frame, node: ir.Call, callee: Callee, arguments: Argumen
         given = captured(frame, callee.unit_id, frame.state.variables) | given
     if summary.uses_request_state:
         given[REQUEST_STATE] = frame.request_state()
-    if frame.state.checks and frame.dialect.rules == "javascript":
+    if frame.state.checks and frame.language.rules == "javascript":
         given = {name: narrowed(frame.rules, value, frame.state.checks) for name, value in given.items()}
     note = f"passed to `{callee.symbol}`"
     substitution = Substitution(frame.rules, given.get, arguments.site, note)

@@ -37,10 +37,10 @@ def _split_extension(frame: Frame, node: ir.Call, owner: Value, arguments: Argum
 
 def _join(frame: Frame, node: ir.Call, owner: Value, arguments: Arguments) -> Value | None:
     other = arguments.at(0) or constant(",")
-    separator, parts = (other, owner) if owner.items is not None or frame.dialect.rules != "python" else (owner, other)
+    separator, parts = (other, owner) if owner.items is not None or frame.language.name != "python" else (owner, other)
     if len(arguments.positional) > 1 or (separator.text is None and parts.items is None):
         return None
-    if parts.items is None and frame.dialect.rules == "python":
+    if parts.items is None and frame.language.name == "python":
         parts = frame.item_of(parts, node)
     listed = [*(parts.items or ()), *(() if parts.whole else [Value(taints_of([replace(parts, items=None)]))] * 2)]
     if separator.text in ("/", "."):  # undoes a split
@@ -52,7 +52,7 @@ def _join(frame: Frame, node: ir.Call, owner: Value, arguments: Arguments) -> Va
 
 
 def _format(frame: Frame, node: ir.Call, owner: Value, arguments: Arguments) -> Value:
-    if arguments.all() and frame.dialect.rules == "python":
+    if arguments.all() and frame.language.name == "python":
         frame.reach(arguments.site, Danger("format", "str.format"), owner.taints)
     named = arguments.as_record() if spelling(node.callee).endswith("format") else arguments.at(0) or UNKNOWN
     return text.brace_formatted(
@@ -69,7 +69,7 @@ def _replace(frame: Frame, node: ir.Call, owner: Value, arguments: Arguments) ->
         return made_from(replaced(pattern_of(old), new, owner, arguments), new)
     if new.taints:
         return text.concatenated([owner, new], arguments.site)
-    everywhere = len(arguments.positional) == 2 and (frame.dialect.rules == "python" or "All" in spelling(node.callee))
+    everywhere = len(arguments.positional) == 2 and (frame.language.name == "python" or "All" in spelling(node.callee))
     # Taking `../` out of `....//` leaves `../`.
     gone = old.text if everywhere and old.text and old.text != "../" else ""
     facts = harmless_without_text(gone) if gone not in (new.text or "") or new.text == gone * 2 else frozenset()

@@ -11,7 +11,6 @@ from scanner.dataflow.project_calls import apply_hits, carried
 from scanner.dataflow.substitution import Substitution
 from scanner.dataflow.summary import Danger
 from scanner.dataflow.values import UNKNOWN, Value, made_from
-from scanner.languages.dialects import dialect_of
 from scanner.model import ir
 from scanner.model.ir import Site
 from scanner.program.targets import Variable
@@ -139,9 +138,10 @@ def _filtered(frame: Frame, name: str, arguments: Arguments) -> Value:
 
 
 def _run_in_browser(frame: Frame, script: Value) -> Value:
-    """A page's script is JavaScript, and sees nothing of the render context."""
-    outside = frame.rules, frame.dialect, frame.outer_names
-    frame.rules, frame.dialect, frame.outer_names = frame.program.rules.of("javascript"), dialect_of("javascript"), {}
+    """A page's script is in another language, and sees nothing of the render context."""
+    outside = frame.rules, frame.language, frame.outer_names
+    language = frame.program.languages[frame.language.script_language]
+    frame.rules, frame.language, frame.outer_names = frame.program.rules.of(language.rules), language, {}
     frame.run_lambda(script.function, [])
-    frame.rules, frame.dialect, frame.outer_names = outside
+    frame.rules, frame.language, frame.outer_names = outside
     return UNKNOWN

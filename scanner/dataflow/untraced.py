@@ -38,7 +38,7 @@ def counts_untraced(frame: Frame, hit: Hit, kind: Kind, facts: UnitFacts) -> boo
         return False
     if kind.name == "html" and hit.danger.name.endswith(_MARKS_AS_SAFE):
         return not facts.called and hit.site.unit_id == facts.unit_id and _is_shown_text(frame, taint)
-    if facts.called or facts.served or taint.root in frame.dialect.receivers or OPAQUE in taint.facts:
+    if facts.called or facts.served or taint.root in frame.language.receivers or OPAQUE in taint.facts:
         return False
     if taint.path[-1:] in (("id",), ("pk",)) or "." in taint.root:  # the latter is left by middleware
         return False
@@ -50,7 +50,7 @@ def counts_untraced(frame: Frame, hit: Hit, kind: Kind, facts: UnitFacts) -> boo
     if hit.site.unit_id != facts.unit_id and (taint.built_at is None or taint.built_at.unit_id != facts.unit_id):
         return False
     # JavaScript hands functions to its tools all the time, so that an unknown caller says little.
-    if frame.dialect.rules == "javascript" and kind.name != "sql":
+    if frame.language.rules == "javascript" and kind.name != "sql":
         return False
     is_built = taint.built_at is not None and (kind.name != "sql" or COMPARED in taint.facts)
     return (kind.untraced == "any" and not hit.danger.built) or (kind.untraced != "never" and is_built)

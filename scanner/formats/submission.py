@@ -11,7 +11,7 @@ from scanner.model.cwe import MAX_CWE
 from scanner.model.errors import InputError
 from scanner.model.hashing import digest
 from scanner.model.results import ChunkResult, ScanResult, SymbolState
-from scanner.rules import Rules
+from scanner.program.rulebook import Rules
 
 _MAX_HASH_CHARACTERS = 64
 _MAX_LINE = 2**31 - 1

@@ -12,13 +12,12 @@ from scanner.dataflow.claims import flow_claims
 from scanner.dataflow.facts import UnitFacts, is_analysed, local_facts, unit_facts
 from scanner.dataflow.idle import is_idle_test
 from scanner.dataflow.inflows import Inflow
-from scanner.languages import ANALYSED
 from scanner.model.findings import Claim, severity_rank
 from scanner.model.hashing import digest
 from scanner.model.ir import UnitId
 from scanner.model.results import Answer
+from scanner.program.rulebook import Rules
 from scanner.program.symbols import Program
-from scanner.rules import Rules
 
 # Python 3.11 has one lock for each `cached_property`, whatever the instance, and analyses on two threads can take
 # those in opposite orders. The work is all computation, so taking turns costs nothing.
@@ -48,7 +47,7 @@ class BuiltinJudge:
 
     def _claims(self, presentation: Presentation) -> list[Claim]:
         program = Program(presentation.modules(), self._rules)
-        reviewed = tuple(unit for unit in presentation.reviewed if program.modules[unit.path].language in ANALYSED)
+        reviewed = tuple(unit for unit in presentation.reviewed if program.language(unit.path).analysed)
         header = presentation.header
         if header is not None:
             facts = [unit for unit in header.flow.units if unit.unit_id in reviewed]

@@ -7,7 +7,7 @@ from scanner.judges.budget import Budget
 from scanner.judges.cache import VerdictCache
 from scanner.judges.protocol import Judge
 from scanner.judges.spec import JudgeSpec
-from scanner.rules import Rules
+from scanner.program.rulebook import Rules
 
 __all__ = ["JudgeSpec", "make_judge", "opened_judge"]
 

@@ -1,37 +1,16 @@
-"""Lowering source files to the IR. A language's code and grammar are loaded when its first file is met."""
+"""The registry. Everything about a language is in its folder: `scanner/program/language.py` says what."""
 
-from importlib import import_module
+from scanner.languages.go.language import Go
+from scanner.languages.java.language import Java
+from scanner.languages.javascript.language import JavaScript, TypeScript
+from scanner.languages.openapi.language import OpenApi
+from scanner.languages.other.language import Other
+from scanner.languages.php.language import Php
+from scanner.languages.python.language import Python
+from scanner.languages.settings.language import Settings
+from scanner.languages.templates.language import Templates
+from scanner.program.language import Languages
 
-from scanner.model.errors import internal_error
-from scanner.model.ir import Module
-from scanner.model.limits import UnscannableError
-from scanner.model.results import Skip
-from scanner.sources.file_types import is_test_path, language_of
-from scanner.sources.snapshot import SourceFile, decode_source
-
-__all__ = ["ANALYSED", "is_test_path", "language_of", "lower"]
-
-# What the built-in judge analyses. The other languages are lowered for the sake of model judges.
-ANALYSED = frozenset({"python", "javascript", "typescript", "template", "openapi", "config"})
-
-_LOWERINGS = {
-    "typescript": "javascript.lowering",
-    "template": "templates",
-    "config": "settings.lowering",
-    "openapi": "settings.openapi",
-    "other": "other",
-}
-
-
-def lower(file: SourceFile) -> Module | Skip:
-    language = language_of(file.path, file.data)
-    if language is None:
-        return Skip(file.path, "not source code")
-    package = import_module(f"{__name__}.{_LOWERINGS.get(language, f'{language}.lowering')}")
-    try:
-        module: Module = package.lower(file.path, decode_source(file.data))
-    except UnscannableError as error:
-        return Skip(file.path, str(error))
-    except Exception as error:
-        return Skip(file.path, internal_error(error))
-    return module
+LANGUAGES = Languages(
+    Python(), JavaScript(), TypeScript(), Java(), Go(), Php(), Templates(), OpenApi(), Settings(), Other()
+)

@@ -5,9 +5,9 @@ from functools import cached_property
 from posixpath import normpath
 from typing import NamedTuple
 
-from scanner.languages.pseudo_names import PACKAGE
 from scanner.model import ir
-from scanner.sources.file_types import is_manifest
+
+PACKAGE = "<package>"  # as the name imported: the alias holds in the whole tree, not only below the manifest
 
 
 class Alias(NamedTuple):
@@ -18,8 +18,11 @@ class Alias(NamedTuple):
 
 
 class Aliases:
-    def __init__(self, files: Iterable[str], module_at: Callable[[str], ir.Module]) -> None:
+    def __init__(
+        self, files: Iterable[str], is_manifest: Callable[[str], bool], module_at: Callable[[str], ir.Module]
+    ) -> None:
         self._files = files
+        self._is_manifest = is_manifest
         self._module_at = module_at
 
     def meanings(self, importer: str, module: str) -> Iterator[tuple[str, ir.UnitId]]:
@@ -36,7 +39,7 @@ class Aliases:
         """Those that hold below their manifest, and those of packages by name. The nearest and longest come first."""
         local: list[Alias] = []
         packages: dict[str, list[Alias]] = {}
-        for path in sorted(filter(is_manifest, self._files)):
+        for path in sorted(filter(self._is_manifest, self._files)):
             folder = path[: path.rfind("/") + 1]
             for unit in sorted(self._module_at(path).units, key=lambda unit: unit.key):
                 for written in (node for node in unit.body if isinstance(node, ir.Import)):

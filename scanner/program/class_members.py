@@ -42,7 +42,7 @@ def _own_member(resolver: Resolver, owner: Definition | Instance, name: str, tra
     unit = scope.units[key]
     if units := scope.binding(key, name):
         return resolver.bound(path, units, name, trail, reach)
-    if scope.dialect.methods_stand_apart:
+    if scope.language.methods_stand_apart:
         package = Namespace(path, scope.module.language)
         if found := resolver.once(resolver.top_level, trail, reach, package, f"{unit.symbol}.{name}"):
             return found
@@ -52,9 +52,9 @@ def _own_member(resolver: Resolver, owner: Definition | Instance, name: str, tra
         if resolver.follow(declared, trail, reach) is not None:
             return declared
     trail.add(members_of(owner.unit_id))  # any method may come to assign it
-    constructors_first = sorted(scope.children(key), key=lambda m: set(scope.dialect.constructors).isdisjoint(m.binds))
+    constructors_first = sorted(scope.children(key), key=lambda m: set(scope.language.constructors).isdisjoint(m.binds))
     for method in (unit, *constructors_first):
-        for receiver in scope.dialect.receivers:
+        for receiver in scope.language.receivers:
             if (receiver, name) in outline_of(method).fields:
                 field = Variable(UnitId(path, method.key), f"{receiver}.{name}")
                 if resolver.follow(field, trail, reach) is not None:

@@ -89,7 +89,7 @@ def _field(program: Program, owner: _Written, field: str, trail: Trail) -> _Writ
         return None
     call, class_ = made
     receiver, _, name = field.partition(".")
-    for method in program.scope(class_.unit_id.path).dialect.constructors:
+    for method in program.language(class_.unit_id.path).constructors:
         if isinstance(found := program.resolver.member(class_, method, trail), Definition):
             constructor = program.unit(found.unit_id)
             kept = next((value for value, _ in outline_of(constructor).fields.get((receiver, name), ())), None)

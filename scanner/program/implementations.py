@@ -8,8 +8,6 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING
 
-from scanner.languages import is_test_path
-from scanner.languages.pseudo_names import implementing
 from scanner.model import ir
 from scanner.program.targets import Definition, Instance, Target, Variable
 from scanner.program.trails import Trail
@@ -39,7 +37,7 @@ def implementation(
     named = [path for stem, path in paths.named_for(role[2].lower()) if role[1].lower() in stem]
     found = []
     for path in dict.fromkeys([declared.unit_id.path, *named[:_MOST_FILES]]):
-        for unit in () if is_test_path(path) else resolver.scope_of(path).binding(None, mark):
+        for unit in () if resolver.languages.is_test_path(path) else resolver.scope_of(path).binding(None, mark):
             trail.add(unit_id := ir.UnitId(path, unit.key))
             if (
                 not _STAND_IN.search(unit.symbol)
@@ -47,3 +45,8 @@ def implementation(
             ):
                 found.append(Instance(unit_id))
     return found[0] if len(found) == 1 else None
+
+
+def implementing(interface: str) -> str:
+    """The name that a class binds, beside its own, for each interface that it implements and the class it extends."""
+    return f"<implements {interface}>"

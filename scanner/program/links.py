@@ -60,8 +60,8 @@ def link(program: Program, unit_id: UnitId) -> Links:
             target = seen[spelt] = resolver.value(unit_id, mention, trail) if spelt[:1] not in ("?", "") else None
             if isinstance(target, Definition) and is_property(program.unit(target.unit_id)):
                 calls[spelt] = target.unit_id
-    language = program.scope(unit_id.path).dialect.rules
-    is_python, is_followed = language == "python", language in ("python", "javascript")
+    language = program.language(unit_id.path).name
+    is_python, is_followed = language == "python", language in ("python", "javascript", "typescript")
     for call in outline.calls:
         spelt = spelling(call.callee)
         target = seen.get(spelt)
@@ -165,7 +165,7 @@ def code_run(program: Program, target: Target | None, trail: Trail) -> UnitId | 
         return None
     unit = program.unit(target.unit_id)
     if unit.kind == "class":
-        for name in (*program.scope(target.unit_id.path).dialect.constructors, *unit.binds):
+        for name in (*program.language(target.unit_id.path).constructors, *unit.binds):
             constructor = program.resolver.member(target, name, trail)
             if isinstance(constructor, Definition):
                 return constructor.unit_id

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 
-from scanner.languages import is_test_path
 from scanner.model.ir import UnitId
 from scanner.program.components import components
 from scanner.program.routes.route import Route
@@ -33,4 +32,4 @@ class Reach:
         return sorted(routes, key=lambda route: (bool(route.guards), route.label, route.handler))
 
     def _callers(self, unit_id: UnitId) -> list[UnitId]:
-        return [caller for caller in self._program.callers(unit_id) if not is_test_path(caller.path)]
+        return [caller for caller in self._program.callers(unit_id) if not self._program.is_test(caller.path)]

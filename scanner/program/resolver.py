@@ -3,12 +3,11 @@
 import re
 from collections.abc import Callable, Iterable
 
-from scanner.languages.dialects import dialect_of
 from scanner.model import ir
 from scanner.model.ir import Expr, Import, Unit, UnitId
 from scanner.program.class_members import class_member
-from scanner.program.dialect import Dialect
 from scanner.program.implementations import implementation, may_be_injected
+from scanner.program.language import Language, Languages
 from scanner.program.outline import Origin, outline_of, spelling
 from scanner.program.paths import Paths
 from scanner.program.scopes import FileScope
@@ -31,9 +30,10 @@ def is_property(unit: Unit) -> bool:
 class Resolver:
     """Every step spends `reach`, which ends cycles. No answer depends on what was asked before."""
 
-    def __init__(self, paths: Paths, scope_of: Callable[[str], FileScope]) -> None:
+    def __init__(self, paths: Paths, languages: Languages, scope_of: Callable[[str], FileScope]) -> None:
         self._paths = paths
         self._aliases: dict[tuple[str, str], tuple[str, UnitId] | None] = {}
+        self.languages = languages
         self.scope_of = scope_of
         self.once = Answers().once
 
@@ -65,7 +65,7 @@ class Resolver:
             return self.once(self._first_known, trail, reach, at, (Origin(expr.right), Origin(expr.left)))
         if isinstance(expr, ir.Bind):
             return self.once(self.resolve, trail, reach, at, expr.value)
-        if isinstance(expr, ir.Entries) and self.scope_of(at.path).dialect.has_members_in_literals:
+        if isinstance(expr, ir.Entries) and self.scope_of(at.path).language.has_members_in_literals:
             return Record(at, expr)
         return None
 
@@ -131,33 +131,32 @@ class Resolver:
         return [base for base in found if isinstance(base, Definition | Library)]
 
     def imported(self, path: str, statement: Import, trail: Trail, reach: int = REACH) -> Target | None:
-        language = self.scope_of(path).module.language
-        dialect = dialect_of(language)
+        language = self.scope_of(path).language
         module, name = statement.module, None if statement.name == "*" else statement.name
         if statement.name is None and statement.alias is None:
             module = module.partition(".")[0]
-        location = self._paths.located(dialect.locate, path, module)
-        if (aliased := self._aliased(dialect, path, module)) and aliased[0] != location:
+        location = self._paths.located(language.locate, path, module)
+        if (aliased := self._aliased(language, path, module)) and aliased[0] != location:
             location = aliased[0]
             trail.add(aliased[1])
         if location is None:
-            location = dialect.guess(self._paths, path, module) if name else None
+            location = language.guess(self._paths, path, module) if name else None
             found = (
-                self.member(Namespace(location, language), name, trail, reach)
+                self.member(Namespace(location, language.name), name, trail, reach)
                 if name and location is not None
                 else None
             )
-            return found or (None if module.startswith(".") else Library(dialect.library_name(module, name)))
+            return found or (None if module.startswith(".") else Library(language.library_name(module, name)))
         if name is not None:
-            return self.member(Namespace(location, language), name, trail, reach)
+            return self.member(Namespace(location, language.name), name, trail, reach)
         whole = None
-        if dialect.whole_export and statement.name is None:
-            whole = self.member(Namespace(location, language), dialect.whole_export, trail, reach)
-        return whole or Namespace(location, language)
+        if language.whole_export and statement.name is None:
+            whole = self.member(Namespace(location, language.name), language.whole_export, trail, reach)
+        return whole or Namespace(location, language.name)
 
-    def _aliased(self, dialect: Dialect, path: str, module: str) -> tuple[str, UnitId] | None:
+    def _aliased(self, language: Language, path: str, module: str) -> tuple[str, UnitId] | None:
         if (path, module) not in self._aliases:
-            self._aliases[path, module] = dialect.aliased(self._paths, path, module)
+            self._aliases[path, module] = language.aliased(self._paths, path, module)
         return self._aliases[path, module]
 
     def _unit(self, unit_id: UnitId) -> Unit:
@@ -165,14 +164,14 @@ class Resolver:
 
     def _name(self, at: UnitId, name: str, trail: Trail, reach: int) -> Target | None:
         scope = self.scope_of(at.path)
-        dialect = scope.dialect
+        language = scope.language
         trail.add(name)
         unit: Unit | None = scope.units[at.key]
-        if (name in dialect.receivers or name == "super") and (owner := self._receiver(at, trail)):
+        if (name in language.receivers or name == "super") and (owner := self._receiver(at, trail)):
             return Definition(owner) if name == "cls" else Instance(owner, inherited=name == "super")
         while unit is not None:
             unit_id = UnitId(at.path, unit.key)
-            if unit.kind != "class" or unit.key == at.key or dialect.members_in_scope:
+            if unit.kind != "class" or unit.key == at.key or language.members_in_scope:
                 if inner := scope.binding(unit.key, name):
                     return self.bound(at.path, inner, name, trail, reach)
                 outline = outline_of(unit)
@@ -180,7 +179,7 @@ class Resolver:
                     local = self.bound(at.path, [unit], name, trail, reach, inside=True)
                     if unit.kind != "statement" or name not in unit.binds or len(scope.binding(None, name)) < 2:
                         return local
-                if unit.kind == "class" and dialect.members_in_scope and unit.key != at.key:
+                if unit.kind == "class" and language.members_in_scope and unit.key != at.key:
                     inherited = self.member(Instance(unit_id), name, trail, reach)
                     if inherited is not None and not isinstance(inherited, Library):
                         return inherited
@@ -194,7 +193,7 @@ class Resolver:
         unit = scope.units[at.key]
         while unit.kind != "class" and (parent := scope.parent(unit)) is not None:
             unit = parent
-        if unit.kind != "class" and (scope.dialect.receiver_is_parameter or unit.kind != "function"):
+        if unit.kind != "class" and (scope.language.receiver_is_parameter or unit.kind != "function"):
             return None
         trail.add(UnitId(at.path, unit.key))
         return UnitId(at.path, unit.key)
@@ -202,7 +201,7 @@ class Resolver:
     def top_level(self, namespace: Namespace, name: str, trail: Trail, reach: int) -> Target | None:
         trail.update((name, "*"))
         path = namespace.path
-        files = dialect_of(namespace.language).scope_files(self._paths, path)
+        files = self.languages[namespace.language].scope_files(self._paths, path)
         for file in sorted(files, key=lambda file: file != path) if len(files) > 1 else files:
             units = self.scope_of(file).binding(None, name)
             if units and (found := self.bound(file, units, name, trail, reach)):
@@ -216,12 +215,12 @@ class Resolver:
         return None
 
     def _exported(self, namespace: Namespace, name: str, trail: Trail, reach: int) -> Target | None:
-        dialect = dialect_of(namespace.language)
+        language = self.languages[namespace.language]
         found = self.top_level(namespace, name, trail, reach)
-        if found is None and dialect.whole_export and name != dialect.whole_export:
-            whole = self.follow(self.top_level(namespace, dialect.whole_export, trail, reach), trail, reach)
+        if found is None and language.whole_export and name != language.whole_export:
+            whole = self.follow(self.top_level(namespace, language.whole_export, trail, reach), trail, reach)
             found = whole and self.member(whole, name, trail, reach)
-        if found is None and (inner := dialect.submodule(self._paths, namespace.path, name)) is not None:
+        if found is None and (inner := language.submodule(self._paths, namespace.path, name)) is not None:
             return Namespace(inner, namespace.language)
         return found
 
@@ -292,9 +291,9 @@ class Resolver:
         unit = self._unit(at)
         outline = outline_of(unit)
         scope = self.scope_of(at.path)
-        has_members = any(holder in scope.dialect.receivers for holder, _ in outline.fields) or scope.children(at.key)
+        has_members = any(holder in scope.language.receivers for holder, _ in outline.fields) or scope.children(at.key)
         is_constructor = not outline.returned or unit.symbol.rpartition(".")[2][:1].isupper()
-        if has_members and is_constructor and not scope.dialect.receiver_is_parameter:
+        if has_members and is_constructor and not scope.language.receiver_is_parameter:
             return Instance(at)
         found = self._first_known(at, [Origin(value, unit.returns) for value in outline.returned], trail, reach)
         return found or self.annotated(at, unit.returns, trail, reach)

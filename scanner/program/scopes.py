@@ -2,9 +2,9 @@
 
 from functools import cached_property
 
-from scanner.languages.dialects import dialect_of
 from scanner.model.hashing import digest
 from scanner.model.ir import Module, Unit
+from scanner.program.language import Language
 from scanner.program.outline import outline_of
 from scanner.program.template_filters import Filters, filters_registered
 
@@ -12,9 +12,9 @@ _NOTHING: dict[str, list[Unit]] = {}
 
 
 class FileScope:
-    def __init__(self, module: Module) -> None:
+    def __init__(self, module: Module, language: Language) -> None:
         self.module = module
-        self.dialect = dialect_of(module.language)
+        self.language = language
         # Sorted by key, so that the order in which units are shown decides nothing.
         self.units = {unit.key: unit for unit in sorted(module.units, key=lambda unit: unit.key)}
         self._bound: dict[str | None, dict[str, list[Unit]]] = {}

@@ -11,16 +11,16 @@ from scanner.model.ir import Expr, Module, Unit, UnitId
 from scanner.program.aliases import Aliases
 from scanner.program.components import components
 from scanner.program.edited_links import EditedLinkTable
+from scanner.program.language import Language
 from scanner.program.link_table import LinkTable
 from scanner.program.links import Links
 from scanner.program.memo import DictMemo, Memo
 from scanner.program.paths import Paths
 from scanner.program.resolver import Resolver
+from scanner.program.rulebook import Rules
 from scanner.program.scopes import FileScope
 from scanner.program.targets import Definition, Library, Target
-from scanner.rules import Rules
 from scanner.rules.index import RuleIndex
-from scanner.sources.file_types import is_manifest
 
 __all__ = ["DictMemo", "Memo", "Program"]
 
@@ -33,6 +33,8 @@ class Program:
     def __init__(self, modules: Iterable[Module], rules: Rules, memo: Memo | None = None) -> None:
         self.modules: Mapping[str, Module] = {each.path: each for each in sorted(modules, key=lambda each: each.path)}
         self.rules = rules
+        self.languages = rules.languages
+        self.is_test = rules.languages.is_test_path
         self.base: Program | None = None  # the program that this one is a small edit of
         self.edited: frozenset[str] = frozenset()  # the paths at which it differs from `base`
         self.link_table = LinkTable(self, memo)
@@ -61,7 +63,7 @@ class Program:
 
     def _has_alike(self, module: Module) -> bool:
         old = self.modules.get(module.path)
-        if is_manifest(module.path):  # an alias can change what any import means
+        if self.languages.is_manifest(module.path):  # an alias can change what any import means
             return old is not None and old.units == module.units
         return old is not None and (old.language, _is_template(old)) == (module.language, _is_template(module))
 
@@ -72,7 +74,12 @@ class Program:
         return self._paths_with(path for path, module in self.modules.items() if _is_template(module))
 
     def _paths_with(self, templates: Iterable[str]) -> Paths:
-        return Paths(self.modules, templates, self.rules.libraries, Aliases(self.modules, self.modules.__getitem__))
+        return Paths(
+            self.modules,
+            templates,
+            self.rules.libraries,
+            Aliases(self.modules, self.languages.is_manifest, self.modules.__getitem__),
+        )
 
     @cached_property
     def shape(self) -> str:
@@ -81,19 +88,23 @@ class Program:
 
     @cached_property
     def resolver(self) -> Resolver:
-        return Resolver(self.paths, self.scope)
+        return Resolver(self.paths, self.languages, self.scope)
 
     def scope(self, path: str) -> FileScope:
         scope = self._scopes.get(path)
         if scope is None:
             shared = self.base is not None and path not in self.edited
-            scope = self._scopes[path] = (
-                self.base.scope(path) if self.base and shared else FileScope(self.modules[path])
-            )
+            scope = self._scopes[path] = self.base.scope(path) if self.base and shared else self._own_scope(path)
         return scope
 
+    def _own_scope(self, path: str) -> FileScope:
+        return FileScope(self.modules[path], self.languages[self.modules[path].language])
+
+    def language(self, path: str) -> Language:
+        return self.scope(path).language
+
     def rules_for(self, path: str) -> RuleIndex:
-        return self.rules.of(self.scope(path).dialect.rules or "python")  # templates know Python's names
+        return self.rules.of(self.language(path).rules)
 
     def has(self, unit_id: UnitId) -> bool:
         return unit_id.path in self.modules and unit_id.key in self.scope(unit_id.path).units

@@ -3,7 +3,7 @@
 import codecs
 import re
 import tomllib
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
 import msgspec
@@ -14,7 +14,7 @@ from scanner.rules.names import expand
 from scanner.rules.schema import RuleFile
 
 LARGEST_FILE = 2**20  # bytes
-LANGUAGES = ("python", "javascript", "java", "go", "php")
+SHARED_RULES = Path(__file__).parent  # those that hold for every language
 
 _TABLES: dict[str, type[schema.Table]] = {
     "kind": schema.Kind,
@@ -52,7 +52,7 @@ def read_text(path: Path) -> str:
         return data.decode("cp1252", errors="replace")
 
 
-def read_rule_file(text: str, origin: str) -> RuleFile:
+def read_rule_file(text: str, origin: str, default_language: str) -> RuleFile:
     if len(text) > LARGEST_FILE:
         raise InputError(f"{origin}: a rules file may hold at most {LARGEST_FILE:,} bytes")
     try:
@@ -64,33 +64,33 @@ def read_rule_file(text: str, origin: str) -> RuleFile:
     if "sanitizer" in document and "sanitiser" not in document:
         document["sanitiser"] = document.pop("sanitizer")
     try:
-        return msgspec.convert(document, RuleFile)
+        return msgspec.convert({"language": default_language} | document, RuleFile)
     except msgspec.ValidationError as error:
         raise InputError(f"{origin}: {_explain(str(error))}") from error
 
 
-def check_rule_file(file: RuleFile, origin: str, kinds: Collection[str]) -> None:
-    """Refuse what the types allow but could never match."""
-    for problem in _problems(file, kinds):
+def check_rule_file(file: RuleFile, origin: str, kinds: Collection[str], marks: Mapping[str, str]) -> None:
+    """Refuse what the types allow but could never match. `marks` has each language, with its mark of a decorator."""
+    for problem in _problems(file, kinds, marks):
         raise InputError(f"{origin}: {problem}")
 
 
-def _problems(file: RuleFile, kinds: Collection[str]) -> Iterator[str]:
-    if file.language not in LANGUAGES:
-        yield f"language {file.language!r} is not one of {', '.join(LANGUAGES)}"
+def _problems(file: RuleFile, kinds: Collection[str], marks: Mapping[str, str]) -> Iterator[str]:
+    if file.language not in marks:
+        yield f"language {file.language!r} is not one of {', '.join(marks)}"
     yield from _bad_names((*file.aliases, *file.aliases.values(), *file.conventional, *file.parameters.values()))
     yield from _bad_names((*file.protections, *file.exits))
     for table in _TABLES:
         for number, rule in enumerate(getattr(file, table), 1):
-            for problem in _rule_problems(rule, file.language, kinds):
+            for problem in _rule_problems(rule, marks[file.language], kinds):
                 yield f"[[{table}]] number {number}: {problem}"
 
 
-def _rule_problems(rule: schema.Table, language: str, kinds: Collection[str]) -> Iterator[str]:
+def _rule_problems(rule: schema.Table, mark: str, kinds: Collection[str]) -> Iterator[str]:
     yield from _bad_names(getattr(rule, "names", ()))
     for name in getattr(rule, "names", ()):
-        if name.startswith("@") and language == "python":
-            yield f"{name!r} would never match: write it without the `@`"
+        if mark and name.startswith(mark):
+            yield f"{name!r} would never match: write it without the `{mark}`"
         if name.endswith("()") and getattr(rule, "on", "call") == "call":
             yield f"{name!r} would never match: write it without the last `()`"
     for kind in (rule.kind,) if isinstance(rule, schema.Sink) else getattr(rule, "clears", ()):

@@ -99,7 +99,7 @@ class Guard(Table, frozen=True, kw_only=True):
 
 
 class RuleFile(Table, frozen=True, kw_only=True):
-    language: str = "python"
+    language: str = ""  # the reader fills in the default
     library: str = ""
     modules: tuple[str, ...] = ()  # top-level names that are never the project's own
     protections: dict[str, str] = {}  # a library name -> what it does by default, for the header

@@ -18,8 +18,8 @@ from scanner.program.links import Links
 from scanner.program.paths import Paths
 from scanner.program.routes.heirs import Heirs, heirs_by_class
 from scanner.program.routes.index import RegistrationIndex, Registrations, registration_index
+from scanner.program.rulebook import Rules
 from scanner.program.symbols import Program
-from scanner.rules import Rules
 from scanner.scan.cache import Cache
 
 
@@ -100,7 +100,7 @@ class RestoredProgram(Program):
         self.image = image
         self.modules = _LazyModules(dict.fromkeys(image.edges), read)
         self.link_table = self._stored_links = _RestoredLinkTable(self, cache)
-        self._derived[registration_index] = RegistrationIndex(image.registrations)
+        self._derived[registration_index] = RegistrationIndex(image.registrations, self.is_test)
         self._derived[heirs_by_class] = image.heirs
         self._derived[files_without_escaping] = image.unescaped
 

@@ -7,15 +7,15 @@ from typing import NamedTuple
 import msgspec
 
 from scanner.context.workspace import Workspace
-from scanner.languages import lower
+from scanner.languages import LANGUAGES
 from scanner.model.errors import INTERNAL_ERROR, InputError, internal_error
 from scanner.model.hashing import digest
 from scanner.model.ir import Module
 from scanner.model.results import Skip
 from scanner.program.routes.index import read_registrations, registering_units
 from scanner.program.routes.table import route_table
+from scanner.program.rulebook import Rules
 from scanner.program.symbols import Program
-from scanner.rules import Rules
 from scanner.scan.cache import Cache
 from scanner.scan.parallel import batches, map_in_processes
 from scanner.sources.snapshot import Snapshot, SourceFile
@@ -94,7 +94,7 @@ def lower_files(
     groups = batches(missing, lambda file: len(file.data), LEAST_BATCH_BYTES, jobs)
 
     def lower_group(index: int) -> dict[str, bytes]:
-        return {file.path: _encoded(lower(file)) for file in groups[index]}
+        return {file.path: _encoded(LANGUAGES.lower(file)) for file in groups[index]}
 
     for lowered in map_in_processes(lower_group, range(len(groups)), jobs):
         encoded |= lowered

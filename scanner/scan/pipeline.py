@@ -13,12 +13,12 @@ from scanner.context.workspace import Workspace
 from scanner.judges.builtin import BuiltinJudge
 from scanner.judges.protocol import Judge, JudgeStopped
 from scanner.judges.vote import decide, stopped_chunk
-from scanner.languages import ANALYSED, language_of
+from scanner.languages import LANGUAGES
 from scanner.model.errors import INTERNAL_ERROR, internal_error
 from scanner.model.findings import Confidence
 from scanner.model.ir import TOP_LEVEL
 from scanner.model.results import UNCUT, ChunkResult, ScanResult, Skip, SymbolState, Usage
-from scanner.rules import Rules
+from scanner.program.rulebook import Rules
 from scanner.scan.cache import Cache
 from scanner.scan.loading import (
     Loaded,
@@ -35,7 +35,6 @@ from scanner.scan.rescan import LastScan
 from scanner.scan.static_run import StaticRun
 from scanner.scan.stopwatch import Stopwatch
 from scanner.scan.symbol_states import showing_of, symbol_states
-from scanner.sources.file_types import is_manifest
 from scanner.sources.snapshot import Snapshot, SourceFile
 from scanner.sources.unread import unread_source
 
@@ -90,7 +89,7 @@ class Scanner:
         # A model's answers are set beside the static analysis, which also finds the secrets that it is not shown.
         self.static = None if isinstance(judge, BuiltinJudge) else BuiltinJudge(rules)
         with self._stopwatch.timing("parse"):
-            unread = {f.path for f in snapshot.files if not self.static and language_of(f.path, f.data) not in ANALYSED}
+            unread = {f.path for f in snapshot.files if not self.static and not _is_analysed(f)}
             files = [file for file in snapshot.files if file.path not in unread]
             self._last_scan = None
             if cache and not self.static and options.pipeline != "baseline":  # whose windows move with every comment
@@ -103,7 +102,7 @@ class Scanner:
         self.paths = tuple(self._loaded.program.modules)
         not_analysed = (Skip(path, NOT_ANALYSED) for path in unread)
         self.skipped = tuple(sorted({*snapshot.skipped, *self._loaded.skipped, *not_analysed}))
-        require_source([path for path in self.paths if not is_manifest(path)], self.skipped)
+        require_source([path for path in self.paths if not LANGUAGES.is_manifest(path)], self.skipped)
 
     def _load(self, files: Sequence[SourceFile], rules: Rules) -> Loaded:
         with self._stopwatch.timing("parse"):
@@ -135,7 +134,7 @@ class Scanner:
         try:
             if self.static is None:
                 return decide(self.judge, presentation, vote=False, static_claims=None)
-            static_claims = self.static.judge(presentation).claims if language in ANALYSED else ()
+            static_claims = self.static.judge(presentation).claims if LANGUAGES[language].analysed else ()
         except Exception as error:
             return _failed(presentation, internal_error(error))
         try:
@@ -166,7 +165,7 @@ class Scanner:
             scanned=self.paths,
             skipped=self.skipped,
             partly_parsed=self._loaded.partly_parsed,
-            unread=unread_source(self._snapshot, (*self.skipped, *self._loaded.partly_parsed)),
+            unread=unread_source(LANGUAGES, self._snapshot, (*self.skipped, *self._loaded.partly_parsed)),
             chunks=len(results),
             unjudged=tuple(result for result in results if result.outcome != "judged"),
             stopped=str(self.stop or ""),
@@ -237,3 +236,8 @@ def _failed(chunk: Presentation, fault: str) -> ChunkResult:
 
 def _ballot_usage(results: Sequence[ChunkResult]) -> Usage:
     return sum((answer.usage for result in results for answer in result.answers[1:]), Usage())
+
+
+def _is_analysed(file: SourceFile) -> bool:
+    language = LANGUAGES.of_file(file.path, file.data)
+    return language is not None and language.analysed

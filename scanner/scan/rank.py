@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from scanner.languages import is_test_path
+from scanner.languages import LANGUAGES
 from scanner.model.findings import Claim, Finding, Reachability, confidence_rank, severity_rank
 from scanner.program.reach import Reach
 from scanner.program.routes.route import Route
@@ -22,7 +22,7 @@ def entry_points(program: Program, claim: Claim) -> list[Route]:
 
 
 def reachability(path: str, routes: Sequence[Route]) -> Reachability:
-    if is_test_path(path):
+    if LANGUAGES.is_test_path(path):
         return "test"
     if not routes:
         return "unknown"

@@ -12,8 +12,8 @@ from scanner.model.hashing import digest
 from scanner.model.ir import Module, Site, UnitId
 from scanner.model.results import ChunkResult, Skip
 from scanner.program.routes.table import route_table
+from scanner.program.rulebook import Rules
 from scanner.program.symbols import Program
-from scanner.rules import Rules
 from scanner.scan.cache import Cache
 from scanner.scan.image import Image, RestoredProgram, image_of
 from scanner.scan.loading import Loaded, cached_module, content_key, lower_files, partly_parsed

@@ -8,7 +8,6 @@ import re
 from collections.abc import Iterator
 
 from scanner.dataflow.escaping import files_without_escaping
-from scanner.languages import is_test_path
 from scanner.model.ir import UnitId
 from scanner.program.code import code_of
 from scanner.program.edited_links import EditedLinkTable
@@ -44,7 +43,7 @@ def touched_units(program: Program) -> set[UnitId] | None:
 
 
 def _fed_by(program: Program, unit_id: UnitId) -> Iterator[UnitId]:
-    is_test = is_test_path(unit_id.path)
+    is_test = program.is_test(unit_id.path)
     yield from (callee for callee in program.callees(unit_id) if not is_test or callee.path == unit_id.path)
     if program.unit(unit_id).kind == "function":
         yield from program.children(unit_id)

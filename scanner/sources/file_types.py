@@ -1,78 +1,61 @@
 """Which language a file is in, and whether it is a test."""
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
+from typing import Generic, TypeVar
 
-_EXTENSIONS = {
-    "python": "py pyw wsgi",
-    "javascript": "js jsx mjs cjs",
-    "typescript": "ts tsx mts cts",
-    "java": "java",
-    "go": "go",
-    "php": "php phtml php3 php4 php5 php7",
-    "template": (
-        "html htm xhtml jinja jinja2 j2 djhtml tpl twig njk nunjucks swig ejs hbs handlebars mustache pug jade "
-        "vue svelte"
-    ),
-    "other": (
-        "c h cc cpp cxx hh hpp hxx cs vb fs rb rake erb rs swift kt kts scala groovy clj cljs ex exs erl hs lua pl pm "
-        "cgi r dart m mm sh bash zsh ps1 bat cmd sol zig nim jl ml cr tcl asp aspx cshtml razor jsp cfm coffee pyx "
-        "cls trigger tf astro vbs pas f f90 f95 adb cob cbl lisp el scm rkt elm hx d cu asm gd awk pls abap"
-    ),
-}
-_LANGUAGES = {extension: language for language, listed in _EXTENSIONS.items() for extension in listed.split()}
-_INTERPRETER = re.compile(rb"#![^\n]*?[/ ](python|node|php|perl|ruby|(?:ba|z|k|da)?sh)[\d.]*\s")
-_INTERPRETED = {b"python": "python", b"node": "javascript", b"php": "php"}
-_OPENAPI = re.compile(rb"""(?:^|[{,])[\s\xef\xbb\xbf]{0,40}["']?(?:openapi|swagger)["']?\s*:\s*["']?[23]""", re.M)
-_CONFIG_PATH = re.compile(
-    r"(?:^|/)(?:\.env(?:\.[\w.-]+)?|\.flaskenv|[^/]+\.env)$"
-    r"|(?:^|[/._-])(?:config|conf|settings|secrets?|credentials|application|appsettings)"
-    r"(?:[._-][^/]*|/[^/]*)?\.(?:ya?ml|json|toml|ini|cfg|conf|properties)$"
-)
-_MANIFEST = re.compile(r"(?:^|/)(?:package|[jt]sconfig(?:\.[\w-]+)?)\.json$")
-_EXAMPLE = re.compile(r"example|sample|template|\.dist\b|schema|pre-commit|(?:^|/)\.(?:github|circleci|vscode)/")
-_TEST_PATH = re.compile(
-    r"(?:^|/)(?:tests?|__tests__|__mocks__|e2e|cypress|testdata|unit_?tests|(?:functional|integration)[-_]tests)/"
-    r"|(?:^|/)(?:test_[^/]*|tests|conftest)\.py$"
-    r"|_(?:tests?|spec)\.(?:py|go|rb)$"
-    r"|[.-](?:test|spec|cy)\.[cm]?[jt]sx?$"
-    r"|(?:^|/)(?:cypress|playwright|jest|vitest|karma)\.conf(?:ig)?\.\w+$"
-    r"|[a-z0-9](?:Tests?|IT)\.(?:java|php|cs|kt)$"
-)
+_TEST_FOLDERS = r"(?:^|/)(?:tests?|__tests__|__mocks__|e2e|testdata|unit_?tests|(?:functional|integration)[-_]tests)/"
 
 
-@lru_cache(maxsize=1 << 16)  # it is asked for every call in a program
-def is_test_path(path: str) -> bool:
-    return _TEST_PATH.search(path) is not None
+class FileType:
+    """How the files of one language are told from others, before any is parsed."""
+
+    name = ""
+    extensions = ""  # with blanks between them
+    interpreters = ""  # a pattern for the programs that a `#!` line may name
+    test_paths = ""  # a pattern, for what lies outside the usual folders of tests
+    generated_endings: tuple[str, ...] = ()
+
+    def claims(self, path: str, data: bytes) -> bool:
+        """Whether a file is in this language, though its extension does not say so."""
+        return False
+
+    def may_claim(self, path: str) -> bool:
+        """Whether `claims` needs all of the file's data, and not only its start."""
+        return False
+
+    def is_application(self, path: str) -> bool:
+        """Whether the file is an application's code, and not its settings or tooling."""
+        return True
+
+    def skip_reason(self, path: str, data: bytes) -> str | None:
+        """Why a file of this language is not the project's own source."""
+        return None
 
 
-def language_of(path: str, data: bytes = b"") -> str | None:
-    """None for a file that is not scanned. Only `data` reveals a script with no extension, or an OpenAPI document."""
-    extension = extension_of(path)
-    if language := _LANGUAGES.get(extension):
-        return language
-    if is_manifest(path):
-        return "config"
-    if may_be_openapi(path) and _declares_openapi(data.replace(b"\0", b"")):
-        return "openapi"
-    if _CONFIG_PATH.search(path.lower()) and not _EXAMPLE.search(path.lower()):
-        return "config"
-    interpreter = _INTERPRETER.match(data[:200])
-    return _INTERPRETED.get(interpreter[1], "other") if interpreter else None
+T = TypeVar("T", bound=FileType, covariant=True)
 
 
-def is_manifest(path: str) -> bool:
-    """Whether it may give aliases to JavaScript modules."""
-    return path.endswith(".json") and _MANIFEST.search(path) is not None
+class FileTypes(Generic[T]):
+    def __init__(self, types: Sequence[T]) -> None:
+        self.all = types
+        self._by_extension = {extension: each for each in types for extension in each.extensions.split()}
+        tests = re.compile("|".join([_TEST_FOLDERS, *(each.test_paths for each in types if each.test_paths)]))
+        self.is_test_path = lru_cache(1 << 16)(lambda path: bool(tests.search(path)))  # asked for every call
 
+    def of_file(self, path: str, data: bytes = b"") -> T | None:
+        """None for a file that is not scanned."""
+        found = self._by_extension.get(extension_of(path))
+        found = found or next((each for each in self.all if each.claims(path, data)), None)
+        if found or not data.startswith(b"#!"):
+            return found
+        line = data[:200].partition(b"\n")[0].decode(errors="replace") + "\n"
+        run = (each for each in self.all if each.interpreters)
+        return next((each for each in run if re.search(rf"[/ ](?:{each.interpreters})[\d.]*\s", line)), None)
 
-def may_be_openapi(path: str) -> bool:
-    return extension_of(path) in ("yaml", "yml", "json") and "lock" not in path.rpartition("/")[2]
-
-
-def _declares_openapi(data: bytes) -> bool:
-    mentioned = b"openapi" in data or b"swagger" in data
-    return mentioned and _OPENAPI.search(data.lstrip(b"\xff\xfe").replace(b"\r", b"\n")) is not None
+    def may_be_source(self, path: str, start: bytes) -> bool:
+        return self.of_file(path, start) is not None or any(each.may_claim(path) for each in self.all)
 
 
 def extension_of(path: str) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Collection
 
 from scanner.model.limits import MAX_FILE_BYTES
 from scanner.sources.decoding import decode_source, is_binary
+from scanner.sources.file_types import FileType
 
 VERSION_CONTROL = frozenset({".git", ".hg", ".svn", ".bzr"})
 TOO_LARGE = f"too large: over {MAX_FILE_BYTES // 2**20} MiB"
@@ -27,23 +28,11 @@ _BUILD_FOLDERS = frozenset({"dist", "build", "target"})
 _MANIFESTS = frozenset({"package.json", "pyproject.toml", "setup.py", "pom.xml", "build.gradle", "Cargo.toml"})
 
 _MINIFIED_ENDINGS = (".min.js", "-min.js", ".min.mjs", ".min.cjs", ".min.css")
-_GENERATED_ENDINGS = (
-    "_pb2.py", "_pb2_grpc.py", ".pb.go", ".pb.gw.go", "_pb.js", "_pb.ts", ".d.ts", ".d.mts", ".d.cts", ".bundle.js",
-    ".chunk.js",
-)  # fmt: skip
 _GENERATED_BANNER = re.compile(
     r"^[ \t]*(?:#|//|/?\*|<!--|\"\"\")[^\n]{0,200}?"
     r"(?:@generated\b|\b(?:auto-?)?generated\b.{0,200}?\bdo not (?:edit|modify)|\bdo not edit\b.{0,200}?generated\b)",
     re.IGNORECASE | re.MULTILINE | re.DOTALL,
 )
-_ASSET_FOLDER = re.compile(r"(?:^|/)(?:static|staticfiles|public|assets|www|wwwroot|js|libs)/")
-_LIBRARY_NAME = re.compile(
-    r"(?:^|/)(?:jquery(?:[.-][\w.-]+)?|(?:modernizr|lodash|underscore|backbone|moment|popper|htmx|d3|angular|vue|"
-    r"react-dom|select2|materialize|raphael|html5shiv)(?:-[\d.]+)?)\.js$"
-)
-_VERSION = re.compile(r"\bv?\d+\.\d+\.\d+|\bv\d+\.\d+")
-_LICENCE = re.compile(r"licen[sc]e|copyright|\(c\)", re.IGNORECASE)
-_LONG_LINE = 1000
 
 
 def folder_reason(path: str, names: Collection[str], siblings: Collection[str]) -> str | None:
@@ -60,7 +49,7 @@ def folder_reason(path: str, names: Collection[str], siblings: Collection[str]) 
     return None
 
 
-def file_reason(path: str, data: bytes, language: str | None) -> str | None:
+def file_reason(path: str, data: bytes, language: FileType | None) -> str | None:
     """For a file that is in no language, the start of its data is enough."""
     if is_binary(data):
         return "binary"
@@ -72,23 +61,6 @@ def file_reason(path: str, data: bytes, language: str | None) -> str | None:
         return TOO_LARGE
     start = data[:1024]
     may_say_so = b"generated" in start.replace(b"\0", b"").lower()  # in UTF-16 too
-    if path.endswith(_GENERATED_ENDINGS) or (may_say_so and _GENERATED_BANNER.search(decode_source(start))):
+    if path.endswith(language.generated_endings) or (may_say_so and _GENERATED_BANNER.search(decode_source(start))):
         return "generated"
-    if language == "javascript":
-        if _is_minified(data):
-            return "minified"
-        if _ASSET_FOLDER.search(path) and (_LIBRARY_NAME.search(path) or _has_release_banner(decode_source(start))):
-            return "vendored"
-    return None
-
-
-def _is_minified(data: bytes) -> bool:
-    """Mostly long lines of code. One long line of data, such as an inline image, is not that."""
-    long_lines = b"".join(line for line in data.splitlines() if len(line) > _LONG_LINE)
-    punctuation = sum(long_lines.count(mark) for mark in (b";", b"("))
-    return len(long_lines) * 2 > len(data) and punctuation * 100 > len(long_lines)
-
-
-def _has_release_banner(start: str) -> bool:
-    comment = start.partition("*/")[0] if start.lstrip().startswith("/*") else ""
-    return bool(_VERSION.search(comment) and _LICENCE.search(comment))
+    return language.skip_reason(path, data)

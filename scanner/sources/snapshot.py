@@ -11,12 +11,12 @@ from msgspec import Struct
 from scanner.model.errors import InputError
 from scanner.model.results import Skip
 from scanner.sources.decoding import decode_source
-from scanner.sources.file_types import language_of
+from scanner.sources.file_types import FileType, FileTypes
 from scanner.sources.ignoring import Excludes
 from scanner.sources.skip_rules import VERSION_CONTROL, file_reason, folder_reason
 from scanner.sources.walk import NOT_REGULAR, printable_name, read_file, walk
 
-__all__ = ["Snapshot", "SourceFile", "decode_source", "read_tree", "snapshot_of"]
+__all__ = ["Snapshot", "SourceFile", "decode_source", "select_files", "select_tree"]
 
 
 class SourceFile(Struct, frozen=True):
@@ -37,7 +37,7 @@ class Snapshot(Struct, frozen=True, dict=True):
         return whole.hexdigest()
 
 
-def read_tree(path: Path, excludes: Sequence[str] = ()) -> Snapshot:
+def select_tree(types: FileTypes[FileType], path: Path, excludes: Sequence[str] = ()) -> Snapshot:
     """Read a folder, or a single file."""
     globs = Excludes(excludes)
     try:
@@ -47,17 +47,19 @@ def read_tree(path: Path, excludes: Sequence[str] = ()) -> Snapshot:
     except (OSError, RuntimeError, ValueError) as error:
         raise InputError(f"{printable_name(str(path))} cannot be read: {error}") from error
     if root.is_dir():
-        return _select(walk(root, globs))
+        return _select(types, walk(types, root, globs))
     name = printable_name(path.name)
     reason = "excluded" if globs.match(name, is_folder=False) else None if root.is_file() else NOT_REGULAR
-    snapshot = _select([Skip(name, reason) if reason else read_file(str(root), name)])
+    snapshot = _select(types, [Skip(name, reason) if reason else read_file(types, str(root), name)])
     return snapshot if snapshot.files or snapshot.skipped else Snapshot((), (Skip(name, "not source code"),))
 
 
-def snapshot_of(files: Iterable[SourceFile], excludes: Sequence[str] = (), skipped: Iterable[Skip] = ()) -> Snapshot:
+def select_files(
+    types: FileTypes[FileType], files: Iterable[SourceFile], excludes: Sequence[str] = (), skipped: Iterable[Skip] = ()
+) -> Snapshot:
     """The same rules for files from elsewhere, save .gitignore: with no repository, it might hide a tracked file."""
     contents = {printable_name(file.path): file.data for file in files}
-    return _select([*skipped, *_outside_skipped_folders(contents, Excludes(excludes))])
+    return _select(types, [*skipped, *_outside_skipped_folders(contents, Excludes(excludes))])
 
 
 def _outside_skipped_folders(contents: dict[str, bytes], excludes: Excludes) -> Iterator[tuple[str, bytes] | Skip]:
@@ -84,14 +86,14 @@ def _outside_skipped_folders(contents: dict[str, bytes], excludes: Excludes) -> 
                 pending.append(path + "/")
 
 
-def _select(entries: Iterable[tuple[str, bytes] | Skip]) -> Snapshot:
+def _select(types: FileTypes[FileType], entries: Iterable[tuple[str, bytes] | Skip]) -> Snapshot:
     files, skipped = [], set()
     for entry in entries:
         if isinstance(entry, Skip):
             skipped.add(entry)
             continue
         path, data = entry
-        language = language_of(path, data)
+        language = types.of_file(path, data)
         if reason := file_reason(path, data, language):
             skipped.add(Skip(path, reason))
         elif language:

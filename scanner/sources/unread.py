@@ -4,24 +4,24 @@ from collections.abc import Iterable
 
 from scanner.model.hashing import digest
 from scanner.model.results import Skip
-from scanner.sources.file_types import extension_of, language_of
+from scanner.sources.file_types import FileType, FileTypes
 from scanner.sources.snapshot import Snapshot
 
 # Someone else's code, a copy of what was read, or left out at the user's wish.
 _ACCEPTED = frozenset({"excluded", "ignored by .gitignore", "vendored", "generated", "minified", "symbolic link"})
-_SHELL_AND_DATA = frozenset({"sh", "bash", "zsh", "ps1", "bat", "cmd", "awk", "tf"})
 
 
-def unread_source(snapshot: Snapshot, gaps: Iterable[Skip]) -> tuple[Skip, ...]:
+def unread_source(types: FileTypes[FileType], snapshot: Snapshot, gaps: Iterable[Skip]) -> tuple[Skip, ...]:
     """`gaps` are all that a scan skipped, parsed in part, or cut short at a limit."""
     contents = {file.path: file.data for file in snapshot.files}
     unread: dict[str, Skip] = {}
     for gap in sorted(gaps):
         data = contents.get(gap.path, b"")
-        if gap.reason not in _ACCEPTED and (gap.digest or is_application_source(gap.path, data)):
+        if gap.reason not in _ACCEPTED and (gap.digest or is_application_source(types, gap.path, data)):
             unread.setdefault(gap.path, Skip(gap.path, gap.reason, digest(data) if data else gap.digest))
     return tuple(unread.values())
 
 
-def is_application_source(path: str, data: bytes = b"") -> bool:
-    return language_of(path, data) not in (None, "config", "openapi") and extension_of(path) not in _SHELL_AND_DATA
+def is_application_source(types: FileTypes[FileType], path: str, data: bytes = b"") -> bool:
+    language = types.of_file(path, data)
+    return language is not None and language.is_application(path)

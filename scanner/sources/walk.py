@@ -6,7 +6,7 @@ from pathlib import Path
 
 from scanner.model.limits import MAX_FILE_BYTES
 from scanner.model.results import Skip
-from scanner.sources.file_types import language_of, may_be_openapi
+from scanner.sources.file_types import FileType, FileTypes
 from scanner.sources.ignoring import Excludes, GitIgnore
 from scanner.sources.skip_rules import VERSION_CONTROL, folder_reason
 
@@ -16,7 +16,7 @@ NOT_REGULAR = "not a regular file"
 _OPEN_FLAGS = sum(getattr(os, flag, 0) for flag in ("O_RDONLY", "O_NOFOLLOW", "O_NONBLOCK", "O_BINARY"))
 
 
-def walk(root: Path, excludes: Excludes) -> Iterator[tuple[str, bytes] | Skip]:
+def walk(types: FileTypes[FileType], root: Path, excludes: Excludes) -> Iterator[tuple[str, bytes] | Skip]:
     """Each file with its data, or why it was passed over. A folder's skip has a path that ends in a slash."""
     pending: list[tuple[Path, str, GitIgnore | None, Collection[str]]] = [(root, "", None, ())]
     while pending:
@@ -44,16 +44,16 @@ def walk(root: Path, excludes: Excludes) -> Iterator[tuple[str, bytes] | Skip]:
             elif is_folder:
                 pending.append((folder / name, path + "/", ignore, entries.keys()))
             else:
-                yield read_file(entry.path, path) if entry.is_file() else Skip(path, NOT_REGULAR)
+                yield read_file(types, entry.path, path) if entry.is_file() else Skip(path, NOT_REGULAR)
 
 
-def read_file(file: str, path: str) -> tuple[str, bytes] | Skip:
+def read_file(types: FileTypes[FileType], file: str, path: str) -> tuple[str, bytes] | Skip:
     """Reads one byte past the limit at most, and only the start of a file that is not source."""
     try:
         descriptor = os.open(file, _OPEN_FLAGS)
         try:
             data = _read(descriptor, _SNIFF_BYTES)
-            if len(data) == _SNIFF_BYTES and (may_be_openapi(path) or language_of(path, data)):
+            if len(data) == _SNIFF_BYTES and types.may_be_source(path, data):
                 data += _read(descriptor, MAX_FILE_BYTES + 1 - _SNIFF_BYTES)
         finally:
             os.close(descriptor)

@@ -10,7 +10,6 @@ from scanner.context.anchor import anchors_of
 from scanner.context.presentation import Presentation
 from scanner.context.workspace import Workspace
 from scanner.judges.builtin import BuiltinJudge
-from scanner.languages import ANALYSED, is_test_path
 from scanner.model.cwe import family_of
 from scanner.model.errors import InputError
 from scanner.model.findings import FAMILIES, Claim, Family
@@ -33,7 +32,7 @@ def plan_trial(
     """Pass `analysed_only=False` if every judge is a model, which reads any language."""
     settings.check()
     modules = workspace.program.modules
-    paths = {path for path, module in modules.items() if module.language in ANALYSED or not analysed_only}
+    paths = {path for path in modules if workspace.program.language(path).analysed or not analysed_only}
     unmatched: list[Unmatched] = []
     if labels is None:
         population = _candidates(workspace, paths)
@@ -86,7 +85,7 @@ def _flagged(program: Program) -> list[Sample]:
     """This costs a whole scan, so it is kept with the program for the next trial."""
     workspace, modules, judge = Workspace(program), program.modules, BuiltinJudge(program.rules)
     found: dict[tuple[str, str, Family], int] = {}
-    for path in (path for path, module in modules.items() if module.language in ANALYSED):
+    for path in (path for path in modules if workspace.program.language(path).analysed):
         for chunk in workspace.chunks("graph", paths=[path]):
             for claim in _claims_unless_faulty(judge, chunk):
                 key = claim.site.path, workspace.symbol_of(claim.site), family_of(claim.cwe)
@@ -112,7 +111,7 @@ def _controls(
     modules = workspace.program.modules
     symbols = [
         (path, symbol, modules[path].lines[units[0].key][0])
-        for path in [path for path in paths if not is_test_path(path)] or paths
+        for path in [path for path in paths if not workspace.program.is_test(path)] or paths
         for symbol, units in anchors_of(modules[path]).items()
         if used.isdisjoint([(path, symbol), (path, WHOLE_FILE)])
     ]

@@ -6,7 +6,7 @@ from itertools import count
 
 from msgspec import Struct
 
-from scanner.languages import lower
+from scanner.languages import LANGUAGES
 from scanner.model.ir import Module, Unit
 from scanner.sources.snapshot import SourceFile
 
@@ -114,7 +114,7 @@ def imports(language: str, suffix: str) -> tuple[Snippet, ...]:
 
 
 def _lowered(dialect: Dialect, text: str) -> Snippet:
-    module = lower(SourceFile(f"snippet.{dialect.suffix}", f"{dialect.opening}{text}\n".encode()))
+    module = LANGUAGES.lower(SourceFile(f"snippet.{dialect.suffix}", f"{dialect.opening}{text}\n".encode()))
     assert isinstance(module, Module)
     first = 1 + dialect.opening.count("\n")
     units = tuple(unit for unit in module.units if module.lines[unit.key][0] >= first)

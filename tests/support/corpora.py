@@ -7,7 +7,8 @@ from flawdash.corpora.models import Snapshot as StoredSnapshot
 from flawdash.corpora.snapshots import latest_snapshot, store_snapshot
 from flawdash.queue.models import Run
 from flawdash.scans.models import Scan
-from scanner.sources.snapshot import Snapshot, SourceFile, snapshot_of
+from scanner.scan.inputs import snapshot_of
+from scanner.sources.snapshot import Snapshot, SourceFile
 
 
 def tree_of(files: Mapping[str, str]) -> Snapshot:

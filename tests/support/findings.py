@@ -6,7 +6,7 @@ from flawdash.corpora.models import Corpus
 from flawdash.corpora.snapshots import load_snapshot, store_snapshot
 from flawdash.findings.memory import Recording
 from scanner.judges.builtin import BuiltinJudge
-from scanner.rules import load_rules
+from scanner.scan.inputs import load_rules
 from scanner.scan.pipeline import Scanner
 from tests.support.corpora import make_scan, tree_of
 

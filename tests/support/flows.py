@@ -4,11 +4,11 @@ import re
 from textwrap import dedent
 
 from scanner.judges.builtin import BuiltinJudge
-from scanner.languages import lower
+from scanner.languages import LANGUAGES
 from scanner.program.symbols import Program
-from scanner.rules import load_rules
+from scanner.scan.inputs import load_rules, snapshot_of
 from scanner.scan.pipeline import ScanOptions, scan
-from scanner.sources.snapshot import SourceFile, snapshot_of
+from scanner.sources.snapshot import SourceFile
 
 MARK = re.compile(r"# (flaw|ok): (\d+(?:, \d+)*)")
 
@@ -18,7 +18,7 @@ def source_files(files):
 
 
 def program_of(files, rules=None, memo=None):
-    return Program(map(lower, source_files(files)), rules or load_rules(), memo)
+    return Program(map(LANGUAGES.lower, source_files(files)), rules or load_rules(), memo)
 
 
 def flows_in(snapshot, rules=None, pipeline="graph", local=False):

@@ -2,13 +2,13 @@
 
 from textwrap import dedent
 
-from scanner.languages import lower
+from scanner.languages import LANGUAGES
 from scanner.model import ir
 from scanner.sources.snapshot import SourceFile
 
 
 def lowered(path, text):
-    return lower(SourceFile(path, dedent(text).lstrip("\n").encode()))
+    return LANGUAGES.lower(SourceFile(path, dedent(text).lstrip("\n").encode()))
 
 
 def units_of(path, text):

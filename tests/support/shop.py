@@ -7,9 +7,9 @@ from pathlib import Path
 from textwrap import dedent
 
 from scanner.judges.builtin import BuiltinJudge
-from scanner.rules import load_rules
+from scanner.scan.inputs import load_rules, snapshot_of
 from scanner.scan.pipeline import ScanOptions, load_workspace, scan
-from scanner.sources.snapshot import SourceFile, snapshot_of
+from scanner.sources.snapshot import SourceFile
 
 ROOT = Path(__file__).parents[2]
 DEMO_APPS = ROOT / "flawdash" / "demo" / "apps"

@@ -7,7 +7,7 @@ from scanner.judges.builtin import BuiltinJudge
 from scanner.judges.protocol import JudgeStopped
 from scanner.model.findings import Claim
 from scanner.model.results import Answer, Usage
-from scanner.rules import load_rules
+from scanner.scan.inputs import load_rules
 from scanner.scan.pipeline import load_workspace
 from scanner.trials.engine import Engine
 from scanner.trials.plan import Arm, Label, Labels, Settings

@@ -8,12 +8,13 @@ from typing import Protocol
 from msgspec import Struct
 
 from flawdash.site import limits
+from scanner.languages import LANGUAGES
 from scanner.model.errors import InputError
 from scanner.model.limits import MAX_FILE_BYTES
 from scanner.model.results import Skip
-from scanner.sources.file_types import language_of
+from scanner.scan.inputs import snapshot_of
 from scanner.sources.skip_rules import VERSION_CONTROL, file_reason
-from scanner.sources.snapshot import Snapshot, SourceFile, snapshot_of
+from scanner.sources.snapshot import Snapshot, SourceFile
 from scanner.sources.walk import printable_name
 
 READ_BYTES = MAX_FILE_BYTES + 1  # enough to tell that a file is too large
@@ -52,7 +53,7 @@ def tree_of(container: Container, unwrap: bool) -> Snapshot:
         name = path.rpartition("/")[2]
         if name.startswith("._") and data.startswith(_RESOURCE_FORK):
             continue
-        language = language_of(path, data)
+        language = LANGUAGES.of_file(path, data)
         if reason := file_reason(path, data, language):
             skipped.append(Skip(path, reason))
         elif language:

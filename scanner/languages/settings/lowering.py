@@ -11,11 +11,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from scanner.languages.settings import manifests
+from scanner.languages.settings.language import is_manifest
 from scanner.languages.source_text import hash_comment_suppressions
 from scanner.languages.units import unique_key
 from scanner.model import ir
 from scanner.model.hashing import digest
-from scanner.sources.file_types import extension_of, is_manifest
+from scanner.sources.file_types import extension_of
 
 _NAME_OF_INTEREST = re.compile(r"secret|passw|pwd|token|key|credential|debug|csrf|cookie|cors|verify", re.IGNORECASE)
 _URL_WITH_PASSWORD = re.compile(r"://[^/\s:@]*:[^/\s@]+@")

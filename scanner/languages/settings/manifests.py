@@ -10,10 +10,10 @@ from collections.abc import Iterator
 from posixpath import join, normpath
 from typing import Any
 
-from scanner.languages.pseudo_names import PACKAGE
 from scanner.languages.units import unique_key
 from scanner.model import ir
 from scanner.model.hashing import digest
+from scanner.program.aliases import PACKAGE
 
 _MOST_ALIASES = 2_000
 _COMMENT_OR_LAST_COMMA = re.compile(r'("(?:[^"\\\n]|\\.)*+")|//.*|/\*(?:[^*]|\*(?!/))*+(?:\*/)?|,(?=\s*+[}\]])')

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from scanner.model import ir
 from scanner.program.code import Code
+from scanner.program.language import Language
 from scanner.program.name_hints import ACCOUNT
 from scanner.program.routes.registration import (
     HTTP_METHODS,
@@ -27,7 +28,6 @@ _TENANTS = ("project", "organization", "org", "team", "tenant", "workspace")
 
 class Framework:
     name = ""
-    languages: tuple[str, ...] = ("python",)
     # A unit is asked for its registrations only if its text holds one of the needles, and then matches the hint.
     needles: tuple[str, ...] = ("",)
     hint = re.compile("")
@@ -90,6 +90,10 @@ class Framework:
         for name in self.layer_lists:
             layers += layers_of(*listed) if (listed := view.member(name)) else ()
         return tuple(dict.fromkeys(layers))
+
+
+def frameworks_of(language: Language) -> tuple[Framework, ...]:
+    return language.part("frameworks", ())
 
 
 def decorator_layers(code: Code, decorator: ir.Expr) -> tuple[Layer, ...]:

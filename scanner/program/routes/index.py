@@ -3,24 +3,23 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from functools import cache, cached_property, partial
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property, partial
 
-from scanner.languages import is_test_path
-from scanner.languages.frameworks import FRAMEWORKS
-from scanner.model.ir import Module, Unit, UnitId
+from scanner.model.ir import Unit, UnitId
 from scanner.program.code import code_of
 from scanner.program.edited_links import EditedLinkTable
 from scanner.program.paths import folder_of, folders_above
-from scanner.program.routes.framework import Framework
+from scanner.program.routes.framework import Framework, frameworks_of
 from scanner.program.routes.registration import Endpoint, Middleware, Mount, Registration, Router
+from scanner.program.scopes import FileScope
 from scanner.program.symbols import Program
 
 Registrations = tuple[Registration, ...]
 
 
 class RegistrationIndex:
-    def __init__(self, by_unit: dict[UnitId, Registrations]) -> None:
+    def __init__(self, by_unit: dict[UnitId, Registrations], is_test: Callable[[str], bool]) -> None:
         self.by_unit = by_unit  # every unit that might register something
         self.endpoints: dict[UnitId, list[Endpoint]] = defaultdict(list)
         self.routers: dict[str, Router] = {}
@@ -29,14 +28,14 @@ class RegistrationIndex:
         self._nearest: dict[tuple[str, str], list[Middleware]] = {}
         for unit_id in sorted(by_unit):
             for registration in by_unit[unit_id]:
-                self._add(unit_id, registration)
+                self._add(unit_id, registration, is_test(unit_id.path))
 
-    def _add(self, unit_id: UnitId, registration: Registration) -> None:
+    def _add(self, unit_id: UnitId, registration: Registration, in_test: bool) -> None:
         if isinstance(registration, Endpoint):
             self.endpoints[registration.handler].append(registration)
         elif isinstance(registration, Router):
             self.routers[registration.router] = registration
-        elif is_test_path(unit_id.path):
+        elif in_test:
             return  # how a test mounts or wraps an app says nothing about production
         elif isinstance(registration, Mount):
             self.mounts[registration.child].append(registration)
@@ -70,14 +69,18 @@ def _is_within(folder: str, top: str) -> bool:
 
 def registration_index(program: Program) -> RegistrationIndex:
     if program.base is None:
-        return RegistrationIndex(dict(_registrations(program, registering_units(program, program.modules))))
+        return RegistrationIndex(
+            dict(_registrations(program, registering_units(program, program.modules))), program.is_test
+        )
     base = program.base.derived(registration_index)
     stale = {unit_id for unit_id in _affected(program) if unit_id in base.by_unit}
     stale.update(unit_id for unit_id in registering_units(program.base, program.edited) if unit_id in base.by_unit)
     fresh = dict(_registrations(program, stale.union(registering_units(program, program.edited))))
     if all(fresh.get(unit_id) == base.by_unit.get(unit_id) for unit_id in stale.union(fresh)):
         return base
-    return RegistrationIndex({unit_id: kept for unit_id, kept in base.by_unit.items() if unit_id not in stale} | fresh)
+    return RegistrationIndex(
+        {unit_id: kept for unit_id, kept in base.by_unit.items() if unit_id not in stale} | fresh, program.is_test
+    )
 
 
 def registrations_anew(program: Program) -> dict[UnitId, Registrations]:
@@ -93,28 +96,23 @@ def read_registrations(program: Program, path: str) -> None:
 def registering_units(program: Program, paths: Iterable[str]) -> Iterator[UnitId]:
     """The units that some framework would ask for registrations."""
     for path in paths:
-        keys = program.file_memo("may register", path, tuple[str, ...], partial(_asked_keys, program.modules[path]))
+        keys = program.file_memo("may register", path, tuple[str, ...], partial(_asked_keys, program.scope(path)))
         yield from (UnitId(path, key) for key in keys)
 
 
-def _asked_keys(module: Module) -> tuple[str, ...]:
-    return tuple(unit.key for unit in module.units if unit.kind != "import" and _askers(module, unit))
+def _asked_keys(scope: FileScope) -> tuple[str, ...]:
+    return tuple(unit.key for unit in scope.module.units if unit.kind != "import" and _askers(scope, unit))
 
 
-def _askers(module: Module, unit: Unit) -> list[Framework]:
+def _askers(scope: FileScope, unit: Unit) -> list[Framework]:
     text = "\n".join(unit.text)
-    return [framework for framework in _frameworks_for(module.language) if framework.may_register(unit, text)]
+    return [framework for framework in frameworks_of(scope.language) if framework.may_register(unit, text)]
 
 
 def _registrations(program: Program, unit_ids: Iterable[UnitId]) -> Iterator[tuple[UnitId, Registrations]]:
     for unit_id in filter(program.has, unit_ids):
-        if asked := _askers(program.modules[unit_id.path], program.unit(unit_id)):
+        if asked := _askers(program.scope(unit_id.path), program.unit(unit_id)):
             yield unit_id, _registered(program, unit_id, asked)
-
-
-@cache
-def _frameworks_for(language: str) -> list[Framework]:
-    return [framework for framework in FRAMEWORKS.values() if language in framework.languages]
 
 
 def _registered(program: Program, unit_id: UnitId, frameworks: list[Framework]) -> Registrations:

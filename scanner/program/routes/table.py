@@ -7,11 +7,10 @@ from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
-from scanner.languages.frameworks import FRAMEWORKS
 from scanner.model.ir import Site, UnitId
 from scanner.program.code import Code, Seeds, code_of
 from scanner.program.conduct.inputs import DECLARED, WHOLE, Input
-from scanner.program.routes.framework import decorator_layers
+from scanner.program.routes.framework import Framework, decorator_layers, frameworks_of
 from scanner.program.routes.guards import guards_in_body, guards_of_delegates, recognise
 from scanner.program.routes.heirs import heirs_by_class
 from scanner.program.routes.index import registration_index
@@ -80,7 +79,11 @@ class RouteTable:
     def _opened(self, view: UnitId) -> Iterator[Endpoint]:
         endpoints = self._index.endpoints.get(view, [])
         for endpoint in [each for each in endpoints if each.path is not None] or endpoints:
-            yield from FRAMEWORKS[endpoint.framework].handlers(code_of(self._program, view), endpoint)
+            yield from self._framework(endpoint).handlers(code_of(self._program, view), endpoint)
+
+    def _framework(self, endpoint: Endpoint) -> Framework:
+        known = frameworks_of(self._program.language(endpoint.site.path))
+        return next(each for each in known if each.name == endpoint.framework)
 
     def _routes(self, endpoint: Endpoint) -> Iterator[Route]:
         code = code_of(self._program, endpoint.handler)
@@ -89,7 +92,7 @@ class RouteTable:
         app = [each for name in endpoint.groups for each in self._index.nearest_middleware(name, endpoint.site.path)]
         for place in self._places_of(endpoint.router):
             path = "" if endpoint.path is None else joined_path(place.prefix, endpoint.path)
-            parameters = tuple(FRAMEWORKS[endpoint.framework].parameters(code, path, endpoint))
+            parameters = tuple(self._framework(endpoint).parameters(code, path, endpoint))
             turns = (*place.turns, endpoint.turn)
             found = [
                 *(each for outer in _in_time(app, turns) for each in self._guards(outer, "app", code, path)),

@@ -8,7 +8,6 @@ from itertools import islice
 
 from msgspec import Struct
 
-from scanner.languages import lower
 from scanner.model.hashing import digest
 from scanner.model.ir import Module, UnitId
 from scanner.program.symbols import Program
@@ -64,7 +63,7 @@ def mutate(snapshot: Snapshot, program: Program, sample: Sample, kind: MutationK
         files = draft.files()
     except RecursionError:
         return None
-    lowered = [lower(SourceFile(path, text.encode())) for path, text in files.items()]
+    lowered = [program.languages.lower(SourceFile(path, text.encode())) for path, text in files.items()]
     modules = {module.path: module for module in lowered if isinstance(module, Module) and not module.syntax_errors}
     if len(modules) < len(files) or any(path != sample.path and path in program.modules for path in files):
         return None

@@ -17,7 +17,7 @@ from flawdash.corpora.intake.archives import read_archive
 from flawdash.corpora.intake.members import OUTSIDE
 from flawdash.site import limits
 from scanner.model.errors import InputError
-from scanner.sources.snapshot import read_tree
+from scanner.scan.inputs import read_tree
 from tests.support.archives import tar_of, zip_of
 
 CODE = b"print(1)\n"

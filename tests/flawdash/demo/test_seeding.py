@@ -9,7 +9,7 @@ from flawdash.queue.models import Run
 from scanner.formats.labels import read_labels
 from scanner.model.cwe import family_of
 from scanner.model.findings import FAMILIES
-from scanner.sources.snapshot import read_tree
+from scanner.scan.inputs import read_tree
 from tests.support.corpora import make_corpus
 from tests.support.jobs import run_jobs
 from tests.support.stored_trials import FILES

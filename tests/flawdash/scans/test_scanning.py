@@ -19,8 +19,8 @@ from scanner.judges import estimate
 from scanner.judges.builtin import BuiltinJudge
 from scanner.model.errors import InputError
 from scanner.model.results import STAGES, Usage
-from scanner.rules import load_rules
 from scanner.scan import pipeline
+from scanner.scan.inputs import load_rules
 from tests.support.accounts import make_user
 from tests.support.corpora import make_corpus, tree_of
 from tests.support.jobs import run_jobs

@@ -7,10 +7,9 @@ import pytest
 
 from scanner.checks.subject import advice
 from scanner.judges.builtin import BuiltinJudge
-from scanner.rules import load_rules
+from scanner.scan.inputs import load_rules, read_tree, snapshot_of
 from scanner.scan.pipeline import ScanOptions, scan
 from scanner.secrets import MASK
-from scanner.sources.snapshot import read_tree, snapshot_of
 from tests.support.flows import marked, source_files
 
 FIXTURES = Path(__file__).parent / "fixtures"

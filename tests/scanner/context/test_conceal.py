@@ -3,6 +3,7 @@ import pytest
 from scanner.context.conceal import conceal_file
 from scanner.judges.quotes import locate
 from scanner.judges.reply import Reported
+from scanner.scan.inputs import load_rules
 from tests.support.shop import workspace_of
 
 SECRET = "Plum42x"
@@ -44,7 +45,7 @@ def test_the_rest_of_the_line_is_shown_and_can_be_quoted():
 @pytest.mark.parametrize("clue", ["a table of accounts", "SQL", "a parameter's name"])
 def test_a_whole_file_is_masked_line_for_line(clue):
     text = f"# a comment\n\n{HOLDERS[clue]}"
-    masked = conceal_file("app.py", text)
+    masked = conceal_file("app.py", text, load_rules())
     assert SECRET not in masked
     assert masked.startswith("# a comment\n\ndef ")
     assert masked.count("\n") == text.count("\n")

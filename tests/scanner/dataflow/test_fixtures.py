@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from scanner.sources.snapshot import read_tree
+from scanner.scan.inputs import read_tree
 from tests.support.flows import flows_in, marked
 
 PROGRAMS = sorted((Path(__file__).parent / "fixtures").iterdir())

@@ -7,9 +7,8 @@ import pytest
 from scanner.context.layout import Layout
 from scanner.context.workspace import Workspace
 from scanner.judges.builtin import BuiltinJudge
-from scanner.rules import load_rules
+from scanner.scan.inputs import load_rules, read_tree
 from scanner.scan.pipeline import load_workspace
-from scanner.sources.snapshot import read_tree
 
 SCANNER_TESTS = Path(__file__).parents[1]
 

@@ -7,9 +7,8 @@ from msgspec.structs import replace
 from scanner.context.layout import Layout
 from scanner.judges.builtin import BuiltinJudge
 from scanner.model import ir
-from scanner.rules import load_rules
+from scanner.scan.inputs import load_rules, read_tree
 from scanner.scan.pipeline import load_workspace
-from scanner.sources.snapshot import read_tree
 from tests.support.flows import flows_in
 
 FIXTURES = Path(__file__).parents[1] / "dataflow" / "fixtures"

@@ -6,9 +6,9 @@ import pytest
 
 from scanner.judges.builtin import BuiltinJudge
 from scanner.model.results import Skip
-from scanner.rules import load_rules
+from scanner.scan.inputs import load_rules, snapshot_of
 from scanner.scan.pipeline import ScanOptions, scan
-from scanner.sources.snapshot import SourceFile, snapshot_of
+from scanner.sources.snapshot import SourceFile
 from tests.support.lowering import lowered
 
 VIEW = """# résumé

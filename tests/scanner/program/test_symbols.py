@@ -2,11 +2,11 @@ from random import Random
 
 import pytest
 
-from scanner.languages import lower
+from scanner.languages import LANGUAGES
 from scanner.model.ir import UnitId
 from scanner.program.components import components
 from scanner.program.symbols import DictMemo, Program
-from scanner.rules import load_rules
+from scanner.scan.inputs import load_rules
 from tests.support.flows import program_of, source_files
 
 FIND = "def find(name):\n    return name\n"
@@ -156,7 +156,7 @@ def test_an_edited_program_and_a_remembered_one_equal_a_fresh_one(seed):
     files = {f"{name}.py": random_file(random) for name in "abc"}
 
     def modules():
-        return {file.path: lower(file) for file in source_files({p: "\n".join(f) for p, f in files.items()})}
+        return {file.path: LANGUAGES.lower(file) for file in source_files({p: "\n".join(f) for p, f in files.items()})}
 
     edited = Program(modules().values(), load_rules())
     for _ in range(4):

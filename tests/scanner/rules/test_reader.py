@@ -3,9 +3,10 @@ from random import Random
 
 import pytest
 
+from scanner.languages import LANGUAGES
 from scanner.model.errors import InputError
-from scanner.rules import load_rules
 from scanner.rules.reader import check_rule_file
+from scanner.scan.inputs import load_rules
 from tests.support.flows import flows_in
 
 OWN = """
@@ -127,7 +128,7 @@ def test_built_in_rules_pass_the_checks_that_users_rules_do():
     rules = load_rules()
     assert len(rules.files) > 20
     for file in rules.files:
-        check_rule_file(file, file.library, rules.kinds)
+        check_rule_file(file, file.library, rules.kinds, {file.language: LANGUAGES[file.language].decorator_mark})
 
 
 def test_a_damaged_file_is_refused_or_usable():

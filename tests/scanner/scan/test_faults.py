@@ -6,7 +6,7 @@ from scanner.context import workspace
 from scanner.judges.builtin import BuiltinJudge
 from scanner.languages.python import lowering as python
 from scanner.program import link_table
-from scanner.program.routes.route import index, table
+from scanner.program.routes import index, table
 from scanner.scan.cache import Cache
 from tests.support.shop import SHOP, scan_of
 

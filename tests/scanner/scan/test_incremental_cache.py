@@ -11,11 +11,10 @@ import pytest
 from msgspec.structs import replace
 
 from scanner.judges.builtin import BuiltinJudge
-from scanner.rules import load_rules
 from scanner.scan import loading
 from scanner.scan.cache import Cache
+from scanner.scan.inputs import load_rules, read_tree
 from scanner.scan.pipeline import Scanner
-from scanner.sources.snapshot import read_tree
 from tests.support.shop import DEMO_APPS, ROOT, SHOP, edited, run_flawdash, scan_of, snapshot_from
 
 pytestmark = pytest.mark.usefixtures("no_swallowed_fault")

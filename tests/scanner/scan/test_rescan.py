@@ -8,9 +8,9 @@ import pytest
 from scanner.context.workspace import Workspace
 from scanner.judges.builtin import BuiltinJudge
 from scanner.model.results import UNCUT
-from scanner.rules import load_rules
 from scanner.scan import rescan
 from scanner.scan.cache import Cache
+from scanner.scan.inputs import load_rules
 from scanner.scan.pipeline import Scanner
 from tests.support.shop import SHOP, edited, scan_of, snapshot_from
 

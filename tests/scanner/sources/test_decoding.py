@@ -2,8 +2,9 @@ import codecs
 
 import pytest
 
-from scanner.languages import lower
-from scanner.sources.snapshot import SourceFile, decode_source, snapshot_of
+from scanner.languages import LANGUAGES
+from scanner.scan.inputs import snapshot_of
+from scanner.sources.snapshot import SourceFile, decode_source
 
 TEXT = "# café\ndef greet(name):\n\treturn 'olá ' + run(name)\n"
 
@@ -32,7 +33,7 @@ TEXT = "# café\ndef greet(name):\n\treturn 'olá ' + run(name)\n"
 )
 def test_however_a_file_is_saved_it_lowers_the_same(data):
     (file,) = snapshot_of([SourceFile("a.py", data)]).files
-    assert lower(file) == lower(SourceFile("a.py", TEXT.encode()))
+    assert LANGUAGES.lower(file) == LANGUAGES.lower(SourceFile("a.py", TEXT.encode()))
 
 
 def test_any_bytes_decode_to_text_that_can_be_stored():

@@ -5,7 +5,8 @@ import pytest
 
 from scanner.model.errors import InputError
 from scanner.model.limits import MAX_FILE_BYTES
-from scanner.sources.snapshot import SourceFile, read_tree, snapshot_of
+from scanner.scan.inputs import read_tree, snapshot_of
+from scanner.sources.snapshot import SourceFile
 
 CODE = b"x = 1\n"
 KEPT = {

@@ -1,6 +1,6 @@
 import pytest
 
-from scanner.languages import lower
+from scanner.languages import LANGUAGES
 from scanner.model.ir import Module
 from scanner.sources.snapshot import SourceFile, decode_source
 from scanner.trials.drift import Drift
@@ -45,7 +45,7 @@ def test_splicing_equals_editing_the_text_and_parsing_it_again(corpus):
     for path, original in workspace.program.modules.items():
         for repeat in range(30 if corpus == "awkward" else 4):
             text = edit_text(sources[path], drift.edit(path, repeat))
-            parsed = lower(SourceFile(path, text.encode()))
+            parsed = LANGUAGES.lower(SourceFile(path, text.encode()))
             assert isinstance(parsed, Module)
             assert drift.module(path, repeat) == parsed, text
             assert [unit for unit in parsed.units if unit in original.units] == list(original.units)

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from scanner.context import workspace as workspace_module
 from scanner.judges.builtin import BuiltinJudge
 from scanner.model.errors import InputError
-from scanner.rules import load_rules
+from scanner.scan.inputs import load_rules
 from scanner.scan.pipeline import load_workspace
 from scanner.trials.early_stop import SETTLED_AFTER
 from scanner.trials.engine import Engine

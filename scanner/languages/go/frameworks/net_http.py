@@ -28,7 +28,6 @@ _SUBROUTERS = frozenset({"Group", "Route", "PathPrefix"})
 
 class GoHttp(Framework):
     name = "go"
-    languages = ("go",)
     hint = re.compile(rf"\.(?:{'|'.join(HTTP_METHODS)}|any|all|handle|handlefunc|use|group|route|pathprefix)\(", re.I)
 
     def registrations(self, code: Code) -> Iterator[Registration]:

@@ -21,7 +21,6 @@ _DECISIONS: dict[str, GuardKind] = {
 
 class Spring(ControllerFramework):
     name = "spring"
-    languages = ("java",)
     hint = re.compile(r"@\w*Mapping\b|@(?:GET|POST|PUT|PATCH|DELETE)\b|\bdo[A-Z]\w+\s*\(|Matchers\(|anyRequest\(")
     route_marks = {
         "RequestMapping": (),

@@ -28,7 +28,6 @@ CONVERTING_PIPE = re.compile(r"Parse(?:Int|Float|Bool|UUID|Enum|Date|ObjectId)Pi
 
 class Nest(ControllerFramework):
     name = "nest"
-    languages = ("javascript", "typescript")
     hint = re.compile(
         r"@(?:Get|Post|Put|Patch|Delete|Head|Options|All)\(|APP_(?:GUARD|PIPE)|useGlobal(?:Guards|Pipes)|setGlobalPrefix"
     )

@@ -39,8 +39,6 @@ _ERROR_HANDLER_PARAMETERS = 4
 
 
 class NodeFramework(Framework):
-    languages = ("javascript", "typescript")
-
     def parameters(self, handler: Code, path: str, endpoint: Endpoint) -> Iterable[RequestParameter]:
         return [RequestParameter(first.name, "request") for first in handler.unit.parameters[:1]]
 

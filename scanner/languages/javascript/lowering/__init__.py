@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping
 from functools import partial
 
+from scanner.languages.javascript.language import JavaScript, TypeScript
 from scanner.languages.javascript.lowering.outlines import decorators_before, outlines_of
 from scanner.languages.javascript.lowering.statements import JavaScriptLowering
 from scanner.languages.source_text import SourceText
@@ -11,7 +12,7 @@ from scanner.languages.syntax import Syntax, captures, child_of_type, parse, par
 from scanner.languages.turns import with_turns
 from scanner.languages.units import Lowered, Outline, build_module, by_node
 from scanner.model import ir
-from scanner.sources.file_types import extension_of, language_of
+from scanner.sources.file_types import extension_of
 
 _LANDMARKS = """
 [(comment) (hash_bang_line)] @comment
@@ -23,7 +24,7 @@ _LANDMARKS = """
 
 def lower(path: str, text: str) -> ir.Module:
     source = SourceText(text)
-    language = language_of(path) or "javascript"
+    language = TypeScript.name if extension_of(path) in TypeScript.extensions.split() else JavaScript.name
     grammar = "tsx" if extension_of(path) == "tsx" else language
     root = parse(grammar, source.data)
     if root.has_error and grammar == "javascript" and not (typed := parse("tsx", source.data)).has_error:

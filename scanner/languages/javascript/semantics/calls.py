@@ -91,7 +91,7 @@ def call_javascript(frame: Frame, node: ir.Call, name: str, function: Value, arg
 
 def runs_its_callback(frame: Frame, name: str, arguments: Arguments) -> bool:
     """Whether `call_javascript` has already run the function that the call was given."""
-    if frame.dialect.rules != "javascript":
+    if frame.language.rules != "javascript":
         return False
     if name in LISTENS:
         return (arguments.at(1) or UNKNOWN).function >= 0 and listener_is_given(frame, name, arguments) is not None

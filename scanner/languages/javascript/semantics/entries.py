@@ -52,7 +52,7 @@ _UPLOAD = "express.Request.file"
 
 def node_values(program: Program, unit_id: UnitId) -> dict[str, Value]:
     """The parameters of which more is known than the route table says, or that no route fills."""
-    if program.scope(unit_id.path).dialect.rules != "javascript":
+    if program.language(unit_id.path).rules != "javascript":
         return {}
     unit, rules = program.unit(unit_id), program.rules_for(unit_id.path)
     values = {
@@ -77,7 +77,7 @@ def node_values(program: Program, unit_id: UnitId) -> dict[str, Value]:
 
 def route_checks(program: Program, unit_id: UnitId) -> tuple[Check, ...]:
     """What is known of the request before the unit runs, by whichever route it is reached."""
-    if program.scope(unit_id.path).dialect.rules != "javascript":
+    if program.language(unit_id.path).rules != "javascript":
         return ()
     routes = route_table(program).serving(unit_id)
     checks = list(_by_pipes(program, unit_id))

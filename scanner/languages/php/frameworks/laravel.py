@@ -21,7 +21,6 @@ _MIDDLEWARE: dict[str, GuardKind] = {"auth": "authentication", "can": "authoriza
 
 class Laravel(ControllerFramework):
     name = "php"
-    languages = ("php",)
     hint = re.compile(r"Route::|\$(?:router|app|group)->|#\[Route\b")
     route_marks = {"Route": ()}
     path_marks = ("Route",)

@@ -2,17 +2,17 @@ import json
 
 import pytest
 
-from scanner.languages import lower
+from scanner.languages import LANGUAGES
 from scanner.model.ir import UnitId
 from scanner.program.symbols import Program
-from scanner.rules import load_rules
+from scanner.scan.inputs import load_rules
 from scanner.sources.snapshot import SourceFile
 
 RUN = "export function run() {}"
 
 
 def lowered(path, content):
-    return lower(SourceFile(path, (content if isinstance(content, str) else json.dumps(content)).encode()))
+    return LANGUAGES.lower(SourceFile(path, (content if isinstance(content, str) else json.dumps(content)).encode()))
 
 
 def program_of(module, files):

@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 from scanner.judges.builtin import BuiltinJudge
-from scanner.rules import load_rules
+from scanner.scan.inputs import load_rules, read_tree
 from scanner.scan.pipeline import ScanOptions, scan
-from scanner.sources.snapshot import decode_source, read_tree
+from scanner.sources.snapshot import decode_source
 
 FIXTURES = Path(__file__).parent / "fixtures"
 

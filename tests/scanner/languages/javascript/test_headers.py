@@ -5,18 +5,18 @@ from pathlib import Path
 import pytest
 
 from scanner.context.header import build_header
-from scanner.languages import lower
+from scanner.languages import LANGUAGES
 from scanner.model.ir import UnitId
 from scanner.program.symbols import Program
-from scanner.rules import load_rules
-from scanner.sources.snapshot import SourceFile, read_tree
+from scanner.scan.inputs import load_rules, read_tree
+from scanner.sources.snapshot import SourceFile
 
 FIXTURES = Path(__file__).parent / "fixtures"
 HARMLESS = "numbers, fixed choices or plain tokens"
 
 
 def header_of(files, path, key):
-    return "\n".join(build_header(Program(map(lower, files), load_rules()), (UnitId(path, key),)).describe())
+    return "\n".join(build_header(Program(map(LANGUAGES.lower, files), load_rules()), (UnitId(path, key),)).describe())
 
 
 @pytest.mark.parametrize(

@@ -3,9 +3,9 @@
 import pytest
 
 from scanner.judges.builtin import BuiltinJudge
-from scanner.rules import load_rules
+from scanner.scan.inputs import load_rules, snapshot_of
 from scanner.scan.pipeline import ScanOptions, scan
-from scanner.sources.snapshot import SourceFile, snapshot_of
+from scanner.sources.snapshot import SourceFile
 
 FLAW = 'app.get("/", (req, res) => eval(req.query.a));\n'
 SCHEMAS = "".join(f"const s{n + 1} = z.object({{ a: s{n}, b: s{n}, c: s{n} }});\n" for n in range(40))

@@ -4,7 +4,7 @@ from textwrap import dedent, indent
 
 import pytest
 
-from scanner.rules import load_rules
+from scanner.scan.inputs import load_rules
 from tests.support.routed import routes_of, served
 
 HEAD = """

@@ -6,9 +6,9 @@ from scanner.judges.builtin import BuiltinJudge
 from scanner.model.ir import UnitId
 from scanner.program.routes.table import route_table
 from scanner.program.symbols import Program
-from scanner.rules import load_rules
+from scanner.scan.inputs import load_rules, snapshot_of
 from scanner.scan.pipeline import ScanOptions, load_workspace, scan
-from scanner.sources.snapshot import SourceFile, snapshot_of
+from scanner.sources.snapshot import SourceFile
 from tests.support.lowering import lowered
 
 EXPRESS = {

@@ -4,7 +4,7 @@ import pytest
 from scanner.checks import structural_claims
 from scanner.context.layout import Layout
 from scanner.context.workspace import Workspace
-from scanner.languages import lower
+from scanner.languages import LANGUAGES
 from scanner.model.ir import UnitId
 from scanner.program.access_facts import AccessFacts, access_facts
 from scanner.program.routes.table import route_table
@@ -52,7 +52,7 @@ def test_an_edited_or_remembered_program_has_the_routes_of_a_fresh_one(edit):
     before = program_of(FILES, memo=memo)
     assert len(route_table(before).routes) == 2
     fresh = route_table(program_of(FILES | edit)).routes
-    assert route_table(before.with_modules(map(lower, source_files(edit)))).routes == fresh
+    assert route_table(before.with_modules(map(LANGUAGES.lower, source_files(edit)))).routes == fresh
     assert route_table(program_of(FILES | edit, memo=memo)).routes == fresh
 
 

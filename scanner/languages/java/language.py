@@ -1,13 +1,15 @@
-"""Java's packages, which are folders."""
+"""Java, and its packages, which are folders."""
 
 from collections.abc import Sequence
 
-from scanner.program.dialect import Dialect
+from scanner.program.language import Language
 from scanner.program.paths import Paths, folder_of, nearest
 
 
-class Java(Dialect):
-    rules = "java"
+class Java(Language):
+    name = rules = "java"
+    extensions = "java"
+    test_paths = r"[a-z0-9](?:Tests?|IT)\.java$"
     members_in_scope = True
 
     def locate(self, paths: Paths, importer: str, module: str) -> str | None:

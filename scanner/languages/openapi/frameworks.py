@@ -14,9 +14,8 @@ from scanner.program.syntax import option, strings_in
 _CHANNELS: dict[str, Channel] = {"path": "path", "query": "query", "header": "header", "cookie": "cookie"}
 
 
-class OpenApi(Framework):
+class Connexion(Framework):
     name = "openapi"
-    languages = ("openapi",)
 
     def registrations(self, code: Code) -> Iterator[Registration]:
         for call in code.index.calls:
@@ -64,3 +63,6 @@ def _handler(code: Code, dotted: str) -> UnitId | None:
         if found:
             return UnitId(nearest(code.unit_id.path, found) or found[0], key)
     return None
+
+
+FRAMEWORKS = (Connexion(),)

@@ -1,16 +1,19 @@
-"""PHP's classes, autoloaded from files named after them, and its included files."""
+"""PHP: its classes, autoloaded from files named after them, and its included files."""
 
 import posixpath
 from collections.abc import Sequence
 
-from scanner.program.dialect import Dialect
+from scanner.program.language import Language
 from scanner.program.paths import Paths, folder_of, folders_above, joined, nearest
 
 _FRAMEWORKS = ("Illuminate\\", "Symfony\\", "Doctrine\\", "Psr\\", "Slim\\", "Laravel\\")
 
 
-class Php(Dialect):
-    rules = "php"
+class Php(Language):
+    name = rules = "php"
+    extensions = "php phtml php3 php4 php5 php7"
+    interpreters = "php"
+    test_paths = r"[a-z0-9](?:Tests?|IT)\.php$"
     receivers = ("$this",)
     constructors = ("__construct",)
 

@@ -1,10 +1,11 @@
-"""How Node and bundlers find the module that an import names."""
+"""JavaScript and TypeScript, and how Node and bundlers find the module that an import names."""
 
 import posixpath
 import re
 
+from scanner.languages.javascript.bundles import bundle_reason
 from scanner.model.ir import UnitId
-from scanner.program.dialect import Dialect
+from scanner.program.language import Language
 from scanner.program.paths import Paths, folder_of, folders_above, joined
 
 _EXTENSIONS = (".ts", ".tsx", ".js", ".jsx", ".mjs", ".cjs", ".mts", ".cts")
@@ -13,8 +14,14 @@ _SOURCE_ROOTS = ("", "src")
 _BUILT = re.compile(r"(?<![^/])(?:dist|build|lib|out)(?:/(?:esm|cjs|src))?(?![^/])")
 
 
-class JavaScript(Dialect):
+class _EcmaScript(Language):
     rules = "javascript"
+    test_paths = (
+        r"(?:^|/)cypress/|[.-](?:test|spec|cy)\.[cm]?[jt]sx?$"
+        r"|(?:^|/)(?:cypress|playwright|jest|vitest|karma)\.conf(?:ig)?\.\w+$"
+    )
+    generated_endings = ("_pb.js", "_pb.ts", ".d.ts", ".d.mts", ".d.cts", ".bundle.js", ".chunk.js")
+    analysed = True
     whole_export = "default"
 
     def locate(self, paths: Paths, importer: str, module: str) -> str | None:
@@ -43,6 +50,20 @@ class JavaScript(Dialect):
         """`node:fs/promises` is `fs.promises`."""
         module = module.removeprefix("node:").replace("/", ".")
         return f"{module}.{name}" if name and name != "default" else module
+
+
+class JavaScript(_EcmaScript):
+    name = "javascript"
+    extensions = "js jsx mjs cjs"
+    interpreters = "node"
+
+    def skip_reason(self, path: str, data: bytes) -> str | None:
+        return bundle_reason(path, data)
+
+
+class TypeScript(_EcmaScript):
+    name = "typescript"
+    extensions = "ts tsx mts cts"
 
 
 def _is_library(paths: Paths, module: str) -> bool:

@@ -1,15 +1,21 @@
-"""Python's imports, in trees whose source roots are not known."""
+"""Python, and its imports in trees whose source roots are not known."""
 
 import sys
 
-from scanner.program.dialect import Dialect
+from scanner.program.language import Language
 from scanner.program.paths import Paths, folder_of, folders_above, joined, nearest
 
 _PACKAGE_FILE = "__init__.py"
 
 
-class Python(Dialect):
-    rules = "python"
+class Python(Language):
+    name = rules = "python"
+    extensions = "py pyw wsgi"
+    interpreters = "python"
+    test_paths = r"(?:^|/)(?:test_[^/]*|tests|conftest)\.py$|_(?:tests?|spec)\.py$"
+    generated_endings = ("_pb2.py", "_pb2_grpc.py")
+    analysed = True
+    decorator_mark = "@"
     receivers = ("self", "cls")
     receiver_is_parameter = True
     constructors = ("__init__",)

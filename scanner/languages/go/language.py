@@ -1,9 +1,9 @@
-"""Go's packages: a folder, imported under the name of its module."""
+"""Go, and its packages: a folder, imported under the name of its module."""
 
 import re
 from collections.abc import Sequence
 
-from scanner.program.dialect import Dialect
+from scanner.program.language import Language
 from scanner.program.paths import Paths, folder_of, folders_above, joined
 
 _STANDARD_FOLDERS = frozenset({
@@ -12,8 +12,11 @@ _STANDARD_FOLDERS = frozenset({
 })  # fmt: skip
 
 
-class Go(Dialect):
-    rules = "go"
+class Go(Language):
+    name = rules = "go"
+    extensions = "go"
+    test_paths = r"_(?:tests?|spec)\.go$"
+    generated_endings = (".pb.go", ".pb.gw.go")
     methods_stand_apart = True
     constructors = ()
 

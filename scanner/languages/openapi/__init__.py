@@ -1,0 +1,1 @@
+"""OpenAPI documents, which route the requests of some apps."""

@@ -1,0 +1,1 @@
+"""Source in a language that has no grammar here."""

@@ -1,0 +1,19 @@
+"""Server templates, and components that hold one."""
+
+from scanner.languages.templates import lower
+from scanner.model.ir import Module
+from scanner.program.language import Language
+
+
+class Templates(Language):
+    name = "template"
+    extensions = (
+        "html htm xhtml jinja jinja2 j2 djhtml tpl twig njk nunjucks swig ejs hbs handlebars mustache pug jade "
+        "vue svelte"
+    )
+    analysed = True
+    rules = "python"  # whose frameworks name what a template is given
+    script_language = "javascript"
+
+    def lower(self, path: str, text: str) -> Module:
+        return lower(path, text)

@@ -1,0 +1,61 @@
+"""All that a scan knows before it reads any code: the languages, their rules, and the user's own."""
+
+from collections.abc import Sequence
+from functools import cache, cached_property
+from pathlib import Path
+
+from scanner.model.hashing import digest
+from scanner.program.language import Languages
+from scanner.rules.index import RuleIndex
+from scanner.rules.names import expand
+from scanner.rules.reader import SHARED_RULES, check_rule_file, read_rule_file
+from scanner.rules.schema import GuardKind, Kind, RuleFile
+
+
+class Rules:
+    def __init__(self, languages: Languages, built_in: tuple[RuleFile, ...], own: tuple[RuleFile, ...] = ()) -> None:
+        self.languages = languages
+        self.own = own
+        self.files = built_in + own
+        self.kinds: dict[str, Kind] = {kind.name: kind for file in self.files for kind in file.kind}
+        self._indexes: dict[str, RuleIndex] = {}
+
+    @cached_property
+    def digest(self) -> str:
+        return digest(self.files)
+
+    @cached_property
+    def libraries(self) -> frozenset[tuple[str, str]]:
+        """Each (language, top-level module) that a rules file describes."""
+        return frozenset((file.language, module) for file in self.files for module in file.modules)
+
+    @cached_property
+    def guards(self) -> dict[str, GuardKind]:
+        """What each named guard does. A name is a library's, or the end of a dotted path in the project."""
+        guards = (guard for file in self.files for guard in file.guard)
+        return {name: guard.kind for guard in guards for pattern in guard.names for name in expand(pattern)}
+
+    def of(self, language: str) -> RuleIndex:
+        if language not in self._indexes:
+            self._indexes[language] = RuleIndex(language, self.files, self.own, self.kinds)
+        return self._indexes[language]
+
+
+def read_rules(languages: Languages, written: Sequence[tuple[str, str]]) -> Rules:
+    """The built-in rules, and the user's own from (text, origin) pairs. Raises InputError."""
+    if not written:
+        return _built_in(languages)
+    own = [(read_rule_file(text, origin, languages.all[0].name), origin) for text, origin in written]
+    rules = Rules(languages, _built_in(languages).files, tuple(file for file, _ in own))
+    marks = {each.name: each.decorator_mark for each in languages.all if each.rules == each.name}
+    for file, origin in own:
+        check_rule_file(file, origin, rules.kinds, marks)
+    return rules
+
+
+@cache
+def _built_in(languages: Languages) -> Rules:
+    folders = {each.rules_folder: each.rules for each in languages.all} | {SHARED_RULES: languages.all[0].name}
+    paths = sorted((path for folder in folders for path in folder.glob("*.toml")), key=Path.as_posix)
+    files = (read_rule_file(path.read_text(encoding="utf-8"), path.name, folders[path.parent]) for path in paths)
+    return Rules(languages, tuple(files))
