@@ -71,7 +71,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add(
         "--editions",
         type=positive_integer,
-        default=_DEFAULTS.editions,
+        default=_DEFAULTS.variants,
         metavar="N",
         help="distinct edited programs that anchored pipelines meet under drift (default: %(default)s)",
     )

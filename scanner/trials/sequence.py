@@ -52,7 +52,9 @@ def next_round(plan: Plan, results: Results, has_model: bool) -> list[list[Step]
     explained = {(found.arm, found.sample) for found in results.attributions}
     flips = sorted((t.sample, t.arm) for t in results.tallies if t.unstable and (t.arm, t.sample) not in explained)
     mutants = sorted(set(range(len(plan.mutants))) - {result.mutant for result in results.mutants})
-    steps: list[Step] = [*(results.unfinished or [Flip(arm, s) for s, arm in flips] or map(MutantStep, mutants))]
+    steps: list[Step] = [*results.unfinished]
+    steps = steps or [Flip(arm, sample) for sample, arm in flips]
+    steps = steps or [MutantStep(index) for index in mutants]
     # All arms of some samples go to one process, which then cuts their chunks only once.
     size = 1 if has_model else len(plan.settings.arms) if results.unfinished else BUILTIN_BATCH_SAMPLES
     return [steps[start : start + size] for start in range(0, len(steps), size)]
