@@ -4,7 +4,6 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any, TypeVar, cast
 
-from django.conf import settings
 from django.contrib.auth.models import User
 from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import PermissionDenied
@@ -16,6 +15,7 @@ from django_htmx.http import HttpResponseClientRedirect
 
 from flawdash.accounts.models import Membership
 from flawdash.accounts.models import Role as Role
+from flawdash.accounts.submissions import once, page_of
 from flawdash.corpora.models import Corpus
 
 View = TypeVar("View", bound=Callable[..., HttpResponseBase])
@@ -27,12 +27,12 @@ def requires(role: Role) -> Callable[[View], View]:
         @wraps(view)
         def checked(request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
             if not request.user.is_authenticated:
-                if "HX-Request" in request.headers:  # or the form would be swapped into a corner of the page
-                    return HttpResponseClientRedirect(str(settings.LOGIN_URL))
-                return redirect_to_login(request.get_full_path())
+                sign_in = redirect_to_login(page_of(request))
+                # htmx would follow a plain redirect, and swap the sign-in form into a corner of the page.
+                return HttpResponseClientRedirect(sign_in.url) if "HX-Request" in request.headers else sign_in
             if not has_role(user_of(request), role):
                 raise PermissionDenied(f"This needs the {role} role. An admin can give it to you.")
-            return view(request, *args, **kwargs)
+            return once(request, lambda: view(request, *args, **kwargs))
 
         vars(checked)["required_role"] = role
         return cast(View, checked)

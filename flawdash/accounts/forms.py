@@ -9,8 +9,9 @@ from django.db import transaction
 from flawdash.accounts import attempts
 from flawdash.accounts.access import role_of
 from flawdash.accounts.models import Role
-from flawdash.accounts.users import set_access
+from flawdash.accounts.users import revoke_credentials, set_access
 from flawdash.corpora.models import Corpus
+from flawdash.ui.editing import RefusesStaleSaves
 
 
 class LoginForm(AuthenticationForm):
@@ -30,7 +31,7 @@ class TokenForm(forms.Form):
     name = forms.CharField(max_length=80, help_text="What will use it, such as “CI for the shop”.")
 
 
-class UserForm(forms.Form):
+class UserForm(RefusesStaleSaves, forms.Form):
     """Adds a user, or edits `person`, on behalf of the admin `editor`."""
 
     username = UsernameField(max_length=150, validators=[User.username_validator])
@@ -54,7 +55,7 @@ class UserForm(forms.Form):
         label="May sign in",
         required=False,
         initial=True,
-        help_text="Switch this off when someone leaves. Their tokens stop working; their decisions stay in the log.",
+        help_text="Switch this off when someone leaves. Their sessions and tokens end; their decisions stay logged.",
     )
 
     def __init__(self, data: Any, *, editor: User, person: User | None = None) -> None:
@@ -68,7 +69,7 @@ class UserForm(forms.Form):
                 "is_active": person.is_active,
             }
             self.fields["password"].required = False
-            self.fields["password"].help_text = "Leave it empty to keep the present one."
+            self.fields["password"].help_text = "Leave it empty to keep it. A new one ends their sessions and tokens."
 
     def clean_username(self) -> str:
         name: str = self.cleaned_data["username"]
@@ -88,12 +89,13 @@ class UserForm(forms.Form):
             raise forms.ValidationError("You cannot take away your own admin role or sign-in. Ask another admin.")
 
     @transaction.atomic
-    def save(self) -> User:
+    def save(self, editors_session: str | None) -> User:
         person, values = self.person, self.cleaned_data
         person.username, person.is_active = values["username"], values["is_active"]
         if values["password"]:
             person.set_password(values["password"])
-            attempts.forgive(person.username)
         person.save()
+        if values["password"] or "is_active" in self.changed_data:
+            revoke_credentials(person, keep_session=editors_session)
         set_access(person, Role(values["role"]), values["corpora"])
         return person

@@ -55,3 +55,14 @@ class LoginAttempt(models.Model):
 
     def __str__(self) -> str:
         return f"from {self.address} at {self.at}"
+
+
+class Submission(models.Model):
+    """A form that is being handled, or that has done its work."""
+
+    key = models.CharField(max_length=64, primary_key=True)
+    led_to = models.TextField(default="")  # an address; empty until the answer is ready
+    at = models.DateTimeField(auto_now_add=True, db_index=True)
+
+    def __str__(self) -> str:
+        return f"sent at {self.at}"

@@ -11,7 +11,9 @@ from django.views.decorators.http import require_POST
 from flawdash.accounts.access import Role, has_role, public, requires, role_of, user_of, visible_corpora
 from flawdash.accounts.forms import LoginForm, TokenForm, UserForm
 from flawdash.accounts.models import ApiToken
+from flawdash.accounts.submissions import acted
 from flawdash.accounts.tokens import issue_token
+from flawdash.ui.editing import one_save_at_a_time
 
 login = public(LoginView.as_view(template_name="accounts/login.html", authentication_form=LoginForm))
 logout = public(LogoutView.as_view(next_page="accounts:login"))
@@ -31,7 +33,8 @@ def account(request: HttpRequest) -> HttpResponse:
         "role": role_of(user),
         "corpus_count": visible_corpora(user).count(),
     }
-    return render(request, "accounts/account.html", context)
+    page = render(request, "accounts/account.html", context)
+    return acted(page, request.path) if secret else page
 
 
 @requires(Role.VIEWER)
@@ -61,11 +64,12 @@ def users(request: HttpRequest) -> HttpResponse:
 
 
 @requires(Role.ADMIN)
+@one_save_at_a_time
 def edit_user(request: HttpRequest, user_id: int | None = None) -> HttpResponse:
     person = None if user_id is None else get_object_or_404(User, pk=user_id)
     form = UserForm(request.POST or None, editor=user_of(request), person=person)
     if form.is_valid():
-        saved = form.save()
+        saved = form.save(request.session.session_key)
         if saved == request.user:
             update_session_auth_hash(request, saved)
         messages.success(request, f"{saved.username} is saved.")

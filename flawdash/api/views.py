@@ -12,11 +12,12 @@ from django.views.decorators.http import require_POST
 from flawdash.accounts.access import Role, requires
 from flawdash.api.models import Delivery, Webhook
 from flawdash.api.notices import announce_test
+from flawdash.ui.editing import RefusesStaleSaves, one_save_at_a_time
 
 _DELIVERIES_SHOWN = 20
 
 
-class WebhookForm(forms.Form):
+class WebhookForm(RefusesStaleSaves, forms.Form):
     url = forms.CharField(
         label="Address",
         max_length=2000,
@@ -38,6 +39,7 @@ class WebhookForm(forms.Form):
 
 
 @requires(Role.ADMIN)
+@one_save_at_a_time
 def webhook_settings(request: HttpRequest) -> HttpResponse:
     webhook = Webhook.objects.first()
     form = WebhookForm(request.POST if request.method == "POST" else None, initial={"url": webhook and webhook.url})

@@ -17,6 +17,8 @@ class Rehearsal(models.Model):
     trial = models.OneToOneField(Trial, models.SET_NULL, null=True, related_name="+")  # both judges, repeated
     created_at = models.DateTimeField(auto_now_add=True)
 
+    JUDGE_COLUMNS = ("judge",)
+
     class Meta:
         ordering = ["-pk"]
 
@@ -36,6 +38,8 @@ class Promotion(models.Model):
     promoted_at = models.DateTimeField(auto_now_add=True)
     rolled_back_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
     rolled_back_at = models.DateTimeField(null=True)
+
+    JUDGE_COLUMNS = ("previous", "judge")
 
     class Meta:
         ordering = ["-pk"]

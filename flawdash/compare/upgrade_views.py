@@ -11,6 +11,7 @@ from flawdash.compare import upgrades
 from flawdash.compare.forms import RehearsalForm
 from flawdash.compare.models import Promotion, Rehearsal
 from flawdash.compare.outcome import outcome_of
+from flawdash.ui.editing import one_save_at_a_time
 from flawdash.ui.refusals import refusals_in, sentence
 from scanner.model.errors import InputError
 
@@ -55,6 +56,7 @@ def rehearsal(request: HttpRequest, rehearsal_id: int) -> HttpResponse:
 
 @requires(Role.ADMIN)
 @require_POST
+@one_save_at_a_time
 def promote(request: HttpRequest, rehearsal_id: int) -> HttpResponse:
     found = visible_or_404(user_of(request), Rehearsal.objects.all(), pk=rehearsal_id)
     try:
@@ -68,6 +70,7 @@ def promote(request: HttpRequest, rehearsal_id: int) -> HttpResponse:
 
 @requires(Role.ADMIN)
 @require_POST
+@one_save_at_a_time
 def roll_back(request: HttpRequest, promotion_id: int) -> HttpResponse:
     promotion = visible_or_404(user_of(request), Promotion.objects.all(), pk=promotion_id)
     try:

@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from flawdash.compare.models import Promotion, Rehearsal
 from flawdash.corpora.models import Corpus
+from flawdash.judges.naming import restore_judge
 from flawdash.judges.runs import spec_for
 from flawdash.scans.models import Scan
 from flawdash.scans.services import start_scan
@@ -69,7 +70,8 @@ def roll_back(promotion: Promotion, user: User) -> None:
     corpus = promotion.corpus = Corpus.objects.select_for_update(no_key=True).get(pk=promotion.corpus_id)
     if not promotion.in_force:
         raise InputError(f"the judge of {corpus.name} has changed since, so there is nothing to roll back")
-    spec_for(promotion.previous)  # it may have been deleted
+    promotion.previous = restore_judge(promotion.previous)
+    spec_for(promotion.previous)  # the first release kept nothing of a deleted judge
     corpus.judge = promotion.previous
     corpus.save(update_fields=["judge"])
     promotion.rolled_back_by, promotion.rolled_back_at = user, timezone.now()

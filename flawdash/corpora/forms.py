@@ -12,6 +12,7 @@ from flawdash.corpora.rules import corpus_rules
 from flawdash.judges.runs import judge_choices, spec_for
 from flawdash.site import limits
 from flawdash.site.storable import storable
+from flawdash.ui.editing import RefusesStaleSaves
 from flawdash.ui.refusals import as_field_error
 from scanner.formats.labels import read_labels
 from scanner.model.errors import InputError
@@ -78,7 +79,7 @@ class UploadForm(forms.Form):
             return checked_commit(self.cleaned_data["commit"])
 
 
-class SettingsForm(_CorpusForm):
+class SettingsForm(RefusesStaleSaves, _CorpusForm):
     excludes = forms.CharField(
         required=False,
         widget=forms.Textarea({"rows": 3, "class": "mono"}),

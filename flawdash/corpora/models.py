@@ -27,6 +27,8 @@ class Corpus(models.Model):
     rescan_at = models.DateTimeField(null=True, blank=True)
     created_at = models.DateTimeField(auto_now_add=True)
 
+    JUDGE_COLUMNS = ("judge",)
+
     class Meta:
         ordering = ["name"]
         verbose_name_plural = "corpora"

@@ -15,6 +15,7 @@ from flawdash.corpora.snapshots import latest_snapshot
 from flawdash.corpora.uploads import start_upload
 from flawdash.scans.queries import visible_scans
 from flawdash.scans.services import start_scan
+from flawdash.ui.editing import one_save_at_a_time
 from flawdash.ui.refusals import refusals_in
 
 _ROWS = 10
@@ -79,6 +80,7 @@ def unpacking(request: HttpRequest, upload_id: int) -> HttpResponse:
 
 
 @requires(Role.TRIAGER)
+@one_save_at_a_time
 def edit(request: HttpRequest, corpus_id: int) -> HttpResponse:
     corpus, is_admin = _corpus(request, corpus_id), has_role(user_of(request), Role.ADMIN)
     name = corpus.name  # a refused form has already changed the instance

@@ -5,6 +5,8 @@ from typing import Any
 from django import forms
 
 from flawdash.judges.models import JudgeProfile
+from flawdash.judges.naming import follow_rename
+from flawdash.ui.editing import RefusesStaleSaves
 from flawdash.ui.refusals import as_field_error
 from scanner.judges.spec import BUILTIN_JUDGES, JudgeSpec
 
@@ -12,7 +14,7 @@ _PROVIDERS = [("openai", "OpenAI-compatible: OpenAI, Azure, vLLM, Ollama, llama.
 _UNSET = "Sent only if you set it."
 
 
-class JudgeForm(forms.ModelForm[JudgeProfile]):
+class JudgeForm(RefusesStaleSaves, forms.ModelForm[JudgeProfile]):
     provider = forms.ChoiceField(choices=_PROVIDERS)
 
     class Meta:
@@ -50,6 +52,9 @@ class JudgeForm(forms.ModelForm[JudgeProfile]):
         label: str = self.cleaned_data["label"]
         if label in BUILTIN_JUDGES:
             raise forms.ValidationError("That name belongs to the built-in judge.")
+        others = JudgeProfile.with_deleted.exclude(pk=self.instance.pk)
+        if label != self.instance.label and others.filter(label__iexact=label).exists():
+            raise forms.ValidationError("Another judge has this name.")
         return label
 
     def clean_base_url(self) -> str:
@@ -67,7 +72,9 @@ class JudgeForm(forms.ModelForm[JudgeProfile]):
         return self.cleaned_data
 
     def save(self, commit: bool = True) -> JudgeProfile:
-        if self.has_changed():
+        if self.instance.pk and "label" in self.changed_data:
+            follow_rename(self.initial["label"], self.instance.label)
+        if set(self.changed_data) - {"label"}:
             self.instance.test_run, self.instance.test_checks = None, []
         return super().save(commit)
 

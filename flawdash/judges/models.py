@@ -10,11 +10,19 @@ from scanner.judges.spec import DEFAULT_MAX_TOKENS, DEFAULT_TIMEOUT, JudgeSpec
 from scanner.model.hashing import digest
 from scanner.model.results import Usage
 
+LABEL_LENGTH = 100
+
+
+class _NotDeleted(models.Manager["JudgeProfile"]):
+    def get_queryset(self) -> models.QuerySet["JudgeProfile"]:
+        return super().get_queryset().filter(deleted_label="")
+
 
 class JudgeProfile(models.Model):
     """It holds the name of the key's variable, and never the key."""
 
-    label = models.CharField(max_length=100, unique=True)
+    label = models.CharField(max_length=LABEL_LENGTH, unique=True)
+    deleted_label = models.CharField(max_length=LABEL_LENGTH, default="")  # what it was called, once it is deleted
     provider = models.CharField(max_length=20)
     model = models.CharField(max_length=200)
     base_url = models.CharField(max_length=500, blank=True)
@@ -31,6 +39,9 @@ class JudgeProfile(models.Model):
 
     test_run = models.ForeignKey(Run, models.SET_NULL, null=True, related_name="+")
     test_checks = models.JSONField(default=list)  # of the last test; emptied when the judge is changed
+
+    objects = _NotDeleted()
+    with_deleted = models.Manager["JudgeProfile"]()
 
     class Meta:
         ordering = ["label"]

@@ -10,8 +10,11 @@ from flawdash.accounts.access import Role, requires, user_of, visible_or_404
 from flawdash.judges.forms import JudgeForm
 from flawdash.judges.jobs import start_test
 from flawdash.judges.models import JudgeProfile, JudgeRun, ModelVersion, endpoint_of
+from flawdash.judges.naming import delete_judge
 from flawdash.judges.transcripts import exchanges_about, read_texts
 from flawdash.site.storable import storable
+from flawdash.ui.editing import one_save_at_a_time
+from scanner.model.errors import InputError
 from scanner.model.printable import printable
 from scanner.secrets import mask_text
 
@@ -31,6 +34,7 @@ def detail(request: HttpRequest, judge_id: int) -> HttpResponse:
 
 
 @requires(Role.ADMIN)
+@one_save_at_a_time
 def edit(request: HttpRequest, judge_id: int | None = None) -> HttpResponse:
     profile = None if judge_id is None else get_object_or_404(JudgeProfile, pk=judge_id)
     name = profile.label if profile else ""
@@ -50,10 +54,15 @@ def test(request: HttpRequest, judge_id: int) -> HttpResponse:
 
 @requires(Role.ADMIN)
 @require_POST
+@one_save_at_a_time
 def delete(request: HttpRequest, judge_id: int) -> HttpResponse:
     profile = get_object_or_404(JudgeProfile, pk=judge_id)
-    profile.delete()
-    messages.success(request, f"{profile.label} is deleted. Its scans and trials are kept.")
+    try:
+        delete_judge(profile)
+    except InputError as error:
+        messages.error(request, f"It is not deleted: {error}.")
+        return redirect(profile)
+    messages.success(request, f"{profile.deleted_label} is deleted. Its scans and trials are kept.")
     return redirect("judges:list")
 
 

@@ -7,15 +7,19 @@ from django.http import HttpRequest, HttpResponse
 from django.utils.log import log_response
 from django.views.decorators.cache import never_cache
 
-from flawdash.accounts.access import public
 from flawdash.queue.models import Run
+from flawdash.site.middleware import Handler
 
 preparing = threading.Event()  # set while the server still fills its database
 
 
-@public
+def health_check(respond: Handler) -> Handler:
+    """It comes before the checks of host and scheme, since a load balancer asks by address and over plain HTTP."""
+    return lambda request: _health(request) if request.path_info == "/healthz" else respond(request)
+
+
 @never_cache
-def healthz(request: HttpRequest) -> HttpResponse:
+def _health(request: HttpRequest) -> HttpResponse:
     if preparing.is_set():
         response = HttpResponse("preparing\n", status=503, content_type="text/plain")
         log_response("still preparing", response=response, level="debug")  # or Django logs each probe as an error

@@ -1,10 +1,11 @@
 """What holds for every request."""
 
+import json
 from collections.abc import Callable
 from contextlib import suppress
 from ipaddress import ip_address
 
-from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.http import HttpRequest, HttpResponse
 from django.utils.deprecation import MiddlewareMixin
 
 from flawdash.site import limits, outages
@@ -23,6 +24,21 @@ def content_security_policy(respond: Handler) -> Handler:
     def middleware(request: HttpRequest) -> HttpResponse:
         response = respond(request)
         response.headers.setdefault("Content-Security-Policy", POLICY)
+        return response
+
+    return middleware
+
+
+def api_errors_as_json(respond: Handler) -> Handler:
+    """Also those that never reach a route of the API: an unknown path or method, an outage, a body too large."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        response = respond(request)
+        kind = response.get("Content-Type", "")
+        if request.path_info.startswith("/api/") and response.status_code >= 400 and "json" not in kind:
+            unexplained = f"{response.reason_phrase}. The API's paths and methods are listed at /api/v1/docs."
+            response.content = json.dumps({"detail": response.text.strip() if kind == "text/plain" else unexplained})
+            response["Content-Type"], response["Content-Length"] = "application/json", len(response.content)
         return response
 
     return middleware
@@ -71,6 +87,4 @@ class ExplainOutages(MiddlewareMixin):
         if cause is None:
             return None
         status = 507 if outages.is_full_disk(exception) else 503
-        if request.path.startswith("/api/"):
-            return JsonResponse({"detail": cause}, status=status)
         return HttpResponse(f"{cause}\n", status=status, content_type="text/plain")

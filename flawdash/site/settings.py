@@ -16,6 +16,7 @@ SECRET_KEY = environment.secret_key(HOME)
 DEBUG = environment.choice("FLAWDASH_DEBUG", "0", "1") == "1"
 
 INSTALLED_APPS = [
+    "flawdash.accounts",  # first, so that its changepassword replaces Django's
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.humanize",
@@ -30,7 +31,6 @@ INSTALLED_APPS = [
     "flawdash.judges",
     "flawdash.scans",
     "flawdash.operations",
-    "flawdash.accounts",
     "flawdash.ui",
     "flawdash.findings",
     "flawdash.trials",
@@ -39,6 +39,8 @@ INSTALLED_APPS = [
 ]
 
 MIDDLEWARE = [
+    "flawdash.site.health.health_check",
+    "flawdash.site.middleware.api_errors_as_json",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "flawdash.site.middleware.content_security_policy",
@@ -108,7 +110,6 @@ if _site and _site.scheme == "https":
     MIDDLEWARE.insert(0, "flawdash.site.middleware.client_behind_proxy")
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
     SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
-    SECURE_REDIRECT_EXEMPT = [r"^healthz$"]
     SECURE_HSTS_SECONDS = 365 * 24 * 3600
     SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
 

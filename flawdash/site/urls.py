@@ -2,10 +2,7 @@
 
 from django.urls import URLPattern, URLResolver, include, path
 
-from flawdash.site.health import healthz
-
 urlpatterns: list[URLPattern | URLResolver] = [
-    path("healthz", healthz, name="healthz"),
     path("", include("flawdash.queue.urls")),
     path("", include("flawdash.corpora.urls")),
     path("", include("flawdash.scans.urls")),

@@ -1,5 +1,6 @@
 // Behaviour that pages ask for by attribute, since the Content-Security-Policy allows no inline script.
 (() => {
+  const RESEND_AFTER_MS = 10_000;
   const typing = (element) => element.matches("textarea, select, input:not([type=checkbox], [type=radio])");
 
   function closeMenus(except) {
@@ -60,6 +61,15 @@
       event.stopPropagation();
     }
   }, true);
+
+  // The server would act once anyway, but the browser shows the second answer, and only the first holds a new token.
+  const sent = new Map();
+  document.addEventListener("submit", (event) => {
+    if (event.defaultPrevented || event.target.method !== "post") return;
+    if (event.timeStamp - sent.get(event.target) < RESEND_AFTER_MS) event.preventDefault();
+    else sent.set(event.target, event.timeStamp);
+  });
+  addEventListener("pageshow", () => sent.clear());
 
   document.addEventListener("htmx:sendError", () => complain("The server cannot be reached. Nothing was saved."));
   document.addEventListener("htmx:responseError", (event) => {

@@ -82,3 +82,17 @@ def test_a_first_start_generates_a_password_and_imports_nothing_from_the_current
             wait_for(lambda: site.query("SELECT 1 FROM queue_worker") or "was imported" in site.log(), "a worker")
             assert "1 worker is up" in browser.get("/status/").text
     assert url.startswith("http://127.0.0.1:")
+
+
+@pytest.mark.django_db
+def test_only_healthz_answers_under_any_host_and_over_plain_http(client, settings):
+    settings.SECURE_SSL_REDIRECT = True
+    assert client.get("/healthz", headers={"Host": "pod.invalid:8000"}).text == "ok\n"
+    assert client.get("/login/", headers={"Host": "pod.invalid:8000"}).status_code == 400
+
+
+@pytest.mark.django_db
+def test_unknown_api_paths_and_methods_answer_json(client):
+    answers = [client.get("/api/v1/nothing"), client.post("/api/v2/scans"), client.patch("/api/v1/corpora")]
+    assert [answer.status_code for answer in answers] == [404, 404, 405]
+    assert all("/api/v1/docs" in answer.json()["detail"] for answer in answers)
