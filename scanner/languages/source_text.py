@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from scanner.languages.suppressions import read_suppression
@@ -10,9 +11,10 @@ from scanner.model.ir import Suppression
 
 # Decoded source holds no NUL, so it marks what is erased and keeps every offset valid.
 _ERASE = bytes(byte if byte == ord("\n") else 0 for byte in range(256))
-_CLOSES = re.compile(rb"[\s\]}]*+\)[\s\]});,]*+")
-_BRACKET = re.compile(rb"[()]")
-_LONGEST_CALL = 2000  # bytes
+_AFTER_A_CALL = b" \t\0]};,"
+_STRING_OR_BRACKET = re.compile(
+    rb"""(?s:(\"\"\"|\'\'\'|`)(?:\\.|.)*?(?:\1|\Z))|"(?:\\.|[^"\n])*+"?|'(?:\\.|[^'\n])*+'?|[()]"""
+)
 _CODE = re.compile(rb"[^\s\0]")
 
 
@@ -93,18 +95,25 @@ class SourceText:
                 following = code.start() if code else len(self._code)
             target = max(counted, start if _CODE.search(before) and not wrapped else following)
             line, counted = line + self.data.count(b"\n", counted, target), target
-            spanned = self._lines_since_opening(start) if _CLOSES.fullmatch(before) else 0
-            found.append(read_suppression(self.data[start:end].decode(errors="replace"), line - spanned))
-        return tuple(suppression for suppression in found if suppression)
+            comment = self.data[start:end].decode(errors="replace")
+            found.append(read_suppression(comment, line))
+            # A formatter that wraps a call leaves its comment after the closing bracket.
+            last = start - len(before) + len(before.rstrip(_AFTER_A_CALL)) - 1
+            if found[-1] and found[-1].reason and (spanned := self._lines_spanned.get(last)):
+                found.append(read_suppression(comment, line - spanned))
+        return tuple(dict.fromkeys(filter(None, found)))
 
-    def _lines_since_opening(self, position: int) -> int:
-        """A formatter that wraps a call leaves its comment after the closing bracket."""
-        depth, first = 0, max(0, position - _LONGEST_CALL)
-        for bracket in reversed(list(_BRACKET.finditer(self._code, first, position))):
-            depth += 1 if bracket[0] == b")" else -1
-            if depth == 0:
-                return self._code.count(b"\n", bracket.start(), position)
-        return 0
+    @cached_property
+    def _lines_spanned(self) -> dict[int, int]:
+        """By the position of each closing bracket, how many lines above it was opened."""
+        spans, opened, line, counted = {}, [], 0, 0
+        for token in _STRING_OR_BRACKET.finditer(self._code):
+            line, counted = line + self._code.count(b"\n", counted, token.start()), token.start()
+            if token[0] == b"(":
+                opened.append(line)
+            elif token[0] == b")" and opened:
+                spans[token.start()] = line - opened.pop()
+        return spans
 
 
 def hash_comment_suppressions(text: str) -> tuple[Suppression, ...]:

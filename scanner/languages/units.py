@@ -98,7 +98,8 @@ def whole_file_module(
     unit = ir.Unit(key, kind, key, None, (), excerpt.text, digest(key, excerpt.text), body_of(excerpt))
     if not excerpt.text:
         return ir.Module(path, language, (), {}, source.line_count)
-    return ir.Module(path, language, (unit,), {key: excerpt.lines}, source.line_count, source.suppressions())
+    errors = tuple(source.broken_lines)
+    return ir.Module(path, language, (unit,), {key: excerpt.lines}, source.line_count, source.suppressions(), errors)
 
 
 def unique_key(name: str, seen: Counter[str]) -> str:

@@ -267,7 +267,7 @@ class Suppression(Struct, frozen=True, array_like=True):
 
     line: int
     cwes: tuple[int, ...]  # empty for any
-    reason: str
+    reason: str  # empty if the comment is malformed: it suppresses nothing, and is reported
 
 
 class Module(Struct, frozen=True, array_like=True):

@@ -120,5 +120,5 @@ class _Locator:
             self._workspace.line_of(site),
             self._workspace.line_of(site._replace(row=self._hasher.statement_row(site))),
         }
-        reasons = (s.reason for s in suppressions if s.line in lines and (not s.cwes or cwe in s.cwes))
+        reasons = (s.reason for s in suppressions if s.reason and s.line in lines and (not s.cwes or cwe in s.cwes))
         return mask_lines((next(reasons, ""),))[0]

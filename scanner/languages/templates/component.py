@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from scanner.languages.javascript.lowering.parsing import parse_script
 from scanner.languages.javascript.lowering.statements import JavaScriptLowering
 from scanner.languages.lowering import Block
 from scanner.languages.source_text import Excerpt
-from scanner.languages.syntax import Syntax, captures, parse, parts_of, text_of
+from scanner.languages.syntax import Syntax, captures, error_lines, parts_of, text_of
 from scanner.languages.templates.body import PAGE_SCRIPT, pseudo_call
 from scanner.languages.templates.page import Delimiter, Page
 from scanner.languages.units import whole_file_module
@@ -25,8 +26,9 @@ _WRAPPING_LEVELS = 4
 
 def lower(path: str, text: str) -> ir.Module:
     page = Page(text, _DELIMITERS)
-    root = parse("typescript", _code_of(page))
-    found = captures("typescript", root, "(comment) @comment (template_string) @string")
+    grammar, root = parse_script("typescript", _code_of(page))
+    page.source.broken_lines += error_lines(root)
+    found = captures(grammar, root, "(comment) @comment (template_string) @string")
     page.source.mark(found.get("comment", ()), found.get("string", ()))
 
     def body_of(excerpt: Excerpt) -> Block:

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable
 
+from scanner.languages.javascript.lowering.parsing import parse_script
 from scanner.languages.javascript.lowering.statements import JavaScriptLowering
 from scanner.languages.lowering import Block
-from scanner.languages.syntax import Syntax, parse, text_of
+from scanner.languages.syntax import Syntax, text_of
 from scanner.languages.templates.body import INCLUDE, OUTPUT, RAW, SCRIPT
 from scanner.model import ir
 
@@ -41,7 +42,8 @@ def lower_script(pieces: Iterable[tuple[int, str]], rows: dict[int, int]) -> Blo
         line = max(line, start) + code.count("\n")
     lowering = _TemplateScript(rows, {})
     lowering.descend(_WRAPPING_LEVELS)
-    return lowering.whole(tuple(lowering.stmt(parse("javascript", "".join(program).encode()))), is_function=False)
+    _, root = parse_script("javascript", "".join(program).encode())
+    return lowering.whole(tuple(lowering.stmt(root)), is_function=False)
 
 
 def lower_page_script(line: int, code: str, rows: dict[int, int]) -> Block:

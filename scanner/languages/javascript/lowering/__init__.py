@@ -6,9 +6,10 @@ from functools import partial
 
 from scanner.languages.javascript.language import JavaScript, TypeScript
 from scanner.languages.javascript.lowering.outlines import decorators_before, outlines_of
+from scanner.languages.javascript.lowering.parsing import parse_script
 from scanner.languages.javascript.lowering.statements import JavaScriptLowering
 from scanner.languages.source_text import SourceText
-from scanner.languages.syntax import Syntax, captures, child_of_type, parse, parts_of, text_of
+from scanner.languages.syntax import Syntax, captures, child_of_type, parts_of, text_of
 from scanner.languages.turns import with_turns
 from scanner.languages.units import Lowered, Outline, build_module, by_node
 from scanner.model import ir
@@ -26,9 +27,7 @@ def lower(path: str, text: str) -> ir.Module:
     source = SourceText(text)
     language = TypeScript.name if extension_of(path) in TypeScript.extensions.split() else JavaScript.name
     grammar = "tsx" if extension_of(path) == "tsx" else language
-    root = parse(grammar, source.data)
-    if root.has_error and grammar == "javascript" and not (typed := parse("tsx", source.data)).has_error:
-        grammar, root = "tsx", typed  # annotated for Flow, most likely
+    grammar, root = parse_script(grammar, source.data)
     found = captures(grammar, root, _LANDMARKS % ("" if grammar == "javascript" else "(abstract_class_declaration)"))
     source.mark(found.get("comment", ()), found.get("string", ()))
     definitions = list(outlines_of(found.get("definition", ())))

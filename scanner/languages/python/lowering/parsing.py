@@ -1,8 +1,8 @@
 """Parsing Python around the grammar's weak spots."""
 
 import re
-from itertools import islice
 
+from scanner.languages.respelling import Respelling, parse_respelt
 from scanner.languages.source_text import SourceText
 from scanner.languages.syntax import Syntax, error_lines, nodes_at, parse
 from scanner.model.limits import MAX_COMMENT_RUN, MAX_DEPTH, UnscannableError, too_deep
@@ -17,10 +17,14 @@ _BRACKET_OR_DEFINITION = re.compile(
     rb"""(?s:\"\"\"(?:\\.|.)*?(?:\"\"\"|\Z)|\'\'\'(?:\\.|.)*?(?:\'\'\'|\Z))|"(?:\\.|[^"\n])*+"?|'(?:\\.|[^'\n])*+'?|#.*+"""
     rb"|([(\[{])|([)\]}])|(\n[ \t]*+(?:def|class|async +def) |\Z)"
 )
-# `exec CODE` of Python 2 becomes the pair `exec, CODE`, and the star goes from `return a, *(b or c)`.
-_EXEC_STATEMENT = re.compile(rb"(?:^|[:;])[ \t]*+exec([ \t])(?![ \t]*+[(=.,])", re.MULTILINE)
-_BARE_SPREAD = re.compile(rb"(?:[,=]|\breturn|\byield)[ \t]*+(\*)(?=[(\[{])")
-_MOST_RESPELT, _MOST_LEVELS = 200, 8  # each step in a tree costs as much as the tree is deep
+_LISTS = "expression_list expression_statement assignment return_statement yield for_statement"
+_TYPE = rb"(?:[^\[\]()=,]|[\[(](?:[^\[\]()]|\[[^\[\]]*+\])*+[\])])++"
+_RESPELLINGS = (
+    # `exec CODE` of Python 2 becomes the pair `exec, CODE`, and the star goes from `return a, *(b or c)`.
+    Respelling(rb"(?:^|[:;])[ \t]*+exec([ \t])(?![ \t]*+[(=.,])", _LISTS, b","),
+    Respelling(rb"""(?:[,=]|\breturn|\byield|\bin)[ \t]*+(\*)(?=[(\[{"'])""", _LISTS),
+    Respelling(rb"[\[,]\s*+\**\w++(?::%s)?+\s*+(=%s)(?=[,\]])" % (_TYPE, _TYPE), "type_parameter"),
+)
 
 Span = tuple[int, int]
 
@@ -36,15 +40,11 @@ def parse_python(source: SourceText) -> Syntax:
     if any(_is_in_string(root, start) for start, _ in runs):
         comments = _comments_in(data, [run for run in runs if not _is_in_string(root, run[0])])
         root = parse("python", _blanked(data, comments))
-    if (
-        root.has_error
-        and (respelt := _respelt(root, _blanked(data, comments)))
-        and not (again := parse("python", respelt)).has_error
-    ):
-        root = again
+    if root.has_error:
+        root = parse_respelt("python", _blanked(data, comments), _RESPELLINGS)
     if root.has_error and (unclosed := _unclosed_brackets(data)):
         source.broken_lines += error_lines(root)[:1]
-        root = parse("python", _blanked(data, comments + unclosed))
+        root = parse_respelt("python", _blanked(data, comments + unclosed), _RESPELLINGS)
     for comment in comments:
         source.erase_comment(*comment)
     for token in nodes_at(root, data, _COMMENT_OR_LONG_STRING):
@@ -53,25 +53,6 @@ def parse_python(source: SourceText) -> Syntax:
         elif token.type == "string_start" and (string := token.parent) and string.type == "string":
             source.keep_verbatim(string.start_point[0] + 1, string.end_point[0] + 1)
     return root
-
-
-def _respelt(root: Syntax, data: bytes) -> bytes | None:
-    """With the valid forms that the grammar rejects put otherwise, in as many bytes. None if there is none."""
-    code = bytearray(data)
-    for pattern, replacement in ((_EXEC_STATEMENT, b","), (_BARE_SPREAD, b" ")):
-        for match in islice(pattern.finditer(data), _MOST_RESPELT):
-            if not _is_in_string(root, match.start(1)) and _is_in_a_broken_statement(root, match.start(1)):
-                code[match.start(1) : match.end(1)] = replacement
-    return None if code == data else bytes(code)
-
-
-def _is_in_a_broken_statement(root: Syntax, position: int) -> bool:
-    node = root.descendant_for_byte_range(position, position + 1)
-    for _ in range(_MOST_LEVELS):
-        if node is None or node.has_error or node.type.endswith("_statement"):
-            break
-        node = node.parent
-    return node is not None and node.has_error
 
 
 def _comments_in(data: bytes, runs: list[Span]) -> list[Span]:

@@ -1,0 +1,26 @@
+"""Parsing JavaScript and TypeScript around the grammars' weak spots."""
+
+from scanner.languages.respelling import Respelling, parse_respelt
+from scanner.languages.syntax import Syntax
+
+_MEMBERS = "interface_body object_type class_body"
+_RESPELLINGS = (
+    Respelling(rb"(&)(?!#?\w+;)", 'jsx_text "jsx_attribute', b"|"),
+    Respelling(rb"\bexport\s+(type)\s*\*", "export_statement"),
+    Respelling(rb"\bimport\s+(defer|source)\s+(?!from\b)[*\w]", "import_statement"),
+    Respelling(rb"""\bfrom\s*["'][^"'\n]*["'][ \t]*((?:with|assert)\s*\{[^{}]*\})""", "program export_statement"),
+    Respelling(rb"(?:^|[<,/])[ \t]*+(in +out|in|out) +\w", "type_parameters"),
+    Respelling(rb"\bstatic\s+(accessor)\s+[#\w]", "public_field_definition"),
+    Respelling(rb"\bkeyof\s+(readonly)\b", "index_type_query"),
+    Respelling(rb"""(?:\btypeof\s+|[=:<|,]\s*(?=[^)\n]*\)\.[A-Z]))(import\([^()\n]*\))""", "identifier", b"_"),
+    Respelling(rb"^[ \t]*(abstract|in|instanceof)(?:_\w+|\d\w*)?\??:", "property_identifier", b"_"),
+    Respelling(rb"[^\s;,{]\n[ \t]*([ \t])<\w[^\n]*>\(", _MEMBERS, b";"),
+)
+
+
+def parse_script(grammar: str, data: bytes) -> tuple[str, Syntax]:
+    """With the grammar that was used."""
+    root = parse_respelt(grammar, data, _RESPELLINGS)
+    if root.has_error and grammar != "tsx" and not (typed := parse_respelt("tsx", data, _RESPELLINGS)).has_error:
+        return "tsx", typed  # annotated for Flow, or a component's script with JSX
+    return grammar, root
