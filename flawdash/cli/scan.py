@@ -4,12 +4,16 @@ import gc
 import os
 import sys
 from argparse import ArgumentParser, Namespace
+from collections.abc import Callable
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from flawdash.cli import judge_options
+from flawdash.cli.checkout import folder_in_repository
 from flawdash.cli.exit_codes import GATE_FAILED, INCOMPLETE, OK
 from flawdash.cli.options import add_output_options, add_source_options, analysis_cache, write_output
 from flawdash.cli.progress import progress_bar
@@ -25,8 +29,15 @@ from scanner.model.printable import printable_line
 from scanner.model.results import ScanResult
 from scanner.scan.gate import Gate, apply_gate
 from scanner.scan.inputs import load_rules, read_tree
+from scanner.scan.matching import Place, gone_from
 from scanner.scan.pipeline import Scanner, ScanOptions
 from scanner.sources.snapshot import Snapshot
+
+
+class _Scanned(NamedTuple):
+    result: ScanResult
+    submission: Submission | None
+    is_gone: Callable[[Place], bool]
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -67,13 +78,13 @@ def run(arguments: Namespace) -> int:
     if isinstance(outcome, Estimate):
         write_output(judge_options.render_estimate(outcome, arguments.format), arguments.output)
         return OK
-    result, submission = outcome
+    result, submission, is_gone = outcome
     dismissed: dict[str, str] = {}
     try:
         if dashboard and submission:
             dismissed = dashboard.send(snapshot, submission)
     finally:  # a dashboard that is down does not cost the report
-        gate = apply_gate(result, arguments.fail_on, baseline, dismissed)
+        gate = apply_gate(result, arguments.fail_on, baseline, dismissed, is_gone=is_gone)
         write_output(_render(result, gate, dismissed, arguments, started), arguments.output)
     if arguments.format != "text" or arguments.output:
         _tell(*terminal.closing_lines(result, gate))
@@ -82,7 +93,7 @@ def run(arguments: Namespace) -> int:
     return OK if result.complete and not (arguments.strict and result.skipped) else INCOMPLETE
 
 
-def _scan(snapshot: Snapshot, arguments: Namespace) -> tuple[ScanResult, Submission | None] | Estimate:
+def _scan(snapshot: Snapshot, arguments: Namespace) -> _Scanned | Estimate:
     spec, limits = judge_options.judge_spec(arguments), judge_options.limits_of(arguments)
     rules = load_rules(arguments.rules)
     options = ScanOptions(
@@ -106,13 +117,15 @@ def _scan(snapshot: Snapshot, arguments: Namespace) -> tuple[ScanResult, Submiss
         _tell(f"flawdash: scanned without the cache at {cache.path}: {cache.fault}")
     if scanner.stop and scanner.stop.misconfigured:
         raise InputError(str(scanner.stop))
-    result = scanner.assemble(chunks)
+    result = replace(scanner.assemble(chunks), folder=folder_in_repository(arguments.path))
     if spec.is_model:
         result = replace(result, usage=budget.usage, cost=spec.cost(budget.usage))
+    states = partial(scanner.symbol_states, chunks)
     if not arguments.server:
-        return result, None
+        return _Scanned(result, None, gone_from(states))
     settings = hash_settings(options.pipeline, rules, arguments.exclude, spec)
-    return result, submission_of(result, chunks, scanner.symbol_states(chunks), settings)
+    submission = submission_of(result, chunks, states(), settings)
+    return _Scanned(result, submission, gone_from(lambda: submission.states))
 
 
 def _render(result: ScanResult, gate: Gate, dismissed: dict[str, str], arguments: Namespace, started: datetime) -> str:
@@ -128,7 +141,7 @@ def _render(result: ScanResult, gate: Gate, dismissed: dict[str, str], arguments
         case "gitlab":
             from scanner.formats.gitlab import to_gitlab
 
-            return to_gitlab(result, started, datetime.now(UTC))
+            return to_gitlab(result, started, datetime.now(UTC), dismissed)
         case "csv":
             from scanner.formats.csv import to_csv
 

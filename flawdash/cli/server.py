@@ -6,13 +6,13 @@ import sys
 import time
 import zipfile
 from argparse import Namespace
+from pathlib import Path
 from typing import Any
 
 import httpx
 import msgspec
-from msgspec.structs import replace
 
-from flawdash.cli.checkout import Checkout, checkout_of
+from flawdash.cli.checkout import Checkout, branch_name, checkout_of, default_ref_of
 from scanner.formats.submission import Submission
 from scanner.model.errors import InputError
 from scanner.model.printable import printable_line
@@ -35,8 +35,11 @@ class Dashboard:
         if not arguments.path.is_dir():
             raise InputError("--server takes a folder: the dashboard would take all that is not sent for deleted")
         found = checkout_of(arguments.path)
-        self._checkout = replace(found, ref=arguments.ref or found.ref, commit=arguments.commit or found.commit)
-        self._corpus = self._corpus_named(arguments.corpus or arguments.path.resolve().name, self._checkout)
+        self._checkout = Checkout(branch_name(arguments.ref) or found.ref, arguments.commit or found.commit)
+        if not self._checkout.ref:
+            raise InputError("neither the CI's variables nor git tell which branch this code is on: name it with --ref")
+        corpus = self._corpus_named(arguments.corpus or arguments.path.resolve().name, arguments.path)
+        self._corpus = int(corpus["id"])
 
     def send(self, snapshot: Snapshot, submission: Submission) -> dict[str, str]:
         """The fingerprints of the scan's findings that a decision dismisses, each with the reason."""
@@ -66,17 +69,16 @@ class Dashboard:
             run = self._call("GET", f"{kind}/{run['id']}")
         return run
 
-    def _corpus_named(self, name: str, checkout: Checkout) -> int:
+    def _corpus_named(self, name: str, folder: Path) -> Any:
         listing = self._call("GET", "corpora", params={"name": name})
         if not isinstance(listing, dict) or "items" not in listing:
             raise InputError(f"{self._address} is not a FlawDash dashboard")
         if listing["items"]:
-            return int(listing["items"][0]["id"])
-        corpus = self._call(
-            "POST", "corpora", repeatable=False, json={"name": name, "default_ref": checkout.default_ref}
-        )
-        _tell(f"Added the corpus {name}, whose default ref is {checkout.default_ref}.")
-        return int(corpus["id"])
+            return listing["items"][0]
+        default_ref = default_ref_of(folder, self._checkout.ref)
+        corpus = self._call("POST", "corpora", repeatable=False, json={"name": name, "default_ref": default_ref})
+        _tell(f"Added the corpus {name}, whose default ref is {default_ref}.")
+        return corpus
 
     def _call(self, method: str, path: str, *, repeatable: bool = True, **content: Any) -> Any:
         url, headers = f"{self._address}/api/v1/{path}", {"authorization": f"Bearer {self._token}"}

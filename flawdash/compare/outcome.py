@@ -3,10 +3,10 @@
 from msgspec import Struct
 
 from flawdash.compare.models import Rehearsal
-from flawdash.findings.matching import match
 from flawdash.findings.models import Decision, Finding, Kind
 from scanner.model import findings as reported
 from scanner.model.results import ScanResult
+from scanner.scan.matching import match
 from scanner.trials.wording import counted
 
 _REAL = (Decision.CONFIRMED, Decision.ACCEPTED)

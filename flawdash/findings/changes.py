@@ -4,10 +4,10 @@ from collections.abc import Iterable, Sequence
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from flawdash.findings.matching import Place, place_of
 from flawdash.findings.models import Change, Seen
 from scanner.model.findings import Finding
 from scanner.model.results import ScanResult, SymbolState
+from scanner.scan.matching import Place, place_of
 
 # A scan of fewer than this share of the files is taken for a scan of one part, not for a mass deletion.
 NARROWER_BELOW = 0.5

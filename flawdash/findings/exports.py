@@ -68,7 +68,7 @@ def _distinct(rows: Iterable[Row]) -> list[Row]:
 def _sarif(selection: FindingFilter) -> str:
     rows = _distinct(selection.all_rows())
     dismissed = {o.reported.fingerprint: reason for finding, o in rows if (reason := dismissal(finding, o))}
-    return to_sarif(_result(selection, rows), dismissed)
+    return to_sarif(_result(selection, rows), dismissed, list_all=True)
 
 
 def _gitlab(selection: FindingFilter) -> str:

@@ -11,7 +11,6 @@ from django.utils import timezone
 
 from flawdash.corpora.models import Corpus
 from flawdash.findings.changes import Conditions, Earlier, LaterScan
-from flawdash.findings.matching import match
 from flawdash.findings.models import (
     OPEN_STATES,
     PATH_START,
@@ -30,12 +29,12 @@ from flawdash.findings.signals import scan_recorded
 from flawdash.findings.writes import Writes
 from flawdash.scans.models import Scan
 from scanner.model import findings as reported
-from scanner.model.findings import SEVERITIES, severity_rank
+from scanner.model.findings import REACHABILITIES, SEVERITIES, severity_rank
 from scanner.model.results import ScanResult, SymbolState
+from scanner.scan.matching import match
 
 _Outcome = tuple[Occurrence | None, TriageEvent | None]
 
-_NEAREST_FIRST = ("public", "guarded", "unknown", "test")
 _COPIED = ("fingerprint", "path", "line", "symbol", "cwe", "family", "severity", "message")
 
 
@@ -237,7 +236,7 @@ def _change(state: State, differs: bool) -> Change:
 def _priority(report: reported.Finding) -> int:
     """The scanner's ranking as one number: test code last, otherwise by severity and then by reachability."""
     from_top = len(SEVERITIES) - 1 - severity_rank(report.severity)
-    return 100 * (report.reachability == "test") + 10 * from_top + _NEAREST_FIRST.index(report.reachability)
+    return 100 * (report.reachability == "test") + 10 * from_top + REACHABILITIES.index(report.reachability)
 
 
 def _counts(scan: Scan) -> dict[str, int]:

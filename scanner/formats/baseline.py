@@ -7,9 +7,12 @@ from urllib.parse import unquote
 import msgspec
 
 from scanner.formats.report import FORMAT
-from scanner.formats.sarif import FINGERPRINT_KEY, SKIP_NOTICE
+from scanner.formats.sarif import FINGERPRINT_KEY, PROPERTIES, SKIP_NOTICE
+from scanner.model.cwe import parse_cwe
 from scanner.model.errors import InputError
-from scanner.scan.gate import Baseline, Known
+from scanner.model.findings import Finding
+from scanner.scan.gate import Baseline
+from scanner.scan.worsening import with_all_entry_points
 from scanner.sources.snapshot import decode_source
 
 
@@ -31,10 +34,15 @@ def read_baseline(path: Path) -> Baseline:
 def _from_report(report: Any, path: Path) -> Baseline:
     if report["format"] > FORMAT:
         raise InputError(f"the baseline {path} has format {report['format']}, which needs a newer FlawDash")
+    findings, suppressed, raw = (
+        msgspec.convert(listed, tuple[Finding, ...])
+        for listed in (report["findings"], report.get("suppressed", ()), report.get("raw", ()))
+    )
     return Baseline(
-        msgspec.convert(report["findings"], tuple[Known, ...]),
-        msgspec.convert(report.get("suppressed", ()), tuple[Known, ...]),
+        tuple(with_all_entry_points(findings, raw)),
+        suppressed,
         frozenset(skip["path"] for skip in report["files"]["skipped"]),
+        frozenset((gap["path"], gap.get("digest", "")) for gap in report["files"].get("unread", ())),
     )
 
 
@@ -42,22 +50,35 @@ def _from_sarif(sarif: Any) -> Baseline:
     run = sarif["runs"][0]
     if run["tool"]["driver"]["name"] != "FlawDash":
         raise LookupError
-    active: list[Known] = []
-    suppressed: list[Known] = []
-    for result in run["results"]:
+    properties = run.get("properties", {})
+    folder = properties.get("folder", "")
+    active: list[Finding] = []
+    suppressed: list[Finding] = []
+    for result in (*run["results"], *properties.get("setAside", ())):
         if result.get("kind") != "review":
             inline = any(entry["kind"] == "inSource" for entry in result.get("suppressions", ()))
-            properties = result["properties"]
-            known = {
-                "fingerprint": result["partialFingerprints"][FINGERPRINT_KEY],
-                "family": properties["family"],
-                "body_hash": properties["bodyHash"],
-                "sink_hash": properties["sinkHash"],
-            }
-            (suppressed if inline else active).append(msgspec.convert(known, Known))
+            (suppressed if inline else active).append(_finding(result, folder))
     skipped = frozenset(
-        unquote(notice["locations"][0]["physicalLocation"]["artifactLocation"]["uri"])
+        _path(notice["locations"][0], folder)
         for notice in run["invocations"][0]["toolExecutionNotifications"]
         if notice["message"]["text"].startswith(SKIP_NOTICE)
     )
-    return Baseline(tuple(active), tuple(suppressed), skipped)
+    return Baseline(tuple(active), tuple(suppressed), skipped, frozenset(properties.get("unread", {}).items()))
+
+
+def _finding(result: Any, folder: str) -> Finding:
+    location, properties = result["locations"][0], result["properties"]
+    fields = {
+        "fingerprint": result["partialFingerprints"][FINGERPRINT_KEY],
+        "path": _path(location, folder),
+        "line": location["physicalLocation"]["region"]["startLine"],
+        "symbol": location["logicalLocations"][0]["fullyQualifiedName"],
+        "cwe": parse_cwe(result["ruleId"]),
+        "message": result["message"]["text"],
+    }
+    stated = {field: properties[key] for key, field in PROPERTIES.items() if key in properties}
+    return msgspec.convert(fields | stated, Finding)
+
+
+def _path(location: Any, folder: str) -> str:
+    return unquote(location["physicalLocation"]["artifactLocation"]["uri"]).removeprefix(folder)

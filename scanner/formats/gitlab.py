@@ -1,22 +1,25 @@
 """GitLab's SAST report, schema 15.0.7."""
 
 import re
+from collections.abc import Collection
 from datetime import UTC, datetime
 
 from scanner import __version__
 from scanner.formats.report import json_text
+from scanner.formats.repository_paths import from_root
 from scanner.model.cwe import cwe_url, name_of
 from scanner.model.findings import Finding
 from scanner.model.results import ScanResult
 
 MAX_NAME = 255
+MAX_DESCRIPTION = 1_048_576
 MAX_SOLUTION = 7_000
 
 _TOOL = {"id": "flawdash", "name": "FlawDash", "version": __version__, "vendor": {"name": "FlawDash"}}
 _PUNCTUATION = re.compile(r"[\\`*_\[\]<>()!#|~&@$:{}]")
 
 
-def to_gitlab(result: ScanResult, started: datetime, ended: datetime) -> str:
+def to_gitlab(result: ScanResult, started: datetime, ended: datetime, dismissed: Collection[str] = ()) -> str:
     scan = {
         "type": "sast",
         "analyzer": _TOOL,
@@ -25,21 +28,26 @@ def to_gitlab(result: ScanResult, started: datetime, ended: datetime) -> str:
         "end_time": _time(ended),
         "status": "success" if result.complete else "failure",
     }
-    return json_text({"version": "15.0.7", "scan": scan, "vulnerabilities": [_entry(f) for f in result.findings]})
+    entries = [_entry(from_root(f, result.folder)) for f in result.findings if f.fingerprint not in dismissed]
+    return json_text({"version": "15.0.7", "scan": scan, "vulnerabilities": entries})
 
 
 def _entry(finding: Finding) -> dict[str, object]:
     flow = [f"1. {_as_text(f'{step.path}:{step.line}: {step.note}')}" for step in finding.evidence]
     paragraphs = [_as_text(finding.message), _as_text(finding.risk), "\n".join(flow)]
     cwe = finding.cwe
+    place = {"file": finding.path, "start_line": finding.line}
+    # Without a signature GitLab knows a finding by its line, and reports it anew whenever that shifts.
+    signatures = [{"algorithm": "hash", "value": finding.fingerprint}]
     return {
         "id": finding.fingerprint,
         "name": name_of(cwe)[:MAX_NAME],
-        "description": "\n\n".join(filter(None, paragraphs)),
+        "description": "\n\n".join(filter(None, paragraphs))[:MAX_DESCRIPTION],
         "severity": finding.severity.capitalize(),
         "solution": _as_text(finding.fix)[:MAX_SOLUTION],
         "identifiers": [{"type": "cwe", "name": f"CWE-{cwe}", "value": str(cwe), "url": cwe_url(cwe)}],
-        "location": {"file": finding.path, "start_line": finding.line, "method": finding.symbol},
+        "location": place | {"method": finding.symbol},
+        "tracking": {"type": "source", "items": [place | {"end_line": finding.line, "signatures": signatures}]},
     }
 
 

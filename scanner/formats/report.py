@@ -54,8 +54,9 @@ def _gate(gate: Gate) -> dict[str, object]:
     lists = {name: getattr(gate, name) for name in ("new", "failing", "dismissed", "newly_suppressed")}
     return {
         "fail_on": gate.fail_on,
-        "passed": not gate.failing,
+        "passed": gate.passed,
         **{name: [finding.fingerprint for finding in findings] for name, findings in lists.items()},
+        "worse": gate.worse,
         "newly_skipped": [skip.path for skip in gate.newly_skipped],
     }
 

@@ -35,7 +35,7 @@ class _Page:
 
     def lines(self, result: ScanResult, gate: Gate) -> Iterator[str]:
         for finding in gate.new:
-            yield from self.finding(finding)
+            yield from self.finding(finding, gate.worse.get(finding.fingerprint, ""))
         newly_suppressed = set(gate.newly_suppressed)
         yield from self.listing("Contested, for review", [_brief(f, f.dispute) for f in result.contested])
         yield from self.listing("Dismissed in the dashboard", [_brief(f, f.message) for f in gate.dismissed])
@@ -52,7 +52,7 @@ class _Page:
         yield from self.listing("No verdict", unjudged)
         yield from self.summary(result, gate)
 
-    def finding(self, finding: Finding) -> Iterator[str]:
+    def finding(self, finding: Finding, worse: str) -> Iterator[str]:
         steps = list(finding.evidence)
         if not any((step.path, step.line) == (finding.path, finding.line) for step in steps):
             steps.append(Evidence(finding.path, finding.line, "", "sink", finding.code))
@@ -72,7 +72,7 @@ class _Page:
             reach = f"{', '.join(finding.entry_points[:3])}, {_REACH[finding.reachability]}"
         votes = "{} of {} ballots".format(*finding.votes) if finding.votes else ""
         notes = {"reached": reach, "disputed": finding.dispute, "vote": votes, "risk": finding.risk, "fix": finding.fix}
-        for name, text in notes.items():
+        for name, text in {"worse": worse, **notes}.items():
             lead = f"{margin} = {name}: "
             yield from wrap(printable_line(text), WIDTH, initial_indent=lead, subsequent_indent=" " * len(lead))
         yield ""
@@ -107,7 +107,10 @@ class _Page:
 
 def closing_lines(result: ScanResult, gate: Gate) -> Iterator[str]:
     """For a build's log, when the report itself goes to a file or to another program."""
-    yield from (f"New: {_brief(finding, finding.message)}" for finding in gate.failing)
+    for finding in gate.failing:
+        how = gate.worse.get(finding.fingerprint)
+        label = "Worse" if how else "New" if gate.has_baseline else "Found"
+        yield f"{label}: {_brief(finding, how or finding.message)}"
     yield from (f"Newly suppressed: {_brief(finding, finding.suppression)}" for finding in gate.newly_suppressed)
     yield from (f"Newly skipped: {skip}" for skip in _skips(gate.newly_skipped))
     yield summary_line(result, gate)

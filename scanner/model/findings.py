@@ -19,6 +19,8 @@ StepRole = Literal["source", "flow", "sanitiser", "guard", "sink"]
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 CONFIDENCES: tuple[Confidence, ...] = get_args(Confidence)
 FAMILIES: tuple[Family, ...] = get_args(Family)
+REACHABILITIES: tuple[Reachability, ...] = get_args(Reachability)  # the widest first
+MAX_ENTRY_POINTS = 10
 
 
 def severity_rank(severity: Severity) -> int:
@@ -57,6 +59,20 @@ class Evidence(Struct, frozen=True):
     code: str = ""  # secrets masked
 
 
+class Exposure(Struct, frozen=True, order=True, omit_defaults=True):
+    """One way to a finding, and hashes of the code that defends it, names and layout aside."""
+
+    route: str = ""  # "GET /search"; empty if none is known
+    handler: str = ""
+    authentication: tuple[str, ...] = ()
+    authorization: tuple[str, ...] = ()
+    sanitisers: tuple[str, ...] = ()  # the calls that the value passes through, and the conditions before the sink
+
+    @property
+    def is_open(self) -> bool:
+        return bool(self.route) and not (self.authentication or self.authorization)
+
+
 class Finding(Struct, frozen=True, kw_only=True):
     fingerprint: str
     path: str
@@ -74,6 +90,7 @@ class Finding(Struct, frozen=True, kw_only=True):
     fix: str = ""
     reachability: Reachability = "unknown"
     entry_points: tuple[str, ...] = ()  # "GET /search"
+    exposures: tuple[Exposure, ...] = ()  # of every flow to it; none in a report of version 0.1
     body_hash: str = ""  # of the enclosing symbol, names and layout aside
     sink_hash: str = ""  # of the sink's statement, names and layout aside
     flow_hash: str = ""  # of the source, sink, sanitisers and guards, names and layout aside

@@ -87,6 +87,7 @@ class ScanResult(Struct, frozen=True, kw_only=True):
     contested: tuple[Finding, ...] = ()
     suppressed: tuple[Finding, ...] = ()
     hidden: tuple[Finding, ...] = ()  # of less confidence than was asked for, and in none of the lists above
+    folder: str = ""  # where the scanned tree lies in its repository: "" or "services/shop/"
     scanned: tuple[str, ...] = ()
     skipped: tuple[Skip, ...] = ()
     partly_parsed: tuple[Skip, ...] = ()  # scanned as far as they parse

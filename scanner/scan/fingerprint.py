@@ -7,12 +7,13 @@ from pathlib import PurePosixPath
 from scanner.context.anchor import anchors_of
 from scanner.dataflow.defences import Defence, defences_of, defences_on
 from scanner.model import ir
-from scanner.model.findings import Claim, Family
+from scanner.model.findings import Claim, Exposure, Family
 from scanner.model.hashing import digest
-from scanner.program.routes.route import ACCESS_KINDS, Guard, Route
+from scanner.program.routes.route import ACCESS_KINDS, Guard, GuardKind, Route
 from scanner.program.symbols import Program
 
 VERSION = 1
+_DEFENCE_HASH_CHARACTERS = 12
 _BLOCKS = (ir.Stmt, ir.Catch)
 _NAMING_FIELDS = {ir.Name: "id", ir.Attribute: "name", ir.Parameter: "name", ir.Catch: "name", ir.Nested: "key"}
 _STRING_METHODS = frozenset({
@@ -27,7 +28,8 @@ class Hasher:
         self._program = program
         self._symbols: dict[str, dict[str, tuple[ir.Unit, ...]]] = {}
         self._shapes: dict[ir.UnitId, _UnitShape] = {}
-        self._guards: dict[Guard, str] = {}
+        self._guards: dict[Guard, tuple[str, tuple[str, ...]]] = {}
+        self._flows: dict[tuple[ir.Site, ...], list[Defence]] = {}
 
     def fingerprint(self, site: ir.Site, family: Family, ordinal: int) -> str:
         """`ordinal` tells apart the findings of one family in one statement."""
@@ -47,11 +49,26 @@ class Hasher:
     def flow_hash(self, claim: Claim, routes: Sequence[Route]) -> str:
         """`routes` lead to the flow. Only a guard that is on all of them protects it."""
         steps = {(step.role, self.sink_hash(step.site)) for step in claim.steps if step.role not in ("flow", "sink")}
-        sites = (*(step.site for step in claim.steps), claim.site)
-        defences = defences_on(self._program, (site._replace(row=self.statement_row(site)) for site in sites))
-        guards = [{self._guard_hash(g) for g in route.protections if g.kind in ACCESS_KINDS} for route in routes]
+        defences = self._defences(claim)
+        guards = [{self._guard_hashes(g)[0] for g in route.protections if g.kind in ACCESS_KINDS} for route in routes]
         guarded, shared = bool(guards) and all(guards), sorted(set.intersection(*guards)) if guards else []
         return digest(self.sink_hash(claim.site), sorted(steps), self._hashes(defences), guarded, shared)
+
+    def exposures(self, claim: Claim, routes: Sequence[Route]) -> tuple[Exposure, ...]:
+        """One for each of the `routes` that lead to the flow."""
+        sink = self._shape(claim.site.unit_id).outermost_callee(claim.site.row)
+        sanitisers = self._parts_of(d for d in self._defences(claim) if self._shape(d.unit_id).may_defend(d.code, sink))
+        exposures = {
+            Exposure(
+                route.label,
+                self._program.unit(route.handler).symbol,
+                self._guarding(route, "authentication"),
+                self._guarding(route, "authorization", "ownership"),
+                sanitisers,
+            )
+            for route in routes
+        }
+        return tuple(sorted(exposures)) or (Exposure(sanitisers=sanitisers),)
 
     def body_hash(self, path: str, symbol: str) -> str:
         if path not in self._symbols:
@@ -59,10 +76,28 @@ class Hasher:
         units = self._symbols[path].get(symbol, ())
         return digest([self._shape(ir.UnitId(path, unit.key)).body_hash for unit in units])
 
-    def _guard_hash(self, guard: Guard) -> str:
+    def _defences(self, claim: Claim) -> list[Defence]:
+        sites = (*(step.site for step in claim.steps), claim.site)
+        if sites not in self._flows:
+            statements = (site._replace(row=self.statement_row(site)) for site in sites)
+            self._flows[sites] = defences_on(self._program, statements)
+        return self._flows[sites]
+
+    def _guard_hashes(self, guard: Guard) -> tuple[str, tuple[str, ...]]:
+        """Of the whole guard, and of its parts."""
         if guard not in self._guards:
-            self._guards[guard] = digest(self._hashes(defences_of(self._program, guard)) or guard.kind)
+            code = defences_of(self._program, guard)
+            self._guards[guard] = digest(self._hashes(code) or guard.kind), self._parts_of(code) or (guard.kind,)
         return self._guards[guard]
+
+    def _guarding(self, route: Route, *kinds: GuardKind) -> tuple[str, ...]:
+        guards = (guard for guard in route.protections if guard.kind in kinds)
+        return tuple(sorted({part for g in guards for part in self._guard_hashes(g)[1]}))
+
+    def _parts_of(self, defences: Iterable[Defence]) -> tuple[str, ...]:
+        """Each test of a condition is hashed alone, so that a condition that gains one loses none."""
+        hashes = self._hashes(Defence(unit_id, test) for unit_id, code in defences for test in _tests(code))
+        return tuple(each[:_DEFENCE_HASH_CHARACTERS] for each in hashes)
 
     def _hashes(self, defences: Iterable[Defence]) -> list[str]:
         return sorted({self._shape(unit_id).blind_defence(code) for unit_id, code in defences})
@@ -100,10 +135,22 @@ class _UnitShape:
         def spell(node: ir.Node, name: str) -> str:
             if not isinstance(node, ir.Attribute) or id(node) not in methods or name in _STRING_METHODS:
                 return self._blinded(node, name)
-            owner = (ir.dotted_name(node) or "").partition(".")[0]
-            return self._blinded(node, name) if owner in self._module_names else ""
+            return self._blinded(node, name) if self._of_module(node) else ""
 
         return digest(list(_tokens(code, spell)))
+
+    def outermost_callee(self, row: int) -> ir.Expr | None:
+        head = self.head_at(row)[1]
+        value = head.value if isinstance(head, ir.Assign | ir.Evaluate | ir.Return) else None
+        return value.callee if isinstance(value, ir.Call) else None
+
+    def may_defend(self, code: ir.Node | tuple[ir.Node, ...], sink: ir.Expr | None) -> bool:
+        """Not the sink, nor a method that reads the source or runs the sink, as `args.get` and `cursor.execute` do."""
+        if not isinstance(code, ir.Call) or id(code) in self._conditions:
+            return True
+        callee = code.callee
+        is_method = isinstance(callee, ir.Attribute) and not (callee.name in _STRING_METHODS or self._of_module(callee))
+        return not is_method and callee != sink
 
     def named_statement(self, row: int) -> tuple[str, int]:
         """The statement's hash, and how many equal statements come before it."""
@@ -117,6 +164,13 @@ class _UnitShape:
     def head_at(self, row: int) -> tuple[int, object]:
         """The statement around `row` without its inner blocks, and its first row. Failing that, the row's text."""
         return self._heads_by_row.get(row) or (row, "".join(self.unit.text[row].split()))
+
+    def _of_module(self, attribute: ir.Attribute) -> bool:
+        return (ir.dotted_name(attribute) or "").partition(".")[0] in self._module_names
+
+    @cached_property
+    def _conditions(self) -> frozenset[int]:
+        return frozenset(id(node.test) for node in ir.walk(self.unit.body) if isinstance(node, ir.If | ir.Conditional))
 
     @cached_property
     def _heads(self) -> list[tuple[int, object]]:
@@ -180,6 +234,16 @@ class _UnitShape:
                 targets += (target for target, _ in node.loops)
         bound = tuple(target for target in targets if not isinstance(target, ir.Attribute | ir.Index))
         return frozenset(names | {node.id for node in ir.walk(bound) if isinstance(node, ir.Name)})
+
+
+def _tests(code: ir.Node | tuple[ir.Node, ...]) -> Iterator[ir.Node | tuple[ir.Node, ...]]:
+    pending = [code]
+    while pending:
+        part = pending.pop()
+        if isinstance(part, ir.Binary) and part.op in ("and", "or"):
+            pending += (part.left, part.right)
+        else:
+            yield part
 
 
 def _parts(root: object, whole: bool = False) -> Iterator[object]:

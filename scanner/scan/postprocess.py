@@ -9,14 +9,13 @@ from msgspec.structs import replace
 from scanner.context.workspace import Workspace
 from scanner.judges.opinions import beside_analysis
 from scanner.model.cwe import family_of
-from scanner.model.findings import Claim, Confidence, Evidence, Finding, Step, confidence_rank
+from scanner.model.findings import MAX_ENTRY_POINTS, Claim, Confidence, Evidence, Finding, Step, confidence_rank
 from scanner.model.ir import Site
 from scanner.model.results import ChunkResult, Tallied
 from scanner.scan.fingerprint import Hasher
 from scanner.scan.rank import deduplicated, entry_points, ranked, reachability
 from scanner.secrets import mask_lines, mask_literals
 
-MAX_ENTRY_POINTS = 10
 MAX_CODE_CHARACTERS = 500
 
 
@@ -94,6 +93,7 @@ class _Locator:
             fix=claim.fix,
             reachability=reach,
             entry_points=tuple(dict.fromkeys(route.label for route in routes))[:MAX_ENTRY_POINTS],
+            exposures=self._hasher.exposures(claim, routes),
             body_hash=self._hasher.body_hash(site.path, symbol),
             sink_hash=self._hasher.sink_hash(site),
             flow_hash=self._hasher.flow_hash(claim, routes),

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 
+from msgspec.structs import replace
+
 from scanner.languages import LANGUAGES
-from scanner.model.findings import Claim, Finding, Reachability, confidence_rank, severity_rank
+from scanner.model.findings import REACHABILITIES, Claim, Finding, Reachability, confidence_rank, severity_rank
 from scanner.program.reach import Reach
 from scanner.program.routes.route import Route
 from scanner.program.symbols import Program
-
-_NEAREST_FIRST: tuple[Reachability, ...] = ("public", "guarded", "unknown", "test")
 
 
 def entry_points(program: Program, claim: Claim) -> list[Route]:
@@ -35,11 +35,14 @@ def ranked(findings: Iterable[Finding]) -> tuple[Finding, ...]:
 
 
 def deduplicated(findings: Iterable[Finding]) -> tuple[Finding, ...]:
-    """One finding for each line and CWE, whichever chunks showed it: the one that ranks highest."""
-    best: dict[tuple[str, int, int], Finding] = {}
+    """One finding for each line and CWE: the one that ranks highest, with the exposures of them all."""
+    alike: dict[tuple[str, int, int], list[Finding]] = {}
     for finding in ranked(findings):
-        best.setdefault((finding.path, finding.line, finding.cwe), finding)
-    return tuple(best.values())
+        alike.setdefault((finding.path, finding.line, finding.cwe), []).append(finding)
+    return tuple(
+        replace(flows[0], exposures=tuple(sorted({exposure for flow in flows for exposure in flow.exposures})))
+        for flows in alike.values()
+    )
 
 
 def _rank(finding: Finding) -> tuple[object, ...]:
@@ -47,7 +50,7 @@ def _rank(finding: Finding) -> tuple[object, ...]:
         finding.reachability == "test",
         -severity_rank(finding.severity),
         -confidence_rank(finding.confidence),
-        _NEAREST_FIRST.index(finding.reachability),
+        REACHABILITIES.index(finding.reachability),
         finding.path,
         finding.line,
         finding.cwe,

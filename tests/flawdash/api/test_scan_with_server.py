@@ -31,7 +31,7 @@ def api(api_as, live_server, monkeypatch):
 def scan(api, shop, live_server, capsys):
     def run(*options, path=shop):
         words = ["scan", str(path), "--no-cache", "--jobs", "1", "--format", "json", "--server", live_server.url]
-        code = main([*words, "--fail-on", "high", *options])
+        code = main([*words, "--fail-on", "high", "--ref", "main", *options])
         run.output, run.errors = capsys.readouterr()
         return code
 

@@ -51,7 +51,7 @@ def test_sarif_validates_against_the_schema(result, everything):
 
 def test_sarif_carries_cwes_flows_fingerprints_and_suppressions(everything, injection):
     [run] = json.loads(sarif.to_sarif(everything, {"odd": "a false positive"}))["runs"]
-    plain, odd, quiet, unsure = run["results"]
+    [plain], (odd, quiet, unsure) = run["results"], run["properties"]["setAside"]
     assert "external/cwe/cwe-89" in run["tool"]["driver"]["rules"][plain["ruleIndex"]]["properties"]["tags"]
     assert plain["partialFingerprints"] == {"flawdash/v1": injection.fingerprint}
     steps = [step["location"]["physicalLocation"] for step in plain["codeFlows"][0]["threadFlows"][0]["locations"]]

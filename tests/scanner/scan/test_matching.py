@@ -1,8 +1,8 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from flawdash.findings.matching import match
 from scanner.model.findings import Finding
+from scanner.scan.matching import match
 
 few = st.sampled_from("ab")
 findings = st.lists(

@@ -1,16 +1,18 @@
 """Which finding of one scan is which finding of another. Matches are one to one, the surest first."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from scanner.model.findings import Finding
+from scanner.model.results import SymbolState
 
 Place = tuple[str, str]  # path and symbol
 
 
 class _Rule(NamedTuple):
-    key: Callable[[Finding], Hashable]
+    key: Callable[[Finding], tuple[Hashable, ...]]  # a finding that lacks the last part is not matched by it
     moved: bool = False  # holds only if the earlier finding's place is gone, since otherwise this is a copy
     loose: bool = False  # holds only between equally many findings, and never revives a closed one
 
@@ -21,12 +23,13 @@ def _words(finding: Finding) -> tuple[str, ...]:
 
 _RULES = (
     # Equal statements in one symbol differ only by their ordinal, which shifts when one is removed: flows go first.
-    _Rule(lambda f: (f.fingerprint, f.flow_hash, _words(f))),
-    _Rule(lambda f: (f.path, f.symbol, f.family, f.flow_hash, _words(f))),
+    _Rule(lambda f: (f.fingerprint, _words(f), f.flow_hash)),
+    _Rule(lambda f: (f.path, f.symbol, f.family, _words(f), f.flow_hash)),
     _Rule(lambda f: (f.fingerprint, f.flow_hash)),
     _Rule(lambda f: (f.path, f.symbol, f.family, f.flow_hash)),
-    _Rule(lambda f: f.fingerprint),
+    _Rule(lambda f: (f.fingerprint,)),
     _Rule(lambda f: (f.path, f.symbol, f.family, f.sink_hash)),
+    _Rule(lambda f: (f.path, f.symbol, f.cwe, f.code)),  # another version of the scanner hashed the same line
     # The file was renamed, or the symbol, or both.
     _Rule(lambda f: (f.path.rpartition("/")[2], f.symbol, f.family, f.body_hash, f.sink_hash), moved=True),
     _Rule(lambda f: (f.symbol, f.family, f.body_hash, f.sink_hash), moved=True),
@@ -35,9 +38,10 @@ _RULES = (
     # One of them was renamed, and the body was edited away from the flow.
     _Rule(lambda f: (f.symbol, f.family, f.flow_hash), moved=True, loose=True),
     _Rule(lambda f: (f.path, f.family, f.flow_hash), moved=True, loose=True),
-    _Rule(lambda f: (f.family, f.flow_hash, _words(f)), moved=True, loose=True),  # both, with the flow's own words
+    _Rule(lambda f: (f.family, _words(f), f.flow_hash), moved=True, loose=True),  # both, with the flow's own words
     # The sink was rewritten and is still flawed.
     _Rule(lambda f: (f.path, f.symbol, f.cwe), loose=True),
+    _Rule(lambda f: (f.path, f.symbol, f.cwe, f.line), loose=True),
 )
 
 
@@ -53,15 +57,23 @@ def match(
     live = [index for index in range(len(before)) if index not in closed]
     for candidates, rules in ((live, _RULES), (list(closed), [rule for rule in _RULES if not rule.loose])):
         for rule in rules:
+            if len(pairs) == len(after):
+                break
             taken = set(pairs.values())
             free = [i for i in candidates if i not in taken and (not rule.moved or is_gone(place_of(before[i])))]
-            if not free or len(pairs) == len(after):
+            if not free:
                 continue
             earlier = _buckets(before, free, rule)
             for key, later in _buckets(after, [i for i in range(len(after)) if i not in pairs], rule).items():
                 if not rule.loose or len(later) == len(earlier[key]):
                     pairs.update(zip(later, earlier[key], strict=False))
     return pairs
+
+
+def gone_from(states: Callable[[], Iterable[SymbolState]]) -> Callable[[Place], bool]:
+    """`is_gone` for a scan. Few scans ask, so its `states` are worked out only then."""
+    places = cache(lambda: {(state.path, state.symbol) for state in states()})
+    return lambda place: place not in places()
 
 
 def place_of(finding: Finding) -> Place:
@@ -72,5 +84,6 @@ def _buckets(findings: Sequence[Finding], indexes: list[int], rule: _Rule) -> de
     """Findings that a rule cannot tell apart are paired in the order of the file."""
     buckets: defaultdict[Hashable, list[int]] = defaultdict(list)
     for index in sorted(indexes, key=lambda i: (findings[i].path, findings[i].line, findings[i].cwe)):
-        buckets[rule.key(findings[index])].append(index)
+        if (key := rule.key(findings[index]))[-1]:
+            buckets[key].append(index)
     return buckets

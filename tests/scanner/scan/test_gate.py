@@ -1,0 +1,76 @@
+"""What counts as new against a baseline of either format."""
+
+from functools import cache
+
+import pytest
+from msgspec.structs import replace
+
+from scanner.formats.baseline import read_baseline
+from scanner.formats.report import to_json
+from scanner.formats.sarif import to_sarif
+from scanner.model.results import Skip
+from scanner.scan.gate import Baseline, apply_gate
+from tests.support.gate_cases import APP, NOT_WORSE, WORSE, changed
+from tests.support.shop import scan_of
+
+
+@cache
+def scanned(*files):
+    return scan_of(dict(files))
+
+
+@pytest.fixture(params=[to_json, to_sarif])
+def baseline_of(request, tmp_path):
+    def written(result):
+        (tmp_path / "baseline").write_text(request.param(result))
+        return read_baseline(tmp_path / "baseline")
+
+    return written
+
+
+@pytest.mark.parametrize("case", WORSE)
+def test_a_known_finding_counts_again_when_it_gets_worse_and_not_on_the_way_back(baseline_of, case):
+    before, after, how = WORSE[case]
+    before, after = scanned(*before.items()), scanned(*after.items())
+    gate = apply_gate(after, "high", baseline_of(before))
+    assert [how in gate.worse[finding.fingerprint] for finding in gate.failing] == [True]
+    assert bool(apply_gate(before, "low", baseline_of(after)).new) == ("changed" in case)
+
+
+@pytest.mark.parametrize("case", NOT_WORSE)
+def test_an_edit_that_makes_nothing_worse_passes(baseline_of, case):
+    after = scanned(*changed(*NOT_WORSE[case]).items())
+    assert after.findings
+    assert apply_gate(after, "low", baseline_of(scanned(*APP.items()))).new == ()
+
+
+def test_a_rise_in_confidence_counts_only_into_the_gated_range():
+    result = scanned(*APP.items())
+
+    def counts(was, now, least):
+        known, found = ((replace(result.findings[0], confidence=level),) for level in (was, now))
+        return bool(apply_gate(replace(result, findings=found), "low", Baseline(known), confidence=least).new)
+
+    assert counts("low", "medium", "medium")
+    assert counts("medium", "high", "high")
+    assert not counts("medium", "high", "medium")
+    assert not counts("high", "medium", "medium")
+
+
+def test_unread_source_counts_unless_the_baseline_has_the_same_file(baseline_of):
+    old, lost = Skip("a.rs", "unread", "one"), Skip("lib", "empty submodule")
+    result = replace(scanned(*APP.items()), folder="api/", unread=(old,))
+    assert apply_gate(result, "high", baseline_of(result)).passed
+    later = replace(result, unread=(replace(old, digest="two"), lost))
+    gate = apply_gate(later, "high", baseline_of(replace(result, unread=(old, lost))))
+    assert (gate.unread, gate.passed) == (later.unread, False)
+
+
+def test_a_baseline_knows_what_was_suppressed_or_dismissed(tmp_path):
+    result = scanned(*APP.items())
+    quiet = replace(result, findings=(), suppressed=(replace(result.findings[0], suppression="checked"),))
+    (tmp_path / "quiet").write_text(to_sarif(quiet))
+    assert apply_gate(quiet, "low", read_baseline(tmp_path / "quiet")).newly_suppressed == ()
+    assert apply_gate(result, "low", read_baseline(tmp_path / "quiet")).new == result.findings
+    (tmp_path / "dismissed").write_text(to_sarif(result, {f.fingerprint: "no" for f in result.findings}))
+    assert apply_gate(result, "low", read_baseline(tmp_path / "dismissed")).passed
