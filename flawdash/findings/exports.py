@@ -11,7 +11,7 @@ from flawdash.accounts.access import visible
 from flawdash.findings.filters import FindingFilter, Row
 from flawdash.findings.models import Kind, ScanTally, State
 from flawdash.findings.queries import dismissal
-from scanner.formats.csv import COLUMNS, csv_table
+from scanner.formats.csv import COLUMNS, LATER_COLUMNS, csv_table
 from scanner.formats.gitlab import to_gitlab
 from scanner.formats.sarif import to_sarif
 from scanner.model.results import ScanResult
@@ -93,10 +93,11 @@ def _csv(selection: FindingFilter) -> str:
             finding.owner or "",
             finding.stability,
             finding.pk,
+            *(getattr(occurrence.reported, column) for column in LATER_COLUMNS),
         ]
         for finding, occurrence in selection.all_rows()
     )
-    return csv_table((*COLUMNS, *_TRIAGE_COLUMNS), rows)
+    return csv_table((*COLUMNS, *_TRIAGE_COLUMNS, *LATER_COLUMNS), rows)
 
 
 FORMATS = {

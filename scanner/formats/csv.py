@@ -8,6 +8,7 @@ from scanner.model.findings import Finding
 
 BYTE_ORDER_MARK = "\ufeff"  # without it, Excel reads UTF-8 as the local code page
 COLUMNS = ("severity", "family", "cwe", "path", "line", "symbol", "message", "reachability", "fix", "fingerprint")
+LATER_COLUMNS = ("confidence",)  # they come last in every table, since some readers count columns
 _FORMULA_STARTS = tuple("=+-@＝＋－＠")
 
 
@@ -27,4 +28,5 @@ def csv_table(header: Sequence[str], rows: Iterable[Iterable[object]]) -> str:
 
 
 def to_csv(findings: Iterable[Finding]) -> str:
-    return csv_table(COLUMNS, ([getattr(finding, column) for column in COLUMNS] for finding in findings))
+    columns = (*COLUMNS, *LATER_COLUMNS)
+    return csv_table(columns, ([getattr(finding, column) for column in columns] for finding in findings))

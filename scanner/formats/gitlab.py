@@ -45,6 +45,8 @@ def _entry(finding: Finding) -> dict[str, object]:
         "description": "\n\n".join(filter(None, paragraphs))[:MAX_DESCRIPTION],
         "severity": finding.severity.capitalize(),
         "solution": _as_text(finding.fix)[:MAX_SOLUTION],
+        # The schema has no key of its own for it.
+        "details": {"confidence": {"type": "text", "name": "Confidence", "value": finding.confidence}},
         "identifiers": [{"type": "cwe", "name": f"CWE-{cwe}", "value": str(cwe), "url": cwe_url(cwe)}],
         "location": place | {"method": finding.symbol},
         "tracking": {"type": "source", "items": [place | {"end_line": finding.line, "signatures": signatures}]},

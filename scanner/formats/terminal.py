@@ -60,7 +60,7 @@ class _Page:
         label = self.paint(f"{finding.severity}[CWE-{finding.cwe}]", finding.severity)
         yield f"{label} {self.paint(finding.message or name_of(finding.cwe), 'title')}"
         place = printable_line(f"{finding.path}:{finding.line} in {finding.symbol}")
-        yield f"{self.paint(f'{margin}-->', 'frame')} {place}"
+        yield f"{self.paint(f'{margin}-->', 'frame')} {place} ({finding.confidence} confidence)"
         shown_path = finding.path
         for (path, line), same_line in groupby(steps, key=lambda step: (step.path, step.line)):
             if path != shown_path:
@@ -129,6 +129,8 @@ def summary_line(result: ScanResult, gate: Gate) -> str:
     for word, findings in (("contested", result.contested), ("suppressed", result.suppressed)):
         if findings:
             parts.append(f"{len(findings):,} {word}")
+    if result.hidden:
+        parts.append(f"{len(result.hidden):,} less certain (see --confidence low)")
     return f"{', '.join(parts)}; {counted(len(result.scanned), 'file')} scanned, {len(result.skipped):,} skipped."
 
 
