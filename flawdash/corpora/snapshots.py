@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Iterator, Sequence
 from datetime import datetime
+from functools import cache
 
 from django.db import transaction
 from django.utils import timezone
@@ -10,10 +11,11 @@ from django.utils import timezone
 from flawdash.corpora.models import Content, Corpus, Snapshot, SnapshotFile
 from flawdash.site import limits
 from flawdash.site.storable import storable
+from scanner.context.conceal import conceal_file
 from scanner.model.errors import InputError
 from scanner.model.hashing import digest
 from scanner.model.results import Skip
-from scanner.scan.inputs import snapshot_of
+from scanner.scan.inputs import load_rules, snapshot_of
 from scanner.sources import snapshot as source
 
 _ROWS_PER_QUERY = 200
@@ -64,11 +66,17 @@ def latest_snapshot(corpus: Corpus, ref: str = "") -> Snapshot | None:
     return corpus.snapshots.filter(ref=ref or corpus.default_ref).order_by("-taken_at", "-pk").first()
 
 
-def file_text(snapshot: Snapshot, path: str) -> str | None:
-    """One file's text, with its secrets not yet masked."""
-    wanted = snapshot.files.filter(path=storable(path)).values("digest")
-    content = Content.objects.filter(corpus_id=snapshot.corpus_id, digest__in=wanted).first()
-    return None if content is None else source.decode_source(zlib.decompress(content.compressed))
+def masked_texts(snapshot: Snapshot | None, paths: Sequence[str]) -> dict[str, str]:
+    """Those of the files that the snapshot has, as any page may show them."""
+    if snapshot is None:
+        return {}
+    digests = dict(snapshot.files.order_by("path").values_list("path", "digest"))
+
+    @cache
+    def read(path: str) -> str:
+        return "".join(source.decode_source(data) for _, data in _contents(snapshot.corpus_id, [digests[path]]))
+
+    return {path: conceal_file(path, digests, read, load_rules()) for path in paths if path in digests}
 
 
 def _contents(corpus_id: int, digests: list[str]) -> Iterator[tuple[str, bytes]]:

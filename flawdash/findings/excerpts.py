@@ -5,13 +5,11 @@ from collections.abc import Sequence
 from django.utils.safestring import SafeString
 from msgspec import Struct
 
-from flawdash.corpora.snapshots import file_text
+from flawdash.corpora.snapshots import masked_texts
 from flawdash.findings.models import Occurrence
 from flawdash.ui.highlight import highlight_lines
-from scanner.context.conceal import conceal_file
 from scanner.model.findings import Evidence, Finding
-from scanner.scan.inputs import load_rules
-from scanner.secrets import mask_literals, mask_text
+from scanner.secrets import mask_literals
 
 LINES_AROUND = 4
 LINES_AROUND_IN_SEVERAL_FILES = 2  # so that the source and the sink still share a screen
@@ -58,13 +56,13 @@ def paths_of(report: Finding) -> list[str]:
 
 
 def excerpts_of(occurrence: Occurrence, paths: Sequence[str], *, whole: bool = False) -> list[Excerpt]:
-    report, snapshot = occurrence.reported, occurrence.scan.snapshot
+    report, texts = occurrence.reported, masked_texts(occurrence.scan.snapshot, paths)
     secrets = _secret_lines(occurrence, paths)
     around = LINES_AROUND if len(paths) == 1 else LINES_AROUND_IN_SEVERAL_FILES
     excerpts = []
     for path in paths:
-        text = file_text(snapshot, path) if snapshot else None
-        html = highlight_lines(_masked(path, text, [n for p, n in secrets if p == path]), path) if text else ()
+        text = texts.get(path)
+        html = highlight_lines(_shown(text, [n for p, n in secrets if p == path]), path) if text else ()
         steps: dict[int, list[Step]] = {}
         for step in steps_of(report):
             if step.evidence.path == path:
@@ -94,14 +92,13 @@ def _window(lines: Sequence[str], line: int, around: int) -> range:
 
 
 def _secret_lines(occurrence: Occurrence, paths: Sequence[str]) -> list[tuple[str, int]]:
-    """Where the scan found secrets, which may not look like any: `login("admin", "hunter2")`."""
+    """Where the scan found secrets. A model may know one that the masking does not."""
     found = occurrence.scan.occurrences.filter(secret_path__in=paths, present=True)
     return [(secret.reported.path, secret.reported.line) for secret in found]
 
 
-def _masked(path: str, text: str, secret_lines: Sequence[int]) -> str:
-    # A finding names one line, and a table of accounts goes on for many.
-    lines = (conceal_file(path, text, load_rules()) if secret_lines else mask_text(text)).removesuffix("\n").split("\n")
+def _shown(text: str, secret_lines: Sequence[int]) -> str:
+    lines = text.removesuffix("\n").split("\n")
     for number in secret_lines:
         if number <= len(lines):
             lines[number - 1] = mask_literals(lines[number - 1])

@@ -13,6 +13,7 @@ from scanner.context.presentation import Presentation
 from scanner.judges.cache import Exchange
 from scanner.model.hashing import digest
 from scanner.model.results import Usage
+from scanner.secrets import mask_text
 
 _BATCH = 200
 
@@ -27,7 +28,7 @@ class StoredVerdicts:
         row = CachedVerdict.objects.filter(corpus_id=self._corpus_id, key=key).first()
         if row is None:
             return None
-        texts = read_texts(self._corpus_id, [row.prompt_hash, row.reply_hash])
+        texts = _stored_texts(self._corpus_id, [row.prompt_hash, row.reply_hash])
         if row.prompt_hash not in texts or row.reply_hash not in texts:
             return None
         return Exchange(
@@ -65,6 +66,11 @@ def store_texts(corpus_id: int, exchanges: Iterable[Exchange]) -> None:
 
 
 def read_texts(corpus_id: int, digests: Sequence[str]) -> dict[str, str]:
+    """To be shown. They are masked again, since the release that stored them may have masked less."""
+    return {key: mask_text(text) for key, text in _stored_texts(corpus_id, digests).items()}
+
+
+def _stored_texts(corpus_id: int, digests: Sequence[str]) -> dict[str, str]:
     rows = Text.objects.filter(corpus_id=corpus_id, digest__in=digests).values_list("digest", "compressed")
     return {key: zlib.decompress(compressed).decode() for key, compressed in rows}
 

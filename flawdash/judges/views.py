@@ -16,7 +16,6 @@ from flawdash.site.storable import storable
 from flawdash.ui.editing import one_save_at_a_time
 from scanner.model.errors import InputError
 from scanner.model.printable import printable
-from scanner.secrets import mask_text
 
 _EXCHANGES_PER_PAGE = 10
 
@@ -74,8 +73,5 @@ def exchanges(request: HttpRequest, judge_run_id: int, presentation: str) -> Htt
         rows = rows.filter(reply_hash=storable(reply))
     page = Paginator(rows, _EXCHANGES_PER_PAGE).get_page(request.GET.get("page"))
     texts = read_texts(run.corpus_id, [text for row in page for text in (row.prompt_hash, row.reply_hash)])
-    shown = [
-        (row, printable(texts.get(row.prompt_hash, "")), printable(mask_text(texts.get(row.reply_hash, ""))))
-        for row in page
-    ]
+    shown = [(row, printable(texts.get(row.prompt_hash, "")), printable(texts.get(row.reply_hash, ""))) for row in page]
     return render(request, "judges/exchanges.html", {"run": run, "page": page, "exchanges": shown})

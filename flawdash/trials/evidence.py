@@ -8,13 +8,13 @@ from django.urls import reverse
 from msgspec import Struct
 
 from flawdash.corpora.models import Snapshot
-from flawdash.corpora.snapshots import file_text
+from flawdash.corpora.snapshots import masked_texts
 from flawdash.trials import names
 from flawdash.trials.distribution import of_tallies
 from flawdash.trials.models import Attribution, Tally, Trial, Verdict
 from flawdash.trials.pins import findings_on, pins_on
 from flawdash.trials.rows import exchanges_of
-from scanner.secrets import mask_lines, mask_text
+from scanner.secrets import mask_text
 from scanner.trials import verdicts
 
 _LINES_BEFORE, _LINES_AFTER = 8, 16
@@ -62,7 +62,7 @@ def sample_evidence(tally: Tally) -> dict[str, Any]:
                 else f"Repeat {side.repeat}: {side.conditions}",
                 str(side.verdict),
                 mask_text(side.reason),
-                side.text,
+                mask_text(side.text),
                 links.get(side.repeat, ()),
             )
             for side in sides
@@ -98,9 +98,9 @@ def exchange_urls(trial: Trial, given: Iterable[Verdict]) -> dict[int, tuple[str
 
 
 def excerpt(snapshot: Snapshot | None, path: str, line: int) -> Excerpt | None:
-    text = file_text(snapshot, path) if snapshot else None
+    text = masked_texts(snapshot, [path]).get(path)
     if text is None:
         return None
     first = max(1, line - _LINES_BEFORE)
-    lines = mask_lines(tuple(text.split("\n")))[first - 1 : line + _LINES_AFTER]
+    lines = text.split("\n")[first - 1 : line + _LINES_AFTER]
     return Excerpt(path, "\n".join(lines), first, (line,))

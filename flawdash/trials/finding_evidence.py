@@ -72,7 +72,7 @@ def _ballots(finding: Finding, occurrence: Occurrence) -> list[Said]:
                 links = (_prompt_url(scan, chunk.prompt_hash),)
                 prompt = read_texts(scan.corpus_id, [answer.prompt_hash]).get(answer.prompt_hash, "")
                 said.setdefault(verdict, Said(title, verdict, reason, prompt, links))
-    if len(said) == 1 and occurrence.kind == Kind.CONTESTED and str(CLEAN) in said:
+    if len(said) == 1 and reported.dispute and str(CLEAN) in said:
         said[""] = Said("The static analysis", str(Verdict(reported.cwe, reported.severity)), reported.message)
     return list(said.values())[:2]
 

@@ -14,7 +14,7 @@ from scanner.context.mask import mask_unit
 from scanner.model.hashing import digest
 from scanner.model.ir import Module, Site, Unit, UnitId
 from scanner.model.printable import printable_line
-from scanner.secrets import mask_known, mask_lines
+from scanner.secrets import mask_known, mask_lines, mask_text
 
 Role = Literal["review", "context", "signature"]
 _ROLE_TITLES: dict[Role, str] = {"review": "under review", "context": "context", "signature": "signature only"}
@@ -26,7 +26,7 @@ class Run(Struct, frozen=True, gc=False):
     unit: Unit
     start: int
     stop: int
-    secrets: tuple[str, ...] = ()  # literals that only the analysis can tell for secrets
+    secrets: frozenset[str] = frozenset()  # literals that only the analysis can tell for secrets
 
     def lines(self) -> tuple[str, ...]:
         """As they are shown, secrets masked."""
@@ -66,8 +66,8 @@ class Presentation(Struct, frozen=True, dict=True):
     @cached_property
     def preamble(self) -> str:
         lines = [f"File: {self.path}", f"Under review: {', '.join(self.symbols)}"]
-        secrets = [secret for section in self.sections for run in section.runs for secret in run.secrets]
-        lines += [mask_known(line, secrets) for line in self.header.describe()] if self.header else ()
+        secrets = frozenset().union(*(run.secrets for section in self.sections for run in section.runs))
+        lines += [mask_known(mask_text(line), secrets) for line in self.header.describe()] if self.header else ()
         lines += [f"Note: {note}" for note in self.notes]
         return "\n".join(printable_line(line) for line in lines)
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
+from scanner.context.conceal import Concealer
 from scanner.context.workspace import Workspace
 from scanner.judges.opinions import beside_analysis
 from scanner.model.cwe import family_of
@@ -57,6 +58,7 @@ class _Locator:
     def __init__(self, workspace: Workspace, claimed: Iterable[Tallied], honour_suppressions: bool) -> None:
         self._workspace = workspace
         self._hasher = Hasher(workspace.program)
+        self._concealer = workspace.program.derived(Concealer)
         self._honour_suppressions = honour_suppressions
         claims = [tallied.claim for tallied in claimed]
         self._secrets = {claim.site for claim in claims if family_of(claim.cwe) == "secrets"}
@@ -101,6 +103,7 @@ class _Locator:
             votes=tallied.votes,
             dispute=tallied.dispute,
         )
+        finding = self._concealer.wording(finding, [site, *(step.site for step in claim.steps)])
         reason = self._suppression(site, claim.cwe) if self._honour_suppressions else ""
         return replace(finding, suppression=reason) if reason else finding
 
@@ -108,7 +111,7 @@ class _Locator:
         return Evidence(step.site.path, self._workspace.line_of(step.site), step.note, step.role, self._code(step.site))
 
     def _code(self, site: Site) -> str:
-        line = mask_lines(self._workspace.program.unit(site.unit_id).text)[site.row]
+        line = self._concealer.line(site)
         return (mask_literals(line) if site in self._secrets else line).strip()[:MAX_CODE_CHARACTERS]
 
     def _suppression(self, site: Site, cwe: int) -> str:

@@ -2,13 +2,16 @@
 
 import json
 import re
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Set
 from functools import lru_cache
+from itertools import accumulate
 
-from scanner.secrets.names import SecretKind, secret_kind
+from scanner.secrets.commands import WORD, passwords_in, written_word
+from scanner.secrets.names import SecretKind, kind_to_hide, secret_kind
+from scanner.secrets.settings_files import is_settings_file, secret_settings
 from scanner.secrets.values import (
     PRIVATE_KEY_START,
+    Span,
     could_be_secret,
     find_credentials,
     is_account_pair,
@@ -18,16 +21,11 @@ from scanner.secrets.values import (
 
 MASK = "[masked-secret]"
 
-Span = tuple[int, int]
-
 # The closing quote is optional, so that a failed match is never tried again further on.
 _QUOTED = r"""(?P<prefix>[A-Za-z]{0,2})(?P<quote>\"{3}|'{3}|["'`])(?P<value>(?:\\.|(?!(?P=quote)).)*+)(?P=quote)?"""
 _LITERAL = re.compile(rf"(?<![A-Za-z]){_QUOTED}")
 _SECRET_WORD = r"(?i:pass|pw|psw|secret|key|token|credential|bearer|pepper)"
-_WORTH_A_LOOK = re.compile(
-    rf"{_SECRET_WORD}|://|[\w+/-]{{16}}|Basic "
-    r"|(?i:jwt|auth|login|user|admin|root|hmac|fernet|serializer|signer|\.new\(|cookieparser|cipher|connect|sequelize|curl)"
-)
+_WORTH_A_LOOK = re.compile(rf"{_SECRET_WORD}|://|[\w+/-]{{16}}|Basic |(?i:auth|admin|root|curl|sig|salt)")
 _NAME = re.compile(r"[A-Za-z_][\w-]*+")
 _ASSIGNS = r"""(?:\\?["'`])?[\])]{0,2}\s{0,40}(?::\s?[\w.\[\]| ]{1,40}?=|\sstring\s=|[=!]==?|:=|=>|[:=]|\.equals\()"""
 _WRAPPER = r"(?:(?:new )?(?:Buffer\.from|\[\]byte|bytes|str|String|Secret\w{0,5})?[(\[])?"
@@ -35,6 +33,7 @@ _ASSIGNED = re.compile(rf"{_ASSIGNS}\s{{0,40}}{_WRAPPER}{_QUOTED}")
 # `getenv("SECRET", "literal")`, `env.SECRET || "literal"`
 _FALLBACK = re.compile(rf"""(?:["'`], ?(?:default ?= ?)?|["'`]?[\])]? ?(?:or|\|\||\?\?|\?:) ?){_QUOTED}""")
 _ASSIGNED_LAST = re.compile(rf" ?[:=] ?[\w.]{{1,80}}+ ?(?:or|\|\||\?\?) ?{_QUOTED}")  # `secret = env.S || "literal"`
+_JOINED = re.compile(rf" ?[+.]? ?{_QUOTED}")
 _LAST_LITERAL = re.compile(r"\s*+(?:[);]|$)")
 _SET_BY_CALL = re.compile(rf"\({_QUOTED}")
 _COMPARED_WITH = re.compile(r"\s?(?:[=!]==?|\.equals\()\s?(?:[\w$]{1,40}[.\[(]{1,2}['\"]?){0,4}(\w{1,80})")
@@ -49,25 +48,35 @@ _ACCOUNT = re.compile(r"""[(\[]\s?["'](?i:admin|administrator|root)["'],\s?""")
 # Calls that take a secret by position: those whose first argument is one, and those where it comes later.
 _TAKES_SECRET = re.compile(
     r"(?:(?P<first>\b(?:Fernet|hmac\.new|(?:AES|DES3?|ARC4|Blowfish)\.new|algorithms\.\w{1,12}|\w{0,30}Serializer"
-    r"|\w{0,12}Signer|cookieParser|\w{0,12}password_hash|hashpw))"
-    r"|(?P<third>\b(?:Sequelize|getConnection|mysqli?_connect|mysqli|PDO))"
+    r"|\w{0,12}Signer|cookieParser|\w{0,12}password_hash|hashpw|SecretKeySpec|ssh\.Password))"
+    r"|(?P<third>\b(?:Sequelize|getConnection|\w{0,8}_connect|connect|mysqli|PDO|FTP(?:_TLS|Host)?|ftp_login"
+    r"|PlainAuth|ldap_bind))"
     r"|\b(?:create(?:Dec|C)ipher(?:iv)?|jwt\.(?:encode|decode|sign|verify)|createHmac"
-    r"|HTTP(?:Basic|Digest)Auth|BasicAuth|login|auth ?= ?|(?:create|register|add)_(?:super)?user))\("
+    r"|HTTP(?:Basic|Digest)Auth|\w{0,20}(?:BasicAuth|NtlmAuth|Credentials?|PasswordAuthentication)"
+    r"|(?:simple_)?bind_s|simple_bind|authenticate|auth_password"
+    r"|login|auth ?= ?|(?:create|register|add)_(?:super)?user))\("
 )
 _ARGUMENT = re.compile(rf"{_QUOTED}|[(\[{{]|[)\]}}]|,|[^\W\d]\w*+=?+(?![\"'])|\w++=")
 _LONGEST_CALL = 400
-_MOST_CALL_LINES = 8
+_PAIR = re.compile(r"(?<![\w.-])(?P<name>[\w.-]++)(?P<sign>=| = |: | is )(?=" + WORD % "&;" + ")")
+_COMMENT = re.compile(r"(?:^|\s)(?:#|//|/?\*|<!--)")
+_BETWEEN_QUOTES = re.compile(r"""(?:^|(?<=["'`]))[^"'`]++""")
+_TOKEN = re.compile(r"""[^\s"'`=:,;@&()\[\]{}<>]{6,}+""")
 
 
-def mask_text(text: str) -> str:
-    """`text` with each secret replaced by `MASK`."""
-    return "\n".join(_mask(tuple(text.split("\n"))))
+def mask_text(text: str, path: str = "") -> str:
+    """`text` with each secret replaced by `MASK`; the quotes around it stay. `path` is given with a whole file."""
+    lines = text.split("\n")
+    starts = [0, *accumulate(len(line) + 1 for line in lines)]
+    in_lines = [*_secrets_by_line(lines), *(secret_settings(lines) if is_settings_file(path) else ())]
+    spans = [(starts[row] + start, starts[row] + stop) for row, (start, stop) in in_lines]
+    return _replace(text, [*spans, *passwords_in(text), *_positional_secrets(text)])
 
 
 @lru_cache(maxsize=1 << 14)
 def mask_lines(lines: tuple[str, ...]) -> tuple[str, ...]:
-    """Consecutive lines with each secret replaced by `MASK`; the quotes around it stay."""
-    return _mask(lines)
+    """As `mask_text`, for lines that hold no line break."""
+    return tuple(mask_text("\n".join(lines)).split("\n")) if lines else ()
 
 
 def mask_literals(line: str) -> str:
@@ -76,22 +85,29 @@ def mask_literals(line: str) -> str:
     return masked if MASK in masked else _replace(line, [m.span("value") for m in _LITERAL.finditer(line)])
 
 
-def mask_known(line: str, secrets: Iterable[str]) -> str:
-    """Mask each literal that spells one of `secrets`, plainly or with escapes."""
-    for secret in secrets:
-        for spelling in (secret, repr(secret)[1:-1], json.dumps(secret)[1:-1], secret.replace("'", "\\'")):
-            if spelling in line:
-                line = re.sub(rf"""(?<=["'`]){re.escape(spelling)}(?=\\?["'`])""", MASK, line)
-    return line
+def spellings_of(secrets: Iterable[str]) -> frozenset[str]:
+    """Each as source may write it: plainly, with escapes, or a line at a time."""
+    escaped = (
+        (repr(each)[1:-1], json.dumps(each)[1:-1], each.replace("'", "\\'"), *each.split("\n")) for each in secrets
+    )
+    return frozenset(spelling.strip() for each in escaped for spelling in each) - {""}
 
 
-def _mask(lines: tuple[str, ...]) -> tuple[str, ...]:
-    masked = []
+def mask_known(line: str, spellings: Set[str]) -> str:
+    """Mask each literal that is one of `spellings`. One with a digit is no common word, so it goes anywhere."""
+    if not spellings:
+        return line
+    spans = [match.span("value") for match in _LITERAL.finditer(line)]
+    spans += [(m.start(), m.start() + len(m[0].rstrip("\\"))) for m in _BETWEEN_QUOTES.finditer(line)]
+    spans += [match.span() for match in _TOKEN.finditer(line) if any(map(str.isdigit, match[0]))]
+    return _replace(line, [(start, stop) for start, stop in spans if line[start:stop].strip() in spellings])
+
+
+def _secrets_by_line(lines: list[str]) -> Iterator[tuple[int, Span]]:
     in_private_key = False
     awaited: SecretKind | None = None  # the line before named a secret and left its value to this one
-    by_position: defaultdict[int, list[Span]] = defaultdict(list)
     for row, line in enumerate(lines):
-        spans = by_position.pop(row, [])
+        spans: list[Span] = []
         start = PRIVATE_KEY_START.search(line) if "-----" in line else None
         if start or in_private_key:
             spans += [m.span() for m in _KEY_BODY.finditer(line, start.end() if start else 0)]
@@ -103,11 +119,8 @@ def _mask(lines: tuple[str, ...]) -> tuple[str, ...]:
         if _WORTH_A_LOOK.search(line):
             named, opened = _named_secrets(line)
             awaited = opened or awaited
-            spans += [*named, *_unnamed_secrets(line), *_bare_setting(line)]
-            for at, span in _secrets_of_calls(lines, row):
-                (spans if at == row else by_position[at]).append(span)
-        masked.append(_replace(line, spans) if spans else line)
-    return tuple(masked)
+            spans += [*named, *_unnamed_secrets(line), *_bare_setting(line), *_pairs_in_text(line)]
+        yield from ((row, span) for span in spans)
 
 
 def _replace(line: str, spans: list[Span]) -> str:
@@ -132,7 +145,7 @@ def _named_secrets(line: str) -> tuple[list[Span], SecretKind | None]:
     position = 0
     while name := _NAME.search(line, position):
         position = name.end()
-        kind = secret_kind(name[0][-80:])
+        kind = kind_to_hide(name[0][-80:])
         if kind is None:
             continue
         literal = _ASSIGNED.match(line, position) or _fallback(line, name) or _ASSIGNED_LAST.match(line, position)
@@ -142,6 +155,8 @@ def _named_secrets(line: str) -> tuple[list[Span], SecretKind | None]:
             continue
         if literal and _is_secret(kind, literal):
             spans.append(literal.span("value"))
+            while further := _JOINED.match(line, literal.end()):
+                spans += [further.span("value")] if _is_secret(kind, literal := further) else []
         elif _CONTINUED.match(line, position):
             return spans, kind
         if literal:
@@ -193,22 +208,35 @@ def _unnamed_secrets(line: str) -> Iterator[Span]:
                 yield pair.span("value")
 
 
-def _secrets_of_calls(lines: tuple[str, ...], row: int) -> Iterator[tuple[int, Span]]:
-    """The secrets given to the calls that start on `row`, each with its own row: a formatter wraps arguments."""
-    if not _TAKES_SECRET.search(lines[row]):
-        return
-    text = "\n".join([lines[row], *(line[: _LONGEST_CALL * 4] for line in lines[row + 1 : row + _MOST_CALL_LINES])])
-    for start, stop in _positional_secrets(text, len(lines[row])):
-        breaks = text.count("\n", len(lines[row]), start)
-        margin = text.rfind("\n", len(lines[row]), start) + 1
-        yield row + breaks, (start - margin, stop - margin)
+def _pairs_in_text(line: str) -> Iterator[Span]:
+    """`name=value` where it is no code: in a string or a comment, in a query, or before a command."""
+    comment = _COMMENT.search(line)
+    literals = _LITERAL.finditer(line)
+    literal = next(literals, None)
+    for pair in _PAIR.finditer(line):
+        kind = kind_to_hide(pair["name"][-80:])
+        while literal and literal.end() <= pair.start():
+            literal = next(literals, None)
+        before = line[max(pair.start() - 80, 0) : pair.start()]
+        in_string = literal and literal.start("value") <= pair.start() and before.rfind("{") <= before.rfind("}")
+        in_text = in_string or (comment and comment.start() < pair.start()) or before.endswith(("?", "&"))
+        for start, stop in written_word(pair) if kind else ():
+            value = line[start:stop]
+            is_variable = (
+                pair["name"].isupper() and pair["sign"] == "=" and re.match(r" +[\w./]", line[stop : stop + 9])
+            )
+            is_place = in_text or (is_variable and not value.endswith(","))
+            # After a colon or a space, a word with no digit is most often the rest of a sentence.
+            is_value = not re.match(r"[a-z_]\w*\(", value) and (pair["sign"] == "=" or any(map(str.isdigit, value)))
+            if kind and is_place and is_value and could_be_secret(kind, value):
+                yield start, stop
 
 
-def _positional_secrets(text: str, first_line_end: int) -> Iterator[Span]:
+def _positional_secrets(text: str) -> Iterator[Span]:
     position = 0
-    while call := _TAKES_SECRET.search(text, position, first_line_end):
+    while call := _TAKES_SECRET.search(text, position):
         position, depth, index, named, wrapped = call.end(), 0, 0, False, False
-        for token in _ARGUMENT.finditer(text, position):
+        for token in _ARGUMENT.finditer(text, position, position + 4 * _LONGEST_CALL):
             if depth < 0 or token.start() > call.end() + _LONGEST_CALL:
                 break
             position = token.end()

@@ -34,6 +34,8 @@ _TRAILING = _set("value val str string text plain plaintext raw default fallback
 _LEADING = _set(
     "is has have use show hide require requires need needs allow enable invalid missing forgot first second"
 )
+_ABOUT_A_SECRET = _set("url uri file path name field id type algorithm hashers ref")
+_HIDDEN_ENDING = re.compile(r"(?:ssh|store|key|require|db|root|user|admin|smtp)(?:pass|pwd?)$|secret$|masterauth")
 
 
 @lru_cache(maxsize=1 << 15)
@@ -62,3 +64,13 @@ def secret_kind(name: str) -> SecretKind | None:
     if last in ("token", "tokens"):
         return "token" if before & _ACCESS_TOKEN else "maybe"
     return None
+
+
+def kind_to_hide(name: str) -> SecretKind | None:
+    """As `secret_kind`, for masking, which takes a slighter hint: `SSHPASS`, `password_for_admin`, `sig`."""
+    words = words_of(name)
+    if (kind := secret_kind(name)) or not words or words[0] in _LEADING or words[-1] in _ABOUT_A_SECRET:
+        return kind
+    if _HIDDEN_ENDING.search(words[-1]):
+        return "password"
+    return "maybe" if any(map(secret_kind, words)) or words[-1] in ("auth", "sig", "signature", "salt") else None

@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 from scanner.secrets.names import SecretKind
 
+Span = tuple[int, int]
+
 
 class Credential(NamedTuple):
     start: int

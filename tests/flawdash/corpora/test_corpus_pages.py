@@ -4,7 +4,7 @@ from django.utils import timezone
 
 from flawdash.corpora import uploads
 from flawdash.corpora.models import Content, Corpus, LabelFile, Upload, UploadPart
-from flawdash.corpora.snapshots import file_text, latest_snapshot, load_snapshot, store_snapshot
+from flawdash.corpora.snapshots import latest_snapshot, load_snapshot, masked_texts, store_snapshot
 from flawdash.queue import runs
 from flawdash.scans.models import Scan
 from flawdash.scans.services import start_scan
@@ -110,7 +110,7 @@ def test_a_snapshot_comes_back_as_it_went_in_and_going_back_makes_it_the_latest(
     store_snapshot(corpus, tree_of(shop()))
     assert store_snapshot(corpus, tree) == first == latest_snapshot(corpus)
     assert load_snapshot(first) == tree
-    assert (file_text(first, "caf\u00e9.py"), file_text(first, "absent\0.py")) == ("s = '\u00e9'\n", None)
+    assert masked_texts(first, ["caf\u00e9.py", "absent\0.py"]) == {"caf\u00e9.py": "s = '\u00e9'\n"}
 
 
 @pytest.mark.parametrize("source", ["folder", "git"])

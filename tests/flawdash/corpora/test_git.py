@@ -10,7 +10,7 @@ import pytest
 from flawdash.corpora.intake.git import _Repository
 from flawdash.corpora.locations import checked_git_address, checked_ref
 from flawdash.corpora.models import Corpus
-from flawdash.corpora.snapshots import file_text
+from flawdash.corpora.snapshots import masked_texts
 from flawdash.corpora.sources import current_snapshot
 from flawdash.scans.services import start_scan
 from flawdash.site import limits
@@ -60,7 +60,7 @@ def test_a_job_fetches_the_ref_and_records_its_commit(repository, corpus):
     run_jobs()
     for scan in scans:
         scan.refresh_from_db()
-    assert [(scan.commit, file_text(scan.snapshot, "app.py")) for scan in scans] == [
+    assert [(scan.commit, masked_texts(scan.snapshot, ["app.py"])["app.py"]) for scan in scans] == [
         (second, "x = 2\n"),
         (first, "x = 1\n"),
         (first, "x = 1\n"),

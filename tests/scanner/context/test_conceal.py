@@ -45,7 +45,7 @@ def test_the_rest_of_the_line_is_shown_and_can_be_quoted():
 @pytest.mark.parametrize("clue", ["a table of accounts", "SQL", "a parameter's name"])
 def test_a_whole_file_is_masked_line_for_line(clue):
     text = f"# a comment\n\n{HOLDERS[clue]}"
-    masked = conceal_file("app.py", text, load_rules())
+    masked = conceal_file("app.py", ["app.py"], {"app.py": text}.get, load_rules())
     assert SECRET not in masked
     assert masked.startswith("# a comment\n\ndef ")
     assert masked.count("\n") == text.count("\n")
