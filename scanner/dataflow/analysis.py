@@ -11,14 +11,13 @@ from scanner.dataflow.frame import TEMPLATE_PREFIX
 from scanner.dataflow.interpreter import Interpreter
 from scanner.dataflow.names import instance_library, parameter_value
 from scanner.dataflow.project_calls import captured, carried, essence
-from scanner.dataflow.responses import note_returned
+from scanner.dataflow.semantics import semantics_of
 from scanner.dataflow.state import State, meeting
 from scanner.dataflow.summary import Callee, Danger, Summary, UnitFlow
 from scanner.dataflow.taint import MARKUP, REQUEST_STATE, Check, common
 from scanner.dataflow.templates import fill
-from scanner.dataflow.values import UNKNOWN, Value, any_of, constant
+from scanner.dataflow.values import Value, any_of, constant
 from scanner.dataflow.vetting import kinds_vetted
-from scanner.languages.javascript.semantics.responses import note_answer
 from scanner.model import ir
 from scanner.model.ir import Site, UnitId
 from scanner.program.outline import outline_of, spelling
@@ -42,8 +41,7 @@ class Analysis:
         end = frame.run(unit.body, State(dict(self._initial)))
         self._returns = frame.exits.returns
         for node, value, state in self._returns:
-            if frame.language.rules != "javascript" or not note_answer(frame, node, value, state):
-                self._note_returned(node, value)
+            self._note_returned(node, value, state)
         if end is not None:
             self._returns.append((ir.Node(0), constant(None), end))
 
@@ -85,21 +83,13 @@ class Analysis:
             return self._parameters.pop(0).name
         return ""
 
-    def _note_returned(self, node: ir.Node, value: Value) -> None:
+    def _note_returned(self, node: ir.Node, value: Value, state: State) -> None:
         frame = self.frame
         for decorator in frame.unit.decorators:  # `@template("page.html")` renders what its function returns
             first = decorator.args[0] if isinstance(decorator, ir.Call) and decorator.args else None
             if isinstance(first, ir.Const) and f"{TEMPLATE_PREFIX}{first.value}" in frame.callees:
                 fill(frame, node, str(first.value), value)
-        if frame.language.name == "python" and (value.taints or value.depth):
-            note_returned(frame, node, value)
-        body = value
-        if value.items and len(value.items) > 1 and not value.items[1].all_taints():  # with a status or headers
-            body = (
-                UNKNOWN
-                if any(item.fields and "Content-Type" in item.fields for item in value.items)
-                else value.items[0]
-            )
+        body = semantics_of(frame.language).answer(frame, node, value, state)
         if not body.depth and not body.library.endswith("Response()"):
             frame.reach(frame.site(node), _RETURNED, body.taints)
 

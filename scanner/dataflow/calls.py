@@ -2,23 +2,19 @@
 
 from collections.abc import Iterable
 
-from msgspec.structs import replace
-
 from scanner.dataflow.arguments import Arguments
-from scanner.dataflow.conditions import checks_on
-from scanner.dataflow.databases import note_statement
-from scanner.dataflow.declared_fields import as_parsed, loaded
+from scanner.dataflow.container_methods import CONTAINER_METHODS
+from scanner.dataflow.folding import folded_method
 from scanner.dataflow.frame import TEMPLATE_PREFIX, Frame
 from scanner.dataflow.library_calls import call_by_rule, call_unknown, own_rule
-from scanner.dataflow.methods import call_builtin
 from scanner.dataflow.project_calls import call_project, note_delegation
 from scanner.dataflow.regex_calls import call_regex
-from scanner.dataflow.schema_wrappers import through_schema
+from scanner.dataflow.semantics import by_name, semantics_of
+from scanner.dataflow.string_methods import STRING_METHODS
 from scanner.dataflow.summary import WRAPPED, Callee
 from scanner.dataflow.taint import ANY, KEYS
 from scanner.dataflow.templates import call_in_template, render
 from scanner.dataflow.values import UNKNOWN, Value, any_of, either, made_from, record
-from scanner.languages.javascript.semantics import call_javascript, is_callback, runs_its_callback
 from scanner.model import ir
 from scanner.program.collaborators import collaborator_of
 from scanner.program.indirect_calls import MOST_CHOICES, choice_at
@@ -29,12 +25,8 @@ from scanner.rules.schema import Renderer
 # Their result is what the function that they are given returns.
 _MAPPING = frozenset({"map", "then", "flatMap", "catch", "reduce"})
 _RUN_ELSEWHERE = frozenset({"to_thread", "run_in_executor", "run_in_threadpool", "submit", "add_task"})
+_COMMON_METHODS = by_name(CONTAINER_METHODS, STRING_METHODS)
 _ANY_RENDERER = Renderer(names=("the project's own",))
-_LOADS = frozenset({"load", "model_validate", "parse_obj"})
-_HARM_BY_CONTENT = frozenset({"archive", "deserialization", "xml", "expansion"})
-_HTTP_METHODS = frozenset({"get", "post", "put", "patch", "delete", "head"})
-_WEB_CLIENTS = frozenset({"http", "http_client", "http_session", "httpx_client", "client_session"})
-_LOOKUPS = frozenset({"get_by", "filter", "get_or_none"})
 
 
 def call(frame: Frame, node: ir.Call, receiver: Value | None, function: Value) -> Value:
@@ -45,19 +37,11 @@ def call(frame: Frame, node: ir.Call, receiver: Value | None, function: Value) -
         return frame.run_lambda(function.function, arguments.positional)
     if frame.unit.kind == "template" and (result := call_in_template(frame, node, name, arguments)):
         return result
-    result = _result(frame, node, name, function, arguments)
-    if arguments.named and name in _LOOKUPS:
-        result = _found_by_address(result, arguments)
-    return (
-        result if runs_its_callback(frame, name, arguments) else _after_callbacks(frame, node, name, arguments, result)
-    )
-
-
-def _found_by_address(result: Value, arguments: Arguments) -> Value:
-    """Where `RedirectUri.get_by(uri=target)` finds a record, the target is a registered one."""
-    addresses = made_from(*(value for name, value in arguments.named.items() if name.endswith(("uri", "url"))))
-    checks = checks_on(addresses, frozenset({"redirect"}), arguments.site, "found among stored addresses")
-    return replace(result, when_true=result.when_true + checks) if checks else result
+    semantics = semantics_of(frame.language)
+    result = semantics.after_call(frame, node, name, arguments, _result(frame, node, name, function, arguments))
+    if semantics.has_run_callback(frame, name, arguments):
+        return result
+    return _after_callbacks(frame, node, name, arguments, result)
 
 
 def _result(frame: Frame, node: ir.Call, name: str, function: Value, arguments: Arguments) -> Value:
@@ -80,46 +64,27 @@ def _result(frame: Frame, node: ir.Call, name: str, function: Value, arguments: 
             return call_by_rule(frame, node, rule, Value(), arguments)
         if _makes_the_page(frame, node, arguments):
             render(frame, node, arguments, _ANY_RENDERER)
-        returned = call_project(frame, node, callee, arguments)
-        return through_schema(frame, node, returned) if frame.language.rules == "javascript" else returned
-    if frame.language.rules == "javascript" and (result := call_javascript(frame, node, name, function, arguments)):
+        return call_project(frame, node, callee, arguments)
+    if result := semantics_of(frame.language).call(frame, node, name, function, arguments):
         return result
-    library = function.library
-    if frame.language.name == "python" and arguments.positional and arguments.positional[0].taints:
-        note_statement(frame, node, name, library, arguments)
-        if name in _LOADS and (result := loaded(frame, node, arguments.positional[0])):
-            return result
-    if name == "save" and arguments.receiver is not None and arguments.receiver.taints:
-        _note_saved(frame, node, arguments.receiver)
-    if result := call_regex(frame, library, arguments):
+    if result := call_regex(frame, function.library, arguments):
         return result
-    if library in rules.described:
-        result = call_by_rule(frame, node, library, function, arguments)
-        return as_parsed(frame, node, result) if name == "parse_args" else result
-    if name in _HTTP_METHODS and not library and frame.language.name == "python" and _is_a_web_client(node):
-        return call_by_rule(frame, node, f"requests.{name}", function, arguments)
-    if result := call_builtin(frame, node, name, arguments):
+    if function.library in rules.described:
+        return call_by_rule(frame, node, function.library, function, arguments)
+    if result := _call_builtin(frame, node, name, arguments):
         return result
     if f"*.{name}" in rules.described and (arguments.receiver is not None or f"*.{name}" in rules.sanitisers):
         return call_by_rule(frame, node, f"*.{name}", function, arguments)
     return call_unknown(frame, node, name, function, arguments)
 
 
-def _is_a_web_client(node: ir.Call) -> bool:
-    """Whether the names say so, for an object that was handed over: `self.http.get(x)`, `client.post(url)`."""
-    holder = _last_word(node.callee.value if isinstance(node.callee, ir.Attribute) else None)
-    is_given_an_address = any(keyword.name == "url" for keyword in node.keywords) or any(
-        _last_word(first).endswith("url") for first in node.args[:1]
-    )
-    return holder in _WEB_CLIENTS or (holder in ("client", "session") and is_given_an_address)
-
-
-def _last_word(expr: ir.Expr | None) -> str:
-    """`url` for `url`, `self._url` and `hook["url"]`."""
-    match expr:
-        case ir.Name(id=word) | ir.Attribute(name=word) | ir.Index(key=ir.Const(value=str(word))):
-            return word.strip("_")
-    return ""
+def _call_builtin(frame: Frame, node: ir.Call, name: str, arguments: Arguments) -> Value | None:
+    """A call that is part of the language, and so needs no rule."""
+    semantics, receiver = semantics_of(frame.language), arguments.receiver
+    if receiver and receiver.text is not None and (folded := folded_method(receiver.text, name, arguments.positional)):
+        return folded
+    builtin = semantics.methods.get(name, _COMMON_METHODS.get(name)) if receiver else semantics.functions.get(name)
+    return builtin(frame, node, receiver or arguments.at(0) or UNKNOWN, arguments) if builtin else None
 
 
 def _makes_the_page(frame: Frame, node: ir.Call, arguments: Arguments) -> bool:
@@ -138,14 +103,6 @@ def _any_call(frame: Frame, node: ir.Call, callees: Iterable[Callee], arguments:
         results.append(call_project(frame, node, callee, arguments))
     frame.state, frame.ended = before, False
     return any_of(results)
-
-
-def _note_saved(frame: Frame, node: ir.Call, upload: Value) -> None:
-    """From here on, the path that an upload was saved at leads to what the client sent."""
-    path = node.args[0] if node.args else None
-    if isinstance(path, ir.Name) and upload.library == "web.Upload":
-        content = made_from(upload).mapped(lambda taint: taint.knowing(frame.rules.all_kinds - _HARM_BY_CONTENT))
-        frame.assign(path, frame.evaluate(path).holding(content))
 
 
 def _arguments(frame: Frame, node: ir.Call, receiver: Value | None) -> Arguments:
@@ -182,7 +139,7 @@ def _after_callbacks(frame: Frame, node: ir.Call, name: str, arguments: Argument
             returned.append(
                 frame.run_lambda(value.function, [_callback_data(frame, node, name, arguments, result)] * 3)
             )
-        elif frame.language.rules == "javascript" and is_callback(value):
+        elif value is not UNKNOWN and semantics_of(frame.language).is_continuation(value):
             frame.handed_back.append(_callback_data(frame, node, name, arguments, result))
         elif name in _RUN_ELSEWHERE and value.library in frame.rules.sinks and index < len(arguments.positional):
             passed = _passed_on(frame, node, name, arguments, index, result)

@@ -10,6 +10,7 @@ from scanner.dataflow.facts import UnitFacts
 from scanner.dataflow.frame import Frame, harms
 from scanner.dataflow.free_text import is_free_text, last_name
 from scanner.dataflow.likelihood import counts
+from scanner.dataflow.semantics import semantics_of
 from scanner.dataflow.state import checked
 from scanner.dataflow.substitution import Substitution
 from scanner.dataflow.summary import Hit
@@ -38,8 +39,6 @@ _IDENTITY = re.compile(r"(?i)user|uid|role|admin|auth|account|tenant|email|login
 _DOWNLOAD = re.compile(r"text/csv|attachment")
 # What Django's models make of their own routes and choices, whoever picked the record.
 _MADE_BY_THE_MODEL = re.compile(r"get_(?:absolute_url|\w+_display)(?:\(\))?")
-_MIGRATIONS = ("upgrade", "downgrade")  # Alembic runs them once, with no client
-_MIGRATION_FILE = re.compile(r"(?:^|/)migrations/\d{4}_\w+\.py$")  # and Django these
 
 
 def flow_claims(program: Program, facts: UnitFacts) -> list[Claim]:
@@ -52,7 +51,8 @@ def flow_claims(program: Program, facts: UnitFacts) -> list[Claim]:
             is_dull = hit.danger.proviso == "output" and not is_free_text(last_name(hit.taint))
             rank = (-severity_rank(claim.severity), taint.origin != "request", is_dull, claim.site, len(claim.steps))
             key = _flaw(claim, kind, hit, taint)
-            if kind.name == "html" and frame.language.name == "python" and (site := _where_to_escape(hit, taint)):
+            is_markup = kind.name == "html" and semantics_of(frame.language).reports_where_markup_is_built
+            if is_markup and (site := _where_to_escape(hit, taint)):
                 claim, key = replace(claim, site=site), (key, taint.origin)
             if key not in best or rank < best[key][0]:
                 best[key] = (rank, claim)
@@ -68,7 +68,7 @@ def _harmful(frame: Frame, hit: Hit, kind: Kind, facts: UnitFacts) -> Iterator[T
         return
     if kind.name == "formula" and not _DOWNLOAD.search("\n".join(frame.unit.text)):
         return
-    if frame.unit.symbol in _MIGRATIONS or _MIGRATION_FILE.search(facts.unit_id.path):
+    if semantics_of(frame.language).has_no_client(facts.unit_id.path, frame.unit):
         return
     taints = [hit.taint]
     if hit.taint.origin == "parameter":

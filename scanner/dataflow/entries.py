@@ -1,14 +1,8 @@
-"""What a framework passes to the functions that it calls: route handlers, resolvers and message handlers."""
+"""What a framework passes to the functions that it calls."""
 
-import re
-
-from msgspec.structs import replace
-
-from scanner.dataflow.declared_fields import harmless_fields, harmless_in, unchecked_fields
-from scanner.dataflow.names import is_harmless_type
-from scanner.dataflow.taint import KEYS, OPAQUE, SEGMENT, TEXT, Taint
-from scanner.dataflow.values import UNKNOWN, Value, record
-from scanner.languages.javascript.semantics.entries import node_values
+from scanner.dataflow.semantics import semantics_of
+from scanner.dataflow.taint import OPAQUE, TEXT, Taint
+from scanner.dataflow.values import Value
 from scanner.model import ir
 from scanner.model.findings import Step
 from scanner.model.ir import Site, UnitId
@@ -27,100 +21,19 @@ _PLACES = {
     "message": "a WebSocket message",
 }
 _UNCHECKED_TYPES = frozenset({"?", "dict", "Dict", "Any", "any", "object"})
-_CONTEXT = frozenset({"self", "cls", "root", "parent", "obj", "info", "_", "sid", "context", "req", "resp"})
-_RESOLVER = re.compile(r"resolve|mutate|.*_resolver$")
-_RESOLVER_MARK = re.compile(r"strawberry\.(?:field|mutation)|(?:query|mutation)\.field")
-_SERIALIZER_HOOK = re.compile(r"Serializer\.(?:create|update|validate(?:_\w+)?)$")
-_PARSING_MARK = re.compile(r"(?:^|\.)use_(?:kw)?args\(\)|\.(?:arguments|input)\(\)")  # webargs, smorest and APIFlask
-_SOCKET_MARK = re.compile(r"(?:socket_?io|sio)\.(?:on|event)\b")
-_SOCKET_METHODS = {"receive": "text_data", "receive_json": "content"}
-# How a route names one segment. aiohttp and Tornado decode `%2F` after matching, so theirs can hold a slash.
-_ONE_SEGMENT = {"fastapi": ("{{{}}}",), "flask": ("<{}>", "<string:{}>"), "django": ("<{}>", "<str:{}>")}
 
 
 def request_values(program: Program, unit_id: UnitId) -> dict[str, Value]:
-    unit = program.unit(unit_id)
-    if not unit.parameters:
+    parameters = program.unit(unit_id).parameters
+    if not parameters:
         return {}
-    values = {}
-    channels: dict[str, str] = {}
-    for filled in route_table(program).request_parameters(unit_id):
-        if filled.kind == "request":
-            values[filled.name] = Value(library=program.rules_for(unit_id.path).parameters.get("request", ""))
-        elif filled.kind == "data":
-            channels[filled.name] = filled.channel
-    unrouted = _channel_without_route(program, unit_id)
-    typed = {filled.name for filled in route_table(program).request_parameters(unit_id) if filled.kind != "data"}
-    converts = bool(unrouted) or any(route.framework == "fastapi" for route in route_table(program).serving(unit_id))
-    if unrouted == "graphql":
-        values["info"] = record({"context": Value(library=program.rules_for(unit_id.path).parameters["request"])})
-    if unrouted == "form":
-        return _cleaned(program, unit_id)
-    for parameter in unit.parameters:
-        is_sent = parameter.name in channels or (unrouted and parameter.name not in _CONTEXT | typed)
-        if is_sent and not (converts and _is_constrained(program, unit_id, parameter)):
-            value = sent(unit_id, parameter, channels.get(parameter.name, unrouted))
-            if converts and (harmless := harmless_fields(program, unit_id, parameter.annotation)):
-                parsed = Value(tuple(replace(taint, facts=frozenset({OPAQUE})) for taint in value.taints))
-                names = unchecked_fields(program, unit_id, parameter.annotation)
-                unchecked = {name: Value(tuple(taint.member(name) for taint in parsed.taints)) for name in names}
-                value = record(unchecked | dict.fromkeys(harmless, UNKNOWN), value.taints)
-            is_segment = _is_one_segment(program, unit_id, parameter.name)
-            values[parameter.name] = value.mapped(lambda t: t.knowing(frozenset({SEGMENT}))) if is_segment else value
-    return values | node_values(program, unit_id)
-
-
-def _is_constrained(program: Program, unit_id: UnitId, parameter: ir.Parameter) -> bool:
-    marks = (node for node in ir.walk(parameter.default, parameter.annotation) if isinstance(node, ir.Keyword))
-    return is_harmless_type(program, unit_id, parameter.annotation) or any(
-        m.name in ("pattern", "regex") for m in marks
-    )
-
-
-def _is_one_segment(program: Program, unit_id: UnitId, name: str) -> bool:
-    routes = route_table(program).serving(unit_id)
-    return bool(routes) and all(
-        any(form.format(name) in route.path for form in _ONE_SEGMENT.get(route.framework, ())) for route in routes
-    )
-
-
-def _cleaned(program: Program, unit_id: UnitId) -> dict[str, Value]:
-    """What a serializer's hook gets: one field, or all of them, in the types that its class declares."""
-    unit = program.unit(unit_id)
-    harmless = harmless_in(program, UnitId(unit_id.path, unit.parent or unit.key))
-    field, parameter = unit.symbol.rpartition(".validate_")[2], unit.parameters[-1]
-    value = sent(unit_id, parameter, "form").mapped(lambda taint: taint.knowing(frozenset({"log", "session"})))
-    if parameter.name != "value":
-        return {parameter.name: record(dict.fromkeys((KEYS, *harmless), UNKNOWN), value.taints)}
-    return {parameter.name: record({}) if field in harmless else value}
-
-
-def _channel_without_route(program: Program, unit_id: UnitId) -> str:
-    unit = program.unit(unit_id)
-    name = unit.symbol.rpartition(".")[2]
-    parameters = [parameter.name for parameter in unit.parameters]
-    marks = [spelling(decorator) for decorator in unit.decorators]
-    is_field = any(mark.endswith(".field()") for mark in marks)
-    if ("info" in parameters[:3] and (is_field or _RESOLVER.match(name))) or any(map(_RESOLVER_MARK.match, marks)):
-        return "graphql"
-    if is_field and parameters[0] == "_":
-        return "graphql"
-    if _SERIALIZER_HOOK.search(unit.symbol) and parameters[-1] in ("validated_data", "attrs", "data", "value"):
-        return "form"
-    if any(map(_PARSING_MARK.search, marks)) or (parameters == ["event", "context"] and "handler" in name):
-        return "body"
-    if name.startswith("on_") and parameters[:3] == ["self", "req", "resp"]:  # Falcon
-        return "path"
-    if "cherrypy.expose" in marks or "cherrypy.expose()" in marks:
-        return "query"
-    listening = (
-        mark for mark, spelt in zip(unit.decorators, marks, strict=True) if ".on()" in spelt or ".event" in spelt
-    )
-    if any("socketio" in (program.library_name(unit_id, mark) or "") for mark in listening):
-        return "message"
-    on_socket = parameters[:2] == ["self", _SOCKET_METHODS.get(name)] or any(map(_SOCKET_MARK.match, marks))
-    on_socket = on_socket or (name == "on_message" and len(parameters) == 2 and parameters[0] == "self")
-    return "message" if on_socket else ""
+    filled = {each.name: each for each in route_table(program).request_parameters(unit_id)}
+    request = Value(library=program.rules_for(unit_id.path).parameters.get("request", ""))
+    values = {name: request for name, each in filled.items() if each.kind == "request"}
+    for parameter in parameters:
+        if (each := filled.get(parameter.name)) and each.kind == "data":
+            values[parameter.name] = sent(unit_id, parameter, each.channel)
+    return semantics_of(program.language(unit_id.path)).entry_values(program, unit_id, values)
 
 
 def sent(unit_id: UnitId, parameter: ir.Parameter, channel: str) -> Value:

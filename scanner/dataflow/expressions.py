@@ -7,15 +7,13 @@ from msgspec.structs import replace
 
 from scanner.dataflow import folding, operators, text
 from scanner.dataflow.calls import call
-from scanner.dataflow.declared_fields import as_declared
 from scanner.dataflow.frame import Frame
 from scanner.dataflow.members import key_of, library_value
 from scanner.dataflow.names import PROJECT, outer_value, static_value
 from scanner.dataflow.project_calls import read_property
-from scanner.dataflow.summary import Danger
+from scanner.dataflow.semantics import semantics_of
 from scanner.dataflow.taint import KEYS, TEXT
 from scanner.dataflow.values import UNKNOWN, Value, constant, made_from, overlaid, record, sequence, taints_of
-from scanner.languages.javascript.semantics.handovers import handed_over
 from scanner.model import ir
 
 _NONE = constant(None)
@@ -35,19 +33,17 @@ def attribute(frame: Frame, node: ir.Attribute, owner: Value | None = None) -> V
     name, rules = node.name, frame.rules
     if owner.fields and name in owner.fields:
         return owner.fields[name]
-    if name == "length" and frame.language.rules == "javascript" and owner.library not in rules.sources:
-        return UNKNOWN
+    if value := semantics_of(frame.language).attribute(frame, owner, name, is_called=is_called):
+        return value
     if frame.callees and not is_called and (value := read_property(frame, node, owner)):
         return value
     if owner is PROJECT:
         return static_value(frame, frame.program.resolve(frame.unit_id, node), node)
-    if owner.library and not is_called and (value := handed_over(rules, owner, name)):
-        return value
     value = frame.member(owner, name, node)
     if value.library:
         field = node.value  # `form.age.data`
         if name == "data" and isinstance(field, ir.Attribute):
-            return as_declared(frame, field.value, field.name, value)
+            return frame.as_declared(field.value, field.name, value)
         return value
     on_receiver = isinstance(node.value, ir.Name) and node.value.id in frame.language.receivers
     if on_receiver and name in rules.parameters:
@@ -65,17 +61,15 @@ def attribute(frame: Frame, node: ir.Attribute, owner: Value | None = None) -> V
         and rules.sources[f"*.{name}"].origin == "request"
     ):
         return library_value(rules, f"*.{name}", frame.site(node))
-    return as_declared(frame, node.value, name, value) if value.taints and not is_called else value
+    return frame.as_declared(node.value, name, value) if value.taints and not is_called else value
 
 
 def _index(frame: Frame, node: ir.Index) -> Value:
     owner, key = frame.evaluate(node.value), frame.evaluate(node.key)
     if owner.text is not None:
         return folding.folded_index(owner.text, key) or UNKNOWN
-    if owner.library == "globals()":
-        frame.reach(frame.site(node), Danger("reflection", "globals()"), key.taints)
-    value = frame.member(owner, key_of(key), node)
-    return as_declared(frame, node.value, key.text, value) if value.taints and key.text else value
+    value = semantics_of(frame.language).index(frame, node, owner, key) or frame.member(owner, key_of(key), node)
+    return frame.as_declared(node.value, key.text, value) if value.taints and key.text else value
 
 
 def _slice(frame: Frame, node: ir.Slice) -> Value:
@@ -154,13 +148,7 @@ def _lambda(frame: Frame, node: ir.Lambda) -> Value:
 def _call(frame: Frame, node: ir.Call) -> Value:
     callee = node.callee
     if not isinstance(callee, ir.Attribute):
-        function = frame.evaluate(callee)
-        if isinstance(callee, ir.Call) and ir.dotted_name(callee.callee) == "getattr" and len(callee.args) > 1:
-            name = frame.seen.get(
-                id(callee.args[1]), UNKNOWN
-            )  # with a constant start, it picks among functions meant for it
-            frame.reach(frame.site(node), Danger("reflection", "getattr"), () if name.start else name.taints)
-        return call(frame, node, None, function)
+        return call(frame, node, None, frame.evaluate(callee))
     wrapped = callee.value
     if callee.name in _UNWRAPPING and isinstance(wrapped, ir.Call):  # `Markup(text).striptags()` makes no markup
         return made_from(*map(frame.evaluate, wrapped.args))

@@ -11,18 +11,16 @@ from scanner.dataflow.entries import request_values
 from scanner.dataflow.escaping import escaping_is_off
 from scanner.dataflow.idle import is_idle_test
 from scanner.dataflow.inflows import NO_INFLOW, Inflow, Inflows, feeders
+from scanner.dataflow.semantics import semantics_of
 from scanner.dataflow.summaries import callees_of, flow_of
 from scanner.dataflow.summary import Callee
 from scanner.dataflow.taint import Taint
-from scanner.languages.javascript.semantics.entries import route_checks
 from scanner.model.ir import Site, UnitId
 from scanner.program.outline import outline_of
 from scanner.program.routes.table import route_table
 from scanner.program.symbols import Program
-from scanner.program.targets import Library
 
 MOST_LINES = 24  # about flows, in one header
-_PAGE_FRAMEWORKS = frozenset({"flask", "bottle", "quart", "nest"})  # they send a returned string as HTML
 _VARIABLE_PATH = re.compile(r"[<{(*:\[+]")
 
 
@@ -94,26 +92,16 @@ def local_facts(program: Program, unit_id: UnitId) -> UnitFacts:
     """The facts that need no other function: how the unit is served, and what the framework passes to it."""
     routes = route_table(program).serving(unit_id)
     unit = program.unit(unit_id)
-    declares_page = any("HTMLResponse" in row or "cherrypy.expose" in row for row in unit.text[: unit.signature_rows])
-    serves_pages = any(route.framework in _PAGE_FRAMEWORKS for route in routes) and not _is_in_resource(
-        program, unit_id
-    )
+    semantics = semantics_of(program.language(unit_id.path))
     values = request_values(program, unit_id)
     return UnitFacts(
         unit_id,
         unit.symbol,
-        inflow=Inflow(values, checks=route_checks(program, unit_id)) if values else NO_INFLOW,
+        inflow=Inflow(values, checks=semantics.route_checks(program, unit_id)) if values else NO_INFLOW,
         served=bool(routes),
         fixed_path=bool(routes) and not any(_VARIABLE_PATH.search(route.path) for route in routes),
-        returns_page=declares_page or serves_pages,
+        returns_page=semantics.returns_page(program, unit_id, routes),
     )
-
-
-def _is_in_resource(program: Program, unit_id: UnitId) -> bool:
-    """Flask-RESTful and its successors send whatever a method returns as JSON."""
-    parent = program.unit(unit_id).parent
-    bases = program.ancestors(UnitId(unit_id.path, parent)) if parent else ()
-    return any(isinstance(base, Library) and base.name.endswith(".Resource") for base in bases)
 
 
 def unit_facts(program: Program, unit_id: UnitId) -> UnitFacts:

@@ -1,9 +1,6 @@
 """One unit, while it is being analysed."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING
 
 from scanner.dataflow.members import member
 from scanner.dataflow.state import State
@@ -28,10 +25,8 @@ from scanner.dataflow.taint import (
 from scanner.dataflow.values import Value, either
 from scanner.model import ir
 from scanner.model.ir import Site, UnitId
+from scanner.program.symbols import Program
 from scanner.rules.schema import Kind
-
-if TYPE_CHECKING:
-    from scanner.program.symbols import Program
 
 MOST_HITS = 400
 TEMPLATE_PREFIX = "template:"  # in `callees`, before a template's name
@@ -65,6 +60,7 @@ class Frame:
     evaluate: Callable[[ir.Expr], Value]
     assign: Callable[[ir.Expr, Value], None]
     run_lambda: Callable[[int, list[Value]], Value]
+    as_declared: Callable[[ir.Expr, str, Value], Value]
 
     def __init__(self, program: Program, unit_id: UnitId, callees: Mapping[str, Callee]) -> None:
         scope = program.scope(unit_id.path)
@@ -108,7 +104,7 @@ class Frame:
 
     def item_of(self, value: Value, node: ir.Node) -> Value:
         """What a loop over `value` gets."""
-        return self.member(value, EACH if self.language.name == "python" else ANY, node)
+        return self.member(value, EACH if self.language.loops_over_keys else ANY, node)
 
     def assume(self, checks: tuple[Check, ...]) -> None:
         if checks:

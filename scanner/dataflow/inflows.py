@@ -6,15 +6,14 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from scanner.dataflow.entries import request_values
-from scanner.dataflow.injected import injected_values
 from scanner.dataflow.narrowing import narrowed
 from scanner.dataflow.project_calls import essence
+from scanner.dataflow.semantics import semantics_of
 from scanner.dataflow.state import checked
 from scanner.dataflow.substitution import Substitution
 from scanner.dataflow.summaries import flow_of
 from scanner.dataflow.taint import Check, Taint
 from scanner.dataflow.values import UNKNOWN, Value, either, record, sequence
-from scanner.languages.javascript.semantics.entries import route_checks
 from scanner.model.ir import Site, UnitId
 from scanner.program.components import components
 from scanner.program.symbols import Program
@@ -60,7 +59,8 @@ class Inflows:
 
     def _gather(self, unit_id: UnitId, pending: dict[UnitId, Inflow]) -> Inflow:
         program = self._program
-        values, unescaped = injected_values(program, unit_id) | request_values(program, unit_id), False
+        semantics = semantics_of(program.language(unit_id.path))
+        values, unescaped = semantics.injected_values(program, unit_id) | request_values(program, unit_id), False
         for feeder in feeders(program, unit_id):
             theirs = pending.get(feeder) or self._known[feeder]
             for passing in flow_of(program, feeder).passings:
@@ -74,7 +74,9 @@ class Inflows:
                             given = narrowed(rules, checked(given, theirs.checks), theirs.checks)
                         if (value := essence(given, rules.source_owners)) is not UNKNOWN:
                             values[name] = _thinned(either(values.get(name, value), value))
-        return Inflow(dict(sorted(values.items())), unescaped, route_checks(program, unit_id)) if values else NO_INFLOW
+        if not values:
+            return NO_INFLOW
+        return Inflow(dict(sorted(values.items())), unescaped, semantics.route_checks(program, unit_id))
 
 
 def _thinned(value: Value) -> Value:

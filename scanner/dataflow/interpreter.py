@@ -10,11 +10,11 @@ from scanner.dataflow.library_calls import reach_sinks
 from scanner.dataflow.members import key_of
 from scanner.dataflow.names import PROJECT, parameter_value
 from scanner.dataflow.operators import branches
+from scanner.dataflow.semantics import semantics_of
 from scanner.dataflow.state import State, checked, meeting
 from scanner.dataflow.summary import Callee
 from scanner.dataflow.taint import ANY, REQUEST_STATE
 from scanner.dataflow.values import UNKNOWN, Value, any_of, constant, either, made_from, sequence
-from scanner.languages.javascript.semantics.assignments import note_assignment
 from scanner.model import ir
 from scanner.model.ir import UnitId
 from scanner.program.outline import spelling
@@ -97,6 +97,9 @@ class Interpreter(Frame):
                     outside.variables[name] = either(before, value)
         return any_of(value for _, value, _ in returns)
 
+    def as_declared(self, owner: ir.Expr, name: str, value: Value) -> Value:
+        return semantics_of(self.language).as_declared(self, owner, name, value)
+
     def assign(self, target: ir.Expr, value: Value) -> None:
         if isinstance(target, ir.Name):
             self.state.variables[target.id] = value
@@ -121,8 +124,7 @@ class Interpreter(Frame):
         key = constant(target.name) if isinstance(target, ir.Attribute) else self.evaluate(target.key)
         if value.taints or value.depth or key.taints:
             self._reach_by_assignment(target, owner, key, value)
-            if self.language.rules == "javascript":
-                note_assignment(self, target, owner, key, value)
+            semantics_of(self.language).assign(self, target, owner, key, value)
         if owner is PROJECT or (owner.library and owner.library in self.rules.sinks):
             return
         if owner.library in STATE_HOLDERS and key.text and self.is_kept_on(owner, key.text):

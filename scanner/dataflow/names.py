@@ -3,14 +3,12 @@
 from msgspec.structs import replace
 
 from scanner.dataflow.frame import Frame
-from scanner.dataflow.free_text import is_free_text
 from scanner.dataflow.members import library_value, source_value
+from scanner.dataflow.semantics import semantics_of
 from scanner.dataflow.taint import Taint
 from scanner.dataflow.values import UNKNOWN, Value, record, sequence
 from scanner.model import ir
-from scanner.model.ir import UnitId
-from scanner.program.outline import outline_of, spelling
-from scanner.program.symbols import Program
+from scanner.program.outline import outline_of
 from scanner.program.targets import Instance, Library, Target, Variable
 from scanner.rules.schema import Source
 
@@ -21,12 +19,6 @@ _RUN_AS_CODE = ("sql", "code", "template", "command")
 _IN_MEMORY = Source(names=("global",), label="a global collection", origin="stored", clears=_RUN_AS_CODE)
 _IN_EVERY_TEMPLATE = {"session": "web.Session", "current_user": "web.Request.user"}
 _DEEPEST_DEFINITION = 4
-_HARMLESS_TYPES = frozenset(
-    {"int", "float", "bool", "UUID", "UUID4", "date", "datetime", "Decimal", "number", "boolean", "Literal",
-     "PositiveInt", "NonNegativeInt", "StrictInt", "conint"}
-)  # fmt: skip
-_MARKED_PARAMETERS = {"Res()": "res", "Response()": "res"}  # by NestJS, whatever they are called
-_ENUMS = frozenset({"enum.Enum", "enum.IntEnum", "enum.StrEnum"})
 
 
 def symbolic(name: str, library: str = "") -> Value:
@@ -39,13 +31,11 @@ def parameter_value(frame: Frame, parameter: ir.Parameter) -> Value:
         frame.program.resolver.annotated(frame.unit_id, parameter.annotation, set()) if parameter.annotation else None
     )
     library = instance_library(frame, declared)
-    marked = (_MARKED_PARAMETERS.get(spelling(mark)) for mark in parameter.decorators)
-    conventional = frame.rules.parameters.get(next(filter(None, marked), parameter.name), "")
+    semantics = semantics_of(frame.language)
+    conventional = frame.rules.parameters.get(semantics.conventional_name(parameter), "")
     if conventional and not library and not _is_surely_no_request(declared):
         library = conventional
-    # In Python only `request` is sure to be what its name says: a `req` may well be its parsed body.
-    is_sure = parameter.name == "request" or frame.language.name != "python"
-    if library and is_sure and library in frame.rules.parameters.values():
+    if library and semantics.is_surely_as_named(parameter) and library in frame.rules.parameters.values():
         return Value(library=library)
     return symbolic(parameter.name, library)
 
@@ -55,15 +45,6 @@ def _is_surely_no_request(declared: Target | None) -> bool:
     if isinstance(declared, Library):
         return "." in declared.name or declared.name in ("str()", "dict()", "bytes()", "int()")
     return isinstance(declared, Instance)
-
-
-def is_harmless_type(program: Program, at: UnitId, annotation: ir.Expr | None) -> bool:
-    declared = program.resolver.annotated(at, annotation, set())
-    if isinstance(declared, Instance):
-        return any(isinstance(a, Library) and a.name in _ENUMS for a in program.ancestors(declared.unit_id))
-    written = annotation.value if isinstance(annotation, ir.Index) else annotation
-    names = (declared.name if isinstance(declared, Library) else "", spelling(written))
-    return any(name.removesuffix("()").rpartition(".")[2] in _HARMLESS_TYPES for name in names)
 
 
 def instance_library(frame: Frame, target: Target | None) -> str:
@@ -131,18 +112,7 @@ def _is_filled_later(frame: Frame, variable: Variable) -> bool:
     if unit.kind not in ("statement", "class") or frame.unit.kind != "function":
         return False
     written = next((origin.value for origin in outline_of(unit).origins.get(variable.name, ())), None)
-    if frame.language.has_members_in_literals:  # where an object is as often a module or a table of settings
-        return isinstance(written, ir.Items) and not written.items
-    if isinstance(written, ir.Const):
-        return written.value == "" and variable.name.islower() and unit.kind == "statement"
-    if not isinstance(written, ir.Items | ir.Entries):
-        return False
-    members = written.items if isinstance(written, ir.Items) else [entry for _, entry in written.entries]
-    if isinstance(written, ir.Entries) and any(isinstance(each, ir.Items) and not each.items for each in members):
-        return True
-    if members and isinstance(members[0], ir.Entries):
-        return any(isinstance(key, ir.Const) and is_free_text(str(key.value)) for key, _ in members[0].entries)
-    return not members or (variable.name.islower() and is_free_text(variable.name) and isinstance(written, ir.Items))
+    return semantics_of(frame.language).is_filled_later(unit, variable.name, written)
 
 
 def _defined_value(frame: Frame, variable: Variable) -> Value | None:

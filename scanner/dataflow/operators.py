@@ -4,13 +4,11 @@ from msgspec.structs import replace
 
 from scanner.dataflow import conditions, folding, text
 from scanner.dataflow.frame import Frame
+from scanner.dataflow.semantics import semantics_of
 from scanner.dataflow.state import State, meeting
 from scanner.dataflow.taint import Check, common
-from scanner.dataflow.values import UNKNOWN, Value, any_of, constant, either, made_from, overlaid, sequence, taints_of
-from scanner.languages.javascript.semantics import type_tested
+from scanner.dataflow.values import UNKNOWN, Value, any_of, constant, either
 from scanner.model import ir
-
-_COMBINING = frozenset({"|", "&", "@", "??"})
 
 
 def branches(frame: Frame, test: ir.Expr) -> tuple[State | None, State | None]:
@@ -30,31 +28,11 @@ def binary(frame: Frame, node: ir.Binary) -> Value:
     if folded := folding.folded_operation(op, left, right):
         return folded
     site = frame.site(node)
-    if op in ("==", "!=") and (tested := type_tested(frame, node, right.text)):
-        return tested
+    if result := semantics_of(frame.language).binary(frame, node, left, right):
+        return result
     if op in folding.COMPARISONS:
         return conditions.comparison(node, left, right, frame.rules.all_kinds, site)
-    if op == "+" and frame.language.rules == "javascript":  # where it never joins arrays
-        return text.concatenated((left, right), site)
-    if op == "+":
-        if left.items is not None:
-            if left.whole and right.items is not None:
-                return sequence(left.items + right.items, whole=right.whole, rest=right.taints)
-            return left.holding(right)
-        if right.items is not None:
-            return made_from(left, right)
-        return text.concatenated((left, right), site)
-    if frame.language.rules == "javascript":  # where the other operators all give numbers
-        return UNKNOWN
-    if op == "%":
-        if isinstance(right.constant, int | float) and left.text is None:
-            return UNKNOWN
-        return text.percent_formatted(left, right, lambda owner, name: frame.member(owner, name, node), site)
-    if op == "/" and not isinstance(right.constant, int | float):
-        return Value(taints_of((left, right)), frame.rules.canonical("pathlib.Path()"))
-    if op == "|" and left.fields is not None and right.fields is not None:
-        return overlaid(left, right)
-    return made_from(left, right) if op in _COMBINING else UNKNOWN
+    return text.concatenated((left, right), site) if op == "+" else UNKNOWN
 
 
 def _logical(frame: Frame, node: ir.Binary) -> Value:

@@ -7,6 +7,7 @@ from scanner.dataflow.conditions import checks_on
 from scanner.dataflow.frame import Frame
 from scanner.dataflow.names import PROJECT
 from scanner.dataflow.narrowing import narrowed
+from scanner.dataflow.semantics import semantics_of
 from scanner.dataflow.substitution import Substitution
 from scanner.dataflow.summary import Callee, Summary
 from scanner.dataflow.taint import ANY, REQUEST_STATE, Taint, joined
@@ -46,7 +47,7 @@ def call_project(frame: Frame, node: ir.Call, callee: Callee, arguments: Argumen
         given = captured(frame, callee.unit_id, frame.state.variables) | given
     if summary.uses_request_state:
         given[REQUEST_STATE] = frame.request_state()
-    if frame.state.checks and frame.language.rules == "javascript":
+    if frame.state.checks and semantics_of(frame.language).narrows_arguments:
         given = {name: narrowed(frame.rules, value, frame.state.checks) for name, value in given.items()}
     note = f"passed to `{callee.symbol}`"
     substitution = Substitution(frame.rules, given.get, arguments.site, note)

@@ -2,10 +2,11 @@
 
 import re
 
+from scanner.dataflow.declared_types import is_harmless_type
 from scanner.dataflow.facts import UnitFacts
 from scanner.dataflow.frame import Frame
 from scanner.dataflow.free_text import is_free_text, is_typed_in, is_written_by_users, last_name
-from scanner.dataflow.names import is_harmless_type
+from scanner.dataflow.semantics import semantics_of
 from scanner.dataflow.summary import Hit
 from scanner.dataflow.taint import ANY, COMPARED, EACH, OPAQUE, REQUEST_STATE, Taint
 from scanner.dataflow.templates import RAW_OUTPUT
@@ -49,8 +50,7 @@ def counts_untraced(frame: Frame, hit: Hit, kind: Kind, facts: UnitFacts) -> boo
         return False
     if hit.site.unit_id != facts.unit_id and (taint.built_at is None or taint.built_at.unit_id != facts.unit_id):
         return False
-    # JavaScript hands functions to its tools all the time, so that an unknown caller says little.
-    if frame.language.rules == "javascript" and kind.name != "sql":
+    if semantics_of(frame.language).passes_functions_around and kind.name != "sql":
         return False
     is_built = taint.built_at is not None and (kind.name != "sql" or COMPARED in taint.facts)
     return (kind.untraced == "any" and not hit.danger.built) or (kind.untraced != "never" and is_built)

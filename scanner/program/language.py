@@ -44,6 +44,7 @@ class Language(FileType):
     constructors: tuple[str, ...] = ("constructor",)
     whole_export: str | None = None  # the name that stands for the module itself, when the module binds it
     has_members_in_literals = True  # `{"a": 1}.a` reads the entry
+    loops_over_keys = False  # a loop over a mapping gets its keys
 
     def __init__(self) -> None:
         self._package = type(self).__module__.rpartition(".")[0]

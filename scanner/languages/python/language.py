@@ -20,6 +20,7 @@ class Python(Language):
     receiver_is_parameter = True
     constructors = ("__init__",)
     has_members_in_literals = False
+    loops_over_keys = True
 
     def locate(self, paths: Paths, importer: str, module: str) -> str | None:
         name = module.lstrip(".")

@@ -89,17 +89,13 @@ def call_javascript(frame: Frame, node: ir.Call, name: str, function: Value, arg
     )
 
 
-def runs_its_callback(frame: Frame, name: str, arguments: Arguments) -> bool:
-    """Whether `call_javascript` has already run the function that the call was given."""
-    if frame.language.rules != "javascript":
-        return False
+def has_run_callback(frame: Frame, name: str, arguments: Arguments) -> bool:
     if name in LISTENS:
         return (arguments.at(1) or UNKNOWN).function >= 0 and listener_is_given(frame, name, arguments) is not None
     return (arguments.at(0) or UNKNOWN).function >= 0 and (name == "Promise" or name in RUN_A_FUNCTION)
 
 
 def is_callback(value: Value) -> bool:
-    """Whether it is a function through which the unit hands its result to its caller."""
     parameters = (taint for taint in value.taints if taint.origin == "parameter" and taint.exact and not taint.path)
     return value.library == _RESOLVE.library or any(_CALLBACK_NAME.fullmatch(taint.root) for taint in parameters)
 

@@ -8,6 +8,7 @@ from itertools import takewhile
 
 from msgspec.structs import replace
 
+from scanner.dataflow.entries import sent
 from scanner.dataflow.members import library_value
 from scanner.dataflow.narrowing import narrowed
 from scanner.dataflow.taint import OPAQUE, TEXT, Check, Taint, common
@@ -50,11 +51,11 @@ _STRIP_OPERATORS = frozenset({"express-mongo-sanitize", "koa-mongo-sanitize", "@
 _UPLOAD = "express.Request.file"
 
 
-def node_values(program: Program, unit_id: UnitId) -> dict[str, Value]:
-    """The parameters of which more is known than the route table says, or that no route fills."""
-    if program.language(unit_id.path).rules != "javascript":
-        return {}
+def entry_values(program: Program, unit_id: UnitId, routed: dict[str, Value]) -> dict[str, Value]:
+    """Adds the parameters of which more is known than the route table says, or that no route fills."""
     unit, rules = program.unit(unit_id), program.rules_for(unit_id.path)
+    if [each.name for each in unit.parameters] == ["event", "context"] and "handler" in unit.symbol.rpartition(".")[2]:
+        routed = {"event": sent(unit_id, unit.parameters[0], "body")} | routed  # AWS Lambda
     values = {
         parameter.name: library_value(rules, name, Site(*unit_id, parameter.row))
         for parameter, name in _by_form(unit, unit_id.path)
@@ -70,15 +71,12 @@ def node_values(program: Program, unit_id: UnitId) -> dict[str, Value]:
             marks = ["MessageBody"]
         if any(mark.startswith("UploadedFile") for mark in marks):
             values[parameter.name] = Value(library=_UPLOAD)
-        elif (mark := next(filter(_NEST_MARKS.get, marks), "")) and (sent := _sent_to_nest(unit_id, parameter, mark)):
-            values[parameter.name] = narrowed(rules, sent, checks)
-    return values
+        elif (mark := next(filter(_NEST_MARKS.get, marks), "")) and (given := _sent_to_nest(unit_id, parameter, mark)):
+            values[parameter.name] = narrowed(rules, given, checks)
+    return routed | values
 
 
 def route_checks(program: Program, unit_id: UnitId) -> tuple[Check, ...]:
-    """What is known of the request before the unit runs, by whichever route it is reached."""
-    if program.language(unit_id.path).rules != "javascript":
-        return ()
     routes = route_table(program).serving(unit_id)
     checks = list(_by_pipes(program, unit_id))
     if routes and routes[0].validated:

@@ -15,6 +15,7 @@ from scanner.program.outline import spelling
 _PARSES = frozenset({"parse", "parseAsync", "validate", "validateAsync", "validateSync"})
 _PARSES_SAFELY = frozenset({"safeParse", "safeParseAsync"})
 _TESTS = frozenset({"isValid", "isValidSync"})
+_HOLD_THE_INPUT = frozenset({"query", "body", "params", "data", "value", "input"})
 _METHODS = _PARSES | _PARSES_SAFELY | _TESTS
 
 
@@ -78,3 +79,22 @@ def tested_by_ajv(frame: Frame, node: ir.Call, arguments: Arguments) -> Value | 
     if not isinstance(compiled, ir.Call) or not compiled.args:
         return None
     return Value(when_true=_proved(frame, node, shape_of(owner, compiled.args[0]), arguments.at(0) or UNKNOWN))
+
+
+def through_schema(frame: Frame, node: ir.Call, result: Value) -> Value:
+    """For a helper that is given a schema. Its own summary also holds the raw data of its failures."""
+    written = (argument for argument in node.args if spelling(argument).lower().endswith(("schema", "object()")))
+    schema = next(written, None)
+    if schema is None or not result.from_request or not is_schema(code_of(frame.program, frame.unit_id), schema):
+        return result
+    if not result.fields or _HOLD_THE_INPUT.isdisjoint(result.fields):
+        return _parsed(frame, node, schema, result)
+    inputs = {name: _parsed(frame, node, schema, v) for name, v in result.fields.items() if name in _HOLD_THE_INPUT}
+    return record(result.fields | inputs, result.taints)
+
+
+def _parsed(frame: Frame, node: ir.Call, schema: ir.Expr, data: Value) -> Value:
+    arguments = Arguments(frame.rules, frame.site(node))
+    arguments.positional = [data]
+    outcome = validated(frame, ir.Call(node.row, ir.Attribute(node.row, schema, "safeParse")), "safeParse", arguments)
+    return outcome.fields["data"] if outcome and outcome.fields else data

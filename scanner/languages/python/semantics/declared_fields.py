@@ -2,8 +2,8 @@
 
 import re
 
+from scanner.dataflow.declared_types import declared_field, is_harmless_type
 from scanner.dataflow.frame import Frame
-from scanner.dataflow.names import is_harmless_type
 from scanner.dataflow.taint import KEYS, TEXT
 from scanner.dataflow.values import UNKNOWN, Value, record
 from scanner.model import ir
@@ -26,7 +26,6 @@ _ALLOWS_SOME = re.compile(r"if \w+ not in |if not (?:[\w.]*(?:match|is_valid\w*|
 
 
 def as_declared(frame: Frame, owner: ir.Expr, name: str, value: Value) -> Value:
-    """`value`, which was read as the member `name` of `owner`, within what the owner's class declares for it."""
     if isinstance(owner, ir.Name):
         origins = outline_of(frame.unit).origins.get(owner.id, ())
         written = origins[0].value if len(origins) == 1 else None
@@ -34,14 +33,14 @@ def as_declared(frame: Frame, owner: ir.Expr, name: str, value: Value) -> Value:
     is_validated = isinstance(owner, ir.Attribute) and owner.name in _VALIDATED
     if isinstance(owner, ir.Attribute) and is_validated:
         owner = owner.value
-    if not isinstance(owner, ir.Name) or frame.unit.kind == "template":
+    if not isinstance(owner, ir.Name):
         return value
     if owner.id in frame.language.receivers and not is_validated:
         return value
     program = frame.program
     instance = program.follow(frame.unit_id, owner) or (_made_by_its_view(frame, owner) if is_validated else None)
-    field = program.member(instance, name) if isinstance(instance, Instance) else None
-    if not isinstance(field, Variable) or program.unit(field.unit_id).kind != "class":
+    field = declared_field(program, instance, name)
+    if field is None:
         return value
     declaration, annotation = outline_of(program.unit(field.unit_id)).origins[name][0]
     if annotation is not None and is_harmless_type(program, field.unit_id, annotation):

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
+from scanner.dataflow.declared_types import is_harmless_type
 from scanner.dataflow.entries import sent
-from scanner.dataflow.names import is_harmless_type
 from scanner.dataflow.project_calls import essence
 from scanner.dataflow.substitution import Substitution
 from scanner.dataflow.summaries import flow_of
@@ -29,7 +29,7 @@ _READ_A_HEADER = ("Bearer()", "APIKeyHeader()", "APIKeyCookie()", "APIKeyQuery()
 
 def injected_values(program: Program, unit_id: UnitId) -> dict[str, Value]:
     unit = program.unit(unit_id)
-    if unit.kind != "function" or program.language(unit_id.path).name != "python":
+    if unit.kind != "function":
         return {}
     is_served = bool(route_table(program).serving(unit_id))
     is_marked = any(isinstance(p.default, ir.Call) or isinstance(p.annotation, ir.Index) for p in unit.parameters)

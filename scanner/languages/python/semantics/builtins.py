@@ -1,0 +1,66 @@
+"""Python's built-in functions and operators."""
+
+from scanner.dataflow import text
+from scanner.dataflow.arguments import Arguments
+from scanner.dataflow.conditions import checks_on
+from scanner.dataflow.frame import Frame
+from scanner.dataflow.members import key_of
+from scanner.dataflow.semantics import Method
+from scanner.dataflow.string_methods import to_text
+from scanner.dataflow.taint import TEXT
+from scanner.dataflow.values import UNKNOWN, Value, constant, made_from, overlaid, record, sequence, taints_of
+from scanner.model import ir
+from scanner.program.outline import spelling
+
+
+def _isinstance(frame: Frame, node: ir.Call, first: Value, arguments: Arguments) -> Value | None:
+    if len(node.args) != 2:
+        return None
+    wanted = spelling(node.args[1])
+    facts = (
+        frame.rules.all_kinds if wanted in ("int", "float", "bool") else frozenset({TEXT} if wanted == "str" else ())
+    )
+    return Value(when_true=checks_on(Value(first.taints), facts, arguments.site, "has its type checked"))
+
+
+def _len(frame: Frame, node: ir.Call, first: Value, arguments: Arguments) -> Value:
+    size = len(first.text) if first.text is not None else len(first.items or ()) if first.whole else None
+    return UNKNOWN if size is None else constant(size)
+
+
+def _dict(frame: Frame, node: ir.Call, first: Value, arguments: Arguments) -> Value:
+    return record((first.fields or {}) | arguments.named, first.taints if first.items is None else first.all_taints())
+
+
+def _getattr(frame: Frame, node: ir.Call, first: Value, arguments: Arguments) -> Value | None:
+    return frame.member(first, key_of(arguments.positional[1]), node) if len(arguments.positional) > 1 else None
+
+
+FUNCTIONS: dict[str, Method] = {
+    "str": to_text,
+    "isinstance": _isinstance,
+    "len": _len,
+    "dict": _dict,
+    "getattr": _getattr,
+    "list tuple": lambda frame, node, first, arguments: first if arguments.positional else sequence(()),
+    "all": lambda frame, node, first, arguments: Value(when_true=first.when_true),
+    "any bool": lambda frame, node, first, arguments: Value(when_true=first.when_true, when_false=first.when_false),
+    "locals": lambda frame, node, first, arguments: record(dict(frame.state.variables)),
+    "Context": lambda frame, node, first, arguments: None if first.fields is None else first,  # Django's
+}
+
+
+def operate(frame: Frame, node: ir.Binary, left: Value, right: Value) -> Value | None:
+    """Operators also join lists, paths and mappings, and format text."""
+    op, is_by_a_number = node.op, isinstance(right.constant, int | float)
+    if op == "+" and left.items is not None:
+        if left.whole and right.items is not None:
+            return sequence(left.items + right.items, whole=right.whole, rest=right.taints)
+        return left.holding(right)
+    if op == "%" and not (is_by_a_number and left.text is None):
+        return text.percent_formatted(left, right, lambda owner, key: frame.member(owner, key, node), frame.site(node))
+    if op == "/" and not is_by_a_number:
+        return Value(taints_of((left, right)), frame.rules.canonical("pathlib.Path()"))
+    if op == "|" and left.fields is not None and right.fields is not None:
+        return overlaid(left, right)
+    return made_from(left, right) if op in ("|", "&", "@", "??") or (op == "+" and right.items is not None) else None

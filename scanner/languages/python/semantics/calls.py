@@ -1,0 +1,74 @@
+"""Calls to Python's libraries whose effect no rule can say."""
+
+from msgspec.structs import replace
+
+from scanner.dataflow.arguments import Arguments
+from scanner.dataflow.conditions import checks_on
+from scanner.dataflow.frame import Frame
+from scanner.dataflow.library_calls import call_by_rule
+from scanner.dataflow.summary import Danger
+from scanner.dataflow.values import UNKNOWN, Value, made_from
+from scanner.languages.python.semantics.databases import note_statement
+from scanner.languages.python.semantics.declared_fields import as_parsed, loaded
+from scanner.model import ir
+
+_LOADS = frozenset({"load", "model_validate", "parse_obj"})
+_HARM_BY_CONTENT = frozenset({"archive", "deserialization", "xml", "expansion"})
+_HTTP_METHODS = frozenset({"get", "post", "put", "patch", "delete", "head"})
+_WEB_CLIENTS = frozenset({"http", "http_client", "http_session", "httpx_client", "client_session"})
+_LOOKUPS = frozenset({"get_by", "filter", "get_or_none"})
+
+
+def call_library(frame: Frame, node: ir.Call, name: str, function: Value, arguments: Arguments) -> Value | None:
+    if arguments.positional and arguments.positional[0].taints:
+        note_statement(frame, node, name, function.library, arguments)
+        if name in _LOADS and (result := loaded(frame, node, arguments.positional[0])):
+            return result
+    if name == "save" and arguments.receiver is not None and arguments.receiver.taints:
+        _note_saved(frame, node, arguments.receiver)
+    if name == "parse_args" and function.library in frame.rules.described:
+        return as_parsed(frame, node, call_by_rule(frame, node, function.library, function, arguments))
+    if name in _HTTP_METHODS and not function.library and _is_a_web_client(node):
+        return call_by_rule(frame, node, f"requests.{name}", function, arguments)
+    return None
+
+
+def after_call(frame: Frame, node: ir.Call, name: str, arguments: Arguments, result: Value) -> Value:
+    callee = node.callee
+    if isinstance(callee, ir.Call) and ir.dotted_name(callee.callee) == "getattr" and len(callee.args) > 1:
+        chosen = frame.seen.get(id(callee.args[1]), UNKNOWN)
+        # With a constant start, it picks among functions that are meant for it.
+        frame.reach(arguments.site, Danger("reflection", "getattr"), () if chosen.start else chosen.taints)
+    return _found_by_address(result, arguments) if arguments.named and name in _LOOKUPS else result
+
+
+def _found_by_address(result: Value, arguments: Arguments) -> Value:
+    """Where `RedirectUri.get_by(uri=target)` finds a record, the target is a registered one."""
+    addresses = made_from(*(value for name, value in arguments.named.items() if name.endswith(("uri", "url"))))
+    checks = checks_on(addresses, frozenset({"redirect"}), arguments.site, "found among stored addresses")
+    return replace(result, when_true=result.when_true + checks) if checks else result
+
+
+def _is_a_web_client(node: ir.Call) -> bool:
+    """Whether the names say so, for an object that was handed over: `self.http.get(x)`, `client.post(url)`."""
+    holder = _last_word(node.callee.value if isinstance(node.callee, ir.Attribute) else None)
+    is_given_an_address = any(keyword.name == "url" for keyword in node.keywords) or any(
+        _last_word(first).endswith("url") for first in node.args[:1]
+    )
+    return holder in _WEB_CLIENTS or (holder in ("client", "session") and is_given_an_address)
+
+
+def _last_word(expr: ir.Expr | None) -> str:
+    """`url` for `url`, `self._url` and `hook["url"]`."""
+    match expr:
+        case ir.Name(id=word) | ir.Attribute(name=word) | ir.Index(key=ir.Const(value=str(word))):
+            return word.strip("_")
+    return ""
+
+
+def _note_saved(frame: Frame, node: ir.Call, upload: Value) -> None:
+    """From here on, the path that an upload was saved at leads to what the client sent."""
+    path = node.args[0] if node.args else None
+    if isinstance(path, ir.Name) and upload.library == "web.Upload":
+        content = made_from(upload).mapped(lambda taint: taint.knowing(frame.rules.all_kinds - _HARM_BY_CONTENT))
+        frame.assign(path, frame.evaluate(path).holding(content))

@@ -1,0 +1,103 @@
+"""What Python's frameworks pass to the functions that they call: handlers, resolvers and message handlers."""
+
+import re
+
+from msgspec.structs import replace
+
+from scanner.dataflow.declared_types import is_harmless_type
+from scanner.dataflow.entries import sent
+from scanner.dataflow.taint import KEYS, OPAQUE, SEGMENT
+from scanner.dataflow.values import UNKNOWN, Value, record
+from scanner.languages.python.semantics.declared_fields import harmless_fields, harmless_in, unchecked_fields
+from scanner.model import ir
+from scanner.model.ir import UnitId
+from scanner.program.outline import spelling
+from scanner.program.routes.table import route_table
+from scanner.program.symbols import Program
+
+_CONTEXT = frozenset({"self", "cls", "root", "parent", "obj", "info", "_", "sid", "context", "req", "resp"})
+_RESOLVER = re.compile(r"resolve|mutate|.*_resolver$")
+_RESOLVER_MARK = re.compile(r"strawberry\.(?:field|mutation)|(?:query|mutation)\.field")
+_SERIALIZER_HOOK = re.compile(r"Serializer\.(?:create|update|validate(?:_\w+)?)$")
+_PARSING_MARK = re.compile(r"(?:^|\.)use_(?:kw)?args\(\)|\.(?:arguments|input)\(\)")  # webargs, smorest and APIFlask
+_SOCKET_MARK = re.compile(r"(?:socket_?io|sio)\.(?:on|event)\b")
+_SOCKET_METHODS = {"receive": "text_data", "receive_json": "content"}
+# How a route names one segment. aiohttp and Tornado decode `%2F` after matching, so theirs can hold a slash.
+_ONE_SEGMENT = {"fastapi": ("{{{}}}",), "flask": ("<{}>", "<string:{}>"), "django": ("<{}>", "<str:{}>")}
+
+
+def entry_values(program: Program, unit_id: UnitId, routed: dict[str, Value]) -> dict[str, Value]:
+    table, unrouted = route_table(program), _channel_without_route(program, unit_id)
+    if unrouted == "form":
+        return _cleaned(program, unit_id)
+    typed = {filled.name for filled in table.request_parameters(unit_id) if filled.kind != "data"}
+    values = {name: value for name, value in routed.items() if name in typed}
+    if unrouted == "graphql":
+        values["info"] = record({"context": Value(library=program.rules_for(unit_id.path).parameters["request"])})
+    converts = bool(unrouted) or any(route.framework == "fastapi" for route in table.serving(unit_id))
+    for parameter in program.unit(unit_id).parameters:
+        name = parameter.name
+        is_sent = name not in typed and (name in routed or (unrouted and name not in _CONTEXT))
+        if is_sent and not (converts and _is_constrained(program, unit_id, parameter)):
+            value = routed.get(name) or sent(unit_id, parameter, unrouted)
+            if converts and (harmless := harmless_fields(program, unit_id, parameter.annotation)):
+                parsed = Value(tuple(replace(taint, facts=frozenset({OPAQUE})) for taint in value.taints))
+                names = unchecked_fields(program, unit_id, parameter.annotation)
+                unchecked = {name: Value(tuple(taint.member(name) for taint in parsed.taints)) for name in names}
+                value = record(unchecked | dict.fromkeys(harmless, UNKNOWN), value.taints)
+            is_segment = _is_one_segment(program, unit_id, name)
+            values[name] = value.mapped(lambda t: t.knowing(frozenset({SEGMENT}))) if is_segment else value
+    return values
+
+
+def _is_constrained(program: Program, unit_id: UnitId, parameter: ir.Parameter) -> bool:
+    marks = (node for node in ir.walk(parameter.default, parameter.annotation) if isinstance(node, ir.Keyword))
+    return is_harmless_type(program, unit_id, parameter.annotation) or any(
+        m.name in ("pattern", "regex") for m in marks
+    )
+
+
+def _is_one_segment(program: Program, unit_id: UnitId, name: str) -> bool:
+    routes = route_table(program).serving(unit_id)
+    return bool(routes) and all(
+        any(form.format(name) in route.path for form in _ONE_SEGMENT.get(route.framework, ())) for route in routes
+    )
+
+
+def _cleaned(program: Program, unit_id: UnitId) -> dict[str, Value]:
+    """What a serializer's hook gets: one field, or all of them, in the types that its class declares."""
+    unit = program.unit(unit_id)
+    harmless = harmless_in(program, UnitId(unit_id.path, unit.parent or unit.key))
+    field, parameter = unit.symbol.rpartition(".validate_")[2], unit.parameters[-1]
+    value = sent(unit_id, parameter, "form").mapped(lambda taint: taint.knowing(frozenset({"log", "session"})))
+    if parameter.name != "value":
+        return {parameter.name: record(dict.fromkeys((KEYS, *harmless), UNKNOWN), value.taints)}
+    return {parameter.name: record({}) if field in harmless else value}
+
+
+def _channel_without_route(program: Program, unit_id: UnitId) -> str:
+    unit = program.unit(unit_id)
+    name = unit.symbol.rpartition(".")[2]
+    parameters = [parameter.name for parameter in unit.parameters]
+    marks = [spelling(decorator) for decorator in unit.decorators]
+    is_field = any(mark.endswith(".field()") for mark in marks)
+    if ("info" in parameters[:3] and (is_field or _RESOLVER.match(name))) or any(map(_RESOLVER_MARK.match, marks)):
+        return "graphql"
+    if is_field and parameters[0] == "_":
+        return "graphql"
+    if _SERIALIZER_HOOK.search(unit.symbol) and parameters[-1] in ("validated_data", "attrs", "data", "value"):
+        return "form"
+    if any(map(_PARSING_MARK.search, marks)) or (parameters == ["event", "context"] and "handler" in name):
+        return "body"
+    if name.startswith("on_") and parameters[:3] == ["self", "req", "resp"]:  # Falcon
+        return "path"
+    if "cherrypy.expose" in marks or "cherrypy.expose()" in marks:
+        return "query"
+    listening = (
+        mark for mark, spelt in zip(unit.decorators, marks, strict=True) if ".on()" in spelt or ".event" in spelt
+    )
+    if any("socketio" in (program.library_name(unit_id, mark) or "") for mark in listening):
+        return "message"
+    on_socket = parameters[:2] == ["self", _SOCKET_METHODS.get(name)] or any(map(_SOCKET_MARK.match, marks))
+    on_socket = on_socket or (name == "on_message" and len(parameters) == 2 and parameters[0] == "self")
+    return "message" if on_socket else ""

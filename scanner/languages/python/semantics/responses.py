@@ -1,0 +1,55 @@
+"""What Python's frameworks do with a returned value."""
+
+from collections.abc import Sequence
+
+from scanner.dataflow.frame import Frame
+from scanner.dataflow.summary import Danger
+from scanner.dataflow.templates import fill_linked
+from scanner.dataflow.values import UNKNOWN, Value
+from scanner.model import ir
+from scanner.model.ir import UnitId
+from scanner.program.outline import spelling
+from scanner.program.routes.route import Route
+from scanner.program.symbols import Program
+from scanner.program.targets import Library
+
+_REDIRECT, _FILE = Danger("redirect", "the returned value"), Danger("path", "the returned value")
+_BY_RESPONSE_CLASS = {"RedirectResponse": _REDIRECT, "FileResponse": _FILE}
+_NAME_A_TARGET = (".get_redirect_url", ".get_success_url")
+
+
+def note_returned(frame: Frame, node: ir.Node, value: Value) -> None:
+    unit, site = frame.unit, frame.site(node)
+    if unit.symbol.endswith(_NAME_A_TARGET):
+        frame.reach(site, _REDIRECT, value.taints)
+    elif unit.symbol.endswith(".get_context_data"):
+        fill_linked(frame, node, value)
+    for keyword in (keyword for mark in unit.decorators if isinstance(mark, ir.Call) for keyword in mark.keywords):
+        danger = _BY_RESPONSE_CLASS.get(spelling(keyword.value).rpartition(".")[2])
+        if danger and keyword.name == "response_class" and not value.library.endswith("Response()"):
+            frame.reach(site, danger, value.taints)
+    for headers in (value.items or ())[1:]:
+        if headers.fields and "Location" in headers.fields:
+            frame.reach(site, _REDIRECT, headers.fields["Location"].taints)
+
+
+def body_of(answer: Value) -> Value:
+    """A view may return its body with a status or headers."""
+    items = answer.items or ()
+    if len(items) < 2 or items[1].all_taints():
+        return answer
+    return UNKNOWN if any(item.fields and "Content-Type" in item.fields for item in items) else items[0]
+
+
+def returns_page(program: Program, unit_id: UnitId, routes: Sequence[Route]) -> bool:
+    unit = program.unit(unit_id)
+    if any("HTMLResponse" in row or "cherrypy.expose" in row for row in unit.text[: unit.signature_rows]):
+        return True
+    return any(route.framework == "flask" for route in routes) and not _is_in_resource(program, unit_id)
+
+
+def _is_in_resource(program: Program, unit_id: UnitId) -> bool:
+    """Flask-RESTful and its successors send whatever a method returns as JSON."""
+    parent = program.unit(unit_id).parent
+    bases = program.ancestors(UnitId(unit_id.path, parent)) if parent else ()
+    return any(isinstance(base, Library) and base.name.endswith(".Resource") for base in bases)
