@@ -2,18 +2,25 @@
 
 import hmac
 import json
-import time
+from datetime import timedelta
+from typing import Any
 
 import httpx
 from django.conf import settings
+from django.utils import timezone
 
 from flawdash.api.models import Delivery, Webhook
+from flawdash.api.payloads import findings_payload
+from flawdash.findings.models import Finding
+from flawdash.queue import runs
 from flawdash.queue.attempts import Attempt
+from flawdash.queue.models import Run
 from flawdash.queue.registry import job
 from scanner import __version__
 from scanner.model.errors import InputError
 
-WAITS = (1.0, 4.0)  # seconds between tries
+RETRY_FOR = timedelta(days=1)
+_LONGEST_WAIT_SECONDS = 3600
 _TIMEOUT_SECONDS = 5
 
 
@@ -23,20 +30,38 @@ def deliver(attempt: Attempt) -> None:
     webhook, delivery = Webhook.objects.first(), Delivery.objects.filter(run=attempt.run).first()
     if webhook is None or delivery is None:
         raise InputError("the webhook was removed")
-    body = json.dumps(delivery.payload, sort_keys=True).encode()
+    Delivery.objects.filter(pk=delivery.pk).update(retry_at=None)
+    if not (payload := _still_to_tell(delivery)):
+        return
+    body = json.dumps(payload, sort_keys=True).encode()
     headers = {"content-type": "application/json", "user-agent": f"flawdash/{__version__}"}
     if settings.WEBHOOK_SECRET:
         headers["x-flawdash-signature"] = (
             "sha256=" + hmac.digest(settings.WEBHOOK_SECRET.encode(), body, "sha256").hex()
         )
-    for wait in (0, *WAITS):
-        time.sleep(wait)
-        attempt.check()
-        problem, passing = _post(webhook.url, body, headers)
-        if not passing:
-            break
+    problem, passing = _post(webhook.url, body, headers)
+    if passing and timezone.now() < delivery.created_at + RETRY_FOR:
+        wait = timedelta(seconds=min(2**attempt.job.attempts, _LONGEST_WAIT_SECONDS))
+        Delivery.objects.filter(pk=delivery.pk).update(retry_at=timezone.now() + wait)
+        problem += "; it will be tried again"
     if problem:
         raise InputError(problem)
+
+
+def retry_notices() -> None:
+    """No worker is kept waiting between two tries."""
+    due = Delivery.objects.filter(retry_at__lte=timezone.now(), run__state=Run.State.FAILED)
+    for delivery in due.select_related("run"):
+        runs.resume(delivery.run)
+
+
+def _still_to_tell(delivery: Delivery) -> dict[str, Any] | None:
+    """Findings may have been dismissed while the notice waited."""
+    findings = Finding.objects.in_bulk(delivery.finding_ids)
+    standing = [findings[pk] for pk in delivery.finding_ids if pk in findings and not findings[pk].dismissed]
+    if len(standing) == len(delivery.finding_ids):
+        return dict(delivery.payload)
+    return findings_payload(delivery, standing) if standing else None
 
 
 def _post(url: str, body: bytes, headers: dict[str, str]) -> tuple[str, bool]:

@@ -31,6 +31,7 @@ class Delivery(models.Model):
     payload = models.JSONField()
     finding_ids = models.JSONField(default=list)  # all that it announced; the payload lists only the first
     created_at = models.DateTimeField(auto_now_add=True, db_index=True)
+    retry_at = models.DateTimeField(null=True)
 
     class Meta:
         constraints = [

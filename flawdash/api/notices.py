@@ -1,34 +1,30 @@
-"""What the webhook is told, and when. A notice names findings and links to them, and holds no code."""
+"""What the webhook is told, and when."""
 
 from contextlib import suppress
-from html import escape
 from typing import Any
 
-from django.conf import settings
 from django.db import IntegrityError, transaction
-from django.template.defaultfilters import pluralize
+from django.db.models import Q, QuerySet
 from django.urls import reverse
 
 from flawdash.api.delivery import deliver
 from flawdash.api.models import Delivery, Webhook
-from flawdash.findings.models import Finding, ScanTally
-from flawdash.findings.queries import new_in_scan
+from flawdash.api.payloads import findings_payload, payload_of
+from flawdash.findings.models import Change, Finding, Occurrence, ScanTally
+from flawdash.findings.queries import dismissal, new_in_scan
 from flawdash.queue import runs
 from flawdash.queue.models import Run
 from flawdash.scans.models import Scan
-
-MOST_FINDINGS_LISTED = 50
+from scanner.scan.worsening import worsening
 
 
 def announce_scan(scan: Scan, tally: ScanTally, **signal: object) -> None:
     """Called inside the transaction that records a scan, so a notice is queued if and only if that commits."""
     if not Webhook.objects.exists():
         return
-    told = {pk for ids in scan.deliveries.values_list("finding_ids", flat=True) for pk in ids}  # before a resume
-    if new := [finding for finding in new_in_scan(scan, "high") if finding.pk not in told]:
-        text = f"{len(new):,} new high or critical finding{pluralize(len(new))} in {scan.corpus.name} ({scan.ref})."
-        details = {"count": len(new), "findings": [_listed(finding) for finding in new[:MOST_FINDINGS_LISTED]]}
-        _queue(Delivery(scan=scan, event=Delivery.Event.NEW_FINDINGS, finding_ids=[f.pk for f in new]), text, details)
+    if findings := _unannounced(scan, tally):
+        delivery = Delivery(scan=scan, event=Delivery.Event.NEW_FINDINGS, finding_ids=[f.pk for f in findings])
+        _queue(delivery, findings_payload(delivery, findings))
     if not tally.complete:
         _announce_incomplete(scan, scan.stopped or "some chunks got no verdict")
 
@@ -43,34 +39,52 @@ def announce_halted_scans() -> None:
 
 
 def announce_test() -> None:
-    _queue(Delivery(event=Delivery.Event.TEST), "This is a test of FlawDash's webhook.", {})
+    delivery = Delivery(event=Delivery.Event.TEST)
+    _queue(delivery, payload_of(delivery, "This is a test of FlawDash's webhook."))
+
+
+def _unannounced(scan: Scan, tally: ScanTally) -> list[Finding]:
+    """A finding is told once, on whichever ref has it first; then only if it gets worse, or is back after its fix."""
+    new = new_in_scan(scan).filter(severity__in=("high", "critical"))
+    if not tally.sets_state:  # a branch that is older than a fix has not brought the flaw back
+        new = new.exclude(change=Change.RETURNED, worse="")
+    announced, findings = _announced(new), []
+    for occurrence in new.select_related("finding").order_by("finding__priority", "finding_id"):
+        finding, report = occurrence.finding, occurrence.reported
+        earlier = announced.get(finding.variant_of_id or finding.pk, [])
+        if occurrence.change == Change.RETURNED and not occurrence.worse:
+            earlier = [told for told in earlier if told.scan_id == scan.pk]  # before a resume
+        if not dismissal(finding, occurrence) and all(worsening(told.reported, report) for told in earlier):
+            findings.append(finding)
+    return findings
+
+
+def _announced(new: QuerySet[Occurrence]) -> dict[int, list[Occurrence]]:
+    """The reports that were announced of these findings or their variants, by the finding."""
+    ids = Finding.objects.filter(Q(pk__in=new.values("finding")) | Q(pk__in=new.values("finding__variant_of")))
+    reports = Occurrence.objects.filter(
+        Q(finding__in=ids) | Q(finding__variant_of__in=ids), scan__deliveries__event=Delivery.Event.NEW_FINDINGS
+    )
+    notices = Delivery.objects.filter(scan__in=reports.values("scan")).values_list("scan_id", "finding_ids")
+    told = {(scan_id, pk) for scan_id, finding_ids in notices for pk in finding_ids}
+    announced: dict[int, list[Occurrence]] = {}
+    for report in reports.select_related("finding"):
+        if (report.scan_id, report.finding_id) in told:
+            announced.setdefault(report.finding.variant_of_id or report.finding_id, []).append(report)
+    return announced
 
 
 def _announce_incomplete(scan: Scan, cause: str) -> None:
+    delivery = Delivery(scan=scan, event=Delivery.Event.INCOMPLETE)
     text = f"The scan of {scan.corpus.name} ({scan.ref}) is incomplete: {cause}"
     with suppress(IntegrityError):  # it has been told already
-        _queue(Delivery(scan=scan, event=Delivery.Event.INCOMPLETE), text, {"cause": cause})
+        _queue(delivery, payload_of(delivery, text, cause=cause))
 
 
 @transaction.atomic
-def _queue(delivery: Delivery, text: str, details: dict[str, Any]) -> None:
-    scan = delivery.scan
-    if scan:
-        url = settings.SITE_URL + scan.get_absolute_url()
-        text = f"{text} {url}" if settings.SITE_URL else text
-        details |= {
-            "corpus": {"id": scan.corpus_id, "name": scan.corpus.name},
-            "scan": {"id": scan.pk, "ref": scan.ref, "commit": scan.commit, "url": url},
-        }
-    # Chat tools show `text`, and would read a branch named <!channel> as a call to everyone.
-    shared = {"format": 1, "id": str(delivery.pk), "event": delivery.event, "text": escape(text, quote=False)}
-    delivery.payload = shared | details
-    title, corpus = f"Webhook: {delivery.event}", scan.corpus if scan else None
+def _queue(delivery: Delivery, payload: dict[str, Any]) -> None:
+    title, corpus = f"Webhook: {delivery.event}", delivery.scan.corpus if delivery.scan else None
+    delivery.payload = payload
     delivery.run = runs.create(title, Run.Priority.SCAN, corpus, url=reverse("webhook:settings"))
     delivery.save(force_insert=True)
     runs.enqueue(delivery.run, deliver)
-
-
-def _listed(finding: Finding) -> dict[str, Any]:
-    fields = {name: getattr(finding, name) for name in ("id", "title", "path", "line", "cwe", "family", "severity")}
-    return fields | {"url": settings.SITE_URL + finding.get_absolute_url()}

@@ -72,6 +72,10 @@ def run(arguments: Namespace) -> int:
         from flawdash.cli.server import Dashboard
 
         dashboard = Dashboard(arguments)
+        arguments.exclude = [
+            *(glob for glob in arguments.exclude if glob not in dashboard.excludes),
+            *dashboard.excludes,
+        ]
     snapshot = read_tree(arguments.path, arguments.exclude)
     outcome = _scan(snapshot, arguments)
     gc.freeze()  # or leaving the process takes them apart one by one
@@ -82,7 +86,8 @@ def run(arguments: Namespace) -> int:
     dismissed: dict[str, str] = {}
     try:
         if dashboard and submission:
-            dismissed = dashboard.send(snapshot, submission)
+            dismissed, default_ref = dashboard.send(snapshot, submission)
+            baseline = baseline or default_ref
     finally:  # a dashboard that is down does not cost the report
         gate = apply_gate(result, arguments.fail_on, baseline, dismissed, is_gone=is_gone)
         write_output(_render(result, gate, dismissed, arguments, started), arguments.output)

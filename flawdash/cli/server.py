@@ -1,4 +1,4 @@
-"""`flawdash scan --server`: send a finished scan to a dashboard, and learn which of its findings are dismissed."""
+"""`flawdash scan --server`: send a finished scan to a dashboard, and learn which of its findings count."""
 
 import io
 import os
@@ -13,9 +13,10 @@ import httpx
 import msgspec
 
 from flawdash.cli.checkout import Checkout, branch_name, checkout_of, default_ref_of
-from scanner.formats.submission import Submission
+from scanner.formats.submission import Comparison, Submission
 from scanner.model.errors import InputError
 from scanner.model.printable import printable_line
+from scanner.scan.gate import Baseline
 from scanner.sources.snapshot import Snapshot
 
 TOKEN_VARIABLE = "FLAWDASH_TOKEN"
@@ -39,10 +40,11 @@ class Dashboard:
         if not self._checkout.ref:
             raise InputError("neither the CI's variables nor git tell which branch this code is on: name it with --ref")
         corpus = self._corpus_named(arguments.corpus or arguments.path.resolve().name, arguments.path)
-        self._corpus = int(corpus["id"])
+        self._corpus, self._default_ref = int(corpus["id"]), corpus["default_ref"]
+        self.excludes: list[str] = corpus.get("excludes", [])
 
-    def send(self, snapshot: Snapshot, submission: Submission) -> dict[str, str]:
-        """The fingerprints of the scan's findings that a decision dismisses, each with the reason."""
+    def send(self, snapshot: Snapshot, submission: Submission) -> tuple[dict[str, str], Baseline | None]:
+        """The reason for each dismissed fingerprint, and for a branch the default ref as a baseline."""
         place = {"ref": self._checkout.ref, "commit": self._checkout.commit, "unwrap": "false"}
         archive = {"archive": ("snapshot.zip", _zipped(snapshot))}
         upload = self._call("POST", f"corpora/{self._corpus}/snapshots", data=place, files=archive)
@@ -60,7 +62,12 @@ class Dashboard:
         if scan["status"] not in ("complete", "incomplete"):
             raise InputError(f"the dashboard has not recorded {scan['url']}: {scan['cause'] or 'no worker took it'}")
         _tell(f"Sent to {scan['url']}")
-        return dict(self._call("GET", f"scans/{scan['id']}/dismissed"))
+        dismissed = dict(self._call("GET", f"scans/{scan['id']}/dismissed"))
+        if comparison := self._call("GET", f"scans/{scan['id']}/comparison"):
+            return dismissed, msgspec.convert(comparison, Comparison).as_baseline(submission.result)
+        if self._checkout.ref != self._default_ref:
+            _tell(f"The default ref, {self._default_ref}, has no scan to compare with, so every finding counts.")
+        return dismissed, None
 
     def _awaited(self, kind: str, run: Any) -> Any:
         deadline, wait = time.monotonic() + _JOB_SECONDS, 0.1

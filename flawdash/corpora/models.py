@@ -1,6 +1,7 @@
 """Corpora and their snapshots. Contents are stored by hash, so a job never reads the original folder."""
 
 from django.conf import settings
+from django.core.exceptions import ValidationError
 from django.db import models
 from django.urls import reverse
 
@@ -38,6 +39,17 @@ class Corpus(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("corpora:detail", args=[self.pk])
+
+    def clean(self) -> None:
+        if namesakes(self.name) and self.pk not in namesakes(self.name):
+            raise ValidationError({"name": f"There is already a corpus named {self.name}."})
+
+
+def namesakes(name: str) -> list[int]:
+    """`Shop` and `shop` are one corpus, unless an older site has both. Folded here: SQLite folds only ASCII."""
+    names = dict(Corpus.objects.order_by("pk").values_list("pk", "name"))
+    exact = [pk for pk, other in names.items() if other == name]
+    return exact or [pk for pk, other in names.items() if other.casefold() == name.casefold()]
 
 
 class LabelFile(models.Model):

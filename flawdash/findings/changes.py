@@ -4,10 +4,15 @@ from collections.abc import Iterable, Sequence
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
+from flawdash.corpora.models import Snapshot
+from flawdash.findings.flow_lines import FlowLines
 from flawdash.findings.models import Change, Seen
 from scanner.model.findings import Finding
 from scanner.model.results import ScanResult, SymbolState
 from scanner.scan.matching import Place, place_of
+from scanner.scan.worsening import worsening
 
 # A scan of fewer than this share of the files is taken for a scan of one part, not for a mass deletion.
 NARROWER_BELOW = 0.5
@@ -17,17 +22,32 @@ LEFT_OUT = "the scan was narrower, and left out"
 class Conditions(NamedTuple):
     """What a scan ran on, and with."""
 
-    snapshot: str  # its digest
+    ref: str
+    snapshot: Snapshot | None
     settings_hash: str
     judge: str
     model_versions: Sequence[str]
     files: int
+
+    def same_code(self, other: "Conditions") -> bool:
+        return bool(self.snapshot and other.snapshot and self.snapshot.digest == other.snapshot.digest)
 
 
 class Earlier(NamedTuple):
     finding: Finding
     seen: Seen
     conditions: Conditions
+
+
+class Difference(NamedTuple):
+    """Between two reports of one finding."""
+
+    causes: tuple[str, ...]
+    flow_changed: bool
+    needs_second_look: bool  # what someone who dismissed it relied on may no longer hold
+    worse: str
+    another_version: bool  # the code made it another, and not a judge that wavered
+    regraded: bool = False  # by an upgrade of the scanner alone
 
 
 class Absence(NamedTuple):
@@ -47,6 +67,8 @@ class LaterScan:
         self._bodies = {state.body_hash for state in states}
         self._scanned = frozenset(result.scanned)
         self._skipped = {skip.path.rstrip("/"): skip.reason for skip in result.skipped}
+        self._unread = {gap.path: gap.reason for gap in result.unread}
+        self._flow_lines = FlowLines(conditions.snapshot)
         self._partly_parsed = frozenset(skip.path for skip in result.partly_parsed)
 
     def seen(self, finding: Finding) -> Seen:
@@ -60,7 +82,7 @@ class LaterScan:
     def causes(self, earlier: Earlier, finding: Finding) -> tuple[str, ...]:
         """What differs for `finding`, of code, context, settings and model."""
         then, now, seen = earlier.conditions, self._conditions, self.seen(finding)
-        edited = then.snapshot != now.snapshot
+        edited = not then.same_code(now)
         settings = then.settings_hash != now.settings_hash
         code = edited and (seen.code_hash != earlier.seen.code_hash or place_of(finding) != place_of(earlier.finding))
         # New code or new settings change a presentation by themselves, so then its hash says nothing more.
@@ -70,13 +92,27 @@ class LaterScan:
         differs = {"code": code, "context": context, "settings": settings, "model": then.judge != now.judge or versions}
         return tuple(cause for cause, holds in differs.items() if holds)
 
-    def flow_changed(self, earlier: Earlier, finding: Finding) -> bool:
-        """Whether the code on the flow changed, as opposed to a judge's account of the same code."""
-        if earlier.conditions.snapshot == self._conditions.snapshot or self.seen(finding) == earlier.seen:
-            return False
-        if earlier.conditions.judge != self._conditions.judge:  # judges name different steps of one flow
-            return finding.sink_hash != earlier.finding.sink_hash
-        return finding.flow_hash != earlier.finding.flow_hash
+    def difference(self, earlier: Earlier, finding: Finding) -> Difference:
+        then, was, causes = earlier.conditions, earlier.finding, self.causes(earlier, finding)
+        same_code, same_judge = then.same_code(self._conditions), then.judge == self._conditions.judge
+        older_scanner = bool(finding.exposures) and not was.exposures
+        if same_code and same_judge and older_scanner and then.judge.startswith("builtin"):
+            return Difference((), False, False, "", False, regraded=True)
+        same_prompts = not then.judge.startswith("builtin") and self.seen(finding) == earlier.seen
+        if same_code or same_prompts:  # any other account of the flow is the judge's, and not the code's
+            flow_changed, was = False, replace(finding, severity=was.severity, confidence=was.confidence)
+        elif not same_judge:  # judges name different steps of one flow
+            flow_changed = finding.sink_hash != was.sink_hash
+            was = replace(was, exposures=finding.exposures)
+        else:
+            flow_changed = finding.flow_hash != was.flow_hash
+            if flow_changed and older_scanner:
+                flow_changed = self._flow_lines.lost(was, then.snapshot)
+        worse = worsening(was, finding)
+        more_exposed = bool(worse and worsening(replace(was, severity="critical", confidence="high"), finding))
+        second_look = more_exposed or (flow_changed and not _only_gained_guards(was, finding))
+        other_severity = was.severity != finding.severity and not same_code
+        return Difference(causes, flow_changed, second_look, worse, flow_changed or more_exposed or other_severity)
 
     def absence(self, earlier: Earlier) -> Absence:
         """What it means that this scan does not report a finding."""
@@ -89,7 +125,7 @@ class LaterScan:
             # A deterministic judge is blind to those, so the fix is elsewhere. A model may have been swayed by them.
             fixed = self._conditions.judge.startswith("builtin") and not {"settings", "model"} & set(causes)
         else:
-            edited = earlier.conditions.snapshot != self._conditions.snapshot
+            edited = not earlier.conditions.same_code(self._conditions)
             fixed = "code" in causes or (edited and causes == ("context",))
         return Absence(Change.FIXED if fixed else Change.VANISHED, causes)
 
@@ -104,6 +140,8 @@ class LaterScan:
         for path in dict.fromkeys((finding.path, *(step.path for step in finding.evidence))):
             if reason := self._skip_reason(path):
                 return f"{path} was skipped: {reason}"
+            if reason := self._unread.get(path):
+                return f"{path} was not read whole: {reason}"
             if path not in self._scanned and self._is_narrower(earlier.conditions):
                 return f"{LEFT_OUT} {path}"
         if finding.path in self._partly_parsed and not earlier.seen.partly_parsed:
@@ -120,3 +158,16 @@ class LaterScan:
             return ""
         around = (path, *map(str, PurePosixPath(path).parents))
         return next((self._skipped[name] for name in around if name in self._skipped), "")
+
+
+def _only_gained_guards(before: Finding, after: Finding) -> bool:
+    """For a flow that changed and lost nothing."""
+
+    def but_for_guards(finding: Finding) -> object:
+        sources = ["".join(step.code.split()) for step in finding.evidence if step.role == "source"]
+        return finding.sink_hash, sources, {exposure.sanitisers for exposure in finding.exposures}
+
+    def guards(finding: Finding) -> object:
+        return {(exposure.authentication, exposure.authorization) for exposure in finding.exposures}
+
+    return guards(before) != guards(after) and but_for_guards(before) == but_for_guards(after)

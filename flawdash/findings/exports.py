@@ -13,6 +13,7 @@ from flawdash.findings.models import Kind, ScanTally, State
 from flawdash.findings.queries import dismissal
 from scanner.formats.csv import COLUMNS, LATER_COLUMNS, csv_table
 from scanner.formats.gitlab import to_gitlab
+from scanner.formats.repository_paths import from_root
 from scanner.formats.sarif import to_sarif
 from scanner.model.results import ScanResult
 
@@ -55,10 +56,11 @@ def _listed(names: Iterable[str]) -> str:
 
 
 def _distinct(rows: Iterable[Row]) -> list[Row]:
-    """Two corpora may hold the same code, and one's decision must not be read as the other's."""
+    """With paths from the root. Two corpora may hold the same code, and one's decision is not the other's."""
     rows, taken = list(rows), set()
+    folders = dict(ScanTally.objects.exclude(folder="").values_list("scan_id", "folder"))
     for finding, occurrence in rows:
-        report = occurrence.reported
+        report = occurrence.reported = from_root(occurrence.reported, folders.get(occurrence.scan_id, ""))
         if report.fingerprint in taken:
             occurrence.reported = replace(report, fingerprint=f"{report.fingerprint}-{finding.pk}")
         taken.add(report.fingerprint)

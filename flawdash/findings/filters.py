@@ -14,7 +14,17 @@ from django.utils import timezone
 
 from flawdash.accounts.access import visible, visible_corpora
 from flawdash.corpora.models import Corpus
-from flawdash.findings.models import OPEN_STATES, Change, Decision, Finding, Kind, Occurrence, ScanTally, State
+from flawdash.findings.models import (
+    COUNTS_AS_NEW,
+    OPEN_STATES,
+    Change,
+    Decision,
+    Finding,
+    Kind,
+    Occurrence,
+    ScanTally,
+    State,
+)
 from flawdash.findings.queries import standing_is
 from flawdash.scans.models import Scan
 from scanner.model.cwe import parse_cwe
@@ -131,7 +141,8 @@ class FindingFilter(filters.FilterSet):  # type: ignore[misc]
         if chosen["severity"]:
             verdict["severity__in"] = SEVERITY_SETS[chosen["severity"]][1]
         if self._reads_occurrences:
-            changes = {"": {"present": True}, "reopened": {"reopens": True}}
+            changes: dict[str, dict[str, Any]] = {"": {"present": True}, "reopened": {"reopens": True}}
+            changes["new"] = {"pk__in": Occurrence.objects.filter(COUNTS_AS_NEW, scan=chosen["scan"])}
             tests = verdict | {"scan": chosen["scan"]} | changes.get(chosen["change"], {"change": chosen["change"]})
             if to_stop_early:
                 return findings.filter(Exists(Occurrence.objects.filter(finding=OuterRef("pk"), **tests)))

@@ -10,8 +10,10 @@ from django.db.models import Count, Max, Q
 from django.utils import timezone
 
 from flawdash.corpora.models import Corpus
-from flawdash.findings.changes import Conditions, Earlier, LaterScan
+from flawdash.findings import variants
+from flawdash.findings.changes import Conditions, Difference, Earlier, LaterScan
 from flawdash.findings.models import (
+    COUNTS_AS_NEW,
     OPEN_STATES,
     PATH_START,
     Action,
@@ -25,6 +27,7 @@ from flawdash.findings.models import (
     State,
     TriageEvent,
 )
+from flawdash.findings.news import is_new_verdict, news_of, why_reopened
 from flawdash.findings.signals import scan_recorded
 from flawdash.findings.writes import Writes
 from flawdash.scans.models import Scan
@@ -32,6 +35,7 @@ from scanner.model import findings as reported
 from scanner.model.findings import REACHABILITIES, SEVERITIES, severity_rank
 from scanner.model.results import ScanResult, SymbolState
 from scanner.scan.matching import match
+from scanner.scan.worsening import with_all_entry_points
 
 _Outcome = tuple[Occurrence | None, TriageEvent | None]
 
@@ -73,16 +77,24 @@ class _Plan:
         self._scan, self._history = scan, _history(scan)
         self.tally = tally = ScanTally.objects.filter(scan=scan).first() or ScanTally(scan=scan)
         overtaken = ScanTally.objects.filter(scan__corpus=scan.corpus_id, scan__pk__gt=scan.pk, sets_state=True)
-        on_default_ref = Corpus.objects.filter(pk=scan.corpus_id, default_ref=scan.ref)
-        self._sets_state = tally.sets_state = on_default_ref.exists() and not overtaken.exists()
+        self._on_default_ref = Corpus.objects.filter(pk=scan.corpus_id, default_ref=scan.ref).exists()
+        self._sets_state = tally.sets_state = self._on_default_ref and not overtaken.exists()
         tally.complete, tally.files, tally.settings_hash = result.complete, len(result.scanned), settings_hash
         tally.judge, tally.pipeline, tally.model_versions = result.judge, result.pipeline, list(result.models)
+        tally.folder = result.folder
         self._later = LaterScan(result, states, _conditions(tally), scan.chunks.values_list("prompt_hash", flat=True))
         self.writes = Writes(scan)
         self._steps: dict[int, Callable[[Finding], _Outcome]] = {}
-        known = list(Finding.objects.filter(corpus_id=scan.corpus_id).select_related("latest").order_by("pk"))
+        rows = Finding.objects.filter(corpus_id=scan.corpus_id).exclude(state=State.MERGED)
+        known = list(rows.select_related("latest").order_by("pk"))
+        self._earlier = _last_reports(known)
+        self._variants: dict[int, list[Finding]] = {}  # by their finding, the newest first
+        for variant in reversed(known):
+            if variant.variant_of_id:
+                self._variants.setdefault(variant.variant_of_id, []).append(variant)
+        self._copied: set[int] = set()  # findings whose decisions the plan for another one rests on
         self._seen = {finding.pk: (finding.version, finding.state) for finding in known}
-        self._match(known, _reports(result))
+        self._match([finding for finding in known if not finding.variant_of_id], _reports(result))
         for finding in known:
             self._take_step(finding)
 
@@ -92,27 +104,22 @@ class _Plan:
             return False
         changed = [pk for pk, (version, _) in self._seen.items() if versions[pk] != version]
         for finding in Finding.objects.in_bulk(changed).values():
-            if finding.state != self._seen[finding.pk][1]:
+            if finding.state != self._seen[finding.pk][1] or finding.pk in self._copied:
                 return False
             self._take_step(finding)
         return True
 
     def _match(self, known: Sequence[Finding], reports: Sequence[tuple[reported.Finding, Kind]]) -> None:
-        tallies = ScanTally.objects.filter(scan__in={finding.last_report.scan_id for finding in known})
-        conditions = {tally.scan_id: _conditions(tally) for tally in tallies.select_related("scan__snapshot")}
-        earlier = [
-            Earlier(last.reported, msgspec.convert(last.seen, Seen), conditions[last.scan_id])
-            for last in (finding.last_report for finding in known)
-        ]
+        before, after = [self._earlier[finding.pk].finding for finding in known], [report for report, _ in reports]
         closed = {index for index, finding in enumerate(known) if finding.state not in OPEN_STATES}
-        pairs = match([e.finding for e in earlier], [r for r, _ in reports], is_gone=self._later.is_gone, closed=closed)
+        pairs = match(before, after, is_gone=self._later.is_gone, closed=closed)
         for index, (report, kind) in enumerate(reports):
             if (paired := pairs.get(index)) is None:
                 self._add(report, kind)
             else:
-                self._steps[known[paired].pk] = partial(self._follow, earlier=earlier[paired], report=report, kind=kind)
+                self._pair(known[paired], report, kind)
         for index in set(range(len(known))) - closed - set(pairs.values()):
-            self._steps[known[index].pk] = partial(self._miss, earlier=earlier[index])
+            self._steps[known[index].pk] = self._miss
         for recorded in self._scan.occurrences.values_list("finding_id", flat=True):  # before the scan was resumed
             self._steps.pop(recorded, None)
 
@@ -128,23 +135,69 @@ class _Plan:
         self._adopt(finding, occurrence)
         self.writes.add(finding, occurrence)
 
-    def _follow(self, finding: Finding, earlier: Earlier, report: reported.Finding, kind: Kind) -> _Outcome:
-        causes = self._later.causes(earlier, report)
-        same_evidence = not {"code", "context"} & set(causes)
-        flow_changed = self._later.flow_changed(earlier, report)
-        new_verdict = (finding.cwe, finding.severity, finding.kind) != (report.cwe, report.severity, kind)
-        rose = severity_rank(report.severity) > finding.decided_rank and not (finding.pinned and same_evidence)
-        change = _change(State(finding.state), flow_changed or new_verdict)
-        reopens = finding.decision != Decision.OPEN and (flow_changed or rose)
-        causes = () if change in (Change.NEW, Change.UNCHANGED) else causes
-        occurrence = self._occur(finding, report, kind, change=change, causes=causes, reopens=reopens)
-        if not self._sets_state and finding.state != State.BRANCH:
+    def _pair(self, finding: Finding, report: reported.Finding, kind: Kind) -> None:
+        """Choose the row that the report belongs to: the finding's own, or a variant's."""
+        difference = self._difference(finding, report)
+        own = self._sets_state or (finding.state == State.BRANCH and self._is_own(finding))
+        forks = not own and not self._on_default_ref
+        if not (difference.another_version and (forks or self._sets_state)):
+            self._steps[finding.pk] = partial(self._follow, report=report, kind=kind, difference=difference, own=own)
+            return
+        others = sorted(self._variants.get(finding.pk, ()), key=self._is_own, reverse=True)
+        alike = [variant for variant in others if not self._difference(variant, report).another_version]
+        self._copied.update(row.pk for row in (finding, *others))
+        if self._sets_state:
+            self._steps[finding.pk] = partial(self._merge, report=report, kind=kind, difference=difference, alike=alike)
+            self._steps.update({variant.pk: variants.retire for variant in alike})
+            return
+        vary = partial(self._vary, finding=finding, report=report, kind=kind, difference=difference)
+        if variant := next(iter(alike or filter(self._is_own, others)), None):
+            self._steps[variant.pk] = vary
+        else:
+            variant = variants.fork(finding)
+            self.writes.add(variant, vary(variant)[0])
+
+    def _difference(self, finding: Finding, report: reported.Finding) -> Difference:
+        return self._later.difference(self._earlier[finding.pk], report)
+
+    def _is_own(self, finding: Finding) -> bool:
+        return self._earlier[finding.pk].conditions.ref == self._scan.ref
+
+    def _vary(
+        self, variant: Finding, finding: Finding, report: reported.Finding, kind: Kind, difference: Difference
+    ) -> tuple[Occurrence, TriageEvent | None]:
+        """The variant's decision follows its own last report. What is new about it, the finding tells."""
+        since = self._difference(variant, report) if variant.pk else difference
+        occurrence, event = self._follow(variant, report, kind, since, own=not variant.pk or self._is_own(variant))
+        for name, value in news_of(finding, report, kind, difference).items():
+            setattr(occurrence, name, value)
+        return occurrence, event
+
+    def _merge(
+        self, finding: Finding, report: reported.Finding, kind: Kind, difference: Difference, alike: Sequence[Finding]
+    ) -> _Outcome:
+        for variant in alike:
+            if event := variants.take_over(finding, variant, self._earlier[variant.pk].conditions.ref):
+                return self._follow(finding, report, kind, difference._replace(needs_second_look=False), True)[0], event
+        return self._follow(finding, report, kind, difference, own=True)
+
+    def _follow(
+        self, finding: Finding, report: reported.Finding, kind: Kind, difference: Difference, own: bool
+    ) -> tuple[Occurrence, TriageEvent | None]:
+        """Only a scan that `own`s the finding changes it."""
+        why = why_reopened(finding, report, difference)
+        occurrence = self._occur(finding, report, kind, reopens=bool(why), **news_of(finding, report, kind, difference))
+        if not own:
             return occurrence, None
+        causes, flow_changed = occurrence.causes, difference.flow_changed
+        new_verdict = is_new_verdict(finding, report, kind, difference)
         event = None
-        if reopens:
-            event = _reopen(finding, "its flow changed" if flow_changed else f"its severity rose to {report.severity}")
-        elif flow_changed or new_verdict:
+        if why:
+            event = _reopen(finding, why)
+        elif difference.another_version or new_verdict:
             finding.version += 1  # whoever is deciding on the old report should see the new one first
+        if difference.regraded:
+            finding.decided_rank = max(finding.decided_rank, severity_rank(report.severity))
         if flow_changed:
             finding.unstable, finding.flagged_repeats, finding.repeats, finding.stability_url = False, None, None, ""
         if self._sets_state:
@@ -152,11 +205,12 @@ class _Plan:
             contested = kind == Kind.CONTESTED and (kind != finding.kind or arrived or flow_changed)
             wavered = new_verdict and not causes and Kind.SUPPRESSED not in (kind, finding.kind)
             finding.unstable = (finding.unstable or contested or wavered) and not finding.pinned
-            finding.state = State.NEW if arrived else State.UNCHANGED
+            finding.state = State.NEW if arrived or occurrence.worse else State.UNCHANGED
         self._adopt(finding, occurrence)
         return occurrence, event
 
-    def _miss(self, finding: Finding, earlier: Earlier) -> _Outcome:
+    def _miss(self, finding: Finding) -> _Outcome:
+        earlier = self._earlier[finding.pk]
         change, causes, why_unchecked = self._later.absence(earlier)
         occurrence = None
         if change is not None and not (change == Change.VANISHED and finding.state == State.VANISHED):
@@ -192,6 +246,21 @@ class _Plan:
         finding.kind, finding.unchecked = occurrence.kind, ""
 
 
+def _last_reports(findings: Sequence[Finding]) -> dict[int, Earlier]:
+    by_scan: dict[int, list[Occurrence]] = {}
+    for finding in findings:
+        by_scan.setdefault(finding.last_report.scan_id, []).append(finding.last_report)
+    earlier = {}
+    for tally in ScanTally.objects.filter(scan__in=by_scan).select_related("scan__snapshot"):
+        occurrences, conditions = by_scan[tally.scan_id], _conditions(tally)
+        reports = [occurrence.reported for occurrence in occurrences]
+        if not reports[0].exposures and (result := tally.scan.result()):
+            reports = with_all_entry_points(reports, result.raw)
+        for occurrence, report in zip(occurrences, reports, strict=True):
+            earlier[occurrence.finding_id] = Earlier(report, msgspec.convert(occurrence.seen, Seen), conditions)
+    return earlier
+
+
 def _reopen(finding: Finding, why: str) -> TriageEvent:
     finding.decision, finding.reason, finding.accepted_until, finding.pinned = Decision.OPEN, "", None, False
     finding.version += 1
@@ -221,16 +290,8 @@ def _storable(report: reported.Finding) -> reported.Finding:
 
 
 def _conditions(tally: ScanTally) -> Conditions:
-    snapshot = tally.scan.snapshot.digest if tally.scan.snapshot else ""
-    return Conditions(snapshot, tally.settings_hash, tally.judge, tally.model_versions, tally.files)
-
-
-def _change(state: State, differs: bool) -> Change:
-    if state == State.BRANCH:
-        return Change.NEW
-    if state in (State.FIXED, State.VANISHED):
-        return Change.RETURNED
-    return Change.CHANGED if differs else Change.UNCHANGED
+    scan = tally.scan
+    return Conditions(scan.ref, scan.snapshot, tally.settings_hash, tally.judge, tally.model_versions, tally.files)
 
 
 def _priority(report: reported.Finding) -> int:
@@ -242,6 +303,6 @@ def _priority(report: reported.Finding) -> int:
 def _counts(scan: Scan) -> dict[str, int]:
     tests = {change: Q(change=change) for change in Change.values}
     tests |= {severity: Q(severity=severity, present=True) for severity in SEVERITIES}
-    tests["reopened"] = Q(reopens=True)
+    tests |= {"new": COUNTS_AS_NEW, "reopened": Q(reopens=True)}
     counts = {name: Count("pk", filter=test) for name, test in tests.items()}
     return scan.occurrences.filter(kind=Kind.ACTIVE).aggregate(**counts)

@@ -27,6 +27,7 @@ class State(models.TextChoices):
     VANISHED = "vanished", "Gone, evidence unchanged"
     FIXED = "fixed"
     BRANCH = "branch", "Only on another ref"
+    MERGED = "merged", "Merged from another ref"  # a variant, whose finding now stands for it
 
 
 OPEN_STATES = (State.NEW, State.UNCHANGED, State.VANISHED)
@@ -64,6 +65,7 @@ PATH_START = 400
 class Finding(models.Model):
     corpus = models.ForeignKey("corpora.Corpus", models.CASCADE, related_name="findings")
     first_seen = models.DateTimeField(default=timezone.now)
+    variant_of = models.ForeignKey("self", models.CASCADE, null=True, related_name="variants")  # changed by a ref
 
     # Copied from the latest occurrence, so that lists filter and sort on this table alone.
     latest = models.ForeignKey("Occurrence", models.RESTRICT, null=True, related_name="+")
@@ -151,6 +153,9 @@ class Seen(msgspec.Struct, frozen=True):
     partly_parsed: bool = False
 
 
+COUNTS_AS_NEW = models.Q(change=Change.NEW) | ~models.Q(worse="")  # of occurrences
+
+
 class Occurrence(models.Model):
     scan = models.ForeignKey("scans.Scan", models.CASCADE, related_name="occurrences", db_index=False)
     finding = models.ForeignKey(Finding, models.CASCADE, related_name="occurrences")
@@ -158,6 +163,7 @@ class Occurrence(models.Model):
     change = models.CharField(max_length=12, choices=Change.choices)
     causes = models.JSONField(default=list)  # of code, context, settings and model
     reopens = models.BooleanField(default=False)  # the finding's decision was taken on something else than this
+    worse = models.TextField(default="")  # why a known finding counts as new again
     kind = models.CharField(max_length=12, choices=Kind.choices)
     severity = models.CharField(max_length=10)
     data = models.JSONField()
@@ -195,8 +201,9 @@ class ScanTally(models.Model):
     pipeline = models.CharField(max_length=20)
     model_versions = models.JSONField(default=list)
     settings_hash = models.TextField()
+    folder = models.TextField(default="")  # where the scanned tree lies in its repository
 
-    new = models.PositiveIntegerField(default=0)
+    new = models.PositiveIntegerField(default=0)  # with those that got worse, which also count as changed
     unchanged = models.PositiveIntegerField(default=0)
     changed = models.PositiveIntegerField(default=0)
     returned = models.PositiveIntegerField(default=0)

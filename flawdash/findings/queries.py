@@ -8,9 +8,8 @@ from msgspec import Struct
 from flawdash.accounts.access import visible
 from flawdash.corpora.models import Corpus
 from flawdash.findings.changes import LEFT_OUT
-from flawdash.findings.models import OPEN_STATES, Change, Decision, Finding, Kind, Occurrence, State
+from flawdash.findings.models import COUNTS_AS_NEW, OPEN_STATES, Change, Decision, Finding, Kind, Occurrence, State
 from flawdash.scans.models import Scan
-from scanner.model.findings import SEVERITIES, Severity, severity_rank
 
 
 class TriageLabel(Struct, frozen=True):
@@ -49,11 +48,12 @@ def left_out_with(finding: Finding) -> QuerySet[Finding]:
     return left_out if finding.unchecked.startswith(LEFT_OUT) else left_out.none()
 
 
-def new_in_scan(scan: Scan, at_least: Severity = "high") -> QuerySet[Finding]:
-    """Those that it is the first to report, and those that are back after a fix."""
-    new = Q(change=Change.NEW) | Q(change=Change.RETURNED, finding__state=State.NEW)
-    occurrences = scan.occurrences.filter(new, kind=Kind.ACTIVE, severity__in=SEVERITIES[severity_rank(at_least) :])
-    return Finding.objects.filter(pk__in=occurrences.values("finding_id")).order_by("priority", "pk")
+def new_in_scan(scan: Scan) -> QuerySet[Occurrence]:
+    """Its active findings that the default ref did not have: unknown there, fixed there, or now worse."""
+    back = Q(change=Change.RETURNED) & (
+        Q(finding__state__in=(State.NEW, State.FIXED)) | Q(finding__variant_of__state=State.FIXED)
+    )
+    return scan.occurrences.filter(COUNTS_AS_NEW | back, kind=Kind.ACTIVE)
 
 
 def dismissed_fingerprints(scan: Scan) -> dict[str, str]:

@@ -9,9 +9,11 @@ from msgspec import Struct
 from scanner.judges.spec import JudgeSpec
 from scanner.model.cwe import MAX_CWE
 from scanner.model.errors import InputError
+from scanner.model.findings import Finding
 from scanner.model.hashing import digest
-from scanner.model.results import ChunkResult, ScanResult, SymbolState
+from scanner.model.results import ChunkResult, ScanResult, Skip, SymbolState
 from scanner.program.rulebook import Rules
+from scanner.scan.gate import Baseline
 
 _MAX_HASH_CHARACTERS = 64
 _MAX_LINE = 2**31 - 1
@@ -23,6 +25,24 @@ class Submission(Struct, frozen=True, kw_only=True):
     chunks: tuple[ChunkResult, ...]
     states: tuple[SymbolState, ...]
     settings_hash: str
+
+
+class Comparison(Struct, frozen=True, kw_only=True):
+    """A dashboard's answer for a branch: what its default ref already has."""
+
+    known: dict[str, str]  # fingerprints of the sent scan, each with how it got worse, or ""
+    suppressed: tuple[Finding, ...]
+    skipped: tuple[Skip, ...]
+    unread: tuple[Skip, ...]
+
+    def as_baseline(self, result: ScanResult) -> Baseline:
+        return Baseline(
+            findings=tuple(finding for finding in result.findings if finding.fingerprint in self.known),
+            suppressed=self.suppressed,
+            skipped=frozenset(skip.path for skip in self.skipped),
+            unread=frozenset((gap.path, gap.digest) for gap in self.unread),
+            worse=self.known,
+        )
 
 
 def hash_settings(pipeline: str, rules: Rules, excludes: Sequence[str], spec: JudgeSpec) -> str:

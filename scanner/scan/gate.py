@@ -17,6 +17,7 @@ class Baseline(Struct, frozen=True):
     suppressed: tuple[Finding, ...] = ()
     skipped: frozenset[str] = frozenset()
     unread: frozenset[tuple[str, str]] = frozenset()  # path and digest
+    worse: dict[str, str] = {}  # what a dashboard found worse in the scan itself, by fingerprint
 
 
 class Gate(Struct, frozen=True):
@@ -50,7 +51,9 @@ def apply_gate(
             continue
         if index not in pairs:
             new.append(finding)
-        elif how := worsening(known.findings[pairs[index]], finding, confidence):
+        elif how := known.worse.get(finding.fingerprint) or worsening(
+            known.findings[pairs[index]], finding, confidence
+        ):
             new.append(finding)
             worse[finding.fingerprint] = how
     failing = tuple(f for f in new if fail_on and severity_rank(f.severity) >= severity_rank(fail_on))

@@ -12,7 +12,7 @@ from flawdash.api.auth import TRIAGER
 from flawdash.api.shapes import NO_NUL, PROBLEMS, Body, Id, Name, Progress, Ref, Window
 from flawdash.corpora import services
 from flawdash.corpora.locations import checked_ref
-from flawdash.corpora.models import Corpus, Snapshot, Upload
+from flawdash.corpora.models import Corpus, Snapshot, Upload, namesakes
 from flawdash.corpora.queries import upload_or_404
 from flawdash.corpora.uploads import start_upload
 from flawdash.judges.runs import judge_choices
@@ -33,6 +33,7 @@ class CorpusOut(Schema):
     description: str
     source: str
     default_ref: str
+    excludes: list[str]
     judge: str
 
 
@@ -86,7 +87,7 @@ def snapshot_of(corpus: Corpus, snapshot_id: int) -> Snapshot:
 @router.get("/corpora", response={200: Corpora, **PROBLEMS})
 def list_corpora(request: HttpRequest, query: Query[CorpusQuery]) -> dict[str, object]:
     corpora = visible_corpora(user_of(request))
-    corpora = corpora.filter(name=query.name) if query.name else corpora
+    corpora = corpora.filter(pk__in=namesakes(query.name)) if query.name else corpora
     return {"count": corpora.count(), "items": corpora[query.rows]}
 
 
@@ -97,7 +98,7 @@ def add_corpus(request: HttpRequest, body: NewCorpus) -> Status[Corpus]:
     if not name:
         raise InputError("A corpus needs a name.")
     corpus = Corpus(name=name, description=body.description, default_ref=checked_ref(body.default_ref))
-    if Corpus.objects.filter(name=name).exists():
+    if namesakes(name):
         raise HttpError(409, f"There is already a corpus named {name}. An admin can give you access.")
     services.add_corpus(corpus, user_of(request))
     return Status(201, corpus)

@@ -3,6 +3,7 @@
 from datetime import datetime
 from typing import Any, Literal
 
+import msgspec
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from ninja import File, Form, Query, Router, Schema, Status, UploadedFile
@@ -13,6 +14,7 @@ from flawdash.accounts.access import user_of, visible, visible_or_404
 from flawdash.api.auth import TRIAGER
 from flawdash.api.routes.corpora import corpus_or_404, snapshot_of
 from flawdash.api.shapes import PROBLEMS, Budget, Id, Name, Progress, Ref, Window, contents_of, page_url
+from flawdash.findings.comparison import comparison_of
 from flawdash.findings.queries import dismissed_fingerprints
 from flawdash.queue import runs
 from flawdash.scans import services, submissions
@@ -124,6 +126,13 @@ def get_scan_report(request: HttpRequest, scan_id: Id, format: Literal["json", "
 def list_dismissed(request: HttpRequest, scan_id: Id) -> dict[str, str]:
     """The fingerprints of the scan's false positives and accepted risks, each with the reason."""
     return dismissed_fingerprints(_scan(request, scan_id))
+
+
+@router.get("/scans/{int:scan_id}/comparison", response={200: dict[str, Any], **PROBLEMS})
+def get_comparison(request: HttpRequest, scan_id: Id) -> dict[str, Any]:
+    """What the default ref already has of a branch's scan. Empty for the default ref, and while that has no scan."""
+    comparison = comparison_of(_scan(request, scan_id))
+    return msgspec.to_builtins(comparison) if comparison else {}
 
 
 def _scans() -> QuerySet[Scan]:

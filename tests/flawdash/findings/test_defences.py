@@ -102,4 +102,6 @@ def test_only_a_change_to_its_defences_reopens_it(db, edit):
     decide(make_user("admin"), finding, Choice("false_positive", "admins only, and sanitised"), finding.version)
     rescan(corpus, edited(APP, *(REOPENING | KEEPING)[edit]))
     finding.refresh_from_db()
-    assert (finding.state, finding.decision) == ("unchanged", "open" if edit in REOPENING else "false_positive")
+    assert (finding.state, finding.decision) == (
+        ("new", "open") if edit in REOPENING else ("unchanged", "false_positive")
+    )

@@ -98,7 +98,7 @@ def test_a_decision_follows_its_finding(shop, ann, query, files):
 def test_a_changed_flow_reopens_it(shop, ann, ping, files):
     dismiss(ann, ping)
     tally = rescan(shop, files)
-    assert (tally.new, tally.fixed, tally.reopened) == (0, 0, 1)
+    assert (tally.new, tally.fixed, tally.reopened) == (1, 0, 1)  # no longer dismissed, it counts again
     assert (fresh(ping).decision, last_change(ping)) == ("open", ("changed", ["code"]))
     assert str(ping.events.last()) == "A scan reopened it, because its flow changed"
 
@@ -146,7 +146,7 @@ def test_a_fix_is_fixed_and_a_revert_brings_it_back(shop, ann, ping):
     assert (fresh(ping).state, last_change(ping)) == ("fixed", ("fixed", ["code"]))
     assert rescan(shop, PING_FIXED).fixed == 0
     tally = rescan(shop)
-    assert (tally.returned, list(new_in_scan(tally.scan))) == (1, [ping])
+    assert (tally.returned, [o.finding for o in new_in_scan(tally.scan)]) == (1, [ping])
     assert (fresh(ping).state, fresh(ping).decision) == ("new", "confirmed")
 
 
@@ -266,7 +266,7 @@ def test_a_ref_that_changes_the_flow_does_not_inherit_the_decision(shop, ann, pi
 
 def test_a_finding_from_a_branch_keeps_its_decision_when_merged(shop, ann):
     files = {**SHOP, "views.py": VIEWS + '\n\n@app.route("/calc")\ndef calc():\n    eval(request.args["e"])\n'}
-    [finding] = new_in_scan(rescan(shop, files, ref="feature").scan)
+    finding = new_in_scan(rescan(shop, files, ref="feature").scan).get().finding
     assert finding.state == "branch"
     dismiss(ann, finding)
     assert rescan(shop).fixed == 0

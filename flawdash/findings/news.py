@@ -1,0 +1,45 @@
+"""What a later report means for a finding as it stands: whether it is news, and whether its decision still holds."""
+
+from typing import Any
+
+from flawdash.findings.changes import Difference
+from flawdash.findings.models import OPEN_STATES, Change, Decision, Finding, Kind, State
+from scanner.model import findings as reported
+from scanner.model.findings import severity_rank
+
+
+def news_of(finding: Finding, report: reported.Finding, kind: Kind, difference: Difference) -> dict[str, Any]:
+    """The fields of an occurrence that say how it differs from the finding."""
+    worse = difference.worse
+    if finding.dismissed:
+        worse = why_reopened(finding, report, difference)
+    elif kind == Kind.ACTIVE != finding.kind:
+        worse = worse or f"it is no longer {Kind(finding.kind).label.lower()}"
+    differs = bool(worse) or difference.another_version or is_new_verdict(finding, report, kind, difference)
+    change = _change(State(finding.state), differs)
+    causes = () if change in (Change.NEW, Change.UNCHANGED) else difference.causes
+    return {"change": change, "causes": causes, "worse": worse if finding.state in OPEN_STATES else ""}
+
+
+def why_reopened(finding: Finding, report: reported.Finding, difference: Difference) -> str:
+    """Why the finding's decision does not hold for this report, or "". A confirmed flaw is one whatever its flow."""
+    if finding.decision == Decision.OPEN or difference.regraded:
+        return ""
+    if finding.decision != Decision.CONFIRMED and difference.needs_second_look:
+        return difference.worse or "its flow changed"
+    wavered = finding.pinned and not {"code", "context"} & set(difference.causes)
+    rose = severity_rank(report.severity) > finding.decided_rank and not wavered
+    return f"its severity rose to {report.severity}" if rose else ""
+
+
+def is_new_verdict(finding: Finding, report: reported.Finding, kind: Kind, difference: Difference) -> bool:
+    differs = (finding.cwe, finding.severity, finding.kind) != (report.cwe, report.severity, kind)
+    return differs and not difference.regraded
+
+
+def _change(state: State, differs: bool) -> Change:
+    if state == State.BRANCH:
+        return Change.NEW
+    if state in (State.FIXED, State.VANISHED):
+        return Change.RETURNED
+    return Change.CHANGED if differs else Change.UNCHANGED
