@@ -21,7 +21,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     cache = analysis_cache(arguments)
-    snapshot = read_tree(arguments.path, arguments.exclude)
+    snapshot = read_tree(arguments.path, arguments.exclude, arguments.include)
     workspace, skipped = load_workspace(snapshot, load_rules(arguments.rules), arguments.jobs, cache)
     require_source(workspace.program.modules, skipped)
     chunks = workspace.chunks(arguments.pipeline)

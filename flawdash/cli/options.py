@@ -22,10 +22,17 @@ def usable_cores() -> int:
 
 
 def add_source_options(parser: argparse.ArgumentParser) -> None:
-    """Adds `path`, `exclude`, `rules`, `jobs` and `no_cache`."""
+    """Adds `path`, `exclude`, `include`, `rules`, `jobs` and `no_cache`."""
     parser.add_argument("path", type=_source_path, metavar="PATH", help="a folder or a file")
     parser.add_argument(
         "--exclude", action="append", default=[], metavar="GLOB", help="skip what matches, as in .gitignore; repeatable"
+    )
+    parser.add_argument(
+        "--include",
+        action="append",
+        default=[],
+        metavar="GLOB",
+        help="read what would be skipped as vendored, generated or minified; repeatable",
     )
     parser.add_argument(
         "--rules", action="append", default=[], type=Path, metavar="FILE", help="your own rules, as TOML; repeatable"

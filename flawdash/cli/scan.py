@@ -76,7 +76,7 @@ def run(arguments: Namespace) -> int:
             *(glob for glob in arguments.exclude if glob not in dashboard.excludes),
             *dashboard.excludes,
         ]
-    snapshot = read_tree(arguments.path, arguments.exclude)
+    snapshot = read_tree(arguments.path, arguments.exclude, arguments.include)
     outcome = _scan(snapshot, arguments)
     gc.freeze()  # or leaving the process takes them apart one by one
     if isinstance(outcome, Estimate):

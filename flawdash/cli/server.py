@@ -13,7 +13,7 @@ import httpx
 import msgspec
 
 from flawdash.cli.checkout import Checkout, branch_name, checkout_of, default_ref_of
-from scanner.formats.submission import Comparison, Submission
+from scanner.formats.submission import SELECTED_FILES, Comparison, Submission
 from scanner.model.errors import InputError
 from scanner.model.printable import printable_line
 from scanner.scan.gate import Baseline
@@ -122,6 +122,7 @@ def _checked_address(address: str) -> str:
 def _zipped(snapshot: Snapshot) -> bytes:
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.comment = SELECTED_FILES
         for file in snapshot.files:
             archive.writestr(file.path, file.data)
     return buffer.getvalue()

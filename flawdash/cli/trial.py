@@ -95,7 +95,7 @@ def run(arguments: Namespace) -> int:
     specs = {spec.name: spec for spec in judge_options.judge_specs(arguments)}
     limits, settings = judge_options.limits_of(arguments), _settings(arguments, list(specs.values()))
     labels = read_labels(read_input(arguments.labels), str(arguments.labels)) if arguments.labels else None
-    snapshot, rules = read_tree(arguments.path, arguments.exclude), load_rules(arguments.rules)
+    snapshot, rules = read_tree(arguments.path, arguments.exclude, arguments.include), load_rules(arguments.rules)
     prices = {
         n: (s.price_in, s.price_out) for n, s in specs.items() if s.price_in is not None and s.price_out is not None
     }

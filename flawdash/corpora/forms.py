@@ -16,7 +16,7 @@ from flawdash.ui.editing import RefusesStaleSaves
 from flawdash.ui.refusals import as_field_error
 from scanner.formats.labels import read_labels
 from scanner.model.errors import InputError
-from scanner.sources.ignoring import Excludes
+from scanner.sources.ignoring import Globs
 
 _ARCHIVE_HELP = f"A zip or a tar of up to {limits.UPLOAD_BYTES // limits.MIB} MiB. Its code is read, never run."
 _REF_HELP = "Only scans of this ref change a finding's state. Other refs are compared with it."
@@ -125,7 +125,7 @@ class SettingsForm(RefusesStaleSaves, _CorpusForm):
         with as_field_error():
             if len(globs) > limits.EXCLUDES:
                 raise InputError(f"there may be at most {limits.EXCLUDES} patterns")
-            Excludes(globs)
+            Globs(globs)
         return globs
 
     def clean_rules(self) -> str:

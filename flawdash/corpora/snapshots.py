@@ -59,7 +59,7 @@ def load_snapshot(snapshot: Snapshot, excludes: Sequence[str] = ()) -> source.Sn
     data = dict(_contents(snapshot.corpus_id, sorted(set(digests.values()))))
     files = tuple(source.SourceFile(path, data[digests[path]]) for path in sorted(digests))
     skipped = tuple(Skip(path, reason) for path, reason in snapshot.skipped)
-    return snapshot_of(files, excludes, skipped) if excludes else source.Snapshot(files, skipped)
+    return snapshot_of(files, excludes, skipped, includes=["*"]) if excludes else source.Snapshot(files, skipped)
 
 
 def latest_snapshot(corpus: Corpus, ref: str = "") -> Snapshot | None:

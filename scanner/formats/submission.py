@@ -15,6 +15,7 @@ from scanner.model.results import ChunkResult, ScanResult, Skip, SymbolState
 from scanner.program.rulebook import Rules
 from scanner.scan.gate import Baseline
 
+SELECTED_FILES = b"flawdash: as scanned"  # the comment of a zip whose files the sender chose, `--include` and all
 _MAX_HASH_CHARACTERS = 64
 _MAX_LINE = 2**31 - 1
 

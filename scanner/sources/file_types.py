@@ -16,6 +16,7 @@ class FileType:
     interpreters = ""  # a pattern for the programs that a `#!` line may name
     test_paths = ""  # a pattern, for what lies outside the usual folders of tests
     generated_endings: tuple[str, ...] = ()
+    built_extensions = ""  # of what a build makes of its files, besides a copy
 
     def claims(self, path: str, data: bytes) -> bool:
         """Whether a file is in this language, though its extension does not say so."""
@@ -25,7 +26,7 @@ class FileType:
         """Whether `claims` needs all of the file's data, and not only its start."""
         return False
 
-    def is_application(self, path: str) -> bool:
+    def is_application(self, path: str, data: bytes) -> bool:
         """Whether the file is an application's code, and not its settings or tooling."""
         return True
 
@@ -53,6 +54,17 @@ class FileTypes(Generic[T]):
         line = data[:200].partition(b"\n")[0].decode(errors="replace") + "\n"
         run = (each for each in self.all if each.interpreters)
         return next((each for each in run if re.search(rf"[/ ](?:{each.interpreters})[\d.]*\s", line)), None)
+
+    def is_application(self, path: str, data: bytes = b"") -> bool:
+        found = self.of_file(path, data)
+        return found is not None and found.is_application(path, data)
+
+    def products(self, path: str) -> list[str]:
+        """The names of the files that a build may make of this one."""
+        found, name = self.of_file(path), path.rpartition("/")[2]
+        if found is None or not found.is_application(path, b""):
+            return []
+        return [name, *(f"{name.rpartition('.')[0]}.{extension}" for extension in found.built_extensions.split())]
 
     def may_be_source(self, path: str, start: bytes) -> bool:
         return self.of_file(path, start) is not None or any(each.may_claim(path) for each in self.all)

@@ -1,83 +1,96 @@
-"""Which files git tracks, read from its index. Running git would run whatever the scanned repository configures."""
+"""What git's index says of a work tree. Running git would run whatever the scanned repository configures."""
 
 import os
 import re
-import struct
+from collections import defaultdict
+from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
-_STAT_BYTES = 40
-_EXTENDED_FLAG = 0x4000
-_NAME_LENGTH = 0xFFF
+from scanner.model.limits import MAX_FILE_BYTES
+
+_GITLINK = 0o160000
+_SKIP_WORKTREE = 0x4000
+_SUBMODULE_PATH = re.compile(rb"""^[ \t]*path[ \t]*=[ \t]*"?([^"\r\n]*[^"\s/])""", re.MULTILINE)
 
 
-def tracked_paths(work_tree: Path) -> frozenset[str] | None:
-    """Tracked files and the folders above them, relative to `work_tree`; None if the index cannot be read."""
+class Tracked(NamedTuple):
+    path: str  # a submodule's, or that of a folder in a sparse index, ends in a slash
+    object_id: str
+    is_sparse: bool
+
+
+class Repository:
+    """Its index is read only when an answer depends on it. Paths are relative to the work tree."""
+
+    def __init__(self, work_tree: Path) -> None:
+        self._work_tree = work_tree
+
+    def may_track(self, path: str) -> bool:
+        return self._index is None or path in self._paths
+
+    def submodule_commit(self, folder: str) -> str | None:
+        """None for an ordinary folder. Empty in an export, where only `.gitmodules` tells."""
+        return self._submodules.get(folder)
+
+    def outside_checkout(self, folder: str) -> dict[str, list[Tracked]]:
+        """What a sparse checkout leaves out under `folder`, by the name of the entry that leads to it."""
+        return self._sparse.get(folder, {})
+
+    @cached_property
+    def _index(self) -> list[Tracked] | None:
+        """None if it cannot be read."""
+        if not (self._work_tree / ".git").exists():
+            return []
+        from dulwich.index import read_index
+        from dulwich.repo import Repo
+
+        tracked = []
+        try:
+            with Repo(self._work_tree) as repo:
+                git = Path(repo.controldir())
+                # A split index keeps most of its entries in a shared file of the same format.
+                for index in filter(Path.is_file, (git / "index", *git.glob("sharedindex.*"))):
+                    with index.open("rb") as file:
+                        for entry in read_index(file, repo.object_format):
+                            path = os.fsdecode(entry.name) + "/" * (entry.mode == _GITLINK)
+                            tracked.append(
+                                Tracked(path, entry.sha.decode(), bool(entry.extended_flags & _SKIP_WORKTREE))
+                            )
+        except Exception:  # dulwich names no error for a damaged file
+            return None
+        return tracked
+
+    @cached_property
+    def _paths(self) -> set[str]:
+        return {folder + name.rstrip("/") for each in self._index or () for folder, name in steps_to(each.path)}
+
+    @cached_property
+    def _submodules(self) -> dict[str, str]:
+        listed = _SUBMODULE_PATH.findall(plain_file(self._work_tree / ".gitmodules"))
+        linked = {each.path: each.object_id for each in self._index or () if each.path.endswith("/")}
+        return {f"{os.fsdecode(path)}/": "" for path in listed} | linked
+
+    @cached_property
+    def _sparse(self) -> dict[str, dict[str, list[Tracked]]]:
+        git = self._work_tree / ".git"
+        below: defaultdict[str, dict[str, list[Tracked]]] = defaultdict(dict)
+        if git.is_file() or (git / "info/sparse-checkout").exists():
+            for each in self._index or ():
+                for folder, name in steps_to(each.path) if each.is_sparse else ():
+                    below[folder].setdefault(name, []).append(each)
+        return below
+
+
+def steps_to(path: str) -> list[tuple[str, str]]:
+    """Each folder on the way, with the name of the next entry in it. A folder's name and path end in a slash."""
+    return [(path[: name.start()], name[0]) for name in re.finditer("[^/]+/?", path)]
+
+
+def plain_file(file: Path) -> bytes:
+    """Empty unless it is a regular file of modest size, and can be read."""
     try:
-        folder = _git_folder(work_tree)
-        # A split index keeps most of its entries in a shared file of the same format.
-        indexes = [index for index in (folder / "index", *folder.glob("sharedindex.*")) if index.is_file()]
-        names = [name for index in indexes for name in _names(index.read_bytes(), _hash_bytes(folder))]
-    except (OSError, ValueError, IndexError, struct.error):
-        return None
-    paths: set[str] = set()
-    for name in names:
-        path = os.fsdecode(name).rstrip("/")
-        while path and path not in paths:
-            paths.add(path)
-            path = path.rpartition("/")[0]
-    return frozenset(paths)
-
-
-def _git_folder(work_tree: Path) -> Path:
-    marker = work_tree / ".git"
-    # In a linked work tree or a submodule, `.git` is a file that names the folder.
-    folder = work_tree / _small_text(marker).removeprefix("gitdir:").strip() if marker.is_file() else marker
-    if not folder.is_dir():
-        raise ValueError("no git folder")
-    return folder
-
-
-def _hash_bytes(folder: Path) -> int:
-    config = _small_text(folder / _small_text(folder / "commondir").strip() / "config")
-    return 32 if re.search(r"objectformat\s*=\s*sha256", config, re.IGNORECASE) else 20
-
-
-def _small_text(path: Path) -> str:
-    if not path.is_file():
-        return ""
-    with path.open("rb") as file:
-        return os.fsdecode(file.read(65536))
-
-
-def _names(index: bytes, hash_bytes: int) -> list[bytes]:
-    signature, version, count = struct.unpack_from(">4sII", index)
-    if signature != b"DIRC" or version not in (2, 3, 4):
-        raise ValueError("not a git index")
-    names: list[bytes] = []
-    position, name = 12, b""
-    for _ in range(count):
-        entry = position
-        (flags,) = struct.unpack_from(">H", index, entry + _STAT_BYTES + hash_bytes)
-        position += _STAT_BYTES + hash_bytes + (4 if flags & _EXTENDED_FLAG else 2)
-        shared = b""
-        if version == 4:
-            dropped, position = _variable_integer(index, position)
-            shared = name[: len(name) - dropped]
-        end = index.index(b"\0", position)
-        name = shared + index[position:end]
-        if min(len(name), _NAME_LENGTH) != flags & _NAME_LENGTH:
-            raise ValueError("damaged git index")
-        names.append(name)
-        position = end + 1 if version == 4 else entry + (end - entry + 8) // 8 * 8
-    return names
-
-
-def _variable_integer(data: bytes, position: int) -> tuple[int, int]:
-    value = 0
-    for offset in range(4):
-        byte = data[position + offset]
-        value = (value << 7) | (byte & 0x7F)
-        if not byte & 0x80:
-            return value, position + offset + 1
-        value += 1
-    raise ValueError("damaged git index")
+        is_plain = not file.is_symlink() and file.is_file() and file.stat().st_size <= MAX_FILE_BYTES
+        return file.read_bytes() if is_plain else b""
+    except OSError:
+        return b""

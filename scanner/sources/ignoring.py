@@ -1,15 +1,13 @@
-"""Patterns in the syntax of .gitignore: the tree's own, and the user's `--exclude` globs."""
+"""Patterns in the syntax of .gitignore: the tree's own, and the user's `--exclude` and `--include`."""
 
+import os
 import re
 from collections.abc import Container, Iterable, Sequence
-from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 from scanner.model.errors import InputError
-from scanner.model.limits import MAX_FILE_BYTES
-from scanner.sources.decoding import decode_source
-from scanner.sources.git_index import tracked_paths
+from scanner.sources.git_index import Repository, plain_file
 
 # Matching time grows exponentially with the wildcards in a pattern. Dropping a pattern hides nothing.
 _MAX_WILDCARDS = 5
@@ -32,45 +30,36 @@ def _compile(line: str, folder: str = "") -> _Pattern | None:
     return None
 
 
-def _ignored(patterns: Sequence[_Pattern], path: str, is_folder: bool) -> bool:
+def _ignored(patterns: Sequence[_Pattern], path: str) -> bool:
     """The last pattern that names the entry itself decides: folders above it were decided on the way down."""
-    path += "/" * is_folder
     for regex, ignores, folder in reversed(patterns):
         if regex.search(path.removeprefix(folder)):
             return ignores
     return False
 
 
-class Excludes:
+class Globs:
     def __init__(self, globs: Iterable[str]) -> None:
         self._patterns: list[_Pattern] = []
         for glob in globs:
             try:
                 pattern = _compile(re.sub(r"^#", r"\\#", glob.removeprefix(".") if glob.startswith("./") else glob))
             except (ValueError, re.error) as error:
-                raise InputError(f"the exclude pattern {glob!r} is not a valid glob") from error
+                raise InputError(f"the pattern {glob!r} is not a valid glob") from error
             self._patterns += [pattern] if pattern else []
 
-    def match(self, path: str, is_folder: bool) -> bool:
-        return _ignored(self._patterns, path, is_folder)
+    def __bool__(self) -> bool:
+        return bool(self._patterns)
 
-
-class _Repository:
-    def __init__(self, work_tree: Path | None) -> None:
-        self._work_tree = work_tree
-
-    @cached_property
-    def _tracked(self) -> frozenset[str] | None:
-        return tracked_paths(self._work_tree) if self._work_tree else frozenset()
-
-    def may_track(self, path: str) -> bool:
-        return self._tracked is None or path in self._tracked
+    def match(self, path: str) -> bool:
+        """A folder's path ends in a slash."""
+        return _ignored(self._patterns, path)
 
 
 class GitIgnore(NamedTuple):
     """What is ignored in one folder. A file that git tracks is never ignored."""
 
-    repository: _Repository
+    repository: Repository
     folder: str = ""  # relative to the work tree: empty, or ending in a slash
     patterns: tuple[_Pattern, ...] = ()
     inside_ignored: bool = False  # entered only for the sake of the tracked files in it
@@ -80,7 +69,7 @@ class GitIgnore(NamedTuple):
         """The rules for a scan of `root`, with those of the folders above it in the same repository."""
         work_tree = next((folder for folder in (root, *root.parents) if (folder / ".git").exists()), None)
         folder = work_tree or root
-        rules = cls(_Repository(work_tree))._with_file(folder)
+        rules = cls(Repository(folder))._with_file(folder)
         for name in root.relative_to(folder).parts:
             folder /= name
             rules = rules.enter(folder)
@@ -90,27 +79,23 @@ class GitIgnore(NamedTuple):
     def enter(self, folder: Path, names: Container[str] = (".git", ".gitignore")) -> "GitIgnore":
         """`names` are those of the folder's entries, where they are known."""
         if ".git" in names and (folder / ".git").exists():
-            return GitIgnore(_Repository(folder))._with_file(folder)
+            return GitIgnore(Repository(folder))._with_file(folder)
         path = self.folder + folder.name
-        ignored = self.inside_ignored or _ignored(self.patterns, path, is_folder=True)
+        ignored = self.inside_ignored or _ignored(self.patterns, path + "/")
         inside = GitIgnore(self.repository, path + "/", self.patterns, ignored)
         return inside._with_file(folder) if ".gitignore" in names else inside
 
     def hides(self, name: str, is_folder: bool) -> bool:
         path = self.folder + name
-        ignored = self.inside_ignored or _ignored(self.patterns, path, is_folder)
+        ignored = self.inside_ignored or _ignored(self.patterns, path + "/" * is_folder)
         return ignored and not self.repository.may_track(path)
 
+    def submodule_commit(self, name: str) -> str | None:
+        return self.repository.submodule_commit(f"{self.folder}{name}/")
+
     def _with_file(self, folder: Path) -> "GitIgnore":
-        file = folder / ".gitignore"
-        try:
-            if file.is_symlink() or not file.is_file() or file.stat().st_size > MAX_FILE_BYTES:
-                return self
-            lines = decode_source(file.read_bytes()).split("\n")
-        except OSError:
-            return self
         patterns = list(self.patterns)
-        for line in lines:
+        for line in os.fsdecode(plain_file(folder / ".gitignore")).removeprefix("\ufeff").splitlines():
             try:
                 pattern = _compile(line, self.folder) if len(re.findall(r"\*+", line)) <= _MAX_WILDCARDS else None
             except (ValueError, re.error):

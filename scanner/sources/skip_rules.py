@@ -3,7 +3,9 @@
 import re
 from collections.abc import Collection
 
+from scanner.model.hashing import digest
 from scanner.model.limits import MAX_FILE_BYTES
+from scanner.model.results import Skip
 from scanner.sources.decoding import decode_source, is_binary
 from scanner.sources.file_types import FileType
 
@@ -16,51 +18,80 @@ _PACKAGE_FOLDERS = frozenset({
 })  # fmt: skip
 # These are also words that applications use for their own code: a shop has vendors.
 _VENDOR_FOLDERS = frozenset({"vendor", "vendors", "third_party", "third-party", "thirdparty", "3rdparty"})
+_VENDOR_MARK = re.compile(r"autoload\.php|(?:modules|vendor)\.txt|bundle/|.*\.dist-info/")
+_ASSETS = re.compile(r"(?:^|/)(?:static|staticfiles|public|assets|wwwroot)/")
 _APPLICATION_FILE = re.compile(
-    r"(?:models|views|urls|routes?|routers?|controllers?|handlers?|page)(?:\.\w+)?$|.*[._](?:controller|routes?)\.\w+$"
+    r"(?:__init__|models|views|urls|api|routes?|routers?|controllers?|handlers?|services?|page)(?:\.\w+|/)$"
+    r"|.*[._](?:controller|service|routes?)\.\w+$"
 )
-_APPLICATION_FOLDERS = frozenset({"templates", "views", "routes", "routers", "controllers", "pages", "api", "modules"})
 _OUTPUT_FOLDERS = frozenset({
     "__pycache__", ".mypy_cache", ".pytest_cache", ".ruff_cache", ".hypothesis", "htmlcov", "lcov-report",
     ".next", ".nuxt", ".svelte-kit", ".angular", ".parcel-cache", ".turbo", ".terraform", ".gradle",
 })  # fmt: skip
-_BUILD_FOLDERS = frozenset({"dist", "build", "target"})
-_MANIFESTS = frozenset({"package.json", "pyproject.toml", "setup.py", "pom.xml", "build.gradle", "Cargo.toml"})
+_BUILD_FOLDERS = frozenset({"dist/", "build/", "target/"})
+_MANIFESTS = frozenset({
+    "package.json", "pyproject.toml", "setup.py", "pom.xml", "build.gradle", "Cargo.toml", "go.mod", "composer.json",
+})  # fmt: skip
 
-_MINIFIED_ENDINGS = (".min.js", "-min.js", ".min.mjs", ".min.cjs", ".min.css")
-_GENERATED_BANNER = re.compile(
-    r"^[ \t]*(?:#|//|/?\*|<!--|\"\"\")[^\n]{0,200}?"
-    r"(?:@generated\b|\b(?:auto-?)?generated\b.{0,200}?\bdo not (?:edit|modify)|\bdo not edit\b.{0,200}?generated\b)",
-    re.IGNORECASE | re.MULTILINE | re.DOTALL,
+_MINIFIED_ENDINGS = (".min.js", "-min.js", ".min.mjs", ".min.cjs")
+# A generator's notice is in the comments that open a file, and speaks of the file itself.
+_OPENING_COMMENTS = re.compile(r"(?:\s*+(?:(?:#|//|<\?php|package ).*+|(?s:/\*.*?(?:\*/|\Z)|<!--.*?(?:-->|\Z))))*+")
+_GENERATED_MARK = re.compile(r"^\W*@generated\b", re.MULTILINE)
+_SAYS_GENERATED = re.compile(
+    r"(?:^\W*|[.:!-] +)(?:(?:this (?:file|code|module) (?:is|was|has been) |code )(?:auto\w*[- ]?)?generated\b"
+    r"|(?:auto\w*[- ]?)?generated(?: (?:by|from|with|file|code)\b| *[-.,:;!]| *$))",
+    re.IGNORECASE | re.MULTILINE,
 )
+_FORBIDS_EDITS = re.compile(r"\bdo not (?:edit|modify)", re.IGNORECASE)
 
 
-def folder_reason(path: str, names: Collection[str], siblings: Collection[str]) -> str | None:
+def may_be_built(prefix: str, siblings: Collection[str]) -> bool:
+    return prefix[prefix.rfind("/", 0, -1) + 1 :] in _BUILD_FOLDERS and any(name in siblings for name in _MANIFESTS)
+
+
+def folder_reason(prefix: str, names: Collection[str], siblings: Collection[str], is_built: bool = False) -> str | None:
     """`names` are the entries in the folder, and `siblings` those beside it."""
-    *parents, name = path.split("/")
-    if name in _PACKAGE_FOLDERS or "pyvenv.cfg" in names or "conda-meta" in names:
+    name = prefix[:-1].rpartition("/")[2]
+    if name in _PACKAGE_FOLDERS or "pyvenv.cfg" in names or "conda-meta/" in names:
         return "vendored"
-    if name in _VENDOR_FOLDERS and _APPLICATION_FOLDERS.isdisjoint(parents):
-        return None if any(_APPLICATION_FILE.match(entry) for entry in names) else "vendored"
-    if name in _OUTPUT_FOLDERS or name.endswith((".egg-info", ".dist-info")):
-        return "generated"
-    if name in _BUILD_FOLDERS and not _MANIFESTS.isdisjoint(siblings) and "__init__.py" not in names:
-        return "generated"
-    return None
+    if name in _VENDOR_FOLDERS and _holds_libraries(prefix.removesuffix(f"{name}/"), name, names, siblings):
+        return "vendored"
+    is_output = name in _OUTPUT_FOLDERS or name.endswith((".egg-info", ".dist-info"))
+    return "generated" if is_output or (is_built and "__init__.py" not in names) else None
 
 
-def file_reason(path: str, data: bytes, language: FileType | None) -> str | None:
+def _holds_libraries(parent: str, name: str, names: Collection[str], siblings: Collection[str]) -> bool:
+    """By a package manager's mark, or else by lying where libraries are kept and holding nothing of an application."""
+    if any(map(_VENDOR_MARK.fullmatch, names)):
+        return True
+    is_placed = _ASSETS.search(parent) or (
+        name != "vendors" and (parent in ("", "lib/", "libs/") or any(each in siblings for each in _MANIFESTS))
+    )
+    return bool(is_placed) and not any(map(_APPLICATION_FILE.match, names))
+
+
+def file_skip(path: str, data: bytes, language: FileType | None, included: bool = False) -> Skip | None:
     """For a file that is in no language, the start of its data is enough."""
-    if is_binary(data):
-        return "binary"
+    if language and not included and (reason := _not_own_source(path, data, language)):
+        return Skip(path, reason)
+    if is_binary(data) or (language and len(data) > MAX_FILE_BYTES):
+        is_own = language is not None and language.is_application(path, data)
+        return Skip(path, "binary" if is_binary(data) else TOO_LARGE, digest(data) if is_own else "")
+    return Skip(path, "not analysed: a notebook") if path.endswith(".ipynb") else None
+
+
+def _not_own_source(path: str, data: bytes, language: FileType) -> str | None:
     if path.endswith(_MINIFIED_ENDINGS):
         return "minified"
-    if language is None:
-        return "not analysed: a notebook" if path.endswith(".ipynb") else None
-    if len(data) > MAX_FILE_BYTES:
-        return TOO_LARGE
     start = data[:1024]
     may_say_so = b"generated" in start.replace(b"\0", b"").lower()  # in UTF-16 too
-    if path.endswith(language.generated_endings) or (may_say_so and _GENERATED_BANNER.search(decode_source(start))):
+    if path.endswith(language.generated_endings) or (may_say_so and _has_generators_notice(decode_source(start))):
         return "generated"
     return language.skip_reason(path, data)
+
+
+def _has_generators_notice(start: str) -> bool:
+    comments = opening[0] if (opening := _OPENING_COMMENTS.match(start)) else ""
+    return bool(
+        _GENERATED_MARK.search(comments) or (_SAYS_GENERATED.search(comments) and _FORBIDS_EDITS.search(comments))
+    )

@@ -17,11 +17,9 @@ def unread_source(types: FileTypes[FileType], snapshot: Snapshot, gaps: Iterable
     unread: dict[str, Skip] = {}
     for gap in sorted(gaps):
         data = contents.get(gap.path, b"")
-        if gap.reason not in _ACCEPTED and (gap.digest or is_application_source(types, gap.path, data)):
+        is_source = (
+            gap.digest or gap.path.endswith("/") or gap.reason == "submodule" or types.is_application(gap.path, data)
+        )
+        if is_source and gap.reason not in _ACCEPTED:
             unread.setdefault(gap.path, Skip(gap.path, gap.reason, digest(data) if data else gap.digest))
     return tuple(unread.values())
-
-
-def is_application_source(types: FileTypes[FileType], path: str, data: bytes = b"") -> bool:
-    language = types.of_file(path, data)
-    return language is not None and language.is_application(path)

@@ -1,80 +1,108 @@
-"""Walking a folder without following a link, blocking on a pipe or stopping at a file that cannot be read."""
+"""Trees of files, listed one folder at a time. On disk no link is followed, and no pipe is opened."""
 
+import hashlib
 import os
-from collections.abc import Collection, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
+from scanner.model.hashing import digest
 from scanner.model.limits import MAX_FILE_BYTES
-from scanner.model.results import Skip
 from scanner.sources.file_types import FileType, FileTypes
-from scanner.sources.ignoring import Excludes, GitIgnore
-from scanner.sources.skip_rules import VERSION_CONTROL, folder_reason
+from scanner.sources.git_index import steps_to
+from scanner.sources.ignoring import GitIgnore
 
 _SNIFF_BYTES = 8192
-_READ_BYTES = 65_536
-NOT_REGULAR = "not a regular file"
 _OPEN_FLAGS = sum(getattr(os, flag, 0) for flag in ("O_RDONLY", "O_NOFOLLOW", "O_NONBLOCK", "O_BINARY"))
 
 
-def walk(types: FileTypes[FileType], root: Path, excludes: Excludes) -> Iterator[tuple[str, bytes] | Skip]:
-    """Each file with its data, or why it was passed over. A folder's skip has a path that ends in a slash."""
-    pending: list[tuple[Path, str, GitIgnore | None, Collection[str]]] = [(root, "", None, ())]
-    while pending:
-        folder, prefix, outer, siblings = pending.pop()
-        try:
-            with os.scandir(folder) as listing:
-                entries = {entry.name: entry for entry in listing}
-            ignore = outer.enter(folder, entries) if outer else GitIgnore.at(root)
-        except OSError as error:
-            yield Skip(prefix or "./", _unreadable(error))
-            continue
-        if prefix and (reason := folder_reason(prefix[:-1], entries, siblings)):
-            yield Skip(prefix, reason)
-            continue
-        for name in sorted(entries.keys() - VERSION_CONTROL):
-            entry, path = entries[name], prefix + printable_name(name)
+class File(NamedTuple):
+    read: Callable[[], bytes]
+
+
+class Folder(NamedTuple):
+    entries: Callable[[], Mapping[str, "Entry"]]  # by name, and a folder's ends in a slash
+
+
+class Closed(NamedTuple):
+    """What cannot be opened, or must not be."""
+
+    reason: str
+    digest: str = ""
+
+
+Entry = File | Folder | Closed
+
+
+def in_memory(contents: Mapping[str, bytes]) -> Folder:
+    folders: defaultdict[str, dict[str, Entry]] = defaultdict(dict)
+    for path, data in contents.items():
+        for folder, name in steps_to(path):
+            is_folder = name.endswith("/")
+            folders[folder][name] = Folder(folders[folder + name].copy) if is_folder else File(partial(bytes, data))
+    return Folder(folders[""].copy)
+
+
+class Disk:
+    def __init__(self, types: FileTypes[FileType], root: Path) -> None:
+        self._types = types
+        self._root = root
+
+    def entries(self, prefix: str = "", folder: Path | None = None, outer: GitIgnore | None = None) -> dict[str, Entry]:
+        folder = folder or self._root
+        with os.scandir(folder) as listing:
+            found = {entry.name: entry for entry in listing}
+        ignore = outer.enter(folder, found) if outer else GitIgnore.at(folder)
+        entries: dict[str, Entry] = {}
+        for name, left_out in ignore.repository.outside_checkout(ignore.folder).items():
+            if source := [
+                each for each in left_out if each.path.endswith("/") or self._types.is_application(each.path)
+            ]:
+                entries[printable_name(name)] = Closed("outside the sparse checkout", digest(source))
+        for name, entry in found.items():
             is_folder = entry.is_dir(follow_symlinks=False)
-            if excludes.match(path, is_folder):
-                yield Skip(path + "/" * is_folder, "excluded")
-            elif ignore.hides(name, is_folder):
-                yield Skip(path + "/" * is_folder, "ignored by .gitignore")
+            key = printable_name(name) + "/" * is_folder
+            if ignore.hides(name, is_folder):
+                entries[key] = Closed("ignored by .gitignore")
             elif entry.is_symlink():
-                inside = Path(os.path.realpath(entry.path)).is_relative_to(root)
-                yield Skip(path, "symbolic link" if inside else "symbolic link out of the tree")
+                inside = Path(os.path.realpath(entry.path)).is_relative_to(self._root)
+                entries[key] = Closed("symbolic link" if inside else "symbolic link out of the tree")
+            elif is_folder and _is_empty(entry.path) and (commit := ignore.submodule_commit(name)) is not None:
+                entries[key] = Closed("submodule", commit)
             elif is_folder:
-                pending.append((folder / name, path + "/", ignore, entries.keys()))
+                entries[key] = Folder(partial(self.entries, prefix + key, folder / name, ignore))
             else:
-                yield read_file(types, entry.path, path) if entry.is_file() else Skip(path, NOT_REGULAR)
+                entries[key] = self.file(entry.path, prefix + key, entry.is_file())
+        return entries
 
+    def file(self, file: str, path: str, is_regular: bool) -> Entry:
+        return File(partial(self._read, file, path)) if is_regular else Closed("not a regular file")
 
-def read_file(types: FileTypes[FileType], file: str, path: str) -> tuple[str, bytes] | Skip:
-    """Reads one byte past the limit at most, and only the start of a file that is not source."""
-    try:
-        descriptor = os.open(file, _OPEN_FLAGS)
+    def _read(self, file: str, path: str) -> bytes:
+        """Only the start of a file that is not source. Past the limit, a hash stands for the rest."""
+        descriptor = os.open(file, _OPEN_FLAGS)  # a file object costs more than reading a small file does
         try:
-            data = _read(descriptor, _SNIFF_BYTES)
-            if len(data) == _SNIFF_BYTES and types.may_be_source(path, data):
-                data += _read(descriptor, MAX_FILE_BYTES + 1 - _SNIFF_BYTES)
+            data = os.read(descriptor, _SNIFF_BYTES)
+            if len(data) < _SNIFF_BYTES or not self._types.may_be_source(path, data):
+                return data
+            with open(descriptor, "rb", closefd=False) as rest:
+                data += rest.read(MAX_FILE_BYTES + 1 - _SNIFF_BYTES)
+                is_cut = len(data) > MAX_FILE_BYTES and self._types.is_application(path, data)
+                return data + hashlib.file_digest(rest, "sha256").digest() if is_cut else data
         finally:
             os.close(descriptor)
-    except OSError as error:
-        return Skip(path, _unreadable(error))
-    return path, data
 
 
-def _read(descriptor: int, most: int) -> bytes:
-    """Without a file object, which costs more than reading a small file does."""
-    parts = []
-    while most and (part := os.read(descriptor, min(most, _READ_BYTES))):
-        parts.append(part)
-        most -= len(part)
-    return b"".join(parts)
+def _is_empty(folder: str) -> bool:
+    try:
+        with os.scandir(folder) as listing:
+            return next(listing, None) is None
+    except OSError:
+        return False  # listing it says why
 
 
 def printable_name(name: str) -> str:
     """A name that is not UTF-8 has its odd bytes spelled out, so that it can be stored and stays distinct."""
     return name if name.isascii() else name.encode(errors="surrogateescape").decode(errors="backslashreplace")
-
-
-def _unreadable(error: OSError) -> str:
-    return f"unreadable: {(error.strerror or type(error).__name__).lower()}"

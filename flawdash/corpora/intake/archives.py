@@ -13,6 +13,7 @@ from typing import IO
 from flawdash.corpora.intake.members import tree_of, within_limits
 from flawdash.corpora.intake.tar import Tar
 from flawdash.corpora.intake.zip import Zip
+from scanner.formats.submission import SELECTED_FILES
 from scanner.model.errors import InputError
 from scanner.sources.snapshot import Snapshot
 
@@ -27,7 +28,7 @@ _ACCEPTED = "a zip, or a tar that is plain or packed with gzip, bzip2 or xz"
 
 def read_archive(file: IO[bytes], unwrap: bool = True) -> Snapshot:
     with _opened(file) as archive:
-        return tree_of(archive, unwrap)
+        return tree_of(archive, unwrap, selected=isinstance(archive, Zip) and archive.comment == SELECTED_FILES)
 
 
 def check_archive(file: IO[bytes]) -> None:

@@ -13,7 +13,7 @@ from scanner.model.errors import InputError
 from scanner.model.limits import MAX_FILE_BYTES
 from scanner.model.results import Skip
 from scanner.scan.inputs import snapshot_of
-from scanner.sources.skip_rules import VERSION_CONTROL, file_reason
+from scanner.sources.skip_rules import VERSION_CONTROL, file_skip
 from scanner.sources.snapshot import Snapshot, SourceFile
 from scanner.sources.walk import printable_name
 
@@ -39,11 +39,12 @@ class Container(Protocol):
         """The first `READ_BYTES` of the members at these positions."""
 
 
-def tree_of(container: Container, unwrap: bool) -> Snapshot:
-    """With `unwrap`, one folder that holds everything is taken as the root."""
+def tree_of(container: Container, unwrap: bool, selected: bool = False) -> Snapshot:
+    """With `unwrap`, one folder that holds everything is the root. Of `selected` files none is taken for vendored."""
     paths, skipped = _list(container, unwrap)
     # Names alone tell the vendored folders, so those are never unpacked.
-    folders = {skip for skip in snapshot_of(SourceFile(path, b"") for path in paths).skipped if skip.path[-1] == "/"}
+    outline = snapshot_of((SourceFile(path, b"") for path in paths), includes=["*"] * selected)
+    folders = {skip for skip in outline.skipped if skip.path[-1] == "/"}
     closed = {skip.path for skip in folders}
     wanted = {position: path for path, position in paths.items() if closed.isdisjoint(_folders_above(path))}
     skipped = [*folders, *(skip for skip in skipped if closed.isdisjoint(_folders_above(skip.path)))]
@@ -54,8 +55,8 @@ def tree_of(container: Container, unwrap: bool) -> Snapshot:
         if name.startswith("._") and data.startswith(_RESOURCE_FORK):
             continue
         language = LANGUAGES.of_file(path, data)
-        if reason := file_reason(path, data, language):
-            skipped.append(Skip(path, reason))
+        if skip := file_skip(path, data, language, selected):
+            skipped.append(skip)
         elif language:
             files.append(SourceFile(path, data))
             size += len(data)

@@ -21,6 +21,7 @@ class Zip:
     def __init__(self, file: IO[bytes]) -> None:
         counted = _DirectoryGuard(file)
         self._archive = zipfile.ZipFile(counted)
+        self.comment = self._archive.comment
         counted.active = False
 
     def members(self) -> Iterator[Member]:

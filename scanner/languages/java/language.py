@@ -9,6 +9,7 @@ from scanner.program.paths import Paths, folder_of, nearest
 class Java(Language):
     name = rules = "java"
     extensions = "java"
+    built_extensions = "class"
     test_paths = r"[a-z0-9](?:Tests?|IT)\.java$"
     members_in_scope = True
 

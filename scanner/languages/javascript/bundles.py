@@ -6,29 +6,34 @@ from scanner.sources.decoding import decode_source
 
 _ASSET_FOLDER = re.compile(r"(?:^|/)(?:static|staticfiles|public|assets|www|wwwroot|js|libs)/")
 _LIBRARY_NAME = re.compile(
-    r"(?:^|/)(?:jquery(?:[.-][\w.-]+)?|(?:modernizr|lodash|underscore|backbone|moment|popper|htmx|d3|angular|vue|"
-    r"react-dom|select2|materialize|raphael|html5shiv)(?:-[\d.]+)?)\.js$"
+    r"(?:^|/)(?:jquery(?:-ui)?|modernizr|lodash|underscore|backbone|moment|popper|htmx|d3|angular|vue|"
+    r"react-dom|select2|materialize|raphael|html5shiv)(?:-[\d.]+)?\.js$"
 )
 _VERSION = re.compile(r"\bv?\d+\.\d+\.\d+|\bv\d+\.\d+")
-_LICENCE = re.compile(r"licen[sc]e|copyright|\(c\)", re.IGNORECASE)
+_LICENCE = re.compile(r"\b(?:MIT|BSD|Apache|L?GPL\w*|ISC|MPL)\b|\w/licen[sc]e")
+_STRING = re.compile(rb"""\"(?:\\.|[^"\\\n])*+"|'(?:\\.|[^'\\\n])*+'|`(?:\\.|[^`\\])*+`""")
 _LONG_LINE = 1000
 
 
 def bundle_reason(path: str, data: bytes) -> str | None:
     if _is_minified(data):
         return "minified"
-    if _ASSET_FOLDER.search(path) and (_LIBRARY_NAME.search(path) or _has_release_banner(decode_source(data[:1024]))):
+    if _ASSET_FOLDER.search(path) and (_LIBRARY_NAME.search(path) or _has_release_banner(path, data[:1024])):
         return "vendored"
     return None
 
 
 def _is_minified(data: bytes) -> bool:
-    """Mostly long lines of code. One long line of data, such as an inline image, is not that."""
-    long_lines = b"".join(line for line in data.splitlines() if len(line) > _LONG_LINE)
-    punctuation = sum(long_lines.count(mark) for mark in (b";", b"("))
-    return len(long_lines) * 2 > len(data) and punctuation * 100 > len(long_lines)
+    """Mostly long lines of code. A long string, such as an inline image or a style sheet, is not that."""
+    long_lines = b"\n".join(line for line in data.splitlines() if len(line) > _LONG_LINE)
+    if len(long_lines) * 2 <= len(data):
+        return False
+    code = b"".join(line for line in _STRING.sub(b"", data).splitlines() if len(line) > _LONG_LINE)
+    return (code.count(b";") + code.count(b"(")) * 100 > len(long_lines)
 
 
-def _has_release_banner(start: str) -> bool:
-    comment = start.partition("*/")[0] if start.lstrip().startswith("/*") else ""
-    return bool(_VERSION.search(comment) and _LICENCE.search(comment))
+def _has_release_banner(path: str, start: bytes) -> bool:
+    """It gives a version and an open licence to a product that the file is named for. A copyright alone is ours too."""
+    comment = decode_source(start).partition("*/")[0] if b"/*" in start[:16].replace(b"\0", b"") else ""
+    product = re.split(r"[._-]", path.rpartition("/")[2].lower())[0]
+    return bool(_VERSION.search(comment) and _LICENCE.search(comment)) and product in comment.lower()

@@ -21,6 +21,7 @@ class _EcmaScript(Language):
         r"|(?:^|/)(?:cypress|playwright|jest|vitest|karma)\.conf(?:ig)?\.\w+$"
     )
     generated_endings = ("_pb.js", "_pb.ts", ".d.ts", ".d.mts", ".d.cts", ".bundle.js", ".chunk.js")
+    built_extensions = "js mjs cjs"
     analysed = True
     whole_export = "default"
 
@@ -55,7 +56,7 @@ class _EcmaScript(Language):
 class JavaScript(_EcmaScript):
     name = "javascript"
     extensions = "js jsx mjs cjs"
-    interpreters = "node"
+    interpreters = "node|nodejs|bun|deno|tsx|ts-node|zx"
 
     def skip_reason(self, path: str, data: bytes) -> str | None:
         return bundle_reason(path, data)

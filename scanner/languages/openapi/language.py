@@ -18,7 +18,7 @@ class OpenApi(Language):
         is_document = extension_of(path) in ("yaml", "yml", "json")
         return is_document and "lock" not in path.rpartition("/")[2] and not is_manifest(path)
 
-    def is_application(self, path: str) -> bool:
+    def is_application(self, path: str, data: bytes) -> bool:
         return False
 
     def claims(self, path: str, data: bytes) -> bool:

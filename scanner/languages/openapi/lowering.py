@@ -24,7 +24,7 @@ Entries = dict[str, Node]
 
 
 def lower(path: str, text: str) -> ir.Module:
-    document = entries_of(compose(text))
+    document = entries_of(next(iter(compose(text)), None))
     units, lines = [], {}
     seen: Counter[str] = Counter()
     base = _base_path(document)

@@ -11,7 +11,7 @@ _PACKAGE_FILE = "__init__.py"
 class Python(Language):
     name = rules = "python"
     extensions = "py pyw wsgi"
-    interpreters = "python"
+    interpreters = "python|pypy|uv|uvx|pipx"
     test_paths = r"(?:^|/)(?:test_[^/]*|tests|conftest)\.py$|_(?:tests?|spec)\.py$"
     generated_endings = ("_pb2.py", "_pb2_grpc.py")
     analysed = True

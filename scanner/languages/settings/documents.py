@@ -13,18 +13,17 @@ _JSON_COMMENT = re.compile(r"^[ \t]*+//.*", re.MULTILINE)
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F][0-9a-fA-F]{2}")
 
 
-def compose(text: str) -> yaml.Node | None:
-    """The first document. JSON is YAML, but for its tabs, its surrogate escapes and the comments that people add."""
+def compose(text: str) -> list[yaml.Node]:
+    """Each document. JSON is YAML, but for its tabs, its surrogate escapes and the comments that people add."""
     text = _UNPRINTABLE.sub(" ", text)
     if (plain := _JSON_COMMENT.sub("", text)).lstrip().startswith("{"):
         text = _SURROGATE_ESCAPE.sub("?", plain.replace("\t", " "))
     try:
         _check_depth(text)
-        document: yaml.Node | None = next(yaml.compose_all(text, _Loader), None)
+        return list(yaml.compose_all(text, _Loader))
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         raise UnscannableError(f"not valid YAML or JSON{f' at line {mark.line + 1}' if mark else ''}") from error
-    return document
 
 
 def _check_depth(text: str) -> None:

@@ -9,6 +9,10 @@ _PATH = re.compile(
     r"|(?:^|[/._-])(?:config|conf|settings|secrets?|credentials|application|appsettings)"
     r"(?:[._-][^/]*|/[^/]*)?\.(?:ya?ml|json|toml|ini|cfg|conf|properties)$"
 )
+_DEPLOYMENT = re.compile(
+    r"(?:^|[/._-])(?:(?:compose|values|docker-stack)(?:[._-][^/]*)?\.ya?ml|(?:docker|container)file(?:[.-][\w-]+)?)$"
+)
+_HELM_TEMPLATE = re.compile(r"(?:^|/)templates/.*\.ya?ml$")
 _MANIFEST = re.compile(r"(?:^|/)(?:package|[jt]sconfig(?:\.[\w-]+)?)\.json$")
 _EXAMPLE = re.compile(r"example|sample|template|\.dist\b|schema|pre-commit|(?:^|/)\.(?:github|circleci|vscode)/")
 
@@ -18,14 +22,21 @@ class Settings(Language):
     analysed = True
     rules = "python"  # as which a setting is lowered
 
-    def is_application(self, path: str) -> bool:
+    def is_application(self, path: str, data: bytes) -> bool:
         return False
 
     def claims(self, path: str, data: bytes) -> bool:
-        return is_manifest(path) or bool(_PATH.search(path.lower()) and not _EXAMPLE.search(path.lower()))
+        lower = path.lower()
+        is_named = (_PATH.search(lower) or _DEPLOYMENT.search(lower)) and not lower.endswith((".md", ".dockerignore"))
+        return is_manifest(path) or is_helm_template(path) or bool(is_named and not _EXAMPLE.search(lower))
 
     def is_manifest(self, path: str) -> bool:
         return is_manifest(path)
+
+
+def is_helm_template(path: str) -> bool:
+    """It is YAML only once it is rendered."""
+    return _HELM_TEMPLATE.search(path) is not None
 
 
 def is_manifest(path: str) -> bool:

@@ -1,4 +1,4 @@
-"""Settings files: .env, INI, TOML, properties, YAML and JSON.
+"""Settings files: .env, INI, TOML, properties, YAML and JSON, with those of Docker, compose and Helm.
 
 Each setting that bears on security becomes a unit that reads `name = "value"`, as if it were code. The others are
 dropped, so they never reach a model.
@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from scanner.languages.settings import manifests
-from scanner.languages.settings.language import is_manifest
+from scanner.languages.settings.language import is_helm_template, is_manifest
 from scanner.languages.source_text import hash_comment_suppressions
 from scanner.languages.units import unique_key
 from scanner.model import ir
@@ -20,7 +20,9 @@ from scanner.sources.file_types import extension_of
 
 _NAME_OF_INTEREST = re.compile(r"secret|passw|pwd|token|key|credential|debug|csrf|cookie|cors|verify", re.IGNORECASE)
 _URL_WITH_PASSWORD = re.compile(r"://[^/\s:@]*:[^/\s@]+@")
-_SETTING = re.compile(r"""[ \t]*(?:export[ \t]+)?["']?([A-Za-z_][\w.-]*)["']?[ \t]*[=:][ \t]*(.*)""")
+_SETTING = re.compile(r"""[ \t]*(?:(?:export|-)[ \t]+)?["']?([A-Za-z_][\w.-]*)["']?[ \t]*[=:][ \t]*(.*)""")
+_DOCKER_VARIABLES = re.compile(r"^[ \t]*(?:ENV|ARG)[ \t]+(?=\w)((?:\\\n|.)*)", re.MULTILINE)
+_DOCKER_PAIR = re.compile(r"""([A-Za-z_][\w.-]*+)(?:=|[ \t]+)("[^"\n]*"|'[^'\n]*'|[^\s\\]*)""")
 _QUOTED = re.compile(r"""(["'])(.*?)(?<!\\)\1""")
 _SUBSTITUTION = re.compile(r"\$\{|\$\(|^\$[A-Z_]+$|%\(\w+\)s|\{\{|<%")
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
@@ -35,7 +37,7 @@ class _Setting(NamedTuple):
 def lower(path: str, text: str) -> ir.Module:
     if is_manifest(path):
         return manifests.lower(path, text)
-    is_document = extension_of(path) in ("yaml", "yml", "json")
+    is_document = extension_of(path) in ("yaml", "yml", "json") and not is_helm_template(path)
     units = []
     lines: dict[str, tuple[int, ...]] = {}
     seen: Counter[str] = Counter()
@@ -52,21 +54,38 @@ def lower(path: str, text: str) -> ir.Module:
 
 
 def _line_settings(text: str) -> Iterator[_Setting]:
+    variable = ""
     for number, line in enumerate(text.split("\n"), 1):
         if setting := _SETTING.fullmatch(line):
-            quoted = _QUOTED.match(setting[2])
-            yield _Setting(setting[1], quoted[2] if quoted else re.split(r"(?:^|\s)#", setting[2])[0].strip(), number)
+            name, value = setting[1], _unquoted(setting[2])
+            yield _Setting(variable if name == "value" and variable else name, value, number)
+            variable = value if name == "name" else ""
+    line_number, counted = 1, 0
+    for instruction in _DOCKER_VARIABLES.finditer(text):
+        for pair in _DOCKER_PAIR.finditer(text, *instruction.span(1)):
+            line_number, counted = line_number + text.count("\n", counted, pair.start()), pair.start()
+            yield _Setting(pair[1], _unquoted(pair[2]), line_number)
+
+
+def _unquoted(written: str) -> str:
+    quoted = _QUOTED.match(written)
+    return quoted[2] if quoted else re.split(r"(?:^|\s)#", written)[0].strip()
 
 
 def _document_settings(text: str) -> Iterator[_Setting]:
     from scanner.languages.settings.documents import compose, entries_of, items_of, line_of, scalar_of
 
-    pending, visited = [("", compose(text))], set()
+    pending, visited = [("", document) for document in reversed(compose(text))], set()
     while pending:
         name, node = pending.pop()
-        if node is None or id(node) in visited:  # an alias
+        if id(node) in visited:  # an alias
             continue
         visited.add(id(node))
-        if name and scalar_of(node) and scalar_of(node) not in ("null", "~"):
-            yield _Setting(name, scalar_of(node), line_of(node))
-        pending += reversed([*entries_of(node).items(), *(("", item) for item in items_of(node))])
+        value, entries = scalar_of(node), entries_of(node)
+        if not name and re.match(r"[\w.]+=", value):  # an item of compose's `environment`
+            name, _, value = value.partition("=")
+        if name and value not in ("", "null", "~"):
+            yield _Setting(name, value, line_of(node))
+        if "value" in entries and scalar_of(entries.get("name")):  # and one of Kubernetes's `env`
+            entries[scalar_of(entries["name"])] = entries.pop("value")
+        pending += reversed([*entries.items(), *(("", item) for item in items_of(node))])

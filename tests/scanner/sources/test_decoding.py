@@ -21,7 +21,7 @@ TEXT = "# café\ndef greet(name):\n\treturn 'olá ' + run(name)\n"
         TEXT.encode("utf-16-le"),
         TEXT.encode("utf-32"),
         TEXT.encode() + b"\x1a",
-        TEXT.replace("café", "coding: mac-roman").encode("mac-roman"),
+        TEXT.replace("café", "+AGEAYgBj- ~{ab~} encoding='latin-1'").encode(),
         TEXT.replace("café", "coding: utf-8").encode("latin-1"),
         TEXT.replace("café", "coding: no-such-thing").encode(),
         TEXT.replace("café", "coding: rot13").encode(),
@@ -39,3 +39,9 @@ def test_however_a_file_is_saved_it_lowers_the_same(data):
 def test_any_bytes_decode_to_text_that_can_be_stored():
     for data in (bytes(range(256)), b"\xff\xfe\x00\xd8a", b"# coding: utf-7\n+2AA-"):
         assert b"\0" not in decode_source(data).encode()
+
+
+@pytest.mark.parametrize(("word", "encoding"), [("表", "shift_jis"), ("привет", "cp1251"), ("größe", "cp1252")])
+def test_a_coding_line_is_followed(word, encoding):
+    text = f"# coding: {encoding}\nrun('{word}')\n"
+    assert decode_source(text.encode(encoding)) == text

@@ -1,0 +1,114 @@
+"""Going through a tree, to take the files that are scanned and list what is skipped."""
+
+from collections import deque
+from collections.abc import Collection, Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from scanner.model.errors import InputError
+from scanner.model.results import Skip
+from scanner.sources.file_types import FileType, FileTypes
+from scanner.sources.git_index import steps_to
+from scanner.sources.ignoring import Globs
+from scanner.sources.skip_rules import VERSION_CONTROL, file_skip, folder_reason, may_be_built
+from scanner.sources.snapshot import Snapshot, SourceFile
+from scanner.sources.walk import Closed, Disk, File, Folder, printable_name
+
+
+class _Visit(NamedTuple):
+    prefix: str
+    folder: Folder
+    siblings: Collection[str] = ()
+    included: bool = False
+    passed_over: bool = False  # entered only for what `--include` may name in it
+
+
+class Selection:
+    def __init__(self, types: FileTypes[FileType], excludes: Sequence[str] = (), includes: Sequence[str] = ()) -> None:
+        self._types = types
+        self._excludes, self._includes = Globs(excludes), Globs(includes)
+        self._files: list[SourceFile] = []
+        self._skipped: list[Skip] = []
+
+    def of_path(self, path: Path) -> Snapshot:
+        """Read a folder, or a single file."""
+        try:
+            root = path.resolve(strict=True)
+        except (FileNotFoundError, NotADirectoryError) as error:
+            raise InputError(f"{printable_name(str(path))} does not exist") from error
+        except (OSError, RuntimeError, ValueError) as error:
+            raise InputError(f"{printable_name(str(path))} cannot be read: {error}") from error
+        disk, name = Disk(self._types, root), printable_name(path.name)
+        if root.is_dir():
+            return self.of_tree(Folder(disk.entries))
+        snapshot = self.of_tree(Folder({name: disk.file(str(root), name, root.is_file())}.copy))
+        return snapshot if snapshot.files or snapshot.skipped else Snapshot((), (Skip(name, "not source code"),))
+
+    def of_tree(self, root: Folder, skipped: Sequence[Skip] = ()) -> Snapshot:
+        """`skipped` is what an earlier selection left out of the tree. An exclude accepts that too."""
+        for skip in skipped:
+            is_excluded = any(self._excludes.match(folder + name) for folder, name in steps_to(skip.path))
+            self._skipped.append(Skip(skip.path, "excluded") if is_excluded else skip)
+        pending = deque([_Visit("", root)])
+        while pending:
+            visit = pending.pop()
+            try:
+                for inner in self._enter(visit):  # a build's folder waits until its sources are known
+                    (pending.appendleft if may_be_built(inner.prefix, inner.siblings) else pending.append)(inner)
+            except OSError as error:
+                self._skipped.append(_unreadable(visit.prefix or "./", error))
+        files = sorted(self._files, key=lambda file: file.path)
+        return Snapshot(tuple(files), tuple(sorted(set(self._skipped))))
+
+    def _enter(self, visit: _Visit) -> Iterator[_Visit]:
+        prefix, folder, siblings, included, passed_over = visit
+        entries = folder.entries()
+        if prefix and not included and not passed_over:
+            is_built = may_be_built(prefix, siblings) and self._has_sources(prefix, folder)
+            if reason := folder_reason(prefix, entries, siblings, is_built):
+                self._skipped.append(Skip(prefix, reason))
+                if not (passed_over := bool(self._includes)):
+                    return
+        for name, entry in entries.items():
+            path = prefix + name
+            wanted = included or self._includes.match(path)
+            if name.rstrip("/") in VERSION_CONTROL or (passed_over and not wanted and not isinstance(entry, Folder)):
+                continue
+            if self._excludes.match(path):
+                self._skipped.append(Skip(path, "excluded"))
+            elif isinstance(entry, Closed):
+                reason = folder_reason(path, (), entries) if entry.digest and path.endswith("/") else None
+                self._skipped.append(Skip(path, reason) if reason else Skip(path, *entry))
+            elif isinstance(entry, Folder):
+                yield _Visit(path, entry, entries, wanted, passed_over and not wanted)
+            else:
+                self._take(path, entry, wanted)
+
+    def _take(self, path: str, file: File, included: bool) -> None:
+        try:
+            data = file.read()
+        except OSError as error:
+            self._skipped.append(_unreadable(path, error))
+            return
+        language = self._types.of_file(path, data)
+        if skip := file_skip(path, data, language, included):
+            self._skipped.append(skip)
+        elif language:
+            self._files.append(SourceFile(path, data))
+
+    def _has_sources(self, prefix: str, folder: Folder) -> bool:
+        """Whether some file in the folder is named as one that was read beside the folder, and could be made of it."""
+        project = prefix[: prefix.rfind("/", 0, -1) + 1]
+        paths = (file.path for file in self._files if file.path.startswith(project))
+        products = {name for path in paths if not self._types.is_test_path(path) for name in self._types.products(path)}
+        pending = [folder]
+        while pending:
+            entries = pending.pop().entries()
+            if not products.isdisjoint(entries):
+                return True
+            pending += [entry for entry in entries.values() if isinstance(entry, Folder)]
+        return False
+
+
+def _unreadable(path: str, error: OSError) -> Skip:
+    return Skip(path, f"unreadable: {(error.strerror or type(error).__name__).lower()}")
