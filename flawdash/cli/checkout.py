@@ -11,7 +11,7 @@ from msgspec import Struct
 from scanner.formats.json_input import dig, string
 
 _COMMIT = re.compile(r"[0-9a-f]{40,64}")
-_HEADS = "refs/heads/"
+_HEADS, _ORIGIN = "refs/heads/", "refs/remotes/origin/"
 # On these GitHub names the default branch, whatever code the job has checked out.
 _EVENTS_OF_OTHER_CODE = ("pull_request_target", "workflow_run", "issue_comment")
 
@@ -29,15 +29,10 @@ def checkout_of(folder: Path) -> Checkout:
     ref = _first_set("GITHUB_REF", "CI_MERGE_REQUEST_REF_PATH") or (f"refs/tags/{tag}" if tag else "")
     if ref := ref or _first_set("CI_COMMIT_REF_NAME"):
         return Checkout(branch_name(ref), _first_set("GITHUB_SHA", "CI_COMMIT_SHA"))
-    git = _git_folder(folder)
-    head = _first_line(git / "HEAD") if git else ""
-    if _COMMIT.fullmatch(head):
-        return Checkout(head, head)
-    if not (git and head.startswith(f"ref: {_HEADS}")):
-        return Checkout()
-    ref = head.removeprefix("ref: ")
-    commit = _first_line(git / ref)
-    return Checkout(branch_name(ref), commit if _COMMIT.fullmatch(commit) else "")
+    ref, commit = _followed(folder, "HEAD")
+    if ref == "HEAD":
+        return Checkout(commit, commit)
+    return Checkout(branch_name(ref), commit) if ref.startswith(_HEADS) else Checkout()
 
 
 def branch_name(ref: str) -> str:
@@ -47,8 +42,8 @@ def branch_name(ref: str) -> str:
 def default_ref_of(folder: Path, ref: str) -> str:
     """The repository's default branch, as the CI system or the clone's origin names it. Failing both, a guess."""
     named = os.environ.get("CI_DEFAULT_BRANCH") or string(dig(_github_event(), "repository", "default_branch"))
-    git = _git_folder(folder)
-    origin = _first_line(git / "refs/remotes/origin/HEAD").partition("ref: refs/remotes/origin/")[2] if git else ""
+    target, _ = _followed(folder, f"{_ORIGIN}HEAD")
+    origin = "" if target.endswith("/HEAD") else target.removeprefix(_ORIGIN)
     return named or origin or _first_set("GITHUB_BASE_REF") or (ref if ref in ("master", "trunk") else "main")
 
 
@@ -65,11 +60,20 @@ def _work_tree(folder: Path) -> Path | None:
     return next((parent for parent in (folder, *folder.parents) if (parent / ".git").exists()), None)
 
 
-def _git_folder(folder: Path) -> Path | None:
+def _followed(folder: Path, name: str) -> tuple[str, str]:
+    """The ref that `name` leads to, and its commit. Each is empty where the repository does not tell."""
     if (root := _work_tree(folder)) is None:
-        return None
-    git = root / ".git"
-    return root / _first_line(git).removeprefix("gitdir: ") if git.is_file() else git  # a work tree or a submodule
+        return "", ""
+    from dulwich.refs import Ref
+    from dulwich.repo import Repo
+
+    try:
+        with Repo(root) as repo:
+            chain, object_id = repo.refs.follow(Ref(name.encode()))
+    except Exception:  # dulwich names no error for a damaged repository
+        return "", ""
+    commit = (object_id or b"").decode(errors="replace")
+    return chain[-1].decode(errors="replace"), commit if _COMMIT.fullmatch(commit) else ""
 
 
 def _github_event() -> Any:
@@ -81,13 +85,3 @@ def _github_event() -> Any:
 
 def _first_set(*names: str) -> str:
     return next((os.environ[name] for name in names if os.environ.get(name)), "")
-
-
-def _first_line(path: Path) -> str:
-    try:
-        if not path.is_file():
-            return ""
-        with path.open(encoding="utf-8", errors="replace") as file:
-            return file.readline(1000).strip()
-    except (OSError, ValueError):
-        return ""

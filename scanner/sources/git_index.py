@@ -3,7 +3,9 @@
 import os
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 from functools import cached_property
+from io import BytesIO
 from pathlib import Path
 from typing import NamedTuple
 
@@ -42,24 +44,10 @@ class Repository:
         """None if it cannot be read."""
         if not (self._work_tree / ".git").exists():
             return []
-        from dulwich.index import read_index
-        from dulwich.repo import Repo
-
-        tracked = []
         try:
-            with Repo(self._work_tree) as repo:
-                git = Path(repo.controldir())
-                # A split index keeps most of its entries in a shared file of the same format.
-                for index in filter(Path.is_file, (git / "index", *git.glob("sharedindex.*"))):
-                    with index.open("rb") as file:
-                        for entry in read_index(file, repo.object_format):
-                            path = os.fsdecode(entry.name) + "/" * (entry.mode == _GITLINK)
-                            tracked.append(
-                                Tracked(path, entry.sha.decode(), bool(entry.extended_flags & _SKIP_WORKTREE))
-                            )
+            return list(_tracked(self._work_tree))
         except Exception:  # dulwich names no error for a damaged file
             return None
-        return tracked
 
     @cached_property
     def _paths(self) -> set[str]:
@@ -75,11 +63,31 @@ class Repository:
     def _sparse(self) -> dict[str, dict[str, list[Tracked]]]:
         git = self._work_tree / ".git"
         below: defaultdict[str, dict[str, list[Tracked]]] = defaultdict(dict)
-        if git.is_file() or (git / "info/sparse-checkout").exists():
+        is_sparse = (git / "info/sparse-checkout").exists()
+        if is_sparse and self._index is None:  # so nothing tells what is missing
+            below[""]["./"] = [Tracked("./", "", True)]
+        if is_sparse or git.is_file():
             for each in self._index or ():
                 for folder, name in steps_to(each.path) if each.is_sparse else ():
                     below[folder].setdefault(name, []).append(each)
         return below
+
+
+def _tracked(work_tree: Path) -> Iterator[Tracked]:
+    from dulwich.index import read_index, read_index_header
+    from dulwich.repo import Repo
+
+    with Repo(work_tree) as repo:
+        git = Path(repo.controldir())
+        # A split index keeps most of its entries in a shared file of the same format.
+        for index in filter(Path.is_file, (git / "index", *git.glob("sharedindex.*"))):
+            data = index.read_bytes()
+            version, _ = read_index_header(BytesIO(data))
+            for entry in read_index(BytesIO(data), repo.object_format):
+                if version == 4 and len(entry.name) >= 128:
+                    raise ValueError("dulwich 1.2 misreads the name that follows a long one")
+                path = os.fsdecode(entry.name) + "/" * (entry.mode == _GITLINK)
+                yield Tracked(path, entry.sha.decode(), bool(entry.extended_flags & _SKIP_WORKTREE))
 
 
 def steps_to(path: str) -> list[tuple[str, str]]:

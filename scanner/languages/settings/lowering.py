@@ -19,6 +19,7 @@ from scanner.model.hashing import digest
 from scanner.sources.file_types import extension_of
 
 _NAME_OF_INTEREST = re.compile(r"secret|passw|pwd|token|key|credential|debug|csrf|cookie|cors|verify", re.IGNORECASE)
+_NAMES_A_SECRET = re.compile(r"existing_?secret|(?:tls|pull)_?secret$", re.IGNORECASE)  # one of Kubernetes's
 _URL_WITH_PASSWORD = re.compile(r"://[^/\s:@]*:[^/\s@]+@")
 _SETTING = re.compile(r"""[ \t]*(?:(?:export|-)[ \t]+)?["']?([A-Za-z_][\w.-]*)["']?[ \t]*[=:][ \t]*(.*)""")
 _DOCKER_VARIABLES = re.compile(r"^[ \t]*(?:ENV|ARG)[ \t]+(?=\w)((?:\\\n|.)*)", re.MULTILINE)
@@ -42,7 +43,7 @@ def lower(path: str, text: str) -> ir.Module:
     lines: dict[str, tuple[int, ...]] = {}
     seen: Counter[str] = Counter()
     for name, value, line in _document_settings(text) if is_document else _line_settings(text):
-        if not value or _SUBSTITUTION.search(value):
+        if not value or _SUBSTITUTION.search(value) or _NAMES_A_SECRET.search(name):
             continue
         if _NAME_OF_INTEREST.search(name) or _URL_WITH_PASSWORD.search(value):
             name, constant = re.sub(r"\W", "_", name), _BOOLEANS.get(value.lower(), value)

@@ -177,14 +177,23 @@ def test_gitignore_hides_what_git_would_hide(tmp_path):
     [([], "--index-version=2"), ([], "--index-version=4"), ([], "--split-index"), (["--object-format=sha256"], "-q")],
 )
 def test_gitignore_never_hides_a_tracked_file(tmp_path, init, index):
-    files = dict.fromkeys(["app/out/tracked.py", "app/out/tracked_é.py", "app/out/loose.py", f"a/{'b' * 200}"], CODE)
+    files = dict.fromkeys(["app/out/tracked.py", "app/out/tracked_é.py", "app/out/loose.py"], CODE)
     write(tmp_path, files | {".gitignore": b"out/\n"})
     git(tmp_path, "init", *init)
-    git(tmp_path, "add", "-f", "app/out/tracked*", "a")
+    git(tmp_path, "add", "-f", "app/out/tracked*")
     git(tmp_path, "update-index", index)
     assert paths(read_tree(tmp_path)) == ["app/out/tracked.py", "app/out/tracked_é.py"]
     assert paths(read_tree(tmp_path / "app")) == ["out/tracked.py", "out/tracked_é.py"]
     assert len(read_tree(tmp_path / "app/out").files) == 3
+
+
+@pytest.mark.parametrize("length", [126, 200])
+def test_a_long_name_in_a_compressed_index_hides_no_tracked_file(tmp_path, length):
+    write(tmp_path, {f"a/{'b' * length}": b"", "c.py": CODE, ".gitignore": b"c.py\n"})
+    git(tmp_path, "init")
+    git(tmp_path, "add", "-f", "a", "c.py")
+    git(tmp_path, "update-index", "--index-version=4")
+    assert paths(read_tree(tmp_path)) == ["c.py"]
 
 
 def test_with_a_damaged_index_gitignore_hides_nothing(tmp_path):
