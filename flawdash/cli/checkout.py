@@ -68,7 +68,7 @@ def _followed(folder: Path, name: str) -> tuple[str, str]:
     from dulwich.repo import Repo
 
     try:
-        with Repo(root) as repo:
+        with Repo(root, bare=False) as repo:
             chain, object_id = repo.refs.follow(Ref(name.encode()))
     except Exception:  # dulwich names no error for a damaged repository
         return "", ""

@@ -23,6 +23,7 @@ from scanner.formats.submission import Submission, hash_settings, submission_of
 from scanner.judges.budget import LocalBudget
 from scanner.judges.estimate import Estimate, estimate_scan, require_limit
 from scanner.judges.registry import opened_judge
+from scanner.languages import LANGUAGES
 from scanner.model.errors import InputError
 from scanner.model.findings import SEVERITIES
 from scanner.model.printable import printable_line
@@ -48,7 +49,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("gate").add_argument
     add("--fail-on", choices=SEVERITIES, type=str.lower, help="exit with 1 on a new finding this severe or worse")
     add("--baseline", type=Path, metavar="FILE", help="an earlier JSON or SARIF report whose findings do not count")
-    add("--strict", action="store_true", help="exit with 3 if a file was skipped or not analysed")
+    add("--strict", action="store_true", help="exit with 3 on any skip, but for images and the like")
     add = parser.add_argument_group("dashboard").add_argument
     add("--server", metavar="URL", help="send the scan there and honour its decisions; the token is FLAWDASH_TOKEN")
     add("--corpus", metavar="NAME", default="", help="default: the folder's name")
@@ -90,12 +91,21 @@ def run(arguments: Namespace) -> int:
             baseline = baseline or default_ref
     finally:  # a dashboard that is down does not cost the report
         gate = apply_gate(result, arguments.fail_on, baseline, dismissed, is_gone=is_gone)
+        gate = _held_by_every_skip(gate, result) if arguments.strict else gate
         write_output(_render(result, gate, dismissed, arguments, started), arguments.output)
     if arguments.format != "text" or arguments.output:
         _tell(*terminal.closing_lines(result, gate))
     if gate.failing:
         return GATE_FAILED
-    return OK if result.complete and not (arguments.strict and result.skipped) else INCOMPLETE
+    is_held = gate.unread and (arguments.fail_on or arguments.strict)
+    return INCOMPLETE if is_held or not result.complete else OK
+
+
+def _held_by_every_skip(gate: Gate, result: ScanResult) -> Gate:
+    """For `--strict`. An image or a font could hold no flaw."""
+    skips = {skip.path: skip for skip in result.skipped if skip.reason != "binary" or LANGUAGES.of_file(skip.path)}
+    unread = tuple(sorted((skips | {gap.path: gap for gap in result.unread}).values()))
+    return replace(gate, unread=unread, passed=gate.passed and not unread)
 
 
 def _scan(snapshot: Snapshot, arguments: Namespace) -> _Scanned | Estimate:

@@ -27,6 +27,9 @@ def to_gitlab(result: ScanResult, started: datetime, ended: datetime, dismissed:
         "start_time": _time(started),
         "end_time": _time(ended),
         "status": "success" if result.complete else "failure",
+        "messages": [
+            {"level": "warn", "value": f"Not read: {result.folder}{s.path}: {s.reason}"} for s in result.unread
+        ],
     }
     entries = [_entry(from_root(f, result.folder)) for f in result.findings if f.fingerprint not in dismissed]
     return json_text({"version": "15.0.7", "scan": scan, "vulnerabilities": entries})

@@ -58,6 +58,7 @@ def _gate(gate: Gate) -> dict[str, object]:
         "passed": gate.passed,
         **{name: [finding.fingerprint for finding in findings] for name, findings in lists.items()},
         "worse": gate.worse,
+        "unread": [gap.path for gap in gate.unread],
         "newly_skipped": [skip.path for skip in gate.newly_skipped],
     }
 

@@ -145,7 +145,7 @@ def _notifications(result: ScanResult) -> list[Json]:
             ("error", c.path, f"No verdict for {', '.join(c.symbols)} ({c.outcome}): {c.detail}")
             for c in result.unjudged
         ),
-        *(("warning", skip.path, f"Partly parsed: {skip.reason}") for skip in result.partly_parsed),
+        *(("warning", gap.path, f"Not read: {gap.reason}") for gap in result.unread),
         *(("note", skip.path, SKIP_NOTICE + skip.reason) for skip in result.skipped),
     ]
     return [

@@ -12,7 +12,7 @@ from scanner.model.results import STAGES, ScanResult, Skip
 from scanner.scan.gate import Gate
 
 WIDTH = 110
-MAX_UNJUDGED = 20
+MAX_LISTED = 20
 _STYLES = {"critical": "1;35", "high": "1;31", "medium": "1;33", "low": "1;36", "title": "1", "frame": "34"}
 _REACH = {"public": "with no guard", "guarded": "behind a guard", "test": "from test code"}
 
@@ -43,12 +43,11 @@ class _Page:
         yield from self.listing(
             "Suppressed", [_brief(f, f.suppression) for f in result.suppressed if f not in newly_suppressed]
         )
-        yield from self.listing("Newly skipped", _skips(gate.newly_skipped))
-        yield from self.listing("Skipped", _skips(sorted(set(result.skipped) - set(gate.newly_skipped))))
-        yield from self.listing("Scanned as far as they parse", _skips(result.partly_parsed))
-        unjudged = [f"{c.path}: {', '.join(c.symbols)}: {c.outcome}: {c.detail}" for c in result.unjudged]
-        if len(unjudged) > MAX_UNJUDGED:
-            unjudged[MAX_UNJUDGED:] = [f"and {len(unjudged) - MAX_UNJUDGED:,} more; --format json lists them all"]
+        yield from self.listing("Newly skipped", _skips(_other(gate.newly_skipped, result)))
+        others = _other(sorted({*result.skipped, *result.partly_parsed} - set(gate.newly_skipped)), result)
+        yield from self.listing("Skipped", _skips(others))
+        yield from self.listing("Not read", _cut_short(_unread(result, gate)))
+        unjudged = _cut_short([f"{c.path}: {', '.join(c.symbols)}: {c.outcome}: {c.detail}" for c in result.unjudged])
         yield from self.listing("No verdict", unjudged)
         yield from self.summary(result, gate)
 
@@ -102,7 +101,7 @@ class _Page:
         if not result.complete:
             yield self.paint(incomplete_line(result), "high")
         if gate.fail_on:
-            yield self.paint(gate_line(gate), "high" if gate.failing else "title")
+            yield self.paint(gate_line(gate), "title" if gate.passed else "high")
 
 
 def closing_lines(result: ScanResult, gate: Gate) -> Iterator[str]:
@@ -112,7 +111,8 @@ def closing_lines(result: ScanResult, gate: Gate) -> Iterator[str]:
         label = "Worse" if how else "New" if gate.has_baseline else "Found"
         yield f"{label}: {_brief(finding, how or finding.message)}"
     yield from (f"Newly suppressed: {_brief(finding, finding.suppression)}" for finding in gate.newly_suppressed)
-    yield from (f"Newly skipped: {skip}" for skip in _skips(gate.newly_skipped))
+    yield from (f"Newly skipped: {skip}" for skip in _skips(_other(gate.newly_skipped, result)))
+    yield from (f"Not read: {entry}" for entry in _cut_short(_unread(result, gate)))
     yield summary_line(result, gate)
     if not result.complete:
         yield incomplete_line(result)
@@ -131,7 +131,9 @@ def summary_line(result: ScanResult, gate: Gate) -> str:
             parts.append(f"{len(findings):,} {word}")
     if result.hidden:
         parts.append(f"{len(result.hidden):,} less certain (see --confidence low)")
-    return f"{', '.join(parts)}; {counted(len(result.scanned), 'file')} scanned, {len(result.skipped):,} skipped."
+    files = f"{counted(len(result.scanned), 'file')} scanned, {len(result.skipped):,} skipped"
+    unread = f" {counted(len(result.unread), 'source file')} not read, or not whole." if result.unread else ""
+    return f"{', '.join(parts)}; {files}.{unread}"
 
 
 def incomplete_line(result: ScanResult) -> str:
@@ -140,8 +142,29 @@ def incomplete_line(result: ScanResult) -> str:
 
 
 def gate_line(gate: Gate) -> str:
-    verdict = "failed" if gate.failing else "passed"
-    return f"Gate {verdict}: {counted(len(gate.failing), 'new finding')} at {gate.fail_on} or above."
+    findings = f"{counted(len(gate.failing), 'new finding')} at {gate.fail_on} or above"
+    if gate.failing or gate.passed:
+        return f"Gate {'passed' if gate.passed else 'failed'}: {findings}."
+    advice = (
+        f" Make {counted(len(gate.unread), 'unread file')} readable, or accept with --exclude." if gate.unread else ""
+    )
+    return f"Gate incomplete: {findings} in what was read.{advice}"
+
+
+def _unread(result: ScanResult, gate: Gate) -> list[str]:
+    """What holds the gate comes first."""
+    known = sorted(set(result.unread) - set(gate.unread))
+    return [*_skips(gate.unread), *(f"{entry} (as in the baseline)" for entry in _skips(known))]
+
+
+def _other(skips: Sequence[Skip], result: ScanResult) -> list[Skip]:
+    unread = {gap.path for gap in result.unread}
+    return [skip for skip in skips if skip.path not in unread]
+
+
+def _cut_short(entries: list[str]) -> list[str]:
+    more = len(entries) - MAX_LISTED
+    return [*entries[:MAX_LISTED], f"and {more:,} more; --format json lists them all"] if more > 0 else entries
 
 
 def _spending(result: ScanResult) -> str:

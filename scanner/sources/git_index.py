@@ -77,7 +77,7 @@ def _tracked(work_tree: Path) -> Iterator[Tracked]:
     from dulwich.index import read_index, read_index_header
     from dulwich.repo import Repo
 
-    with Repo(work_tree) as repo:
+    with Repo(work_tree, bare=False) as repo:
         git = Path(repo.controldir())
         # A split index keeps most of its entries in a shared file of the same format.
         for index in filter(Path.is_file, (git / "index", *git.glob("sharedindex.*"))):

@@ -60,7 +60,9 @@ class Disk:
             if source := [
                 each for each in left_out if each.path.endswith("/") or self._types.is_application(each.path)
             ]:
-                entries[printable_name(name)] = Closed("outside the sparse checkout", source[0].object_id and digest(source))
+                entries[printable_name(name)] = Closed(
+                    "outside the sparse checkout", source[0].object_id and digest(source)
+                )
         for name, entry in found.items():
             is_folder = entry.is_dir(follow_symlinks=False)
             key = printable_name(name) + "/" * is_folder

@@ -87,6 +87,35 @@ def test_a_baseline_from_elsewhere_is_refused(shop, flawdash, tmp_path, document
     assert (code, "is not a FlawDash report" in error) == (2, True)
 
 
+def test_unread_source_holds_a_gate_until_it_is_in_the_baseline_or_excluded(tmp_path, flawdash):
+    code, report = tmp_path / "code", tmp_path / "report.json"
+    code.mkdir()
+    for name, data in {"a.py": b"x = 1", "run": b"#!/bin/sh\nls", "logo.png": b"\x89PNG\r\n\x1a\n" + bytes(99)}.items():
+        (code / name).write_bytes(data)
+    gate = ("scan", code, "--fail-on", "high")
+    assert flawdash(*gate)[0] == 0
+    (code / "run").unlink()
+    assert flawdash(*gate, "--strict")[0] == 0
+
+    (code / "ping.rb").write_text("puts 1")
+    (code / "b.py").write_text('x = """oops')
+    status, _, log = flawdash(*gate, "--format", "json", "--output", report)
+    assert status == 3
+    assert [gap["path"] for gap in json.loads(report.read_text())["files"]["unread"]] == ["b.py", "ping.rb"]
+    assert "Not read: b.py: syntax error at line 1" in log
+    assert "Gate incomplete" in log
+    for form in ("text", "sarif", "gitlab"):
+        assert "Not read" in flawdash(*gate, "--format", form)[1]
+    assert flawdash("scan", code)[0] == 0
+    assert flawdash(*gate, "--baseline", report)[0] == 0
+    status, text, _ = flawdash(*gate, "--baseline", report, "--strict")
+    assert (status, "Gate passed" in text) == (3, False)
+
+    (code / "ping.rb").write_text("puts 2")
+    assert flawdash(*gate, "--baseline", report)[0] == 3
+    assert flawdash(*gate, "--baseline", report, "--exclude", "*.rb")[0] == 0
+
+
 def test_a_skipped_file_fails_only_a_strict_scan_and_the_gate_wins(shop, flawdash):
     (shop / "Main.java").write_text("class Main {}\n")
     assert flawdash("scan", shop)[0] == 0

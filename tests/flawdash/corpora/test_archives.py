@@ -13,11 +13,13 @@ from random import Random
 
 import pytest
 
+from flawdash.cli.server import _zipped
 from flawdash.corpora.intake.archives import read_archive
 from flawdash.corpora.intake.members import OUTSIDE
 from flawdash.site import limits
 from scanner.model.errors import InputError
-from scanner.scan.inputs import read_tree
+from scanner.scan.inputs import read_tree, snapshot_of
+from scanner.sources.snapshot import SourceFile
 from tests.support.archives import tar_of, zip_of
 
 CODE = b"print(1)\n"
@@ -77,7 +79,9 @@ def test_an_archive_gives_what_its_folder_gives(pack, tmp_path):
     for name, data in files.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_bytes(data)
-    assert read_archive(pack(files)) == read_tree(tmp_path)
+    archive, folder = read_archive(pack(files)), read_tree(tmp_path)
+    assert archive.files == folder.files
+    assert [(s.path, s.reason) for s in archive.skipped] == [(s.path, s.reason) for s in folder.skipped]
 
 
 def test_finders_zip():
@@ -255,3 +259,9 @@ def test_any_names_give_safe_paths_and_no_file_goes_missing(pack):
         assert all({"", ".", ".."}.isdisjoint(file.path.split("/")) for file in tree.files)
         unnamed = any(path.endswith("\u2026") for path in (skip.path for skip in tree.skipped))  # cut, so may be alike
         assert len(tree.files) + len(tree.skipped) == len(names) or unnamed
+
+
+def test_what_the_command_line_included_stays_in_the_snapshot_that_it_sends():
+    files = [SourceFile(path, b"f()") for path in ("app.min.js", "node_modules/a/index.js")]
+    sent = snapshot_of(files, includes=["*.js"])
+    assert list(read_archive(io.BytesIO(_zipped(sent)), unwrap=False).files) == files
