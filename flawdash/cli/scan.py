@@ -6,7 +6,6 @@ import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 from datetime import UTC, datetime
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,7 +20,7 @@ from scanner.context.layout import PIPELINES
 from scanner.formats import terminal
 from scanner.formats.submission import Submission, hash_settings, submission_of
 from scanner.judges.budget import LocalBudget
-from scanner.judges.estimate import Estimate, estimate_scan, require_limit
+from scanner.judges.estimate import Estimate, require_limit
 from scanner.judges.registry import opened_judge
 from scanner.languages import LANGUAGES
 from scanner.model.errors import InputError
@@ -31,7 +30,9 @@ from scanner.model.results import ScanResult
 from scanner.scan.gate import Gate, apply_gate
 from scanner.scan.inputs import load_rules, read_tree
 from scanner.scan.matching import Place, gone_from
-from scanner.scan.pipeline import Scanner, ScanOptions
+from scanner.scan.options import ScanOptions
+from scanner.scan.pipeline import prepare, run_scan
+from scanner.scan.review import Review
 from scanner.sources.snapshot import Snapshot
 
 
@@ -44,7 +45,7 @@ class _Scanned(NamedTuple):
 def add_arguments(parser: ArgumentParser) -> None:
     add_source_options(parser)
     add_output_options(parser, ("text", "json", "sarif", "gitlab", "csv"))
-    parser.add_argument("--pipeline", choices=PIPELINES, default="vote", help="default: vote")
+    parser.add_argument("--pipeline", choices=PIPELINES, help="default: vote for a model, none for the built-in judge")
     parser.add_argument("--no-suppressions", action="store_true", help="disregard `flawdash: ignore` comments")
     add = parser.add_argument_group("gate").add_argument
     add("--fail-on", choices=SEVERITIES, type=str.lower, help="exit with 1 on a new finding this severe or worse")
@@ -119,27 +120,27 @@ def _scan(snapshot: Snapshot, arguments: Namespace) -> _Scanned | Estimate:
     )
     cache, verdicts = analysis_cache(arguments), judge_options.verdict_cache(spec, arguments.no_cache)
     budget = LocalBudget(limits)
+
+    def require_budget(review: Review) -> None:
+        if spec.remote and not limits.any:
+            require_limit(review.estimate(spec, review.chunks(), verdicts), limits)
+
     with opened_judge(spec, rules, budget, verdicts) as judge, progress_bar() as progress:
-        scanner = Scanner(snapshot, judge, rules, options, cache, progress)
-        if arguments.dry_run or (spec.remote and not limits.any):
-            vote = options.pipeline == "vote"
-            estimate = estimate_scan(spec, scanner.chunks(), vote=vote, static=scanner.static, cache=verdicts)
-            if arguments.dry_run:
-                return estimate
-            require_limit(estimate, limits)
-        chunks = scanner.judge_all()
+        if arguments.dry_run:
+            review = prepare(snapshot, judge, rules, options, cache, progress)
+            return review.estimate(spec, review.chunks(), verdicts)
+        scanned = run_scan(snapshot, judge, rules, options, cache, progress, require_budget)
     if cache and cache.fault:
         _tell(f"flawdash: scanned without the cache at {cache.path}: {cache.fault}")
-    if scanner.stop and scanner.stop.misconfigured:
-        raise InputError(str(scanner.stop))
-    result = replace(scanner.assemble(chunks), folder=folder_in_repository(arguments.path))
+    if (stop := scanned.review.stop) and stop.misconfigured:
+        raise InputError(str(stop))
+    result = replace(scanned.result, folder=folder_in_repository(arguments.path))
     if spec.is_model:
         result = replace(result, usage=budget.usage, cost=spec.cost(budget.usage))
-    states = partial(scanner.symbol_states, chunks)
     if not arguments.server:
-        return _Scanned(result, None, gone_from(states))
-    settings = hash_settings(options.pipeline, rules, arguments.exclude, spec)
-    submission = submission_of(result, chunks, states(), settings)
+        return _Scanned(result, None, gone_from(scanned.states))
+    settings = hash_settings(result.pipeline, rules, arguments.exclude, spec)
+    submission = submission_of(result, scanned.chunks, scanned.states(), settings)
     return _Scanned(result, submission, gone_from(lambda: submission.states))
 
 

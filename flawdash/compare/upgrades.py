@@ -84,7 +84,7 @@ def _trial_of_both(current: Scan, candidate: Scan, repeats: int, user: User | No
         current.judge_name: current.spec,
         candidate.judge_name + (" (candidate)" if same_name else ""): candidate.spec,
     }
-    arms = tuple(Arm(name, cast(ArmPipeline, current.pipeline)) for name in judges)
+    arms = tuple(Arm(name, cast(ArmPipeline, current.trial_pipeline)) for name in judges)
     corpus = current.corpus
     return start_trial(
         corpus,

@@ -11,7 +11,7 @@ from django.conf import settings
 
 from scanner.context.presentation import Presentation
 from scanner.model.results import ChunkResult
-from scanner.scan.pipeline import Scanner
+from scanner.scan.review import Review
 
 BUILTIN_BATCH_CHUNKS = 250
 MODEL_BATCH_ROUNDS = 4  # of a worker's requests in flight
@@ -30,14 +30,14 @@ class Judged(NamedTuple):
     seconds: float = 0.0  # of the built-in judge
 
 
-def plan_batches(scanner: Scanner) -> list[Batch]:
+def plan_batches(review: Review) -> list[Batch]:
     """By a guess at each file's chunks, so that the cutting itself is spread over the workers too."""
-    size = MODEL_BATCH_ROUNDS * settings.JUDGE_CONCURRENCY if scanner.static else BUILTIN_BATCH_CHUNKS
+    size = MODEL_BATCH_ROUNDS * settings.JUDGE_CONCURRENCY if review.by_model else BUILTIN_BATCH_CHUNKS
     planned: list[list[tuple[str, int, int]]] = []
     filled = float(size)
-    for path in scanner.paths:
-        windows = scanner.workspace.program.modules[path].line_count // scanner.options.layout.window_lines
-        chunks = max(len(scanner.workspace.anchors(path)), windows, 1)
+    for path in review.loaded.paths if review.pipeline else ():
+        windows = review.workspace.program.modules[path].line_count // review.options.layout.window_lines
+        chunks = max(len(review.workspace.anchors(path)), windows, 1)
         shares = math.ceil(chunks / (2 * size))
         for share in range(shares):
             if filled >= size:
@@ -48,43 +48,43 @@ def plan_batches(scanner: Scanner) -> list[Batch]:
     return list(planned)
 
 
-def chunks_of(scanner: Scanner, batch: Batch) -> list[Placed]:
+def chunks_of(review: Review, batch: Batch) -> list[Placed]:
     return [
         Placed(position, presentation)
         for path, share, shares in batch
-        for position, presentation in enumerate(scanner.chunks([path]))
+        for position, presentation in enumerate(review.chunks([path]))
         if position % shares == share
     ]
 
 
-def judge_chunks(scanner: Scanner, chunks: Sequence[Placed], check: Callable[[], None]) -> list[Judged]:
-    """Adds the time to the scanner's stages. `check` raises when the work is no longer wanted."""
+def judge_chunks(review: Review, chunks: Sequence[Placed], check: Callable[[], None]) -> list[Judged]:
+    """Adds the time to the review's stages. `check` raises when the work is no longer wanted."""
     started = perf_counter()
-    results = _ask_model(scanner, chunks, check) if scanner.static else _ask_builtin(scanner, chunks, check)
+    results = _ask_model(review, chunks, check) if review.by_model else _ask_builtin(review, chunks, check)
     elapsed = perf_counter() - started
     waited: Counter[bool] = Counter()
     for result, _ in results:
         for ballot, answer in enumerate(result.answers):
             waited.update({ballot > 0: answer.usage.seconds})
     vote_share = waited[True] / waited.total() if waited[True] else 0.0
-    scanner.seconds["judge"] += elapsed * (1 - vote_share)
-    scanner.seconds["vote"] += elapsed * vote_share
+    review.stopwatch.seconds["judge"] += elapsed * (1 - vote_share)
+    review.stopwatch.seconds["vote"] += elapsed * vote_share
     return results
 
 
-def _ask_builtin(scanner: Scanner, chunks: Sequence[Placed], check: Callable[[], None]) -> list[Judged]:
+def _ask_builtin(review: Review, chunks: Sequence[Placed], check: Callable[[], None]) -> list[Judged]:
     results = []
     for chunk in chunks:
         check()
         started = perf_counter()
-        results.append(Judged(scanner.judge_chunk(chunk.presentation), perf_counter() - started))
+        results.append(Judged(review.judge_chunk(chunk.presentation), perf_counter() - started))
     return results
 
 
-def _ask_model(scanner: Scanner, chunks: Sequence[Placed], check: Callable[[], None]) -> list[Judged]:
+def _ask_model(review: Review, chunks: Sequence[Placed], check: Callable[[], None]) -> list[Judged]:
     pool = ThreadPoolExecutor(settings.JUDGE_CONCURRENCY)
     try:
-        futures = [pool.submit(scanner.judge_chunk, chunk.presentation) for chunk in chunks]
+        futures = [pool.submit(review.judge_chunk, chunk.presentation) for chunk in chunks]
         while wait(futures, timeout=0.25).not_done:
             check()
     finally:

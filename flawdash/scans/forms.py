@@ -9,8 +9,10 @@ from flawdash.accounts.access import visible_corpora
 from flawdash.corpora.models import Corpus
 from flawdash.judges.runs import judge_choices
 from flawdash.scans.services import MOST_REQUESTS
+from scanner.scan.options import WHOLE
 
 _PIPELINES = [
+    (WHOLE, "default: the built-in judge reads the whole program, and a model gets vote"),
     ("vote", "vote: graph, and a majority of three on serious findings"),
     ("graph", "graph: anchor, and a header with callers and data flow"),
     ("anchor", "anchor: chunks cut at functions, with what they refer to"),
@@ -37,7 +39,7 @@ class ScanForm(forms.Form):
         judge.choices = [("", "The corpus's own judge"), *judge_choices()]
 
     def clean_pipeline(self) -> str:
-        return str(self.cleaned_data["pipeline"] or "vote")
+        return str(self.cleaned_data["pipeline"] or WHOLE)
 
 
 class BudgetForm(forms.Form):

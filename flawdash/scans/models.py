@@ -10,6 +10,7 @@ from flawdash.queue.models import Run
 from flawdash.site.storable import unpack
 from scanner.judges.spec import JudgeSpec
 from scanner.model.results import ChunkResult, ScanResult
+from scanner.scan.options import WHOLE
 
 
 class Scan(models.Model):
@@ -61,6 +62,11 @@ class Scan(models.Model):
     @property
     def spec(self) -> JudgeSpec:
         return msgspec.convert(self.judge_spec, JudgeSpec)
+
+    @property
+    def trial_pipeline(self) -> str:
+        """The one that stands for this scan in a trial, which judges only what a prompt shows."""
+        return "vote" if self.pipeline == WHOLE else self.pipeline
 
     def result(self) -> ScanResult | None:
         report = Report.objects.filter(scan=self).first()

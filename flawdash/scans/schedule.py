@@ -10,13 +10,15 @@ from flawdash.corpora.models import Corpus
 from flawdash.judges.runs import spec_for
 from flawdash.queue import runs
 from flawdash.queue.models import Run
-from flawdash.scans import jobs
+from flawdash.queue.registry import chore
+from flawdash.scans import stages
 from flawdash.scans.services import create_scan
 from scanner.judges.budget import Limits
 from scanner.judges.spec import JudgeSpec
 from scanner.model.errors import InputError
 
 
+@chore
 def start_due_rescans() -> None:
     """Of workers that call this at once, the one that moves a corpus's time forward starts its scan."""
     now = timezone.now()
@@ -37,4 +39,4 @@ def _rescan(corpus: Corpus) -> None:
         # Nobody is watching, so the failure is left where it will be seen: among the scans.
         scan = create_scan(corpus, JudgeSpec())
         runs.halt(scan.run, Run.State.FAILED, f"{error} Resuming this scan uses the built-in judge.")
-    runs.enqueue(scan.run, jobs.plan)
+    runs.enqueue(scan.run, stages.plan)

@@ -12,12 +12,13 @@ from flawdash.corpora.sources import snapshot_at_hand
 from flawdash.judges.runs import open_run, set_limits, spec_for
 from flawdash.queue import runs
 from flawdash.queue.models import Run
-from flawdash.scans import jobs
+from flawdash.scans import stages
 from flawdash.scans.models import Scan
 from scanner.context.layout import PIPELINES
 from scanner.judges.budget import Limits
 from scanner.judges.spec import JudgeSpec
 from scanner.model.errors import InputError
+from scanner.scan.options import WHOLE, pipeline_for
 
 MOST_REQUESTS = 10**9
 
@@ -28,7 +29,7 @@ def start_scan(
     snapshot: Snapshot | None = None,
     ref: str = "",
     judge: str = "",
-    pipeline: str = "vote",
+    pipeline: str = WHOLE,
     max_requests: int | None = None,
     max_cost: float | None = None,
     user: User | None = None,
@@ -37,6 +38,7 @@ def start_scan(
 ) -> Scan:
     """Scan a snapshot, or else the ref as it is now. `judge` is one of `judge_choices`; "" is the corpus's own.
 
+    A model cannot take the program whole, so it gets the default pipeline then.
     With `estimate_first`, a model is sent nothing until `resume_scan` gives the go-ahead.
     """
     spec = spec_for(judge or corpus.judge)
@@ -46,7 +48,7 @@ def start_scan(
         scan = create_scan(
             corpus, spec, snapshot=snapshot, ref=ref, pipeline=pipeline, limits=limits, user=user, rehearsal=rehearsal
         )
-        runs.enqueue(scan.run, jobs.estimate if estimate_first and spec.is_model else jobs.plan)
+        runs.enqueue(scan.run, stages.estimate if estimate_first and spec.is_model else stages.plan)
     return scan
 
 
@@ -56,14 +58,14 @@ def create_scan(
     *,
     snapshot: Snapshot | None = None,
     ref: str = "",
-    pipeline: str = "vote",
+    pipeline: str = WHOLE,
     limits: Limits | None = None,
     user: User | None = None,
     rehearsal: bool = False,
     submitted: bool = False,
 ) -> Scan:
     """A scan and its run, with no job yet. Enqueue one in the same transaction."""
-    if pipeline not in PIPELINES:
+    if pipeline not in (*PIPELINES, WHOLE):
         raise InputError(f"unknown pipeline {pipeline!r}: use one of {', '.join(PIPELINES)}")
     if snapshot is not None and snapshot.corpus_id != corpus.pk:
         raise InputError("the snapshot belongs to another corpus")
@@ -79,7 +81,7 @@ def create_scan(
         judge_name=spec.name,
         judge_spec=msgspec.to_builtins(spec),
         judge_run=open_run(corpus, limits) if spec.is_model and not submitted else None,
-        pipeline=pipeline,
+        pipeline=(pipeline_for(spec.name, None) or WHOLE) if pipeline == WHOLE else pipeline,
         excludes=[] if submitted else corpus.excludes,
         rules="" if submitted else corpus.rules,
     )
@@ -101,7 +103,7 @@ def resume_scan(scan: Scan, max_requests: int | None = None, max_cost: float | N
     scan.stopped = ""
     scan.save(update_fields=["stopped"])
     if not runs.resume(scan.run):
-        runs.enqueue(scan.run, jobs.plan)
+        runs.enqueue(scan.run, stages.plan)
 
 
 @transaction.atomic

@@ -5,7 +5,7 @@ from django.db import transaction
 
 from flawdash.corpora.models import Corpus, Snapshot
 from flawdash.queue import runs
-from flawdash.scans import jobs
+from flawdash.scans import stages
 from flawdash.scans.models import PendingSubmission, Scan
 from flawdash.scans.services import create_scan
 from flawdash.site.storable import pack, storable
@@ -20,5 +20,5 @@ def import_scan(corpus: Corpus, snapshot: Snapshot, submission: Submission, user
         spec = JudgeSpec(storable(result.judge))
         scan = create_scan(corpus, spec, snapshot=snapshot, pipeline=result.pipeline, user=user, submitted=True)
         PendingSubmission.objects.create(scan=scan, packed=packed)
-        runs.enqueue(scan.run, jobs.record_submission)
+        runs.enqueue(scan.run, stages.record_submission)
     return scan

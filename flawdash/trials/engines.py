@@ -14,7 +14,7 @@ from flawdash.queue.attempts import Attempt
 from flawdash.trials.models import Trial
 from scanner.context.workspace import Workspace
 from scanner.model.hashing import digest
-from scanner.scan.pipeline import load_workspace
+from scanner.scan.loading import load_workspace
 from scanner.sources.snapshot import Snapshot
 from scanner.trials.engine import Engine
 from scanner.trials.plan import Plan

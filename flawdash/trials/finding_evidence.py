@@ -50,7 +50,7 @@ def _verdict(occurrence: Occurrence) -> Verdict:
 
 def _in_scan(finding: Finding, occurrence: Occurrence) -> Said:
     scan, verdict = occurrence.scan, _verdict(occurrence)
-    hashes = [chunk.prompt_hash for chunk in _chunks(finding, occurrence)]
+    hashes = [chunk.prompt_hash for chunk in _chunks(finding, occurrence) if chunk.answers]
     return Said(
         f"{scan}: {scan.judge_name} {scan.pipeline}",
         str(verdict),

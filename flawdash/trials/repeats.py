@@ -43,7 +43,9 @@ def repeat_finding(user: User | None, finding: Finding, count: int, limits: Limi
     """Replay what the finding's last scan was shown, to the same judge."""
     scan = finding.last_report.scan
     spec = scan.spec
-    settings = Settings(arms=(Arm(spec.name, cast(ArmPipeline, scan.pipeline)),), protocol="replay", repeats=count)
+    settings = Settings(
+        arms=(Arm(spec.name, cast(ArmPipeline, scan.trial_pipeline)),), protocol="replay", repeats=count
+    )
     sample = Sample(finding.path, finding.symbol, cast(Family, finding.family), "candidate", line=finding.line)
     return _start(scan, user, settings, sample, spec, limits, repeats_finding=finding)
 

@@ -56,8 +56,8 @@ def _arm_like_the_scans(trial: Trial) -> Arm | None:
     for arm in trial.arms.all():
         spec = specs[arm.judge]
         # A vote changes nothing for a deterministic judge.
-        alike = arm.pipeline == scan.pipeline or (
-            not spec.is_model and {arm.pipeline, scan.pipeline} == {"graph", "vote"}
+        alike = arm.pipeline == scan.trial_pipeline or (
+            not spec.is_model and {arm.pipeline, scan.trial_pipeline} == {"graph", "vote"}
         )
         if spec.name == scan.judge_name and alike:
             return arm

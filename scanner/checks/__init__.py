@@ -35,7 +35,7 @@ from scanner.checks import (
 )
 from scanner.checks.subject import Subject, subject_of
 from scanner.model.findings import Claim
-from scanner.model.ir import Unit, UnitId
+from scanner.model.ir import UnitId
 from scanner.program.access_facts import AccessFacts, access_facts
 from scanner.program.symbols import Program
 
@@ -86,12 +86,6 @@ def structural_claims(program: Program, reviewed: tuple[UnitId, ...], access: Ac
         for claim in _claims(program, unit_id, access):
             found.setdefault((claim.site, claim.rule), claim)
     return sorted(found.values(), key=lambda claim: (claim.site, claim.cwe, claim.rule))
-
-
-def is_checked_in_tests(unit: Unit) -> bool:
-    """Whether any check would look at the unit if it is test code."""
-    text = "\n".join(unit.text).lower()
-    return any(hint in text for check in _TEST_CHECKS for hint in check.hints)
 
 
 def _claims(program: Program, unit_id: UnitId, access: AccessFacts | None) -> Iterator[Claim]:

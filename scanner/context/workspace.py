@@ -20,11 +20,8 @@ DEFAULT_LAYOUT = Layout()
 
 
 class Workspace:
-    """`for_reading` may be turned off where no chunk's text is ever shown, sent or stored, which saves some work."""
-
-    def __init__(self, program: Program, *, for_reading: bool = True) -> None:
+    def __init__(self, program: Program) -> None:
         self.program = program
-        self._for_reading = for_reading
         self._anchors: dict[str, dict[str, tuple[Unit, ...]]] = {}
         self._reviewing: dict[tuple[str, str, str, Layout], list[Presentation]] = {}
 
@@ -110,7 +107,7 @@ class Workspace:
         return [Presentation(path, (symbol or TOP_LEVEL,), (), notes=(fault,), fault=fault)]
 
     def _concealed(self, chunks: list[Presentation]) -> list[Presentation]:
-        return [self.program.derived(Concealer).conceal(chunk) for chunk in chunks] if self._for_reading else chunks
+        return [self.program.derived(Concealer).conceal(chunk) for chunk in chunks]
 
     def _anchored(
         self, module: Module, units: tuple[Unit, ...], pipeline: Pipeline, budget_tokens: int | None

@@ -1,20 +1,17 @@
 """The built-in judge: the static analysis, run on a presentation and on nothing else."""
 
-from collections.abc import Iterable
 from threading import Lock
 
 from msgspec.structs import replace
 
 from scanner import __version__
-from scanner.checks import is_checked_in_tests, structural_claims
+from scanner.checks import structural_claims
 from scanner.context.presentation import Presentation
 from scanner.dataflow.claims import flow_claims
 from scanner.dataflow.facts import UnitFacts, is_analysed, local_facts, unit_facts
-from scanner.dataflow.idle import is_idle_test
 from scanner.dataflow.inflows import Inflow
 from scanner.model.findings import Claim, severity_rank
 from scanner.model.hashing import digest
-from scanner.model.ir import UnitId
 from scanner.model.results import Answer
 from scanner.program.rulebook import Rules
 from scanner.program.symbols import Program
@@ -37,13 +34,7 @@ class BuiltinJudge:
 
     def judge(self, presentation: Presentation, ballot: int = 0) -> Answer:
         with _ONE_AT_A_TIME:
-            return Answer("judged", _distinct(self._claims(presentation)), prompt_hash=presentation.digest)
-
-    def would_find_nothing(self, program: Program, reviewed: Iterable[UnitId]) -> bool:
-        """True only if the chunk that reviews these units with a header is sure to be clean, so it need not be cut."""
-        return not self._local and all(
-            is_idle_test(program, it) and not is_checked_in_tests(program.unit(it)) for it in reviewed
-        )
+            return Answer("judged", distinct_claims(self._claims(presentation)), prompt_hash=presentation.digest)
 
     def _claims(self, presentation: Presentation) -> list[Claim]:
         program = Program(presentation.modules(), self._rules)
@@ -68,7 +59,7 @@ def _alone(facts: UnitFacts) -> UnitFacts:
     return replace(facts, callees={}, inflow=Inflow(own), called=True, shared_sinks=())
 
 
-def _distinct(claims: list[Claim]) -> tuple[Claim, ...]:
+def distinct_claims(claims: list[Claim]) -> tuple[Claim, ...]:
     ordered = sorted(claims, key=lambda c: (c.site, c.cwe, -severity_rank(c.severity), len(c.steps), c.message))
     first: dict[object, Claim] = {}
     for claim in ordered:

@@ -1,6 +1,6 @@
 """What a run would send and cost, worked out without sending anything."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -9,14 +9,16 @@ from scanner.context.presentation import Presentation
 from scanner.judges.budget import Limits
 from scanner.judges.cache import VerdictCache
 from scanner.judges.prompt import prompt_tokens
-from scanner.judges.protocol import Judge
 from scanner.judges.spec import JudgeSpec
 from scanner.judges.vote import BALLOTS, ballots_of, calls_for_vote
 from scanner.model.errors import InputError
+from scanner.model.findings import Claim
 from scanner.model.results import Usage
 
 MOST_REQUESTS_WITHOUT_LIMIT = 2000
 ASSUMED_REPLY_TOKENS = 200
+
+StaticClaims = Callable[[Presentation], Sequence[Claim]]
 
 
 class Estimate(Struct, frozen=True, kw_only=True):
@@ -80,10 +82,10 @@ def estimate_scan(
     presentations: Iterable[Presentation],
     *,
     vote: bool,
-    static: Judge | None = None,
+    static: StaticClaims = lambda presentation: (),
     cache: VerdictCache | None = None,
 ) -> Estimate:
-    """`static` is the built-in judge, which tells the chunks that are sure to go to a vote."""
+    """`static` gives the claims of the analysis, which tell the chunks that are sure to go to a vote."""
     total, paths = estimate_requests(spec, 0, 0), set()
     for presentation in presentations:
         paths.add(presentation.path)
@@ -101,14 +103,14 @@ def require_limit(estimate: Estimate, limits: Limits) -> None:
 
 
 def _estimate_chunk(
-    spec: JudgeSpec, presentation: Presentation, vote: bool, static: Judge | None, cache: VerdictCache | None
+    spec: JudgeSpec, presentation: Presentation, vote: bool, static: StaticClaims, cache: VerdictCache | None
 ) -> Estimate:
     from scanner.judges.answers import recall
 
     first = recall(cache, spec, presentation, 0)
     requests = 0 if first else 1
     most = 0 if first else BALLOTS if vote else 1
-    if vote and calls_for_vote(first[0].claims if first else (), static.judge(presentation).claims if static else ()):
+    if vote and calls_for_vote(first[0].claims if first else (), static(presentation)):
         later = enumerate(ballots_of(presentation)[1:], start=1)
         requests += sum(recall(cache, spec, shown, ballot) is None for ballot, shown in later)
         most = requests

@@ -8,7 +8,6 @@ from scanner.model.findings import Claim, Finding
 
 Outcome = Literal["judged", "unparseable", "refused", "truncated", "too_long", "failed"]
 STAGES = ("parse", "preprocess", "chunk", "judge", "vote", "postprocess")
-UNCUT = "uncut"  # for the hash of a chunk that the built-in judge knew to be clean before it was cut
 
 
 class Skip(Struct, frozen=True, order=True, omit_defaults=True):
@@ -75,7 +74,7 @@ class SymbolState(Struct, frozen=True, array_like=True):
     symbol: str
     body_hash: str  # as `Finding.body_hash`
     code_hash: str  # of its own text
-    context_hash: str  # of its presentations
+    context_hash: str  # of what it was judged by: its presentations, or what the analysis read for it
     judged: bool
 
 

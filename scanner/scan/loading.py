@@ -18,23 +18,56 @@ from scanner.program.rulebook import Rules
 from scanner.program.symbols import Program
 from scanner.scan.cache import Cache
 from scanner.scan.parallel import batches, map_in_processes
+from scanner.scan.stopwatch import Stopwatch
 from scanner.sources.snapshot import Snapshot, SourceFile
 
 Progress = Callable[[str, int, int], None]  # stage, done, total
 
+NOT_ANALYSED = "not analysed: the built-in judge does not read this language, but a model judge does"
 LEAST_BATCH_BYTES = 60_000
 LEAST_BATCH_UNITS = 1_000
 _decoder = msgspec.msgpack.Decoder(tuple[Module | None, str])
 
 
 class Loaded(NamedTuple):
-    program: Program
+    snapshot: Snapshot
+    workspace: Workspace
+    paths: tuple[str, ...]
     skipped: tuple[Skip, ...]
     partly_parsed: tuple[Skip, ...]
 
 
 def no_progress(stage: str, done: int, total: int) -> None:
     """For callers that show none."""
+
+
+def load(
+    snapshot: Snapshot,
+    rules: Rules,
+    jobs: int = 1,
+    cache: Cache | None = None,
+    progress: Progress = no_progress,
+    stopwatch: Stopwatch | None = None,
+    *,
+    analysed_only: bool = False,
+) -> Loaded:
+    stopwatch = stopwatch or Stopwatch()
+    with stopwatch.timing("parse"):
+        unread = {file.path for file in snapshot.files if analysed_only and not _is_analysed(file)}
+        modules, skips = lower_files([f for f in snapshot.files if f.path not in unread], jobs, cache, progress)
+    progress("preprocess", 0, 0)
+    with stopwatch.timing("preprocess"):
+        program, faults = prepare_program(modules, rules, jobs, cache)
+    skipped = tuple(sorted({*snapshot.skipped, *skips, *faults, *(Skip(path, NOT_ANALYSED) for path in unread)}))
+    require_source([path for path in program.modules if not LANGUAGES.is_manifest(path)], skipped)
+    return Loaded(
+        snapshot, Workspace(program), tuple(program.modules), skipped, partly_parsed(program.modules.values())
+    )
+
+
+def _is_analysed(file: SourceFile) -> bool:
+    language = LANGUAGES.of_file(file.path, file.data)
+    return language is not None and language.analysed
 
 
 def load_workspace(
@@ -109,11 +142,6 @@ def lower_files(
 
 def content_key(file: SourceFile) -> str:
     return f"ir:{digest(file.path, file.data)}"
-
-
-def cached_module(cache: Cache, key: str) -> Module | None:
-    data = cache.get_encoded(key)
-    return None if data is None else _decoder.decode(data)[0]
 
 
 def partly_parsed(modules: Iterable[Module]) -> tuple[Skip, ...]:

@@ -1,14 +1,19 @@
 """What a scan saw of each symbol, by which a later scan tells a fixed finding from one that merely vanished."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from msgspec import Struct
 
 from scanner.context.presentation import Presentation
 from scanner.context.workspace import Workspace
+from scanner.dataflow.facts import flow_facts
+from scanner.dataflow.idle import is_idle_test
 from scanner.model.hashing import digest
+from scanner.model.ir import UnitId
 from scanner.model.results import ChunkResult, SymbolState
+from scanner.program.access_facts import access_facts
+from scanner.program.components import components
 from scanner.scan.fingerprint import Hasher
 
 
@@ -25,7 +30,7 @@ def showing_of(chunk: Presentation) -> Showing:
     return Showing(chunk.digest, digest(chunk.text), tuple(sorted(places)))
 
 
-def symbol_states(
+def reviewed_states(
     workspace: Workspace, showings: Iterable[Showing], results: Sequence[ChunkResult]
 ) -> tuple[SymbolState, ...]:
     """A finding may come from any chunk that shows its sink, so every such chunk is part of a symbol's context."""
@@ -37,6 +42,27 @@ def symbol_states(
             contexts[place].add(showing.text_hash)
         if showing.prompt_hash not in answered:
             unjudged.update(showing.places)
+    return _states(workspace, contexts, unjudged)
+
+
+def analysed_states(workspace: Workspace, results: Sequence[ChunkResult]) -> tuple[SymbolState, ...]:
+    """A symbol's context is the code that it refers to, the data that reaches it and the way it is served."""
+    program, contexts = workspace.program, defaultdict(set)
+    unjudged = {(result.path, result.symbols[0]) for result in results if result.outcome != "judged"}
+    below: dict[UnitId, str] = {}
+    for path, symbol in {(result.path, result.symbols[0]) for result in results} - unjudged:
+        for unit_id in (UnitId(path, unit.key) for unit in workspace.anchors(path)[symbol]):
+            for members in components(unit_id, program.references, below) if unit_id not in below else ():
+                further = [below.get(other) for member in members for other in program.references(member)]
+                below |= dict.fromkeys(members, digest([program.unit(each).digest for each in members], further))
+            facts = None if is_idle_test(program, unit_id) else flow_facts(program, (unit_id,))
+            contexts[path, symbol].add(digest(below[unit_id], facts, access_facts(program, (unit_id,))))
+    return _states(workspace, contexts, unjudged)
+
+
+def _states(
+    workspace: Workspace, contexts: Mapping[tuple[str, str], set[str]], unjudged: set[tuple[str, str]]
+) -> tuple[SymbolState, ...]:
     states = []
     for path, module in workspace.program.modules.items():
         hasher = Hasher(workspace.program)

@@ -7,7 +7,7 @@ from flawdash.corpora.snapshots import load_snapshot, store_snapshot
 from flawdash.findings.memory import Recording
 from scanner.judges.builtin import BuiltinJudge
 from scanner.scan.inputs import load_rules
-from scanner.scan.pipeline import Scanner
+from scanner.scan.pipeline import run_scan
 from tests.support.corpora import make_scan, tree_of
 
 VIEWS = """\
@@ -65,9 +65,8 @@ def planned_rescan(corpus, files=SHOP, *, ref="main", settings="default", alter=
 
 def judge_snapshot(snapshot):
     rules = load_rules()
-    scanner = Scanner(load_snapshot(snapshot), BuiltinJudge(rules), rules)
-    chunks = [scanner.judge_chunk(chunk) for chunk in scanner.chunks()]
-    return scanner.assemble(chunks), scanner.symbol_states(chunks)
+    scanned = run_scan(load_snapshot(snapshot), BuiltinJudge(rules), rules)
+    return scanned.result, scanned.states()
 
 
 def without(symbol):

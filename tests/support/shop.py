@@ -8,7 +8,8 @@ from textwrap import dedent
 
 from scanner.judges.builtin import BuiltinJudge
 from scanner.scan.inputs import load_rules, snapshot_of
-from scanner.scan.pipeline import ScanOptions, load_workspace, scan
+from scanner.scan.loading import load_workspace
+from scanner.scan.pipeline import ScanOptions, scan
 from scanner.sources.snapshot import SourceFile
 
 ROOT = Path(__file__).parents[2]

@@ -8,7 +8,7 @@ from scanner.judges.protocol import JudgeStopped
 from scanner.model.findings import Claim
 from scanner.model.results import Answer, Usage
 from scanner.scan.inputs import load_rules
-from scanner.scan.pipeline import load_workspace
+from scanner.scan.loading import load_workspace
 from scanner.trials.engine import Engine
 from scanner.trials.plan import Arm, Label, Labels, Settings
 from scanner.trials.report import build_report

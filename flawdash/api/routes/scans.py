@@ -31,7 +31,7 @@ class NewScan(Budget):
     snapshot: Id | None = Field(None, description="By default, the ref as it is now")
     ref: Ref = ""
     judge: Name = Field("", description="A name from /judges; by default, the corpus's own")
-    pipeline: Pipeline = "vote"
+    pipeline: Pipeline | Literal["whole"] = Field("whole", description="For a model, `whole` means `vote`")
 
 
 class ScanOut(Schema):

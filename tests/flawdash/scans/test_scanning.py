@@ -64,9 +64,9 @@ FLAWED = ["search_0_0", "search_1_0"]
 @pytest.mark.parametrize("name", ["baseline", "vote"])
 def test_finishing_cuts_no_chunk_again_and_sees_the_same_symbols(corpus, name, monkeypatch):
     rules, recorded = load_rules(), []
-    direct = pipeline.Scanner(tree_of(shop()), BuiltinJudge(rules), rules, pipeline.ScanOptions(pipeline=name))
-    expected = direct.symbol_states(direct.judge_all())
-    monkeypatch.delattr(pipeline.Scanner, "symbol_states")
+    options = pipeline.ScanOptions(pipeline=name)
+    expected = pipeline.run_scan(tree_of(shop()), BuiltinJudge(rules), rules, options).states()
+    monkeypatch.delattr(pipeline.Scanned, "states")
     monkeypatch.setattr(recording, "Recording", lambda scan, result, states, settings: recorded.append(states))
     finished(start_scan(corpus, pipeline=name))
     assert recorded == [expected]

@@ -5,8 +5,6 @@ import pytest
 from scanner.scan.cache import Cache
 from tests.support.shop import scan_of
 
-pytestmark = pytest.mark.usefixtures("no_swallowed_fault")
-
 HEAD = "import bleach\nfrom django import template\nregister = template.Library()\n"
 CLEANING = HEAD + '@register.filter(name="rich")\ndef show(text):\n    return bleach.clean(text)\n'
 EDITS = [

@@ -8,7 +8,7 @@ from scanner.context.layout import Layout
 from scanner.judges.builtin import BuiltinJudge
 from scanner.model import ir
 from scanner.scan.inputs import load_rules, read_tree
-from scanner.scan.pipeline import load_workspace
+from scanner.scan.loading import load_workspace
 from tests.support.flows import flows_in
 
 FIXTURES = Path(__file__).parents[1] / "dataflow" / "fixtures"

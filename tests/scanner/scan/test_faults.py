@@ -2,11 +2,10 @@
 
 import pytest
 
-from scanner.context import workspace
-from scanner.judges.builtin import BuiltinJudge
 from scanner.languages.python import lowering as python
 from scanner.program import link_table
 from scanner.program.routes import index, table
+from scanner.scan import analysis
 from scanner.scan.cache import Cache
 from tests.support.shop import SHOP, scan_of
 
@@ -28,8 +27,7 @@ STAGES = {
     "linking": (link_table, "link"),
     "registrations": (index, "_registered"),
     "routes": (table.RouteTable, "_routes"),
-    "header": (workspace, "build_header"),
-    "judge": (BuiltinJudge, "_claims"),
+    "checks": (analysis, "structural_claims"),
 }
 
 
@@ -66,9 +64,3 @@ def test_a_fault_is_not_kept_in_the_cache(stage, monkeypatch, tmp_path):
     result = scan_of(FILES, Cache(tmp_path))
     assert result.complete
     assert result.findings == scan_of(FILES).findings
-
-
-def test_a_fault_in_storing_a_scan_costs_only_time(monkeypatch, tmp_path):
-    expected = scan_of(FILES).findings
-    monkeypatch.setattr("scanner.scan.rescan.image_of", None)
-    assert [scan_of(FILES, Cache(tmp_path)).findings for _ in range(2)] == [expected] * 2

@@ -1,5 +1,6 @@
 import pytest
 
+from scanner.context.workspace import Workspace
 from scanner.model.errors import InputError
 from scanner.model.results import STAGES
 from tests.support.shop import SHOP, edited, scan_of
@@ -11,7 +12,7 @@ def places(findings):
     return [(finding.path, finding.line, finding.cwe) for finding in findings]
 
 
-@pytest.mark.parametrize("pipeline", ["anchor", "graph", "vote"])
+@pytest.mark.parametrize("pipeline", [None, "anchor", "graph", "vote"])
 def test_a_flow_across_files_is_reported_once_at_its_sink(pipeline):
     [finding] = [f for f in scan_of(SHOP, pipeline=pipeline).findings if f.cwe == 89]
     assert (finding.path, finding.line, finding.symbol) == ("shop/queries.py", 8, "find_products")
@@ -32,7 +33,7 @@ def test_the_baseline_sees_only_flows_within_a_window():
 
 
 def test_raw_findings_are_kept_beside_the_ranked_ones():
-    result = scan_of(SHOP)
+    result = scan_of(SHOP, pipeline="graph")
     assert places(result.raw).count(("shop/queries.py", 8, 89)) == 2
     assert places(result.findings).count(("shop/queries.py", 8, 89)) == 1
 
@@ -84,7 +85,7 @@ def test_a_secret_is_reported_and_never_repeated():
 def test_each_stage_is_timed():
     seconds = scan_of(SHOP).seconds
     assert tuple(seconds) == STAGES
-    assert all(seconds[stage] > 0 for stage in STAGES if stage != "vote")
+    assert all(seconds[stage] > 0 for stage in STAGES if stage not in ("chunk", "vote"))
 
 
 def test_a_flow_from_a_shared_helper_is_reached_only_by_the_routes_that_lead_to_its_sink():
@@ -105,3 +106,12 @@ def test_the_route_at_the_top_of_a_long_call_chain_is_found():
     files = edited(SHOP, "shop/views.py", "find_products(term)", "step0(term)")
     files["shop/views.py"] += chain + "def step300(term):\n    return find_products(term)\n"
     assert [finding.entry_points for finding in scan_of(files).findings if finding.cwe == 89] == [("GET /search",)]
+
+
+def test_a_default_scan_cuts_no_chunk_and_so_loses_no_flow_to_a_prompts_budget(monkeypatch):
+    padding = "".join(f"    print('line {number} of a very long report')\n" for number in range(1500))
+    files = edited(SHOP, "shop/views.py", PING, padding + PING)
+    assert 78 not in [finding.cwe for finding in scan_of(files, pipeline="vote").findings]
+    monkeypatch.delattr(Workspace, "cut")
+    result = scan_of(files)
+    assert (result.pipeline, result.complete, sorted(f.cwe for f in result.findings)) == ("whole", True, [78, 89])

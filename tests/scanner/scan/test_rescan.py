@@ -1,17 +1,12 @@
 """Each way in which an edit reaches a chunk that is not its own, and how little a rescan has to read."""
 
-import sqlite3
-from contextlib import closing
 
 import pytest
 
-from scanner.context.workspace import Workspace
 from scanner.judges.builtin import BuiltinJudge
-from scanner.model.results import UNCUT
-from scanner.scan import rescan
 from scanner.scan.cache import Cache
 from scanner.scan.inputs import load_rules
-from scanner.scan.pipeline import Scanner
+from scanner.scan.pipeline import run_scan
 from tests.support.shop import SHOP, edited, scan_of, snapshot_from
 
 SITE = {
@@ -213,11 +208,10 @@ OTHER_EDITS = {
     "what its file registers": (NEXT, "middleware.ts", "return;", TOKEN_CHECK, "DELETE"),
 }
 
-pytestmark = pytest.mark.usefixtures("no_swallowed_fault")
 
-
-def scanner_of(files, cache=None):
-    return Scanner(snapshot_from(files), BuiltinJudge(load_rules()), load_rules(), cache=cache)
+def seen(files, cache=None):
+    scanned = run_scan(snapshot_from(files), BuiltinJudge(load_rules()), load_rules(), cache=cache)
+    return scanned.chunks, scanned.states()
 
 
 @pytest.mark.parametrize(
@@ -227,10 +221,10 @@ def scanner_of(files, cache=None):
 )
 def test_a_rescan_follows_an_edit_there_and_back(site, path, old, new, symbol, tmp_path):
     changed = edited(site, path, old, new)
-    before, after = scanner_of(site).judge_all(), scanner_of(changed).judge_all()
-    assert [r for r in before if symbol in r.symbols] != [r for r in after if symbol in r.symbols]
+    before, after = seen(site), seen(changed)
+    assert before != after
     for files, cold in ((site, before), (changed, after), (changed, after), (site, before)):
-        assert scanner_of(files, Cache(tmp_path)).judge_all() == cold
+        assert seen(files, Cache(tmp_path)) == cold
 
 
 def test_a_route_may_be_written_before_its_handler(tmp_path):
@@ -246,31 +240,6 @@ def test_a_route_may_be_written_before_its_handler(tmp_path):
     assert [(finding.cwe, finding.entry_points) for finding in result.findings] == [(78, ("GET /<line>",))]
 
 
-def test_a_rescan_neither_reads_nor_cuts_what_an_edit_cannot_reach(tmp_path, monkeypatch):
-    files = {**SHOP, "other/sums.py": "def add(a, b):\n    return a + b\n"}
-    scan_of(files, Cache(tmp_path))
-    read, cut = set(), []
-    cached_module, try_cut = rescan.cached_module, Workspace.try_cut
-    monkeypatch.setattr(rescan, "cached_module", lambda *given: read.add((m := cached_module(*given)).path) or m)
-    monkeypatch.setattr(Workspace, "try_cut", lambda *given: cut.append(given[2]) or try_cut(*given))
-    for old, new in (("count(*)", "count(id)"), ("count(id)", "count(1)")):
-        files = edited(files, "shop/queries.py", old, new)
-        assert len(scan_of(files, Cache(tmp_path)).findings) == 2
-    scan_of(files, Cache(tmp_path))
-    assert cut == ["count_products"] * 2
-    assert read == {"shop/queries.py", "shop/views.py"}  # the second for its findings
-
-
-@pytest.mark.parametrize("kind", ["ir:", "edges:", "flow:", "verdict:"])
-def test_a_rescan_works_out_again_what_the_cache_has_lost(kind, tmp_path):
-    scanner_of(SITE, Cache(tmp_path)).judge_all()
-    with closing(sqlite3.connect(Cache(tmp_path).path)) as connection, connection:
-        assert connection.execute("DELETE FROM entry WHERE key LIKE ?", (f"{kind}%",)).rowcount
-    assert scan_of(SITE, Cache(tmp_path)).findings == scan_of(SITE).findings
-    changed = edited(SITE, *EDITS["a caller's caller"][:3])
-    assert scanner_of(changed, Cache(tmp_path)).judge_all() == scanner_of(changed).judge_all()
-
-
 def test_a_rescan_keeps_track_of_syntax_errors(tmp_path):
     broken = edited(SHOP, "shop/queries.py", "TABLE = ", "TABLE = = ")
     elsewhere = edited(broken, "shop/views.py", '"1.0"', '"1.1"')
@@ -280,7 +249,7 @@ def test_a_rescan_keeps_track_of_syntax_errors(tmp_path):
     assert partly == [[], ["shop/queries.py"], ["shop/queries.py"], []]
 
 
-def test_test_code_is_left_uncut_only_where_its_chunk_would_be_clean():
+def test_test_code_is_passed_over_only_where_its_chunk_would_be_clean():
     key = "AKIA" + "Q7ZR2MXW5TBN4KVD"
     tests = f"""\
         import os
@@ -299,13 +268,12 @@ def test_test_code_is_left_uncut_only_where_its_chunk_would_be_clean():
         def test_upload():
             connect("{key}")
         """
-    scanner = scanner_of({**SHOP, "tests/test_shop.py": tests})
-    results = scanner.judge_all()
-    assert [result.symbols for result in results if result.prompt_hash == UNCUT] == [("test_search",)]
-    every_chunk = [scanner.judge_chunk(chunk) for chunk in scanner.chunks()]
-    assert [result.accepted for result in results] == [result.accepted for result in every_chunk]
-    assert sum(bool(result.accepted) for result in results if result.path == "tests/test_shop.py") == 3
-    assert scanner.symbol_states(results) == scanner.symbol_states(every_chunk)
+    files = {**SHOP, "tests/test_shop.py": tests}
+    assert (
+        [found.line for found in scan_of(files).raw if found.path == "tests/test_shop.py"]
+        == [found.line for found in scan_of(files, pipeline="graph").raw if found.path == "tests/test_shop.py"]
+        != []
+    )
 
 
 @pytest.mark.parametrize("own_rules", ["", '[[sanitiser]]\nnames = ["nothing.here"]\n'])

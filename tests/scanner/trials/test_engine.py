@@ -6,7 +6,7 @@ from scanner.context import workspace as workspace_module
 from scanner.judges.builtin import BuiltinJudge
 from scanner.model.errors import InputError
 from scanner.scan.inputs import load_rules
-from scanner.scan.pipeline import load_workspace
+from scanner.scan.loading import load_workspace
 from scanner.trials.early_stop import SETTLED_AFTER
 from scanner.trials.engine import Engine
 from scanner.trials.estimate import estimate_trial, precision

@@ -7,7 +7,8 @@ from scanner.model.ir import UnitId
 from scanner.program.routes.table import route_table
 from scanner.program.symbols import Program
 from scanner.scan.inputs import load_rules, snapshot_of
-from scanner.scan.pipeline import ScanOptions, load_workspace, scan
+from scanner.scan.loading import load_workspace
+from scanner.scan.pipeline import ScanOptions, scan
 from scanner.sources.snapshot import SourceFile
 from tests.support.lowering import lowered
 
