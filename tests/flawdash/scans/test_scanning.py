@@ -125,7 +125,7 @@ def test_a_bad_request_starts_nothing(corpus, model, options, cause):
 
 
 def test_the_pages_of_a_finished_scan(triager, corpus):
-    url = triager.post("/scans/new/", {"corpus": corpus.pk}).url
+    url = triager.post("/scans/new/", {"corpus": corpus.pk, "pipeline": "vote"}).url
     assert "Waiting for a worker" in triager.get(url).text
     run_jobs()
     finding = next(finding for finding in Scan.objects.get().result().findings if finding.cwe == 89)
@@ -144,7 +144,7 @@ def test_a_flaw_that_two_chunks_see_is_two_raw_findings_and_one_ranked(triager, 
         + "\n\ndef run(sql):\n    return db.execute(sql)\n"
     )
     store_snapshot(corpus, tree_of({"app.py": code}))
-    rows = triager.get(f"/scans/{finished(start_scan(corpus)).pk}/raw/").context["rows"]
+    rows = triager.get(f"/scans/{finished(start_scan(corpus, pipeline='vote')).pk}/raw/").context["rows"]
     assert sorted(row.fate for row in rows if row.finding.cwe == 89) == ["", "Merged into 1"]
 
 
@@ -162,7 +162,7 @@ def test_a_model_is_sent_nothing_until_its_estimate_is_accepted(triager, corpus,
 
 
 def test_only_an_estimate_can_be_discarded(triager, corpus, model):
-    kept, estimated = start_scan(corpus), start_scan(corpus, judge="model", estimate_first=True)
+    kept, estimated = start_scan(corpus, pipeline="vote"), start_scan(corpus, judge="model", estimate_first=True)
     run_jobs()
     for scan in (kept, estimated):
         triager.post(f"/scans/{scan.pk}/discard/")
