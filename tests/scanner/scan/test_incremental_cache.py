@@ -104,7 +104,7 @@ def test_a_damaged_cache_is_rebuilt(damage, tmp_path, monkeypatch):
     cold = timeless(scan_of(SHOP, Cache(tmp_path)))
     damage(Cache(tmp_path).path)
     assert timeless(scan_of(SHOP, Cache(tmp_path))) == cold
-    monkeypatch.setattr(loading, "lower", None)
+    monkeypatch.setattr(loading.LANGUAGES, "lower", None)
     assert timeless(scan_of(SHOP, Cache(tmp_path))) == cold
 
 

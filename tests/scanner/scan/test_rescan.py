@@ -1,6 +1,5 @@
 """Each way in which an edit reaches a chunk that is not its own, and how little a rescan has to read."""
 
-
 import pytest
 
 from scanner.judges.builtin import BuiltinJudge
