@@ -18,7 +18,7 @@ def fixed_chunks(module: Module, layout: Layout, symbol: str | None = None) -> l
     """Every window of `module` that holds code, or only those that show a part of `symbol`."""
     rows = [(line, unit, row) for unit in module.units for row, line in enumerate(module.lines[unit.key])]
     rows.sort(key=itemgetter(0))
-    notes = (UNPARSED_NOTE,) if module.language == "other" else ()
+    notes = (UNPARSED_NOTE,) if module.is_text else ()
     chunks = []
     for start, stop in dict.fromkeys(_spans(rows, layout)):
         runs = runs_of(rows[start:stop])

@@ -119,7 +119,7 @@ class Workspace:
 
 
 def _is_fixed(module: Module, pipeline: Pipeline) -> bool:
-    return pipeline == "baseline" or module.language == "other"
+    return pipeline == "baseline" or module.is_text
 
 
 def _shows(chunk: Presentation, wanted: set[UnitId]) -> bool:

@@ -279,6 +279,11 @@ class Module(Struct, frozen=True, array_like=True):
     suppressions: tuple[Suppression, ...] = ()
     syntax_errors: tuple[int, ...] = ()  # lines
 
+    @property
+    def is_text(self) -> bool:
+        """Whether its language has no grammar here."""
+        return bool(self.units) and self.units[0].kind == "text"
+
 
 def walk(*roots: Node | tuple[object, ...] | None) -> Iterator[Node]:
     """Yield every node under `roots`, parents first, in source order."""

@@ -153,7 +153,7 @@ class Code:
 
     def _find_callee(self, named: Expr) -> UnitId | None:
         """Resolves the one name: linking the whole unit costs far more, and most of its links are never asked for."""
-        callee = code_run(self.program, self.program.follow(self.unit_id, named), set())
+        callee = code_run(self.program.resolver, self.program.follow(self.unit_id, named), set())
         return callee if callee and callee != self.unit_id and self.program.unit(callee).kind == "function" else None
 
     def entering(self, call: ir.Call, *, seeded: bool = True) -> Code | None:

@@ -3,6 +3,7 @@
 That module is loaded by every scan, so it stays light. The rest of the folder is loaded with the language's first file:
 
     lowering    `lower(path, text)`, from source to the IR
+    linking     `LINKING`, what is called though no call names it (`program/links.py`)
     frameworks  `FRAMEWORKS`, which report routes (`program/routes/framework.py`)
     semantics   `SEMANTICS`, what no rule can tell the dataflow engine (`dataflow/semantics.py`)
     edits       `EDITS`, the harmless edits and the mutants of trials (`program/edits.py`)
@@ -11,14 +12,14 @@ That module is loaded by every scan, so it stays light. The rest of the folder i
 All but `lowering` may be left out.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from scanner.model.errors import internal_error
-from scanner.model.ir import Module, UnitId
+from scanner.model.ir import Module, Unit, UnitId
 from scanner.model.limits import UnscannableError
 from scanner.model.results import Skip
 from scanner.program.paths import Paths
@@ -26,12 +27,13 @@ from scanner.sources.file_types import FileType, FileTypes
 from scanner.sources.snapshot import SourceFile, decode_source
 
 T = TypeVar("T")
+# By `|name`: the key of the unit that registers it, and the function's name there, unless it is that unit itself.
+Filters = dict[str, tuple[str, str]]
 
 
 class Language(FileType):
     """The defaults suit a language with `this`, whose imports FlawDash does not follow."""
 
-    has_grammar = True  # without one, a file is one unit of text
     analysed = False  # by the built-in judge. The others are lowered for the sake of model judges.
     rules = ""  # the language whose rules apply
     decorator_mark = ""  # what stands before a decorator's name in code, and so may be copied into a rule by mistake
@@ -67,6 +69,10 @@ class Language(FileType):
     def is_manifest(self, path: str) -> bool:
         """Whether the file says where imports lead. It is lowered to an `Import` for each alias that it declares."""
         return False
+
+    def template_filters(self, units: Iterable[Unit]) -> Filters:
+        """The functions that a file registers for templates to call."""
+        return {}
 
     def locate(self, paths: Paths, importer: str, module: str) -> str | None:
         """The file or folder of the project that `module`, as the file `importer` writes it, means."""

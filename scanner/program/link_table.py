@@ -37,12 +37,15 @@ class LinkTable:
         links = self._links.get(unit_id)
         if links is None:
             if self._memo is None:
-                links = self._links[unit_id] = link(self._program, unit_id)
+                links = self._links[unit_id] = self._link(unit_id)
             else:
                 if not self._load(unit_id.path):
                     self.link_file(unit_id.path)
                 links = self._links[unit_id]
         return links
+
+    def _link(self, unit_id: UnitId) -> Links:
+        return link(self._program.resolver, self._program.rules_for(unit_id.path), unit_id)
 
     def callers(self, unit_id: UnitId) -> tuple[UnitId, ...]:
         return tuple(self._callers.get(unit_id, ()))
@@ -82,7 +85,7 @@ class LinkTable:
 
     def link_file(self, path: str) -> None:
         """Work out the links of a file's units, and put them in the memo."""
-        links = {name: link(self._program, UnitId(path, name)) for name in self._program.scope(path).units}
+        links = {name: self._link(UnitId(path, name)) for name in self._program.scope(path).units}
         self._keep(path, links)
         if self._memo is not None:
             read = self._functions_read(path, links.values())

@@ -1,32 +1,24 @@
 """What one unit needs from the rest of the program."""
 
-from __future__ import annotations
-
 import re
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Iterator
 
 from msgspec import Struct
 
 from scanner.model import ir
 from scanner.model.ir import Unit, UnitId
 from scanner.program.collaborators import collaborators
-from scanner.program.indirect_calls import choice_at, choices, override_of, overrides
+from scanner.program.indirect_calls import choice_at, override_of, overrides, table_entries
 from scanner.program.outline import outline_of, spelling
-from scanner.program.resolver import is_property
+from scanner.program.resolver import Resolution, Resolver, is_property
 from scanner.program.targets import Definition, Instance, Library, Target, Variable
-from scanner.program.template_filters import filters_used
-from scanner.program.trails import Trail, members_of
-
-if TYPE_CHECKING:
-    from scanner.program.symbols import Program
+from scanner.program.trails import Trail
+from scanner.rules.index import RuleIndex
 
 SERIALISERS = frozenset({"to_dict", "as_dict", "to_json", "json", "serialize", "serialise", "toDict", "toJSON"})
-
 _VALIDATOR_MARKS = ("validator", "field_validator", "validates")
 _RENDERS = re.compile(r"render|template|<include>|^view$", re.IGNORECASE)
 _MOST_ASSIGNMENTS = 32
-_BY_NAME = Library("getattr()")
 _TASK_STARTERS = frozenset({"delay"})  # `send.delay(x)` runs `send(x)` on a worker
 _RUN_A_FUNCTION = frozenset(
     {"Thread", "Process", "Timer", "submit", "add_task", "to_thread", "run_in_executor", "run_in_threadpool", "partial",
@@ -46,11 +38,30 @@ class Links(Struct, frozen=True, array_like=True, gc=False):
 _NO_LINKS = Links((), (), {}, {}, (), ())
 
 
-def link(program: Program, unit_id: UnitId) -> Links:
-    unit = program.unit(unit_id)
+class Linking(Resolution):
+    """What a language and its libraries run, or make a unit rest on, though no call names it."""
+
+    def choices(
+        self, resolver: Resolver, at: UnitId, call: ir.Call, target: Target | None, trail: Trail
+    ) -> Iterable[Target | None]:
+        """The functions one of which a call runs, where its `target` is none of the project's."""
+        return table_entries(resolver, at, call, trail) if target is None and type(call.callee) is ir.Index else ()
+
+    def implied(
+        self, resolver: Resolver, at: UnitId, mentioned: dict[str, Target | None], trail: Trail
+    ) -> dict[str, UnitId]:
+        """Add to `trail` what else the unit rests on. Give the functions of which it only uses the results."""
+        return {}
+
+
+_PLAIN = Linking()
+
+
+def link(resolver: Resolver, rules: RuleIndex, unit_id: UnitId) -> Links:
+    unit = resolver.unit(unit_id)
     if unit.kind == "import" and unit.parent is None and all(isinstance(node, ir.Import) for node in unit.body):
         return _NO_LINKS
-    resolver, outline = program.resolver, outline_of(unit)
+    outline = outline_of(unit)
     trail: Trail = set()
     calls: dict[str, UnitId] = {}
     seen: dict[str, Target | None] = {}
@@ -58,25 +69,23 @@ def link(program: Program, unit_id: UnitId) -> Links:
         spelt = spelling(mention)
         if spelt not in seen:
             target = seen[spelt] = resolver.value(unit_id, mention, trail) if spelt[:1] not in ("?", "") else None
-            if isinstance(target, Definition) and is_property(program.unit(target.unit_id)):
+            if isinstance(target, Definition) and is_property(resolver.unit(target.unit_id)):
                 calls[spelt] = target.unit_id
-    language = program.language(unit_id.path).name
-    is_python, is_followed = language == "python", language in ("python", "javascript", "typescript")
+    linking = resolver.scope_of(unit_id.path).language.part("linking", _PLAIN)
     for call in outline.calls:
         spelt = spelling(call.callee)
         target = seen.get(spelt)
         if target is None and isinstance(call.callee, ir.Attribute) and call.callee.name in _TASK_STARTERS:
             target = resolver.value(unit_id, call.callee.value, trail)
-        if callee := code_run(program, target, trail):
+        if callee := code_run(resolver, target, trail):
             calls[spelt] = callee
-            if is_followed and (call.args or call.keywords):
-                calls |= {override_of(spelt, k): v for k, v in collaborators(program, unit_id, call, callee, trail)}
-        if is_python and callee:
-            calls |= {override_of(spelt, k): v for k, v in overrides(program, unit_id, call, callee, trail).items()}
-        elif is_followed and (target == _BY_NAME or (target is None and (is_python or type(call.callee) is ir.Index))):
-            chosen = filter(None, (code_run(program, each, trail) for each in choices(program, unit_id, call, trail)))
+            if call.args or call.keywords:
+                calls |= {override_of(spelt, k): v for k, v in collaborators(resolver, unit_id, call, callee, trail)}
+            calls |= {override_of(spelt, k): v for k, v in overrides(resolver, unit_id, call, callee, trail).items()}
+        elif choices := linking.choices(resolver, unit_id, call, target, trail):
+            chosen = filter(None, (code_run(resolver, each, trail) for each in choices))
             calls |= {choice_at(spelt, call.row, index): each for index, each in enumerate(chosen)}
-        latest = code_run(program, _by_latest_assignment(program, unit_id, call, trail), trail)
+        latest = code_run(resolver, _by_latest_assignment(resolver, unit_id, call, trail), trail)
         if latest and latest != callee:
             calls[call_at(spelt, call.row)] = latest
         if spelt.rpartition(".")[2] in _RUN_A_FUNCTION and (
@@ -84,42 +93,23 @@ def link(program: Program, unit_id: UnitId) -> Links:
         ):
             for argument in (*call.args, *(keyword.value for keyword in call.keywords)):
                 given = seen.get(spelling(argument)) if not isinstance(argument, ir.Call) else None
-                if isinstance(given, Definition) and program.unit(given.unit_id).kind == "function":
+                if isinstance(given, Definition) and resolver.unit(given.unit_id).kind == "function":
                     calls[spelling(argument)] = given.unit_id
-    for target in seen.values() if "Depends" in seen or "fastapi.Depends" in seen else ():
-        code_run(program, target, trail)  # FastAPI calls the constructor of a class that is a dependency
-    templates = dict(_templates(program, unit_id, unit, trail))
-    parent = program.scope(unit_id.path).parent(unit)
+    templates = dict(_templates(resolver, unit_id, unit, trail))
+    parent = resolver.scope_of(unit_id.path).parent(unit)
     if parent is not None:
         trail.add(UnitId(unit_id.path, parent.key))
     trail.update(templates.values())
-    if unit.kind == "class":
-        trail.update(_hooks(program, unit_id, trail))
-    callees = {callee for callee in (*calls.values(), *templates.values()) if program.unit(callee).kind != "class"}
-    if unit.kind == "template":  # no callees: only their results are used, and each is judged for any input
-        calls |= filters_used(program, unit_id, trail)
+    callees = {callee for callee in (*calls.values(), *templates.values()) if resolver.unit(callee).kind != "class"}
+    calls |= linking.implied(resolver, unit_id, seen, trail)
     return Links(
         references=tuple(sorted(entry for entry in trail if not isinstance(entry, str) and entry != unit_id)),
         callees=tuple(sorted(callees)),
         calls=calls,
         templates=templates,
-        libraries=_libraries(program, unit_id, seen),
+        libraries=_libraries(rules, seen),
         names=tuple(sorted(entry for entry in trail if isinstance(entry, str))),
     )
-
-
-def _hooks(program: Program, class_id: UnitId, trail: Trail) -> list[UnitId]:
-    """The methods that say what a class's fields may hold, and which of an account's fields are given out."""
-    fields = outline_of(program.unit(class_id)).origins
-    if not fields or program.modules[class_id.path].language != "python":
-        return []
-    trail.add(members_of(class_id))
-    is_account = any("pass" in name for name in fields)
-    return [
-        UnitId(class_id.path, method.key)
-        for method in program.scope(class_id.path).children(class_id.key)
-        if fields_validated(method) or (is_account and not SERIALISERS.isdisjoint(method.binds))
-    ]
 
 
 def fields_validated(method: Unit) -> list[object]:
@@ -134,22 +124,21 @@ def call_at(spelt: str, row: int) -> str:
     return f"{spelt}@{row}"
 
 
-def _by_latest_assignment(program: Program, unit_id: UnitId, call: ir.Call, trail: Trail) -> Target | None:
+def _by_latest_assignment(resolver: Resolver, unit_id: UnitId, call: ir.Call, trail: Trail) -> Target | None:
     """The method that is called on a variable which holds objects of several classes in turn."""
     method = call.callee
     if not isinstance(method, ir.Attribute) or not isinstance(method.value, ir.Name):
         return None
-    origins = outline_of(program.unit(unit_id)).origins.get(method.value.id, ())
+    origins = outline_of(resolver.unit(unit_id)).origins.get(method.value.id, ())
     made = [origin.value for origin in origins[:_MOST_ASSIGNMENTS] if isinstance(origin.value, ir.Call)]
     earlier = [value for value in made if value.row < call.row] if len(made) > 1 else []
     if not earlier:
         return None
     latest = max(earlier, key=lambda value: value.row)
-    return program.resolver.value(unit_id, ir.Attribute(call.row, latest, method.name), trail)
+    return resolver.value(unit_id, ir.Attribute(call.row, latest, method.name), trail)
 
 
-def _libraries(program: Program, unit_id: UnitId, seen: dict[str, Target | None]) -> tuple[str, ...]:
-    rules = program.rules_for(unit_id.path)
+def _libraries(rules: RuleIndex, seen: dict[str, Target | None]) -> tuple[str, ...]:
     found = {f"*.{word}" for word in rules.wildcards.intersection(".".join(seen).split("."))}
     for target in seen.values():
         if isinstance(target, Library):
@@ -157,31 +146,31 @@ def _libraries(program: Program, unit_id: UnitId, seen: dict[str, Target | None]
     return tuple(sorted(found))
 
 
-def code_run(program: Program, target: Target | None, trail: Trail) -> UnitId | None:
+def code_run(resolver: Resolver, target: Target | None, trail: Trail) -> UnitId | None:
     """The unit that runs when `target` is called."""
     if isinstance(target, Instance):
-        target = program.resolver.member(target, "constructor" if target.inherited else "__call__", trail)
+        target = resolver.member(target, "constructor" if target.inherited else "__call__", trail)
     if not isinstance(target, Definition):
         return None
-    unit = program.unit(target.unit_id)
+    unit = resolver.unit(target.unit_id)
     if unit.kind == "class":
-        for name in (*program.language(target.unit_id.path).constructors, *unit.binds):
-            constructor = program.resolver.member(target, name, trail)
+        for name in (*resolver.scope_of(target.unit_id.path).language.constructors, *unit.binds):
+            constructor = resolver.member(target, name, trail)
             if isinstance(constructor, Definition):
                 return constructor.unit_id
     return target.unit_id
 
 
-def _templates(program: Program, unit_id: UnitId, unit: Unit, trail: Trail) -> Iterator[tuple[str, UnitId]]:
-    if not program.paths.templates:
+def _templates(resolver: Resolver, unit_id: UnitId, unit: Unit, trail: Trail) -> Iterator[tuple[str, UnitId]]:
+    if not resolver.paths.templates:
         return
-    for name in sorted(set(_template_names(program, unit_id, unit, trail))):
-        path = program.paths.template(name, unit_id.path)
+    for name in sorted(set(_template_names(resolver, unit_id, unit, trail))):
+        path = resolver.paths.template(name, unit_id.path)
         if path is not None and path != unit_id.path:
-            yield name, UnitId(path, program.modules[path].units[0].key)
+            yield name, UnitId(path, resolver.scope_of(path).module.units[0].key)
 
 
-def _template_names(program: Program, unit_id: UnitId, unit: Unit, trail: Trail) -> Iterator[str]:
+def _template_names(resolver: Resolver, unit_id: UnitId, unit: Unit, trail: Trail) -> Iterator[str]:
     outline = outline_of(unit)
     written: list[object] = [
         origin.value for name, origins in outline.origins.items() if _RENDERS.search(name) for origin in origins
@@ -196,9 +185,9 @@ def _template_names(program: Program, unit_id: UnitId, unit: Unit, trail: Trail)
         written.append(ir.Attribute(0, ir.Name(0, "self"), "template_name"))
     for node in written[:]:
         if isinstance(node, ir.Name | ir.Attribute) and spelling(node) not in ("request", "self.request"):
-            held = program.resolver.resolve(unit_id, node, trail)
+            held = resolver.resolve(unit_id, node, trail)
             if isinstance(held, Variable):
-                written += (each.value for each in outline_of(program.unit(held.unit_id)).origins.get(held.name, ()))
+                written += (each.value for each in outline_of(resolver.unit(held.unit_id)).origins.get(held.name, ()))
     written += [arm for node in written if isinstance(node, ir.Conditional) for arm in (node.then, node.otherwise)]
     yield from (node.value for node in written if isinstance(node, ir.Const) and isinstance(node.value, str))
 

@@ -22,7 +22,7 @@ class Origin(NamedTuple):
 
 
 class Outline:
-    __slots__ = ("_lambdas", "calls", "fields", "mentions", "origins", "outer", "returned", "stars")
+    __slots__ = ("_lambdas", "calls", "collaborators", "fields", "mentions", "origins", "outer", "returned", "stars")
 
     def __init__(self, unit: Unit) -> None:
         self.origins: dict[str, list[Origin]] = {}  # its parameters and the names that it assigns or imports
@@ -32,6 +32,7 @@ class Outline:
         self.returned: list[Expr] = []
         self.calls: list[ir.Call] = []
         self.mentions: list[ir.Name | ir.Attribute | ir.Nested] = []  # the longest chains only
+        self.collaborators: dict[str, dict[str, ir.Attribute]] | None = None  # filled in on demand
         self._lambdas: list[ir.Lambda] = []
         self._read([*unit.parameters, *unit.decorators, *unit.bases, unit.returns, *unit.body])
         own_returns = len(self.returned)

@@ -46,7 +46,7 @@ class Paths:
         self.aliases = aliases
         self.templates = frozenset(templates)
         self.libraries = libraries  # (language, top-level name), for those that rules describe
-        self._named_for: dict[str, list[tuple[str, str]]] = {}
+        self._named_for: dict[tuple[str, str], list[tuple[str, str]]] = {}
         self._located: dict[tuple[str, str], str | None] = {}
 
     @cached_property
@@ -66,12 +66,12 @@ class Paths:
         alike = self._by_last_segment.get(suffix.rpartition("/")[2], ())
         return [path for path in alike if path == suffix or path.endswith(f"/{suffix}")]
 
-    def named_for(self, word: str) -> list[tuple[str, str]]:
-        """The TypeScript files whose names hold `word`, each after its name in bare lower-case letters."""
-        if word not in self._named_for:
-            names = ((_bare_name(path), path) for path in self.files if path.endswith(".ts"))
-            self._named_for[word] = sorted((name, path) for name, path in names if word in name)
-        return self._named_for[word]
+    def named_for(self, word: str, ending: str) -> list[tuple[str, str]]:
+        """The files whose names hold `word`, each after its name in bare lower-case letters."""
+        if (word, ending) not in self._named_for:
+            names = ((_bare_name(path), path) for path in self.files if path.endswith(ending))
+            self._named_for[word, ending] = sorted((name, path) for name, path in names if word in name)
+        return self._named_for[word, ending]
 
     def template(self, name: str, user: str) -> str | None:
         """The template that the file `user` means by `name`, which may lack its extension."""

@@ -1,24 +1,19 @@
 """Finds what an expression names, across files, and never by a bare name alone."""
 
-import re
 from collections.abc import Callable, Iterable
 
 from scanner.model import ir
 from scanner.model.ir import Expr, Import, Unit, UnitId
-from scanner.program.class_members import class_member
-from scanner.program.implementations import implementation, may_be_injected
 from scanner.program.language import Language, Languages
 from scanner.program.outline import Origin, outline_of, spelling
 from scanner.program.paths import Paths
 from scanner.program.scopes import FileScope
 from scanner.program.targets import Definition, Instance, Library, Namespace, Record, Target, Variable
-from scanner.program.trails import Answers, Trail
+from scanner.program.trails import Answers, Trail, members_of
 
 REACH = 16  # imports, variables and bases that one resolution may go through
 _RETURN_COST = 4
 _LONGEST_NAME = 200
-_MODEL = Library("mongoose.model()")
-_CONTAINER = re.compile(r"(?:typedi\.Container|tsyringe\.container|inversify\.Container\(\))\.(?:get|resolve)$")
 _PROPERTIES = frozenset({"property", "cached_property"})
 _WRAPPING_TYPES = frozenset({"Optional", "Annotated", "Final", "ClassVar", "Union", "Awaitable", "Promise"})
 
@@ -27,11 +22,32 @@ def is_property(unit: Unit) -> bool:
     return any((ir.dotted_name(mark) or "").rpartition(".")[2] in _PROPERTIES for mark in unit.decorators)
 
 
+class Resolution:
+    """Where a language's libraries give a name a meaning. A hook that returns None leaves it to the resolver."""
+
+    def attribute(
+        self, resolver: "Resolver", at: UnitId, expr: ir.Attribute, owner: Library, trail: Trail, reach: int
+    ) -> Target | None:
+        return None
+
+    def result(
+        self, resolver: "Resolver", at: UnitId, call: ir.Call, callee: Library, trail: Trail, reach: int
+    ) -> Target | None:
+        return None
+
+    def injected(self, resolver: "Resolver", at: UnitId, type_name: ir.Name, trail: Trail, reach: int) -> Target | None:
+        """The object that is given where an interface is asked for."""
+        return None
+
+
+_PLAIN = Resolution()
+
+
 class Resolver:
     """Every step spends `reach`, which ends cycles. No answer depends on what was asked before."""
 
     def __init__(self, paths: Paths, languages: Languages, scope_of: Callable[[str], FileScope]) -> None:
-        self._paths = paths
+        self.paths = paths
         self._aliases: dict[tuple[str, str], tuple[str, UnitId] | None] = {}
         self.languages = languages
         self.scope_of = scope_of
@@ -43,18 +59,17 @@ class Resolver:
             return self.once(self._name, trail, reach, at, expr.id)
         if isinstance(expr, ir.Attribute):
             owner = self.value(at, expr.value, trail, reach)
-            if isinstance(owner, Definition) and is_property(self._unit(owner.unit_id)):
+            if isinstance(owner, Definition) and is_property(self.unit(owner.unit_id)):
                 owner = self._result(owner, trail, reach)
-            static = owner == _MODEL and self._static(
-                self.resolve(at, expr.value, trail, reach), expr.name, trail, reach
-            )
-            return static or (owner and self.member(owner, expr.name, trail, reach))
+            if isinstance(owner, Library) and (found := self._hooks(at).attribute(self, at, expr, owner, trail, reach)):
+                return found
+            return owner and self.member(owner, expr.name, trail, reach)
         if isinstance(expr, ir.Call):
             if isinstance(expr.callee, ir.Name) and expr.callee.id == "super":
                 return self.once(self._name, trail, reach, at, "super")
             callee = self.value(at, expr.callee, trail, reach)
-            if isinstance(callee, Library) and len(expr.args) == 1 and _CONTAINER.search(callee.name):
-                return self.annotated(at, expr.args[0], trail, reach)
+            if isinstance(callee, Library) and (found := self._hooks(at).result(self, at, expr, callee, trail, reach)):
+                return found
             return self._result(callee, trail, reach)
         if isinstance(expr, ir.Nested) and expr.key in self.scope_of(at.path).units:
             trail.add(UnitId(at.path, expr.key))
@@ -89,12 +104,12 @@ class Resolver:
             if written is None:
                 spread = (value for key, value in reversed(owner.literal.entries) if key is None)
                 origins = tuple(Origin(ir.Attribute(value.row, value, name)) for value in spread)
-                found = self.once(self._attached, trail, reach, owner.unit_id, name)
+                found = self.once(self.attached, trail, reach, owner.unit_id, name)
                 if found is None and origins:
                     return self.once(self._first_known, trail, reach, owner.unit_id, origins)
                 return found
             return self.once(self.resolve, trail, reach, owner.unit_id, written)
-        return None if isinstance(owner, Variable) else self.once(class_member, trail, reach, self, owner, name)
+        return None if isinstance(owner, Variable) else self.once(self._class_member, trail, reach, owner, name)
 
     def annotated(self, at: UnitId, annotation: Expr | None, trail: Trail, reach: int = REACH) -> Target | None:
         """An object of the type that `annotation` names."""
@@ -109,15 +124,11 @@ class Resolver:
             return self.annotated(
                 at, inner.items[0] if isinstance(inner, ir.Items) and inner.items else inner, trail, reach
             )
-        if isinstance(annotation, ir.Name) and at.path.endswith(".ts") and may_be_injected(annotation.id):
-            declared = self.resolve(at, annotation, trail, reach)
-            if isinstance(declared, Variable | Definition) and (
-                found := self.once(implementation, trail, reach, self, self._paths, declared, annotation.id)
-            ):
-                return found
+        if isinstance(annotation, ir.Name) and (found := self._hooks(at).injected(self, at, annotation, trail, reach)):
+            return found
         alias = self.resolve(at, annotation, trail, reach)
         if isinstance(alias, Variable) and reach > _RETURN_COST:  # `Files = Annotated[Store, Depends()]`
-            for written, _ in outline_of(self._unit(alias.unit_id)).origins.get(alias.name, ())[:1]:
+            for written, _ in outline_of(self.unit(alias.unit_id)).origins.get(alias.name, ())[:1]:
                 if isinstance(written, ir.Index):
                     return self.annotated(alias.unit_id, written, trail, reach - _RETURN_COST)
         named = self.follow(alias, trail, reach)
@@ -126,7 +137,7 @@ class Resolver:
         return Instance(named.unit_id) if isinstance(named, Definition) else None
 
     def bases(self, class_id: UnitId, trail: Trail, reach: int = REACH) -> list[Definition | Library]:
-        written = (base.value if isinstance(base, ir.Index) else base for base in self._unit(class_id).bases)
+        written = (base.value if isinstance(base, ir.Index) else base for base in self.unit(class_id).bases)
         found = (self.value(class_id, base, trail, reach) for base in written)
         return [base for base in found if isinstance(base, Definition | Library)]
 
@@ -135,12 +146,12 @@ class Resolver:
         module, name = statement.module, None if statement.name == "*" else statement.name
         if statement.name is None and statement.alias is None:
             module = module.partition(".")[0]
-        location = self._paths.located(language.locate, path, module)
+        location = self.paths.located(language.locate, path, module)
         if (aliased := self._aliased(language, path, module)) and aliased[0] != location:
             location = aliased[0]
             trail.add(aliased[1])
         if location is None:
-            location = language.guess(self._paths, path, module) if name else None
+            location = language.guess(self.paths, path, module) if name else None
             found = (
                 self.member(Namespace(location, language.name), name, trail, reach)
                 if name and location is not None
@@ -156,11 +167,14 @@ class Resolver:
 
     def _aliased(self, language: Language, path: str, module: str) -> tuple[str, UnitId] | None:
         if (path, module) not in self._aliases:
-            self._aliases[path, module] = language.aliased(self._paths, path, module)
+            self._aliases[path, module] = language.aliased(self.paths, path, module)
         return self._aliases[path, module]
 
-    def _unit(self, unit_id: UnitId) -> Unit:
+    def unit(self, unit_id: UnitId) -> Unit:
         return self.scope_of(unit_id.path).units[unit_id.key]
+
+    def _hooks(self, at: UnitId) -> Resolution:
+        return self.scope_of(at.path).language.part("linking", _PLAIN)
 
     def _name(self, at: UnitId, name: str, trail: Trail, reach: int) -> Target | None:
         scope = self.scope_of(at.path)
@@ -201,12 +215,12 @@ class Resolver:
     def top_level(self, namespace: Namespace, name: str, trail: Trail, reach: int) -> Target | None:
         trail.update((name, "*"))
         path = namespace.path
-        files = self.languages[namespace.language].scope_files(self._paths, path)
+        files = self.languages[namespace.language].scope_files(self.paths, path)
         for file in sorted(files, key=lambda file: file != path) if len(files) > 1 else files:
             units = self.scope_of(file).binding(None, name)
             if units and (found := self.bound(file, units, name, trail, reach)):
                 return found
-        for unit in self.scope_of(path).star_importers if path in self._paths.files else ():
+        for unit in self.scope_of(path).star_importers if path in self.paths.files else ():
             for star in outline_of(unit).stars:
                 source = self.imported(path, star, trail, reach)
                 if isinstance(source, Namespace) and (found := self.member(source, name, trail, reach - 2)):
@@ -220,7 +234,7 @@ class Resolver:
         if found is None and language.whole_export and name != language.whole_export:
             whole = self.follow(self.top_level(namespace, language.whole_export, trail, reach), trail, reach)
             found = whole and self.member(whole, name, trail, reach)
-        if found is None and (inner := language.submodule(self._paths, namespace.path, name)) is not None:
+        if found is None and (inner := language.submodule(self.paths, namespace.path, name)) is not None:
             return Namespace(inner, namespace.language)
         return found
 
@@ -238,30 +252,16 @@ class Resolver:
         assigning = [unit for unit in units if unit.kind != "import"]
         return Variable(UnitId(path, assigning[-1].key), name) if assigning else None
 
-    def _attached(self, holder: UnitId, name: str, trail: Trail, reach: int) -> Target | None:
+    def attached(self, holder: UnitId, name: str, trail: Trail, reach: int) -> Target | None:
         """A member that is added to an object after it is made: `controller.list = ...`."""
-        for variable in self._unit(holder).binds:
+        for variable in self.unit(holder).binds:
             trail.add(f"{variable}.{name}")
             if units := self.scope_of(holder.path).binding(None, f"{variable}.{name}"):
                 return self.bound(holder.path, units, f"{variable}.{name}", trail, reach)
         return None
 
-    def _static(self, model: Target | None, name: str, trail: Trail, reach: int) -> Target | None:
-        """A function that Mongoose copies to a model from its schema: `schema.statics.byName = ...`."""
-        if not isinstance(model, Variable) or reach <= 0:
-            return None
-        written = next((each.value for each in outline_of(self._unit(model.unit_id)).origins.get(model.name, ())), None)
-        if isinstance(written, ir.Binary):  # `models.User || model("User", schema)`
-            written = written.right
-        is_made = isinstance(written, ir.Call) and len(written.args) > 1
-        source = written.args[1] if isinstance(written, ir.Call) and is_made else written
-        named = self.resolve(model.unit_id, source, trail, reach - 1) if isinstance(source, ir.Name) else None
-        if is_made and isinstance(named, Variable):
-            return self._attached(named.unit_id, name, trail, reach - 1)
-        return self._static(named, name, trail, reach - 1)
-
     def _assigned(self, at: UnitId, name: str, trail: Trail, reach: int) -> Target | None:
-        outline = outline_of(self._unit(at))
+        outline = outline_of(self.unit(at))
         holder, _, field = name.rpartition(".")
         origins = outline.fields.get((holder, field), ()) if holder else outline.origins.get(name, ())
         return self._first_known(at, origins, trail, reach)
@@ -283,12 +283,12 @@ class Resolver:
             return Library(f"{callee.name}()")
         if not isinstance(callee, Definition):
             return None
-        if self._unit(callee.unit_id).kind == "class":
+        if self.unit(callee.unit_id).kind == "class":
             return Instance(callee.unit_id)
         return self.once(self._returned, trail, reach - _RETURN_COST, callee.unit_id)
 
     def _returned(self, at: UnitId, trail: Trail, reach: int) -> Target | None:
-        unit = self._unit(at)
+        unit = self.unit(at)
         outline = outline_of(unit)
         scope = self.scope_of(at.path)
         has_members = any(holder in scope.language.receivers for holder, _ in outline.fields) or scope.children(at.key)
@@ -297,3 +297,56 @@ class Resolver:
             return Instance(at)
         found = self._first_known(at, [Origin(value, unit.returns) for value in outline.returned], trail, reach)
         return found or self.annotated(at, unit.returns, trail, reach)
+
+    def _class_member(self, owner: Definition | Instance, name: str, trail: Trail, reach: int) -> Target | None:
+        class_id, on_instance = owner.unit_id, isinstance(owner, Instance)
+        if class_id.key not in self.scope_of(class_id.path).units:  # a chunk may hold a method without its class
+            return None
+        trail.update((class_id, name))
+        own = None if isinstance(owner, Instance) and owner.inherited else self._own_member(owner, name, trail, reach)
+        if own is not None:
+            return own
+        library = None
+        for base in self.bases(class_id, trail, reach):
+            if isinstance(base, Library):
+                found: Target | None = Library(f"{base.name}{'()' if on_instance else ''}.{name}")
+            else:
+                found = self.member(Instance(base.unit_id) if on_instance else base, name, trail, reach)
+            if found is not None and not isinstance(found, Library):
+                return found
+            if found is not None and (library is None or _is_mixin(library)):
+                library = found
+        return library
+
+    def _own_member(self, owner: Definition | Instance, name: str, trail: Trail, reach: int) -> Target | None:
+        path, key = owner.unit_id
+        scope = self.scope_of(path)
+        unit = scope.units[key]
+        if units := scope.binding(key, name):
+            return self.bound(path, units, name, trail, reach)
+        if scope.language.methods_stand_apart:
+            package = Namespace(path, scope.module.language)
+            if found := self.once(self.top_level, trail, reach, package, f"{unit.symbol}.{name}"):
+                return found
+        declared = None
+        if unit.kind == "class" and name in outline_of(unit).origins:
+            declared = self.bound(path, [unit], name, trail, reach, inside=True)
+            if self.follow(declared, trail, reach) is not None:
+                return declared
+        trail.add(members_of(owner.unit_id))  # any method may come to assign it
+        constructors_first = sorted(
+            scope.children(key), key=lambda m: set(scope.language.constructors).isdisjoint(m.binds)
+        )
+        for method in (unit, *constructors_first):
+            for receiver in scope.language.receivers:
+                if (receiver, name) in outline_of(method).fields:
+                    field = Variable(UnitId(path, method.key), f"{receiver}.{name}")
+                    if self.follow(field, trail, reach) is not None:
+                        trail.add(field.unit_id)
+                        return field
+        return declared
+
+
+def _is_mixin(member: Library) -> bool:
+    base = member.name.rpartition(".")[0].removesuffix("()")
+    return base.endswith(("Mixin", "ABC", "Generic", "object"))

@@ -4,9 +4,8 @@ from functools import cached_property
 
 from scanner.model.hashing import digest
 from scanner.model.ir import Module, Unit
-from scanner.program.language import Language
+from scanner.program.language import Filters, Language
 from scanner.program.outline import outline_of
-from scanner.program.template_filters import Filters, filters_registered
 
 _NOTHING: dict[str, list[Unit]] = {}
 
@@ -41,7 +40,7 @@ class FileScope:
 
     @cached_property
     def filters(self) -> Filters:
-        return filters_registered(self.units.values()) if self.module.language == "python" else {}
+        return self.language.template_filters(self.units.values())
 
     @cached_property
     def digest(self) -> str:

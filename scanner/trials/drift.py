@@ -5,7 +5,7 @@ equals making it in the source.
 """
 
 from bisect import bisect_right
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import accumulate
 from random import Random
 
@@ -13,14 +13,15 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from scanner.model.ir import Module, Unit
+from scanner.program.edits import Edits, edits_of
+from scanner.program.symbols import Program
 from scanner.sources.snapshot import Snapshot, decode_source
 from scanner.trials import snippets
 from scanner.trials.conditions import draw
-from scanner.trials.snippets import COMMENT_LENGTHS, DIALECTS, Snippet
+from scanner.trials.snippets import COMMENT_LENGTHS, Snippet
 
 MOST_IMPORTS = 3
 MOST_NEIGHBOURS = 3
-_WITH_LOOSE_STATEMENTS = ("python", "javascript", "typescript")
 
 
 class Insertion(Struct, frozen=True):
@@ -39,12 +40,13 @@ class Gaps(Struct, frozen=True):
 class Drift:
     """A repeat's code comes from one of a few variants, and its comment is drawn afresh."""
 
-    def __init__(self, snapshot: Snapshot, modules: Mapping[str, Module], seed: int, variants: int) -> None:
+    def __init__(self, snapshot: Snapshot, program: Program, seed: int, variants: int) -> None:
         self._sources = {file.path: file.data for file in snapshot.files}
-        self._modules = modules
+        self._modules = program.modules
+        self._language = program.language
         self.seed = seed
         self.variants = variants
-        self._suffix = snippets.unused_suffix(modules.values())
+        self._suffix = snippets.unused_suffix(program.modules.values())
         self._gaps: dict[str, Gaps] = {}
         self._code: dict[tuple[str, int], tuple[Insertion, ...]] = {}
 
@@ -58,7 +60,7 @@ class Drift:
         variant, line, length = self.placement(path, repeat)
         if (path, variant) not in self._code:
             self._code[path, variant] = self._draw_code(path, variant)
-        remark = Insertion(line, snippets.comment(self._modules[path].language, length))
+        remark = Insertion(line, snippets.comment(self._language(path), length))
         return sorted([*self._code[path, variant], remark], key=lambda insertion: insertion.line)
 
     def module(self, path: str, repeat: int) -> Module:
@@ -72,26 +74,28 @@ class Drift:
 
     def _gaps_of(self, path: str) -> Gaps:
         if path not in self._gaps:
-            self._gaps[path] = find_gaps(self._modules[path], decode_source(self._sources[path]).split("\n"))
+            source = decode_source(self._sources[path]).split("\n")
+            self._gaps[path] = find_gaps(self._modules[path], edits_of(self._language(path)), source)
         return self._gaps[path]
 
     def _draw_code(self, path: str, variant: int) -> tuple[Insertion, ...]:
-        gaps, language = self._gaps_of(path), self._modules[path].language
+        gaps, language = self._gaps_of(path), self._language(path)
         random = Random(f"{self.seed} {path} {variant}")
-        drawn = []
-        if gaps.imports:
-            chosen = random.sample(snippets.imports(language, self._suffix), random.randint(0, MOST_IMPORTS))
+        edits, drawn = edits_of(language), []
+        if edits and gaps.imports:
+            chosen = random.sample(snippets.imports(language, edits, self._suffix), random.randint(0, MOST_IMPORTS))
             drawn += [Insertion(random.choice(gaps.imports), snippet) for snippet in chosen]
-        if gaps.neighbours:
-            chosen = random.sample(snippets.neighbours(language, self._suffix), random.randint(1, MOST_NEIGHBOURS))
+        if edits and gaps.neighbours:
+            chosen = random.sample(
+                snippets.neighbours(language, edits, self._suffix), random.randint(1, MOST_NEIGHBOURS)
+            )
             drawn += [Insertion(random.choice(gaps.neighbours), snippet) for snippet in chosen]
         return tuple(drawn)
 
 
-def find_gaps(module: Module, source: Sequence[str]) -> Gaps:
-    dialect = DIALECTS.get(module.language)
+def find_gaps(module: Module, edits: Edits | None, source: Sequence[str]) -> Gaps:
     top = (2 if source[0].startswith("#!") else 1,)
-    if dialect is None or module.syntax_errors:
+    if edits is None or module.syntax_errors:
         return Gaps(top)
     suppressed = {suppression.line for suppression in module.suppressions}
     gaps: list[int] = []
@@ -100,25 +104,25 @@ def find_gaps(module: Module, source: Sequence[str]) -> Gaps:
     in_body = False
     for unit in module.units:
         lines = module.lines[unit.key]
-        if unit.kind == "import" and "__future__" in unit.text[0]:  # nothing may stand above it
+        if edits.must_come_first(unit):
             gaps.clear()
-        elif lines[0] > reached and lines[0] not in suppressed and _opens_line(module, unit, source):
+        elif lines[0] > reached and lines[0] not in suppressed and _opens_line(module, edits, unit, source):
             gaps.append(lines[0])
         if not in_body:
             in_body, body_start = unit.kind != "import", len(gaps)
         reached = max(reached, lines[-1])
-    end = [] if dialect.opening else [module.line_count + 1]
+    end = [] if edits.opening else [module.line_count + 1]
     neighbours = gaps[max(body_start - 1, 0) :] + end
-    return Gaps(tuple(gaps + end) or top, tuple(gaps[:body_start]) if dialect.imports else (), tuple(neighbours))
+    return Gaps(tuple(gaps + end) or top, tuple(gaps[:body_start]) if edits.imports else (), tuple(neighbours))
 
 
-def _opens_line(module: Module, unit: Unit, source: Sequence[str]) -> bool:
+def _opens_line(module: Module, edits: Edits, unit: Unit, source: Sequence[str]) -> bool:
     """Whether `unit` is the first thing on an unindented line, so that a whole statement can go above it."""
     number = module.lines[unit.key][0]
     line = source[number - 1]
     if unit.parent or not line[:1].strip() or (number > 1 and source[number - 2].endswith("\\")):
         return False
-    if unit.kind not in ("function", "class") and module.language not in _WITH_LOOSE_STATEMENTS:
+    if unit.kind not in ("function", "class") and not edits.has_loose_statements:
         return False
     return line.startswith(("import ", "from ", "const ") if unit.kind == "import" else unit.text[0].rstrip())
 

@@ -6,7 +6,8 @@ from msgspec import Struct
 
 from scanner.model.findings import Family
 from scanner.model.results import Outcome, Usage
-from scanner.trials.plan import LabelSource, MutationKind, Unmatched
+from scanner.program.edits import MutationKind
+from scanner.trials.plan import LabelSource, Unmatched
 from scanner.trials.steps import Cause
 
 Standing = Literal["stable_right", "stable_wrong", "stable_unlabelled", "unstable", "unjudged"]

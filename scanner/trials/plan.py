@@ -7,6 +7,7 @@ from msgspec import Struct, field
 from scanner.context.layout import PIPELINES, Layout, Pipeline
 from scanner.model.errors import InputError
 from scanner.model.findings import Family, Severity
+from scanner.program.edits import MutationKind
 
 TrialProtocol = Literal["replay", "drift", "stress"]
 # The ablation's two references: fixed chunks with `graph`'s token budget, and `graph` with no budget.
@@ -14,7 +15,6 @@ ArmPipeline = Pipeline | Literal["wide", "ceiling"]
 # A candidate is flagged by the static analysis and has no label; a control is neither flagged nor labelled.
 SampleKind = Literal["flawed", "safe", "candidate", "control"]
 LabelSource = Literal["file", "triage"]
-MutationKind = Literal["rename", "reorder", "extract", "move", "unprotect", "protect"]
 
 PROTOCOLS: tuple[TrialProtocol, ...] = get_args(TrialProtocol)
 ARM_PIPELINES: tuple[ArmPipeline, ...] = ("baseline", "wide", "anchor", "graph", "vote", "ceiling")

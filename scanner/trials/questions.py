@@ -100,7 +100,9 @@ def _mutations(plan: Plan, arm: ArmReport) -> tuple[bool, str]:
     if not (mutants := sum(kind.mutants for kind in arm.mutations)):
         return (
             False,
-            "no mutant was judged; mutants need labelled Python code." if plan.settings.mutants else "none was run.",
+            "no mutant was judged; mutants need labelled code in a language that has them."
+            if plan.settings.mutants
+            else "none was run.",
         )
     original, mutated = sum(k.original_right for k in arm.mutations), sum(k.mutated_right for k in arm.mutations)
     flipping = sum(kind.mutants for kind in arm.mutations if kind.flips_label)

@@ -61,7 +61,7 @@ class Presenter:
         self._layout = settings.layout
         self._workspaces: dict[int | None, Workspace] = {None: Workspace(self._program)}
         self._turns = 0
-        self._drift = Drift(snapshot, self._program.modules, settings.seed, settings.variants)
+        self._drift = Drift(snapshot, self._program, settings.seed, settings.variants)
         self._shown: tuple[Sample, ArmPipeline] | None = None
         self._views: dict[object, View] = {}
         self._file = ""
@@ -131,7 +131,7 @@ def units_of(module: Module, symbol: str) -> frozenset[UnitId]:
 
 
 def is_fixed(module: Module, pipeline: ArmPipeline) -> bool:
-    return pipeline in ("baseline", "wide") or module.language == "other"
+    return pipeline in ("baseline", "wide") or module.is_text
 
 
 def _showing(chunks: Iterable[Presentation], units: frozenset[UnitId]) -> list[Presentation]:

@@ -18,7 +18,6 @@ class Other(Language):
     )
     interpreters = r"[\w-]+"  # any that the others do not know
     test_paths = r"_(?:tests?|spec)\.rb$|[a-z0-9](?:Tests?|IT)\.(?:cs|kt)$"
-    has_grammar = False
     rules = "python"
 
     def is_application(self, path: str, data: bytes) -> bool:

@@ -1,8 +1,11 @@
 """Python, and its imports in trees whose source roots are not known."""
 
 import sys
+from collections.abc import Iterable
 
-from scanner.program.language import Language
+from scanner.languages.python.template_filters import filters_registered
+from scanner.model.ir import Unit
+from scanner.program.language import Filters, Language
 from scanner.program.paths import Paths, folder_of, folders_above, joined, nearest
 
 _PACKAGE_FILE = "__init__.py"
@@ -21,6 +24,9 @@ class Python(Language):
     constructors = ("__init__",)
     has_members_in_literals = False
     loops_over_keys = True
+
+    def template_filters(self, units: Iterable[Unit]) -> Filters:
+        return filters_registered(units)
 
     def locate(self, paths: Paths, importer: str, module: str) -> str | None:
         name = module.lstrip(".")

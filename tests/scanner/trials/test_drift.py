@@ -36,7 +36,7 @@ def edit_text(text, edit):
 def drift_of(files, seed=0):
     snapshot, workspace = snapshot_from(files), workspace_of(files)
     sources = {file.path: decode_source(file.data) for file in snapshot.files}
-    return Drift(snapshot, workspace.program.modules, seed, 8), workspace, sources
+    return Drift(snapshot, workspace.program, seed, 8), workspace, sources
 
 
 @pytest.mark.parametrize("corpus", CORPORA)

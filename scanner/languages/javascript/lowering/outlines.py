@@ -6,11 +6,11 @@ Whatever has a name is a unit, and so is a request handler. Other callbacks stay
 import re
 from collections.abc import Iterator, Sequence
 
+from scanner.languages.javascript.implementations import implementing
 from scanner.languages.syntax import Syntax, child_of_type, parts_of, text_of
 from scanner.languages.units import Outline
 from scanner.model import ir
 from scanner.model.limits import MAX_DEPTH, too_deep
-from scanner.program.implementations import implementing
 
 DEFAULT = "default"  # the name under which a module binds what it exports as a whole
 

@@ -92,7 +92,7 @@ def _declared_class(annotation: ir.Expr | None) -> ir.Expr | None:
 
 
 def _result_of(program: Program, dependency: UnitId, depth: int) -> Value:
-    function = code_run(program, Definition(dependency), set()) or dependency
+    function = code_run(program.resolver, Definition(dependency), set()) or dependency
     summary = flow_of(program, function).summary
     returned = summary.changes.get(summary.receiver, UNKNOWN) if summary.sort == "constructor" else summary.returned
     if not returned.all_taints():

@@ -6,15 +6,14 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from itertools import count
 
-from scanner.trials.plan import WHOLE_FILE, Sample
+from scanner.program.edits import Original
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 
 @dataclass
 class Draft:
-    sample: Sample
-    source: str
+    original: Original
     tree: ast.Module
     function: Function
     around: tuple[Function | ast.ClassDef, ...]  # outermost first
@@ -26,7 +25,7 @@ class Draft:
         return (self.around[-1] if self.around else self.tree).body
 
     def fresh_names(self, stem: str) -> Iterator[str]:
-        return (name for number in count(1) if (name := f"{stem}_{number}") not in self.source)
+        return (name for number in count(1) if (name := f"{stem}_{number}") not in self.original.source)
 
     def add_at_top_level(self, *statements: ast.stmt) -> None:
         """Just above the top-level statement that holds the function."""
@@ -40,7 +39,7 @@ class Draft:
         return rewriter.changes
 
     def files(self) -> dict[str, str]:
-        trees = {self.sample.path: self.tree, **self.other_files}
+        trees = {self.original.path: self.tree, **self.other_files}
         return {path: ast.unparse(ast.fix_missing_locations(tree)) + "\n" for path, tree in trees.items()}
 
 
@@ -56,21 +55,23 @@ class _Rewriter(ast.NodeTransformer):
         return super().generic_visit(node)
 
 
-def open_draft(sample: Sample, source: str) -> Draft | None:
+def open_draft(original: Original) -> Draft | None:
     """For a whole-file sample, the function with the most code of its own stands for the file."""
     try:
         with warnings.catch_warnings(action="ignore"):
-            tree = ast.parse(source)
+            tree = ast.parse(original.source)
     except (SyntaxError, ValueError, MemoryError):
         return None
     functions = list(_functions(tree, ()))
-    if sample.symbol == WHOLE_FILE:
+    if original.symbol is None:
         outer = {id(holder) for _, around in functions for holder in around}
         leaves = [found for found in functions if id(found[0]) not in outer]
         functions = sorted(leaves, key=lambda found: sum(1 for _ in ast.walk(found[0])))[-1:]
     else:
-        functions = [(f, around) for f, around in functions if ".".join(d.name for d in (*around, f)) == sample.symbol]
-    return Draft(sample, source, tree, *functions[0]) if len(functions) == 1 else None
+        functions = [
+            (f, around) for f, around in functions if ".".join(d.name for d in (*around, f)) == original.symbol
+        ]
+    return Draft(original, tree, *functions[0]) if len(functions) == 1 else None
 
 
 def _functions(

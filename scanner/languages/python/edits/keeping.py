@@ -5,7 +5,7 @@ import builtins
 from itertools import pairwise
 from pathlib import PurePosixPath
 
-from scanner.trials.mutation.draft import (
+from scanner.languages.python.edits.draft import (
     Draft,
     Function,
     assigned_in,
@@ -24,7 +24,7 @@ def rename(draft: Draft) -> bool:
     function = draft.function
     inner_scopes = any(isinstance(n, Function | ast.ClassDef) and n is not function for n in ast.walk(function))
     # A secret is known by its name, so a rename would change the label.
-    if inner_scopes or draft.sample.family == "secrets" or {"locals", "vars"} & set(names_in(function)):
+    if inner_scopes or draft.original.family == "secrets" or {"locals", "vars"} & set(names_in(function)):
         return False
     loops = [node.target for node in ast.walk(function) if isinstance(node, ast.comprehension)]
     kept = declared_in(function).union(assigned_in(*loops))
@@ -61,14 +61,14 @@ def _apart(one: ast.stmt, other: ast.stmt) -> bool:
 
 
 def extract(draft: Draft) -> bool:
-    if not (helper := _take_helper(draft, draft.sample.path)):
+    if not (helper := _take_helper(draft, draft.original.path)):
         return False
     draft.add_at_top_level(helper)
     return True
 
 
 def move(draft: Draft) -> bool:
-    original = PurePosixPath(draft.sample.path)
+    original = PurePosixPath(draft.original.path)
     path = original.with_name(f"{original.stem.strip('_')}_steps.py")
     if not path.stem.isidentifier() or not (helper := _take_helper(draft, str(path))):
         return False
@@ -84,7 +84,7 @@ def _take_helper(draft: Draft, path: str) -> ast.FunctionDef | None:
         for node in ast.walk(draft.function)
         if isinstance(node, ast.Assign | ast.AugAssign | ast.Expr | ast.Return) and node.value and _portable(node.value)
     ]
-    line = draft.sample.line
+    line = draft.original.line
     value = max(values, key=lambda v: (v.lineno <= line <= (v.end_lineno or 0), len(ast.dump(v))), default=None)
     if value is None or any(isinstance(n, Function | ast.ClassDef) for s in draft.function.body for n in ast.walk(s)):
         return None
@@ -94,7 +94,7 @@ def _take_helper(draft: Draft, path: str) -> ast.FunctionDef | None:
     shadowed = {*assigned_in(draft.tree), *declared_in(draft.tree)}
     parameters, imports = [], []
     for name in names_in(value):
-        if name not in local and (path == draft.sample.path or (hasattr(builtins, name) and name not in shadowed)):
+        if name not in local and (path == draft.original.path or (hasattr(builtins, name) and name not in shadowed)):
             continue
         statements = [] if name in variables else _imports_of(name, scopes if name in local else [draft.tree])
         imports += statements

@@ -3,18 +3,12 @@
 Only files that are named for the interface are read, so that no name's meaning rests on the whole program.
 """
 
-from __future__ import annotations
-
 import re
-from typing import TYPE_CHECKING
 
 from scanner.model import ir
+from scanner.program.resolver import Resolver
 from scanner.program.targets import Definition, Instance, Target, Variable
 from scanner.program.trails import Trail
-
-if TYPE_CHECKING:
-    from scanner.program.paths import Paths
-    from scanner.program.resolver import Resolver
 
 _ROLE = re.compile(r"(?:I(?=[A-Z]))?(\w*?(Repository|Repo|Service|Dao|DAO|Store|Gateway|UseCase))(?:Interface|Port)?")
 _STAND_IN = re.compile(r"(?i)mock|fake|stub|memory")
@@ -26,7 +20,7 @@ def may_be_injected(type_name: str) -> bool:
 
 
 def implementation(
-    resolver: Resolver, paths: Paths, declared: Variable | Definition, name: str, trail: Trail, reach: int
+    resolver: Resolver, declared: Variable | Definition, name: str, trail: Trail, reach: int
 ) -> Target | None:
     home = resolver.scope_of(declared.unit_id.path)
     head = home.units[declared.unit_id.key]
@@ -34,7 +28,7 @@ def implementation(
     if role is None or not any("interface " in row or "abstract class " in row for row in head.text[:3]):
         return None
     trail.add(mark := implementing(name))
-    named = [path for stem, path in paths.named_for(role[2].lower()) if role[1].lower() in stem]
+    named = [path for stem, path in resolver.paths.named_for(role[2].lower(), ".ts") if role[1].lower() in stem]
     found = []
     for path in dict.fromkeys([declared.unit_id.path, *named[:_MOST_FILES]]):
         for unit in () if resolver.languages.is_test_path(path) else resolver.scope_of(path).binding(None, mark):

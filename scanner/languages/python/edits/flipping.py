@@ -3,7 +3,7 @@
 import ast
 import re
 
-from scanner.trials.mutation.draft import Draft, assigned_in, expression, names_in
+from scanner.languages.python.edits.draft import Draft, assigned_in, expression, names_in
 
 # Digits alone exploit none of these, however they are decoded later.
 _HARMLESS_WITH_DIGITS = {22, 23, 77, 78, 79, 89, 90, 94, 95, 643, 943, 1336}
@@ -42,7 +42,7 @@ _REQUEST_READ = re.compile(r"request\.(args|form|values|cookies|headers|GET|POST
 
 
 def protect(draft: Draft) -> bool:
-    cwe, *others = set(draft.sample.cwes)
+    cwe, *others = set(draft.original.cwes)
     if others:
         return False
     return (
@@ -54,7 +54,7 @@ def unprotect(draft: Draft) -> bool:
     removals = _remove_guard, _remove_sanitiser, _remove_allow_list, _remove_ownership_check
     return any(
         _swap(draft, cwe, _WEAKEN) or any(remove(draft, cwe) for remove in removals)
-        for cwe in sorted(set(draft.sample.cwes))
+        for cwe in sorted(set(draft.original.cwes))
     )
 
 

@@ -1,0 +1,55 @@
+"""What names mean through JavaScript's libraries: Mongoose's models, and containers that inject dependencies."""
+
+import re
+
+from scanner.languages.javascript.implementations import implementation, may_be_injected
+from scanner.model import ir
+from scanner.model.ir import UnitId
+from scanner.program.links import Linking
+from scanner.program.outline import outline_of
+from scanner.program.resolver import Resolver
+from scanner.program.targets import Definition, Library, Target, Variable
+from scanner.program.trails import Trail
+
+_MODEL = Library("mongoose.model()")
+_CONTAINER = re.compile(r"(?:typedi\.Container|tsyringe\.container|inversify\.Container\(\))\.(?:get|resolve)$")
+
+
+class JavaScriptLinking(Linking):
+    def attribute(
+        self, resolver: Resolver, at: UnitId, expr: ir.Attribute, owner: Library, trail: Trail, reach: int
+    ) -> Target | None:
+        model = resolver.resolve(at, expr.value, trail, reach) if owner == _MODEL else None
+        return _static(resolver, model, expr.name, trail, reach)
+
+    def result(
+        self, resolver: Resolver, at: UnitId, call: ir.Call, callee: Library, trail: Trail, reach: int
+    ) -> Target | None:
+        is_asked = len(call.args) == 1 and _CONTAINER.search(callee.name)
+        return resolver.annotated(at, call.args[0], trail, reach) if is_asked else None
+
+    def injected(self, resolver: Resolver, at: UnitId, type_name: ir.Name, trail: Trail, reach: int) -> Target | None:
+        if not at.path.endswith(".ts") or not may_be_injected(type_name.id):
+            return None
+        declared = resolver.resolve(at, type_name, trail, reach)
+        if not isinstance(declared, Variable | Definition):
+            return None
+        return resolver.once(implementation, trail, reach, resolver, declared, type_name.id)
+
+
+def _static(resolver: Resolver, model: Target | None, name: str, trail: Trail, reach: int) -> Target | None:
+    """A function that Mongoose copies to a model from its schema: `schema.statics.byName = ...`."""
+    if not isinstance(model, Variable) or reach <= 0:
+        return None
+    written = next((each.value for each in outline_of(resolver.unit(model.unit_id)).origins.get(model.name, ())), None)
+    if isinstance(written, ir.Binary):  # `models.User || model("User", schema)`
+        written = written.right
+    is_made = isinstance(written, ir.Call) and len(written.args) > 1
+    source = written.args[1] if isinstance(written, ir.Call) and is_made else written
+    named = resolver.resolve(model.unit_id, source, trail, reach - 1) if isinstance(source, ir.Name) else None
+    if is_made and isinstance(named, Variable):
+        return resolver.attached(named.unit_id, name, trail, reach - 1)
+    return _static(resolver, named, name, trail, reach - 1)
+
+
+LINKING = JavaScriptLinking()
