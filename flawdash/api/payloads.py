@@ -31,5 +31,5 @@ def findings_payload(delivery: Delivery, findings: Sequence[Finding]) -> dict[st
 
 
 def _listed(finding: Finding) -> dict[str, Any]:
-    fields = {name: getattr(finding, name) for name in ("id", "title", "path", "line", "cwe", "family", "severity")}
-    return fields | {"url": settings.SITE_URL + finding.get_absolute_url()}
+    names = ("id", "title", "path", "line", "cwe", "family", "severity", "confidence")
+    return {name: getattr(finding, name) for name in names} | {"url": settings.SITE_URL + finding.get_absolute_url()}

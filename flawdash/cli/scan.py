@@ -24,7 +24,7 @@ from scanner.judges.estimate import Estimate, require_limit
 from scanner.judges.registry import opened_judge
 from scanner.languages import LANGUAGES
 from scanner.model.errors import InputError
-from scanner.model.findings import SEVERITIES
+from scanner.model.findings import CONFIDENCES, SEVERITIES
 from scanner.model.printable import printable_line
 from scanner.model.results import ScanResult
 from scanner.scan.gate import Gate, apply_gate
@@ -46,6 +46,13 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_source_options(parser)
     add_output_options(parser, ("text", "json", "sarif", "gitlab", "csv"))
     parser.add_argument("--pipeline", choices=PIPELINES, help="default: vote for a model, none for the built-in judge")
+    parser.add_argument(
+        "--confidence",
+        choices=CONFIDENCES,
+        type=str.lower,
+        default="medium",
+        help="the least that is reported and gated (default: medium)",
+    )
     parser.add_argument("--no-suppressions", action="store_true", help="disregard `flawdash: ignore` comments")
     add = parser.add_argument_group("gate").add_argument
     add("--fail-on", choices=SEVERITIES, type=str.lower, help="exit with 1 on a new finding this severe or worse")
@@ -91,7 +98,9 @@ def run(arguments: Namespace) -> int:
             dismissed, default_ref = dashboard.send(snapshot, submission)
             baseline = baseline or default_ref
     finally:  # a dashboard that is down does not cost the report
-        gate = apply_gate(result, arguments.fail_on, baseline, dismissed, is_gone=is_gone)
+        gate = apply_gate(
+            result, arguments.fail_on, baseline, dismissed, is_gone=is_gone, confidence=arguments.confidence
+        )
         gate = _held_by_every_skip(gate, result) if arguments.strict else gate
         write_output(_render(result, gate, dismissed, arguments, started), arguments.output)
     if arguments.format != "text" or arguments.output:
@@ -117,6 +126,7 @@ def _scan(snapshot: Snapshot, arguments: Namespace) -> _Scanned | Estimate:
         jobs=arguments.jobs,
         concurrency=arguments.concurrency,
         honour_suppressions=not arguments.no_suppressions,
+        confidence=arguments.confidence,
     )
     cache, verdicts = analysis_cache(arguments), judge_options.verdict_cache(spec, arguments.no_cache)
     budget = LocalBudget(limits)

@@ -1,6 +1,6 @@
 """A scan of another ref beside the default ref's, for the gate of the command that sent it."""
 
-from flawdash.findings.models import Kind, ScanTally
+from flawdash.findings.models import Change, Kind, ScanTally
 from flawdash.findings.queries import new_in_scan
 from flawdash.scans.models import Scan
 from scanner.formats.submission import Comparison
@@ -14,7 +14,8 @@ def comparison_of(scan: Scan) -> Comparison | None:
     if base is None:
         return None
     new = new_in_scan(scan)
-    known = scan.occurrences.filter(present=True, kind=Kind.ACTIVE).exclude(pk__in=new.filter(worse=""))
+    known = scan.occurrences.filter(present=True, kind__in=(Kind.ACTIVE, Kind.LEAD))
+    known = known.exclude(pk__in=new.filter(worse="")).exclude(kind=Kind.LEAD, change=Change.NEW)
     return Comparison(
         known={occurrence.reported.fingerprint: occurrence.worse for occurrence in known},
         suppressed=base.suppressed,

@@ -44,7 +44,7 @@ def _result(selection: FindingFilter, rows: Sequence[Row]) -> ScanResult:
     return ScanResult(
         judge=_listed(tally.judge for tally in tallies),
         pipeline=_listed(tally.pipeline for tally in tallies),
-        findings=by_kind[Kind.ACTIVE],
+        findings=by_kind[Kind.ACTIVE] + by_kind[Kind.LEAD],
         contested=by_kind[Kind.CONTESTED],
         suppressed=by_kind[Kind.SUPPRESSED],
         stopped=_listed(f"scan {t.scan_id} of {t.scan.corpus.name} is incomplete" for t in tallies if not t.complete),

@@ -28,7 +28,7 @@ from flawdash.findings.models import (
 from flawdash.findings.queries import standing_is
 from flawdash.scans.models import Scan
 from scanner.model.cwe import parse_cwe
-from scanner.model.findings import FAMILIES, SEVERITIES
+from scanner.model.findings import CONFIDENCES, FAMILIES, SEVERITIES
 
 EXPIRING_DAYS = 14
 MAX_SEARCH_WORDS = 10
@@ -68,6 +68,10 @@ class FindingFilter(filters.FilterSet):  # type: ignore[misc]
     change = filters.ChoiceFilter(choices=[*Change.choices, ("reopened", "Reopened")], empty_label="All it reported")
     severity = filters.ChoiceFilter(
         choices=[(name, label) for name, (label, _) in SEVERITY_SETS.items()], empty_label="Any severity"
+    )
+    confidence = filters.ChoiceFilter(
+        choices=[*((name, f"{name.capitalize()} confidence") for name in CONFIDENCES[::-1]), ("any", "Any confidence")],
+        empty_label="Likely real",
     )
     family = filters.ChoiceFilter(choices=list(FAMILY_LABELS.items()), empty_label="Any family")
     cwe = filters.Filter()
@@ -137,7 +141,9 @@ class FindingFilter(filters.FilterSet):  # type: ignore[misc]
             findings = findings.filter(state=chosen["state"])
         elif not chosen["state"] and not chosen["scan"]:
             findings = findings.exclude(state__in=sorted(set(State.values) - set(OPEN_STATES)))
-        verdict: dict[str, Any] = {} if chosen["kind"] == "any" else {"kind": chosen["kind"] or Kind.ACTIVE}
+        verdict: dict[str, Any] = {} if chosen["kind"] == "any" else {"kind__in": self._kinds}
+        if chosen["confidence"] not in ("", "any"):
+            verdict["confidence"] = chosen["confidence"]
         if chosen["severity"]:
             verdict["severity__in"] = SEVERITY_SETS[chosen["severity"]][1]
         if self._reads_occurrences:
@@ -147,10 +153,17 @@ class FindingFilter(filters.FilterSet):  # type: ignore[misc]
             if to_stop_early:
                 return findings.filter(Exists(Occurrence.objects.filter(finding=OuterRef("pk"), **tests)))
             return findings.filter(**{f"occurrences__{name}": value for name, value in tests.items()})
-        if chosen["q"] and "kind" in verdict and not to_stop_early:
+        if chosen["q"] and "kind__in" in verdict and not to_stop_early:
             # Negated, to keep SQLite off the indexes on `kind`: it reads rows far faster in their own order.
-            findings = findings.exclude(kind__in=sorted(set(Kind.values) - {verdict.pop("kind")}))
+            findings = findings.exclude(kind__in=sorted(set(Kind.values) - set(verdict.pop("kind__in"))))
         return findings.filter(Q(reported_in=chosen["scan"]) if chosen["scan"] else Q(), **verdict)
+
+    @property
+    def _kinds(self) -> tuple[str, ...]:
+        """Asking for low confidence is enough to see the leads."""
+        if self.chosen["kind"]:
+            return (self.chosen["kind"],)
+        return (Kind.ACTIVE, Kind.LEAD) if self.chosen["confidence"] in ("low", "any") else (Kind.ACTIVE,)
 
     @cached_property
     def _reads_occurrences(self) -> bool:

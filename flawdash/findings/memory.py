@@ -32,14 +32,14 @@ from flawdash.findings.signals import scan_recorded
 from flawdash.findings.writes import Writes
 from flawdash.scans.models import Scan
 from scanner.model import findings as reported
-from scanner.model.findings import REACHABILITIES, SEVERITIES, severity_rank
+from scanner.model.findings import CONFIDENCES, REACHABILITIES, SEVERITIES, confidence_rank, severity_rank
 from scanner.model.results import ScanResult, SymbolState
 from scanner.scan.matching import match
 from scanner.scan.worsening import with_all_entry_points
 
 _Outcome = tuple[Occurrence | None, TriageEvent | None]
 
-_COPIED = ("fingerprint", "path", "line", "symbol", "cwe", "family", "severity", "message")
+_COPIED = ("fingerprint", "path", "line", "symbol", "cwe", "family", "severity", "confidence", "message")
 
 
 class Recording:
@@ -203,7 +203,7 @@ class _Plan:
         if self._sets_state:
             arrived = finding.state in (State.FIXED, State.BRANCH)
             contested = kind == Kind.CONTESTED and (kind != finding.kind or arrived or flow_changed)
-            wavered = new_verdict and not causes and Kind.SUPPRESSED not in (kind, finding.kind)
+            wavered = new_verdict and not causes and not {Kind.SUPPRESSED, Kind.LEAD} & {kind, finding.kind}
             finding.unstable = (finding.unstable or contested or wavered) and not finding.pinned
             finding.state = State.NEW if arrived or occurrence.worse else State.UNCHANGED
         self._adopt(finding, occurrence)
@@ -227,9 +227,8 @@ class _Plan:
         return occurrence, None
 
     def _occur(self, finding: Finding, report: reported.Finding, kind: Kind, **fields: Any) -> Occurrence:
-        occurrence = Occurrence(
-            scan_id=self._scan.pk, finding_id=finding.pk, kind=kind, severity=report.severity, **fields
-        )
+        occurrence = Occurrence(scan_id=self._scan.pk, finding_id=finding.pk, kind=kind, **fields)
+        occurrence.severity, occurrence.confidence = report.severity, report.confidence
         occurrence.data = msgspec.to_builtins(report)
         occurrence.seen = msgspec.to_builtins(self._later.seen(report))
         occurrence.secret_path = report.path if report.family == "secrets" else ""
@@ -275,7 +274,14 @@ def _history(scan: Scan) -> object:
 
 
 def _reports(result: ScanResult) -> list[tuple[reported.Finding, Kind]]:
-    groups = {Kind.ACTIVE: result.findings, Kind.CONTESTED: result.contested, Kind.SUPPRESSED: result.suppressed}
+    """The same whatever `--confidence` the scan was sent with."""
+    found = (*result.findings, *result.hidden)
+    groups = {
+        Kind.ACTIVE: [report for report in found if report.confidence != "low"],
+        Kind.LEAD: [report for report in found if report.confidence == "low"],
+        Kind.CONTESTED: result.contested,
+        Kind.SUPPRESSED: result.suppressed,
+    }
     return [(_storable(report), kind) for kind, reports in groups.items() for report in reports]
 
 
@@ -295,9 +301,12 @@ def _conditions(tally: ScanTally) -> Conditions:
 
 
 def _priority(report: reported.Finding) -> int:
-    """The scanner's ranking as one number: test code last, otherwise by severity and then by reachability."""
+    """The scanner's ranking as one number: test code last, otherwise by severity, confidence and reachability."""
     from_top = len(SEVERITIES) - 1 - severity_rank(report.severity)
-    return 100 * (report.reachability == "test") + 10 * from_top + REACHABILITIES.index(report.reachability)
+    doubt = len(CONFIDENCES) - 1 - confidence_rank(report.confidence)
+    return (
+        1000 * (report.reachability == "test") + 100 * from_top + 10 * doubt + REACHABILITIES.index(report.reachability)
+    )
 
 
 def _counts(scan: Scan) -> dict[str, int]:
@@ -305,4 +314,5 @@ def _counts(scan: Scan) -> dict[str, int]:
     tests |= {severity: Q(severity=severity, present=True) for severity in SEVERITIES}
     tests |= {"new": COUNTS_AS_NEW, "reopened": Q(reopens=True)}
     counts = {name: Count("pk", filter=test) for name, test in tests.items()}
-    return scan.occurrences.filter(kind=Kind.ACTIVE).aggregate(**counts)
+    leads = scan.occurrences.filter(kind=Kind.LEAD, present=True).count()
+    return scan.occurrences.filter(kind=Kind.ACTIVE).aggregate(**counts) | {"leads": leads}

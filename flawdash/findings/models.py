@@ -17,6 +17,7 @@ class Kind(models.TextChoices):
     ACTIVE = "active"
     CONTESTED = "contested"
     SUPPRESSED = "suppressed", "Suppressed in code"
+    LEAD = "lead", "Low confidence"
 
 
 class State(models.TextChoices):
@@ -58,7 +59,7 @@ class Action(models.TextChoices):
     UNDONE = "undone"
 
 
-_TESTED = ("corpus", "state", "severity", "family", "cwe", "owner", "reported_in")
+_TESTED = ("corpus", "state", "severity", "family", "cwe", "owner", "reported_in", "confidence")
 PATH_START = 400
 
 
@@ -79,6 +80,7 @@ class Finding(models.Model):
     family = models.CharField(max_length=20)
     severity = models.CharField(max_length=10)
     severity_rank = models.PositiveSmallIntegerField()
+    confidence = models.CharField(max_length=6, default="medium")
     priority = models.PositiveSmallIntegerField()  # 0 is the most urgent
     message = models.TextField()
     words = models.TextField(default="")  # what a search looks through, case-folded: SQLite folds ASCII only
@@ -166,6 +168,7 @@ class Occurrence(models.Model):
     worse = models.TextField(default="")  # why a known finding counts as new again
     kind = models.CharField(max_length=12, choices=Kind.choices)
     severity = models.CharField(max_length=10)
+    confidence = models.CharField(max_length=6, default="medium")
     data = models.JSONField()
     seen = models.JSONField(default=dict)
     secret_path = models.TextField(default="")  # its file, if it is a secret: pages that show the file mask its line
@@ -214,6 +217,7 @@ class ScanTally(models.Model):
     medium = models.PositiveIntegerField(default=0)
     high = models.PositiveIntegerField(default=0)
     critical = models.PositiveIntegerField(default=0)
+    leads = models.PositiveIntegerField(default=0)  # of low confidence, and in no other count
 
     def __str__(self) -> str:
         return f"{self.new} new and {self.fixed} fixed in scan {self.scan_id}"

@@ -13,6 +13,8 @@ def news_of(finding: Finding, report: reported.Finding, kind: Kind, difference: 
     worse = difference.worse
     if finding.dismissed:
         worse = why_reopened(finding, report, difference)
+    elif kind == Kind.ACTIVE and finding.kind == Kind.LEAD:
+        worse = f"its confidence rose to {report.confidence}"
     elif kind == Kind.ACTIVE != finding.kind:
         worse = worse or f"it is no longer {Kind(finding.kind).label.lower()}"
     differs = bool(worse) or difference.another_version or is_new_verdict(finding, report, kind, difference)

@@ -73,7 +73,7 @@ def _problems(submission: Submission) -> Iterator[str]:
         yield "its pipeline is unknown"
     if any(len(chunk.prompt_hash) > _MAX_HASH_CHARACTERS for chunk in submission.chunks):
         yield "a chunk's hash is too long"
-    for finding in (*result.findings, *result.raw, *result.contested, *result.suppressed):
+    for finding in (*result.findings, *result.raw, *result.contested, *result.suppressed, *result.hidden):
         if not (1 <= finding.line <= _MAX_LINE and 1 <= finding.cwe <= MAX_CWE):
             yield "a finding's line or CWE is out of range"
         if not 0 < len(finding.fingerprint) <= _MAX_HASH_CHARACTERS:

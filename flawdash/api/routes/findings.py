@@ -15,12 +15,24 @@ from flawdash.findings import decisions
 from flawdash.findings.filters import FindingFilter
 from flawdash.findings.models import Finding, Occurrence, TriageEvent
 from scanner.model.errors import InputError
-from scanner.model.findings import Family, Severity
+from scanner.model.findings import Confidence, Family, Severity
 
 router = Router(tags=["findings"])
 
 DecisionName = Literal["open", "confirmed", "false_positive", "accepted"]
-_REPORTED = ("fingerprint", "path", "line", "symbol", "cwe", "family", "severity", "message", "code", "fix")
+_REPORTED = (
+    "fingerprint",
+    "path",
+    "line",
+    "symbol",
+    "cwe",
+    "family",
+    "severity",
+    "confidence",
+    "message",
+    "code",
+    "fix",
+)
 
 
 def _choices(name: str) -> str:
@@ -35,6 +47,7 @@ class FindingQuery(Window):
     scan: Id | None = Field(None, description="That scan's findings, as it reported them")
     change: str | None = Field(None, description=f"With `scan`. {_choices('change')}")
     severity: str | None = Field(None, description=_choices("severity"))
+    confidence: str | None = Field(None, description=f"By default, medium and high. {_choices('confidence')}")
     family: Family | None = None
     cwe: str | None = None
     state: str | None = Field(None, description=f"By default, all but fixed. {_choices('state')}")
@@ -62,6 +75,7 @@ class FindingOut(Schema):
     cwe: int
     family: Family
     severity: Severity
+    confidence: Confidence
     message: str
     code: str
     fix: str
