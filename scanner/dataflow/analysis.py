@@ -12,9 +12,9 @@ from scanner.dataflow.interpreter import Interpreter
 from scanner.dataflow.names import instance_library, parameter_value
 from scanner.dataflow.project_calls import captured, carried, essence
 from scanner.dataflow.semantics import semantics_of
-from scanner.dataflow.state import State, meeting
+from scanner.dataflow.state import State, join
 from scanner.dataflow.summary import Callee, Danger, Summary, UnitFlow
-from scanner.dataflow.taint import MARKUP, REQUEST_STATE, Check, common
+from scanner.dataflow.taint import MARKUP, REQUEST_STATE, Constraint, common
 from scanner.dataflow.templates import fill
 from scanner.dataflow.values import Value, any_of, constant
 from scanner.dataflow.vetting import kinds_vetted
@@ -26,7 +26,7 @@ from scanner.program.symbols import Program
 from scanner.program.targets import Instance
 
 MOST_SUMMARY_HITS = 48
-_RETURNED = Danger("html", "return", proviso="returned")
+_RETURNED = Danger("html", "return", precondition="returned")
 
 
 class Analysis:
@@ -48,11 +48,11 @@ class Analysis:
     def flow(self) -> UnitFlow:
         frame = self.frame
         exits = [(value, state.checks) for _, value, state in self._returns]
-        end = meeting(state.assuming() for _, _, state in self._returns)
+        end = join(state.assuming() for _, _, state in self._returns)
         for inner in frame.program.children(frame.unit_id) if frame.unit.kind == "function" else ():
             visible = captured(frame, inner, (end or frame.state).variables)
             frame.hand_over(inner, carried(frame, visible, Site(*inner, 0), "captured by a nested function"))
-        hits = [hit for hit in frame.hits.values() if hit.taint.origin == "parameter" and not hit.danger.proviso]
+        hits = [hit for hit in frame.hits.values() if hit.taint.origin == "parameter" and not hit.danger.precondition]
         summary = replace(
             self._signature(),
             returned=self._returned(exits),
@@ -67,11 +67,11 @@ class Analysis:
         taints = (*(hit.taint for hit in hits), *(taint for value in outputs for taint in value.all_taints()))
         if REQUEST_STATE in summary.changes or any(taint.root == REQUEST_STATE for taint in taints):
             summary = replace(summary, uses_request_state=True)
-        provisos = frozenset(
-            "markup" if hit.danger.proviso == "returned" and MARKUP in hit.taint.facts else hit.danger.proviso
+        preconditions = frozenset(
+            "markup" if hit.danger.precondition == "returned" and MARKUP in hit.taint.facts else hit.danger.precondition
             for hit in frame.hits.values()
         )
-        return UnitFlow(summary, tuple(frame.passings.values()), provisos)
+        return UnitFlow(summary, tuple(frame.passings.values()), preconditions)
 
     def _take_receiver(self) -> str:
         language, unit = self.frame.language, self.frame.unit
@@ -113,7 +113,7 @@ class Analysis:
             return "constructor"
         return "property" if is_property(unit) else "function"
 
-    def _returned(self, exits: list[tuple[Value, tuple[Check, ...]]]) -> Value:
+    def _returned(self, exits: list[tuple[Value, tuple[Constraint, ...]]]) -> Value:
         frame = self.frame
         made = frame.unit_id if frame.unit.kind == "class" else self._class if self._sort() == "constructor" else None
         if made is not None:
@@ -139,7 +139,7 @@ class Analysis:
                 changes[name] = essence(value)
         return changes
 
-    def _on_parameters(self, checks: tuple[Check, ...]) -> tuple[Check, ...]:
+    def _on_parameters(self, checks: tuple[Constraint, ...]) -> tuple[Constraint, ...]:
         return tuple(dict.fromkeys(c for c in checks if c.root in self._initial or c.root == self._receiver))
 
 

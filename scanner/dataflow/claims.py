@@ -48,7 +48,7 @@ def flow_claims(program: Program, facts: UnitFacts) -> list[Claim]:
         kind = frame.rules.kinds[hit.danger.kind]
         for taint in _harmful(frame, hit, kind, facts):
             claim = _claim(hit, kind, taint, facts)
-            is_dull = hit.danger.proviso == "output" and not is_free_text(last_name(hit.taint))
+            is_dull = hit.danger.precondition == "output" and not is_free_text(last_name(hit.taint))
             rank = (-severity_rank(claim.severity), taint.origin != "request", is_dull, claim.site, len(claim.steps))
             key = _flaw(claim, kind, hit, taint)
             is_markup = kind.name == "html" and semantics_of(frame.language).reports_where_markup_is_built
@@ -99,7 +99,7 @@ def _flaw(claim: Claim, kind: Kind, hit: Hit, taint: Taint) -> object:
     """Equal for two flows that one fix would end."""
     if (
         kind.name in _ONCE_PER_UNIT
-        or hit.danger.proviso == "output"
+        or hit.danger.precondition == "output"
         or (kind.name, taint.origin) == ("template", "stored")
     ):
         return (kind.name, claim.site.unit_id)
@@ -124,7 +124,9 @@ def _claim(hit: Hit, kind: Kind, taint: Taint, facts: UnitFacts) -> Claim:
         origin = f"`{taint.root}`, whose origin is not known,"
         steps = (Step(Site(*facts.unit_id, 0), f"is given `{taint.root}`", "source"), *steps)
     through = (
-        "" if danger.proviso == "returned" or " " in danger.name else f" through `{danger.name.removeprefix('?.')}`"
+        ""
+        if danger.precondition == "returned" or " " in danger.name
+        else f" through `{danger.name.removeprefix('?.')}`"
     )
     return Claim(
         site=_place(hit, taint, facts),
@@ -141,7 +143,11 @@ def _claim(hit: Hit, kind: Kind, taint: Taint, facts: UnitFacts) -> Claim:
 def _where_to_escape(hit: Hit, taint: Taint) -> Site | None:
     """Where data first enters markup that is put together by hand, which may be far from where the page is sent."""
     markup = next((index for index, step in enumerate(taint.steps) if step.note == INTO_MARKUP), None)
-    if markup is None or hit.danger.name in (RAW_OUTPUT.name, SCRIPT_OUTPUT.name) or hit.danger.proviso == "output":
+    if (
+        markup is None
+        or hit.danger.name in (RAW_OUTPUT.name, SCRIPT_OUTPUT.name)
+        or hit.danger.precondition == "output"
+    ):
         return None
     site = taint.steps[markup].site
     own = (
@@ -157,4 +163,4 @@ def _place(hit: Hit, taint: Taint, facts: UnitFacts) -> Site:
         return site
     if built_at.unit_id != site.unit_id:
         return built_at if site in facts.shared_sinks else site
-    return built_at if hit.danger.proviso == "returned" and not facts.returns_page else site
+    return built_at if hit.danger.precondition == "returned" and not facts.returns_page else site

@@ -4,7 +4,7 @@ import re
 
 from scanner.dataflow.characters import harmless_without_text
 from scanner.dataflow.state import CLOSES_QUOTE, NO_INNER_QUOTE, NO_TWO_SLASHES, ONE_SLASH, OPENS_QUOTE
-from scanner.dataflow.taint import NO_DOTS, NORMALISED, RELATIVE, SEAL, Check, Taint
+from scanner.dataflow.taint import NO_DOTS, NORMALISED, RELATIVE, SEAL, Constraint, Taint
 from scanner.dataflow.values import UNKNOWN, Value
 from scanner.model import ir
 from scanner.model.findings import Step
@@ -21,14 +21,14 @@ _QUOTES = ("'", '"')
 _WHOLE_HOST = re.compile(r"[\w+.-]+://[^/]+/|/[^/\\]")
 
 
-def checks_on(value: Value, facts: frozenset[str], site: Site, note: str = "checked") -> tuple[Check, ...]:
+def checks_on(value: Value, facts: frozenset[str], site: Site, note: str = "checked") -> tuple[Constraint, ...]:
     if not facts:
         return ()
     step = Step(site, note, "guard")
-    return tuple(Check(taint.root, taint.path, facts, step) for taint in value.all_taints())
+    return tuple(Constraint(taint.root, taint.path, facts, step) for taint in value.all_taints())
 
 
-def looked_up(value: Value, site: Site) -> tuple[Check, ...]:
+def looked_up(value: Value, site: Site) -> tuple[Constraint, ...]:
     """What is put in the session after a look-up, as a user's name is at login, is taken to be vetted."""
     return checks_on(value, frozenset({"session"}), site, LOOKED_UP)
 
@@ -59,7 +59,7 @@ def comparison(node: ir.Binary, left: Value, right: Value, kinds: frozenset[str]
     return negated(result) if node.op in ("not in", "!=", "is not") else result
 
 
-def truthiness(value: Value, site: Site) -> tuple[tuple[Check, ...], tuple[Check, ...]]:
+def truthiness(value: Value, site: Site) -> tuple[tuple[Constraint, ...], tuple[Constraint, ...]]:
     """What is proved when `value` is true, and when it is false."""
     when_true, when_false = value.when_true, value.when_false
     for taint in value.taints:
@@ -110,7 +110,7 @@ def _is_trusted(known: Value, data: Value) -> bool:
     return not any(t.origin == "request" or (t.root, t.path[:1]) in roots for t in known.all_taints())
 
 
-def _matched(value: Value, kinds: frozenset[str], site: Site) -> tuple[Check, ...]:
+def _matched(value: Value, kinds: frozenset[str], site: Site) -> tuple[Constraint, ...]:
     """`value` is one of some known values. If it is a piece of other data, that says something of the whole."""
     checks = checks_on(value, kinds, site, "checked against known values")
     for taint in value.taints:
@@ -123,16 +123,18 @@ def _matched(value: Value, kinds: frozenset[str], site: Site) -> tuple[Check, ..
     return checks + _contained(value, site)
 
 
-def _contained(value: Value, site: Site) -> tuple[Check, ...]:
+def _contained(value: Value, site: Site) -> tuple[Constraint, ...]:
     inside = (t for t in value.taints if NORMALISED in t.facts and _CONTAINMENT_PARTS.intersection(t.path))
     return tuple(c for t in inside for c in _whole(t, frozenset({"path"}), site, "checked to be inside a folder"))
 
 
-def _lacking(written: ir.Expr, value: Value, text: str, site: Site) -> tuple[Check, ...]:
+def _lacking(written: ir.Expr, value: Value, text: str, site: Site) -> tuple[Constraint, ...]:
     if isinstance(written, ir.Slice):
         inner = text in _QUOTES and [getattr(b, "value", None) for b in (written.lower, written.upper)] == [1, -1]
         step = Step(site, "checked for quotes", "guard")
-        return tuple(Check(t.root, _unsealed(t, 1), frozenset({NO_INNER_QUOTE}), step) for t in value.taints if inner)
+        return tuple(
+            Constraint(t.root, _unsealed(t, 1), frozenset({NO_INNER_QUOTE}), step) for t in value.taints if inner
+        )
     if text == "..":  # perhaps among its segments
         return tuple(c for t in value.taints for c in _whole(t, frozenset({NO_DOTS}), site, "checked for `..`"))
     return checks_on(
@@ -140,12 +142,12 @@ def _lacking(written: ir.Expr, value: Value, text: str, site: Site) -> tuple[Che
     )
 
 
-def _whole(piece: Taint, facts: frozenset[str], site: Site, note: str = "checked") -> tuple[Check, ...]:
+def _whole(piece: Taint, facts: frozenset[str], site: Site, note: str = "checked") -> tuple[Constraint, ...]:
     """A check on the data that `piece` was cut from."""
     path = piece.path[: piece.path.index(SEAL)] if SEAL in piece.path else piece.path
     while path and path[-1] in _HOST_PARTS | _EXTENSION_PARTS | _CONTAINMENT_PARTS:
         path = path[:-1]
-    return (Check(piece.root, path, facts, Step(site, note, "guard")),)
+    return (Constraint(piece.root, path, facts, Step(site, note, "guard")),)
 
 
 def _unsealed(piece: Taint, cuts: int) -> tuple[str, ...]:

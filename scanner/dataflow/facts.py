@@ -143,12 +143,12 @@ def _protections(program: Program, unit_id: UnitId) -> Iterator[str]:
 
 
 def _has_an_outlet(program: Program, facts: UnitFacts) -> bool:
-    provisos = set(flow_of(program, facts.unit_id).provisos)
+    preconditions = set(flow_of(program, facts.unit_id).preconditions)
     if not facts.returns_page and (facts.called or facts.served):
-        provisos -= {"returned", "markup"}
+        preconditions -= {"returned", "markup"}
     if not facts.inflow.unescaped:
-        provisos.discard("output")
-    return bool(provisos if facts.returns_page else provisos - {"returned"})
+        preconditions.discard("output")
+    return bool(preconditions if facts.returns_page else preconditions - {"returned"})
 
 
 def _can_hold_outside_data(program: Program, facts: UnitFacts) -> bool:

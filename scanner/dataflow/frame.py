@@ -19,7 +19,7 @@ from scanner.dataflow.taint import (
     SEGMENT,
     TEXT,
     UNQUOTED,
-    Check,
+    Constraint,
     Taint,
 )
 from scanner.dataflow.values import Value, either
@@ -106,7 +106,7 @@ class Frame:
         """What a loop over `value` gets."""
         return self.member(value, EACH if self.language.loops_over_keys else ANY, node)
 
-    def assume(self, checks: tuple[Check, ...]) -> None:
+    def assume(self, checks: tuple[Constraint, ...]) -> None:
         if checks:
             self.state = self.state.assuming(checks)
 

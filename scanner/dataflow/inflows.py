@@ -12,7 +12,7 @@ from scanner.dataflow.semantics import semantics_of
 from scanner.dataflow.state import checked
 from scanner.dataflow.substitution import Substitution
 from scanner.dataflow.summaries import flow_of
-from scanner.dataflow.taint import Check, Taint
+from scanner.dataflow.taint import Constraint, Taint
 from scanner.dataflow.values import UNKNOWN, Value, either, record, sequence
 from scanner.model.ir import Site, UnitId
 from scanner.program.components import components
@@ -24,7 +24,7 @@ _MOST_ORIGINS = 4  # kept for one parameter
 class Inflow(Struct, frozen=True, omit_defaults=True, gc=False):
     values: dict[str, Value] = {}  # by parameter, or by captured variable
     unescaped: bool = False  # a template that is rendered with no auto-escaping
-    checks: tuple[Check, ...] = ()  # what a handler's route has made sure of
+    checks: tuple[Constraint, ...] = ()  # what a handler's route has made sure of
 
 
 NO_INFLOW = Inflow()

@@ -11,7 +11,7 @@ from scanner.dataflow.members import key_of
 from scanner.dataflow.names import PROJECT, parameter_value
 from scanner.dataflow.operators import branches
 from scanner.dataflow.semantics import semantics_of
-from scanner.dataflow.state import State, checked, meeting
+from scanner.dataflow.state import State, checked, join
 from scanner.dataflow.summary import Callee
 from scanner.dataflow.taint import ANY, REQUEST_STATE
 from scanner.dataflow.values import UNKNOWN, Value, any_of, constant, either, made_from, sequence
@@ -167,7 +167,7 @@ class Interpreter(Frame):
         elif isinstance(node, ir.If):
             then, otherwise = branches(self, node.test)
             self.ended = False
-            return meeting((self.run(node.then, then), self.run(node.otherwise, otherwise)))
+            return join((self.run(node.then, then), self.run(node.otherwise, otherwise)))
         elif isinstance(node, ir.Return):
             value = self.evaluate(node.value) if node.value is not None else constant(None)
             if not self.ended:
@@ -191,7 +191,7 @@ class Interpreter(Frame):
                     self.assign(bound, value)
             before, self.ended = self.state.assuming(), False
             suppresses = any(word in spelling(item) for item, _ in node.items for word in ("suppress", "aises"))
-            return meeting((self.run(node.body, self.state), before if suppresses else None))
+            return join((self.run(node.body, self.state), before if suppresses else None))
         return self.state
 
     def _loop(self, node: ir.Loop) -> State | None:
@@ -207,7 +207,7 @@ class Interpreter(Frame):
                 self.assign(node.target, item)
                 entered = self.state
             self.ended = False
-            end = meeting((self.run(node.body, entered), *self.exits.continues))
+            end = join((self.run(node.body, entered), *self.exits.continues))
             self.exits.continues.clear()
             if end is None or not head.absorb(end) or self.steps > MOST_STEPS:
                 break
@@ -215,7 +215,7 @@ class Interpreter(Frame):
             self.state = head.assuming()
             done = branches(self, node.over)[1] or head
         breaks, self.exits = self.exits.breaks, outer
-        return meeting((self.run(node.otherwise, done), *breaks))
+        return join((self.run(node.otherwise, done), *breaks))
 
     def _try(self, node: ir.Try) -> State | None:
         state: State | None = self.state
@@ -232,6 +232,6 @@ class Interpreter(Frame):
             if catch.name:
                 caught.variables[catch.name] = UNKNOWN
             ends.append(self.run(catch.body, caught))
-        end = meeting(ends)
+        end = join(ends)
         after = self.run(node.final, end or raised)
         return after if end else None

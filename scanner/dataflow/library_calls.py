@@ -52,8 +52,8 @@ def reach_sinks(frame: Frame, sinks: list[Sink], arguments: Arguments, spelt: st
             taints = [taint for value in arguments.select(selector) for taint in value.all_taints()]
             if taints and _applies(sink, arguments) and not (sink.kind == "ssrf" and is_guarded_client(frame, spelt)):
                 plain = str(selector).endswith(_TAKE_TEXT)
-                proviso: Literal["local", ""] = "local" if sink.local else ""
-                danger = Danger(sink.kind, spelt, sink.built, sink.cwe, sink.severity, sink.fix, proviso, plain)
+                precondition: Literal["local", ""] = "local" if sink.local else ""
+                danger = Danger(sink.kind, spelt, sink.built, sink.cwe, sink.severity, sink.fix, precondition, plain)
                 frame.reach(arguments.site, danger, taints)
 
 

@@ -27,15 +27,15 @@ def counts(hit: Hit, taint: Taint, facts: UnitFacts) -> bool:
     from_a_caller = hit.taint.origin == "parameter" and any(
         step.site.unit_id != facts.unit_id for step in taint.steps[:1]
     )
-    if danger.proviso == "local" and (from_a_caller or (danger.kind == "path" and SEGMENT in taint.facts)):
+    if danger.precondition == "local" and (from_a_caller or (danger.kind == "path" and SEGMENT in taint.facts)):
         return False
     if danger == SCRIPT_OUTPUT and "redirect" in taint.facts and _stays_on_the_site(taint):
         return False  # so it is no `javascript:` link
     if not taint.exact and _is_a_poor_guess(danger, taint):
         return False
-    if danger.proviso == "output":
+    if danger.precondition == "output":
         return facts.inflow.unescaped
-    if danger.proviso == "returned":
+    if danger.precondition == "returned":
         is_text = taint.origin == "request" and TEXT in taint.facts and OPAQUE not in taint.facts
         if facts.returns_page:
             return _is_in_markup(taint) or is_text

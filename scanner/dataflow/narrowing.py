@@ -2,12 +2,12 @@
 
 from scanner.dataflow.members import member
 from scanner.dataflow.state import checked
-from scanner.dataflow.taint import Check
+from scanner.dataflow.taint import Constraint
 from scanner.dataflow.values import MOST_FIELDS, Value, record
 from scanner.rules.index import RuleIndex
 
 
-def narrowed(rules: RuleIndex, value: Value, checks: tuple[Check, ...]) -> Value:
+def narrowed(rules: RuleIndex, value: Value, checks: tuple[Constraint, ...]) -> Value:
     """`value`, with a field of its own for each member that `checks` are about."""
     if not checks or value.items is not None or not (value.taints or value.fields):
         return value

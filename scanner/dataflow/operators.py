@@ -5,8 +5,8 @@ from msgspec.structs import replace
 from scanner.dataflow import conditions, folding, text
 from scanner.dataflow.frame import Frame
 from scanner.dataflow.semantics import semantics_of
-from scanner.dataflow.state import State, meeting
-from scanner.dataflow.taint import Check, common
+from scanner.dataflow.state import State, join
+from scanner.dataflow.taint import Constraint, common
 from scanner.dataflow.values import UNKNOWN, Value, any_of, constant, either
 from scanner.model import ir
 
@@ -59,7 +59,9 @@ def _logical(frame: Frame, node: ir.Binary) -> Value:
     return replace(value, when_true=goes if goes_on else stops, when_false=stops if goes_on else goes)
 
 
-def _by_outcome(proved: tuple[tuple[Check, ...], tuple[Check, ...]], goes_on: bool) -> tuple[tuple[Check, ...], ...]:
+def _by_outcome(
+    proved: tuple[tuple[Constraint, ...], tuple[Constraint, ...]], goes_on: bool
+) -> tuple[tuple[Constraint, ...], ...]:
     return proved[::-1] if goes_on else proved
 
 
@@ -81,5 +83,5 @@ def conditional(frame: Frame, node: ir.Conditional) -> Value:
             values.append(frame.evaluate(expr))
             states.append(frame.state)
             frame.ended = False
-    frame.state = meeting(states) or frame.state
+    frame.state = join(states) or frame.state
     return any_of(values)

@@ -7,7 +7,7 @@ from scanner.dataflow.conditions import ADDRESS_KINDS, checks_on
 from scanner.dataflow.frame import Frame
 from scanner.dataflow.library_calls import reach_sinks
 from scanner.dataflow.summary import Danger
-from scanner.dataflow.taint import Check
+from scanner.dataflow.taint import Constraint
 from scanner.dataflow.values import UNKNOWN, Value, made_from
 from scanner.model.findings import Step
 
@@ -56,7 +56,7 @@ def replaced(pattern: Value, replacement: Value, subject: Value, arguments: Argu
 
 def _proved(
     frame: Frame, pattern: str | None, operation: str, subject: Value, arguments: Arguments
-) -> tuple[tuple[Check, ...], tuple[Check, ...]]:
+) -> tuple[tuple[Constraint, ...], tuple[Constraint, ...]]:
     from_start = operation in ("match", "fullmatch")
     facts = _harmless(frame, pattern, from_start=from_start, to_end=operation == "fullmatch")
     if pattern and "://" in pattern and r"\." in pattern and (from_start or pattern.startswith("^")):

@@ -7,7 +7,7 @@ from scanner.dataflow.arguments import Arguments
 from scanner.dataflow.declared_types import declared_field, is_harmless_type
 from scanner.dataflow.frame import Frame
 from scanner.dataflow.state import State
-from scanner.dataflow.taint import Check
+from scanner.dataflow.taint import Constraint
 from scanner.dataflow.values import UNKNOWN, Value
 from scanner.model import ir
 from scanner.model.ir import Unit, UnitId
@@ -102,7 +102,7 @@ class Semantics:
         """What it is given by the project's code that a framework runs before it."""
         return {}
 
-    def route_checks(self, program: Program, unit_id: UnitId) -> tuple[Check, ...]:
+    def route_checks(self, program: Program, unit_id: UnitId) -> tuple[Constraint, ...]:
         """What is known of the request before the unit runs, by whichever route it is reached."""
         return ()
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from scanner.dataflow.taint import Check, Taint, common
+from scanner.dataflow.taint import Constraint, Taint, common
 from scanner.dataflow.values import Value, either
 
 MOST_CHECKS = 32
@@ -19,11 +19,11 @@ _IMPLIED = (
 class State:
     __slots__ = ("checks", "variables")
 
-    def __init__(self, variables: dict[str, Value], checks: tuple[Check, ...] = ()) -> None:
+    def __init__(self, variables: dict[str, Value], checks: tuple[Constraint, ...] = ()) -> None:
         self.variables = variables
         self.checks = checks  # kept, since the same data may be read from its source again
 
-    def assuming(self, checks: tuple[Check, ...] = ()) -> "State":
+    def assuming(self, checks: tuple[Constraint, ...] = ()) -> "State":
         """A copy, in which `checks` have passed."""
         if not checks:
             return State(self.variables.copy(), self.checks)
@@ -42,7 +42,7 @@ class State:
         return changed
 
 
-def meeting(states: Iterable[State | None]) -> State | None:
+def join(states: Iterable[State | None]) -> State | None:
     """Where paths meet. None is a path that is never taken. The first state is reused."""
     result = None
     for state in states:
@@ -53,7 +53,7 @@ def meeting(states: Iterable[State | None]) -> State | None:
     return result
 
 
-def checked(value: Value, checks: tuple[Check, ...]) -> Value:
+def checked(value: Value, checks: tuple[Constraint, ...]) -> Value:
     if not value.taints and not value.depth:
         return value
     roots = {check.root for check in checks}

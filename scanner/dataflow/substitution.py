@@ -13,7 +13,7 @@ from scanner.dataflow.taint import (
     SEAL,
     SEGMENT,
     TEXT,
-    Check,
+    Constraint,
     Taint,
     distinct,
     joined,
@@ -60,9 +60,9 @@ class Substitution:
                 result = either(same, result)
         return replace(result, when_true=self.checks(value.when_true), when_false=self.checks(value.when_false))
 
-    def checks(self, checks: tuple[Check, ...]) -> tuple[Check, ...]:
+    def checks(self, checks: tuple[Constraint, ...]) -> tuple[Constraint, ...]:
         return tuple(
-            Check(taint.root, _extended(taint, check.path), check.facts, check.step)
+            Constraint(taint.root, _extended(taint, check.path), check.facts, check.step)
             for check in checks
             for taint in self._read(check.root, check.path, self._site).all_taints()
         )

@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from scanner.dataflow.taint import Check, Taint
+from scanner.dataflow.taint import Constraint, Taint
 from scanner.dataflow.values import UNKNOWN, Value
 from scanner.model.findings import Severity
 from scanner.model.ir import Site, UnitId
@@ -23,7 +23,7 @@ class Danger(Struct, frozen=True, omit_defaults=True, gc=False):
     fix: str = ""
     # "returned" counts only if the result becomes a page, and "output" only if the template does not escape.
     # "local" counts only for data that its own function read.
-    proviso: Literal["", "returned", "output", "local"] = ""
+    precondition: Literal["", "returned", "output", "local"] = ""
     plain: bool = False  # it is harmed by the text that was sent, and not by what an unknown call made of it
 
 
@@ -43,7 +43,7 @@ class Summary(Struct, frozen=True, omit_defaults=True, gc=False):
     returned: Value = UNKNOWN
     hits: tuple[Hit, ...] = ()  # parameters that reach sinks
     changes: dict[str, Value] = {}  # parameters into which it puts data
-    ensures: tuple[Check, ...] = ()  # what holds of its parameters once it has returned
+    ensures: tuple[Constraint, ...] = ()  # what holds of its parameters once it has returned
     never_returns: bool = False
     # What it hands to code that only its caller can name: the positional arguments, then a record of the others.
     delegated: dict[str, tuple[Value, ...]] = {}
@@ -68,4 +68,4 @@ class Passing(Struct, frozen=True, array_like=True, gc=False):
 class UnitFlow(Struct, frozen=True, array_like=True, gc=False):
     summary: Summary
     passings: tuple[Passing, ...] = ()
-    provisos: frozenset[str] = frozenset()  # of the sinks that data reaches in it, and "markup" if it returns some
+    preconditions: frozenset[str] = frozenset()  # of the sinks that data reaches in it, and "markup" if it returns some

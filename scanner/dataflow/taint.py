@@ -73,7 +73,7 @@ class Taint(Struct, frozen=True, array_like=True, gc=False):
         return replace(self, facts=self.facts | facts, steps=joined(self.steps, (step,)) if step else self.steps)
 
 
-class Check(Struct, frozen=True, array_like=True, gc=False):
+class Constraint(Struct, frozen=True, array_like=True, gc=False):
     """What a test has shown about some data, and about everything read or made from it."""
 
     root: str
@@ -121,7 +121,7 @@ def most_telling(taints: Sequence[Taint], most: int) -> list[Taint]:
     return [taints[index] for index in sorted(sorted(range(len(ranks)), key=ranks.__getitem__)[:most])]
 
 
-def common(first: tuple[Check, ...], second: tuple[Check, ...]) -> tuple[Check, ...]:
+def common(first: tuple[Constraint, ...], second: tuple[Constraint, ...]) -> tuple[Constraint, ...]:
     """What holds whichever of the two is known."""
     if first is second or not first:
         return first

@@ -23,7 +23,7 @@ SCRIPT_OUTPUT = Danger("html", "output in a script or a link", severity="medium"
 _OUTPUTS = {
     "<raw>": RAW_OUTPUT,
     "<script>": SCRIPT_OUTPUT,
-    "<output>": Danger("html", "output with auto-escaping off", fix="Turn auto-escaping on.", proviso="output"),
+    "<output>": Danger("html", "output with auto-escaping off", fix="Turn auto-escaping on.", precondition="output"),
 }
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from msgspec import Struct
 from msgspec.structs import replace
 
-from scanner.dataflow.taint import ANY, KEYS, PARSED, Check, Taint, common, distinct, merged, most_telling
+from scanner.dataflow.taint import ANY, KEYS, PARSED, Constraint, Taint, common, distinct, merged, most_telling
 
 MOST_ITEMS = 24
 MOST_FIELDS = 48
@@ -25,8 +25,8 @@ class Value(Struct, frozen=True, omit_defaults=True, gc=False):
     items: "tuple[Value, ...] | None" = None  # the first ones
     whole: bool = False  # `items` are all of them
     depth: int = 0
-    when_true: tuple[Check, ...] = ()
-    when_false: tuple[Check, ...] = ()
+    when_true: tuple[Constraint, ...] = ()
+    when_false: tuple[Constraint, ...] = ()
     function: int = -1  # which of its unit's lambdas it is
 
     @property
@@ -241,6 +241,6 @@ def _common_start(first: Value, second: Value) -> str:
     return ours if ours == theirs else ours[:shared].rstrip(HOLE) + HOLE
 
 
-def _either_checks(first: Value, second: Value, outcome: bool) -> tuple[Check, ...]:
+def _either_checks(first: Value, second: Value, outcome: bool) -> tuple[Constraint, ...]:
     possible = [v.when_true if outcome else v.when_false for v in (first, second) if v.truth in (None, outcome)]
     return common(possible[0], possible[-1]) if possible else ()

@@ -3,29 +3,20 @@
 import re
 from collections.abc import Iterator
 from functools import cache
-from importlib import import_module
+from pkgutil import resolve_name
 
 from tree_sitter import Language, Parser, Query, QueryCursor
 from tree_sitter import Node as Syntax
 
 __all__ = ["Syntax", "captures", "child_of_type", "error_lines", "grammar", "nodes_at", "parse", "parts_of", "text_of"]
 
-_GRAMMARS = {
-    "python": ("tree_sitter_python", "language"),
-    "javascript": ("tree_sitter_javascript", "language"),
-    "typescript": ("tree_sitter_typescript", "language_typescript"),
-    "tsx": ("tree_sitter_typescript", "language_tsx"),
-    "java": ("tree_sitter_java", "language"),
-    "go": ("tree_sitter_go", "language"),
-    "php": ("tree_sitter_php", "language_php"),
-}
 _MAX_ERROR_LINES = 20
 
 
 @cache
 def grammar(name: str) -> Language:
-    package, function = _GRAMMARS[name]
-    return Language(getattr(import_module(package), function)())
+    """By `package:function`."""
+    return Language(resolve_name(name)())
 
 
 def parse(name: str, data: bytes) -> Syntax:

@@ -9,9 +9,9 @@ from typing import NamedTuple
 from scanner.model import ir
 from scanner.model.ir import Unit, UnitId
 from scanner.program.outline import outline_of, spelling
+from scanner.program.read_sets import ReadSet
 from scanner.program.resolver import Resolver
 from scanner.program.targets import Definition, Instance, Variable
-from scanner.program.trails import Trail
 
 _MOST_LAYERS = 3
 _MOST_HOPS = 6  # variables and factories between an object and the call that makes it
@@ -38,29 +38,29 @@ def collaborator_of(unit: Unit, call: ir.Call) -> str:
 
 
 def collaborators(
-    resolver: Resolver, at: UnitId, call: ir.Call, function: UnitId, trail: Trail
+    resolver: Resolver, at: UnitId, call: ir.Call, function: UnitId, reads: ReadSet
 ) -> Iterator[tuple[str, UnitId]]:
     """Each method that `call` runs in this way, by the spellings of the calls that lead from `function` to it."""
     receiver = _Written(at, call.callee.value) if isinstance(call.callee, ir.Attribute) else None
-    return _reached(resolver, function, receiver, _Written(at, call), trail, _MOST_LAYERS)
+    return _reached(resolver, function, receiver, _Written(at, call), reads, _MOST_LAYERS)
 
 
 def _reached(
-    resolver: Resolver, function: UnitId, receiver: _Written | None, call: _Written | None, trail: Trail, layers: int
+    resolver: Resolver, function: UnitId, receiver: _Written | None, call: _Written | None, reads: ReadSet, layers: int
 ) -> Iterator[tuple[str, UnitId]]:
     for holder, methods in _uses(resolver.unit(function)).items():
         if "." not in holder:
             given = call and _argument(resolver.unit(function), call, holder)
         else:
-            given = receiver and _field(resolver, receiver, holder, trail)
-        held = given and resolver.value(*given, trail)
+            given = receiver and _field(resolver, receiver, holder, reads)
+        held = given and resolver.value(*given, reads)
         if not isinstance(held, Instance):
             continue
         for name, written in methods.items():
-            method = resolver.member(held, name, trail)
-            if isinstance(method, Definition) and method != resolver.value(function, written, trail):
+            method = resolver.member(held, name, reads)
+            if isinstance(method, Definition) and method != resolver.value(function, written, reads):
                 yield f"{holder}.{name}", method.unit_id
-                deeper = _reached(resolver, method.unit_id, given, None, trail, layers - 1) if layers > 1 else ()
+                deeper = _reached(resolver, method.unit_id, given, None, reads, layers - 1) if layers > 1 else ()
                 yield from ((f"{holder}.{name}>{key}", inner) for key, inner in deeper)
 
 
@@ -75,35 +75,35 @@ def _uses(unit: Unit) -> dict[str, dict[str, ir.Attribute]]:
     return outline.collaborators
 
 
-def _field(resolver: Resolver, owner: _Written, field: str, trail: Trail) -> _Written | None:
+def _field(resolver: Resolver, owner: _Written, field: str, reads: ReadSet) -> _Written | None:
     """What was passed for the parameter that the constructor keeps as `field`."""
-    made = _construction(resolver, owner, trail)
+    made = _construction(resolver, owner, reads)
     if made is None:
         return None
     call, class_ = made
     receiver, _, name = field.partition(".")
     for method in resolver.scope_of(class_.unit_id.path).language.constructors:
-        if isinstance(found := resolver.member(class_, method, trail), Definition):
+        if isinstance(found := resolver.member(class_, method, reads), Definition):
             constructor = resolver.unit(found.unit_id)
             kept = next((value for value, _ in outline_of(constructor).fields.get((receiver, name), ())), None)
             return _argument(constructor, call, kept.id) if isinstance(kept, ir.Name) else None
     return None
 
 
-def _construction(resolver: Resolver, written: _Written, trail: Trail) -> tuple[_Written, Definition] | None:
+def _construction(resolver: Resolver, written: _Written, reads: ReadSet) -> tuple[_Written, Definition] | None:
     """The call that makes an object, and its class."""
     at, expr = written
     for _ in range(_MOST_HOPS):
         values: list[object] = []
         if isinstance(expr, ir.Call):
-            called = resolver.value(at, expr.callee, trail)
+            called = resolver.value(at, expr.callee, reads)
             if not isinstance(called, Definition):
                 return None
             if resolver.unit(called.unit_id).kind == "class":
                 return (_Written(at, expr), called) if expr.args or expr.keywords else None
             at = called.unit_id
             values += outline_of(resolver.unit(at)).returned
-        elif isinstance(variable := resolver.resolve(at, expr, trail), Variable):
+        elif isinstance(variable := resolver.resolve(at, expr, reads), Variable):
             at, (holder, _dot, name) = variable.unit_id, variable.name.rpartition(".")
             outline = outline_of(resolver.unit(at))
             origins = outline.fields.get((holder, name)) or outline.origins.get(variable.name) or []

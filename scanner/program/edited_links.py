@@ -1,37 +1,31 @@
 """The links of a program that is a small edit of another: only those that the edit can have changed are found anew."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from scanner.model.ir import Unit, UnitId
-from scanner.program.link_table import Inverse, LinkTable
+from scanner.program.link_table import Inverse, LinkTable, Symbols
 from scanner.program.links import Links
 from scanner.program.outline import outline_of
-from scanner.program.trails import members_of
-
-if TYPE_CHECKING:
-    from scanner.program.symbols import Program
+from scanner.program.read_sets import members_of
 
 
 class EditedLinkTable(LinkTable):
     """For a program that has the files of `base`, with other contents at the paths `edited`."""
 
-    def __init__(self, program: Program, base: Program, edited: Iterable[str]) -> None:
+    def __init__(self, program: Symbols, base: Symbols, edited: Iterable[str]) -> None:
         super().__init__(program, None)
         self._base = base
         self._edited = tuple(edited)
 
     def links(self, unit_id: UnitId) -> Links:
-        return super().links(unit_id) if unit_id in self.stale else self._base.links(unit_id)
+        return super().links(unit_id) if unit_id in self.stale else self._base.link_table.links(unit_id)
 
     def callers(self, unit_id: UnitId) -> tuple[UnitId, ...]:
-        return self._updated(self._base.callers(unit_id), self._stale_callers.get(unit_id, []))
+        return self._updated(self._base.link_table.callers(unit_id), self._stale_callers.get(unit_id, []))
 
     def referrers(self, unit_id: UnitId) -> tuple[UnitId, ...]:
-        return self._updated(self._base.referrers(unit_id), self._stale_referrers.get(unit_id, []))
+        return self._updated(self._base.link_table.referrers(unit_id), self._stale_referrers.get(unit_id, []))
 
     def _updated(self, before: tuple[UnitId, ...], fresh: list[UnitId]) -> tuple[UnitId, ...]:
         return tuple(sorted([*(unit_id for unit_id in before if unit_id not in self.stale), *fresh]))
@@ -63,7 +57,7 @@ class EditedLinkTable(LinkTable):
         found = set(unit_ids)
         pending = list(found)
         while pending:
-            fresh = [user for user in self._base.referrers(pending.pop()) if user not in found]
+            fresh = [user for user in self._base.link_table.referrers(pending.pop()) if user not in found]
             found.update(fresh)
             pending += fresh
         return found

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from scanner.model import ir
 from scanner.model.ir import UnitId
 from scanner.program.outline import outline_of
+from scanner.program.read_sets import ReadSet
 from scanner.program.resolver import Resolver
 from scanner.program.targets import Definition, Instance, Target, Variable
-from scanner.program.trails import Trail
 
 MOST_CHOICES = 12
 
@@ -31,18 +31,18 @@ def chosen_by(unit: ir.Unit, call: ir.Call) -> tuple[ir.Expr, str]:
     return written if isinstance(written, ir.Index | ir.Call) else chosen, method
 
 
-def table_entries(resolver: Resolver, unit_id: UnitId, call: ir.Call, trail: Trail) -> Iterator[Target | None]:
+def table_entries(resolver: Resolver, unit_id: UnitId, call: ir.Call, reads: ReadSet) -> Iterator[Target | None]:
     """What `TABLE[key](...)` or `TABLE.get(key).method(...)` may run."""
     chosen, method = chosen_by(resolver.unit(unit_id), call)
     table = _table_of(chosen)
-    variable = resolver.resolve(unit_id, table, trail) if isinstance(table, ir.Name | ir.Attribute) else None
+    variable = resolver.resolve(unit_id, table, reads) if isinstance(table, ir.Name | ir.Attribute) else None
     if not isinstance(variable, Variable):
         return
     for value, _ in outline_of(resolver.unit(variable.unit_id)).origins.get(variable.name, ())[:1]:
         for _, entry in value.entries[:MOST_CHOICES] if isinstance(value, ir.Entries) else ():
-            target = resolver.value(variable.unit_id, entry, trail)
+            target = resolver.value(variable.unit_id, entry, reads)
             if isinstance(target, Definition | Instance):
-                yield resolver.member(target, method, trail) if method else target
+                yield resolver.member(target, method, reads) if method else target
 
 
 def _table_of(chosen: ir.Expr) -> ir.Expr | None:
@@ -52,12 +52,12 @@ def _table_of(chosen: ir.Expr) -> ir.Expr | None:
     return None
 
 
-def overrides(resolver: Resolver, unit_id: UnitId, call: ir.Call, method: UnitId, trail: Trail) -> dict[str, UnitId]:
+def overrides(resolver: Resolver, unit_id: UnitId, call: ir.Call, method: UnitId, reads: ReadSet) -> dict[str, UnitId]:
     """The methods that an inherited `method` calls on itself, as the class of the call's receiver defines them."""
     unit = resolver.unit(method)
     if unit.parent is None or not isinstance(call.callee, ir.Attribute):
         return {}
-    receiver = resolver.value(unit_id, call.callee.value, trail)
+    receiver = resolver.value(unit_id, call.callee.value, reads)
     base = Instance(UnitId(method.path, unit.parent))
     if not isinstance(receiver, Instance) or receiver.unit_id == base.unit_id:
         return {}
@@ -65,7 +65,7 @@ def overrides(resolver: Resolver, unit_id: UnitId, call: ir.Call, method: UnitId
     for inner in outline_of(unit).calls:
         match inner.callee:
             case ir.Attribute(value=ir.Name(id="self"), name=name) if inner.args or inner.keywords:
-                own = resolver.member(Instance(receiver.unit_id), name, trail)
-                if isinstance(own, Definition) and own != resolver.member(base, name, trail):
+                own = resolver.member(Instance(receiver.unit_id), name, reads)
+                if isinstance(own, Definition) and own != resolver.member(base, name, reads):
                     found[name] = own.unit_id
     return found

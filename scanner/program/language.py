@@ -37,6 +37,7 @@ class Language(FileType):
     analysed = False  # by the built-in judge. The others are lowered for the sake of model judges.
     rules = ""  # the language whose rules apply
     decorator_mark = ""  # what stands before a decorator's name in code, and so may be copied into a rule by mistake
+    holds_settings = False  # and no code
     script_language = ""  # of the scripts that its files embed
 
     receivers: tuple[str, ...] = ("this",)  # the names of the object that a method runs on
@@ -45,6 +46,7 @@ class Language(FileType):
     methods_stand_apart = False  # a method may be in another file than its type, where it binds `Type.method`
     constructors: tuple[str, ...] = ("constructor",)
     whole_export: str | None = None  # the name that stands for the module itself, when the module binds it
+    has_keyword_arguments = False  # without them, a call takes its options as one object
     has_members_in_literals = True  # `{"a": 1}.a` reads the entry
     loops_over_keys = False  # a loop over a mapping gets its keys
 

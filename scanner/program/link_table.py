@@ -2,22 +2,40 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from msgspec import Struct
 
 from scanner.model.hashing import digest
-from scanner.model.ir import UnitId
+from scanner.model.ir import Module, Unit, UnitId
 from scanner.program.links import Links, link
-
-if TYPE_CHECKING:
-    from scanner.program.memo import Memo
-    from scanner.program.symbols import Program
-
+from scanner.program.memo import Memo
+from scanner.program.resolver import Resolver
+from scanner.program.scopes import FileScope
+from scanner.rules.index import RuleIndex
 
 Inverse = dict[UnitId | str, list[UnitId]]
+
+
+class Symbols(Protocol):
+    """What linking asks of a program."""
+
+    modules: Mapping[str, Module]
+    link_table: LinkTable
+
+    @property
+    def resolver(self) -> Resolver: ...
+    @property
+    def shape(self) -> str: ...
+    def scope(self, path: str) -> FileScope: ...
+    def rules_for(self, path: str) -> RuleIndex: ...
+    def has(self, unit_id: UnitId) -> bool: ...
+    def unit(self, unit_id: UnitId) -> Unit: ...
+    def unit_ids(self) -> Iterable[UnitId]: ...
+    def children(self, unit_id: UnitId) -> list[UnitId]: ...
+    def with_descendants(self, unit_ids: Iterable[UnitId]) -> list[UnitId]: ...
 
 
 class _FileLinks(Struct, frozen=True, array_like=True):
@@ -27,7 +45,7 @@ class _FileLinks(Struct, frozen=True, array_like=True):
 
 
 class LinkTable:
-    def __init__(self, program: Program, memo: Memo | None) -> None:
+    def __init__(self, program: Symbols, memo: Memo | None) -> None:
         self._program = program
         self._memo = memo
         self._links: dict[UnitId, Links] = {}

@@ -10,9 +10,9 @@ from scanner.model.ir import Unit, UnitId
 from scanner.program.collaborators import collaborators
 from scanner.program.indirect_calls import choice_at, override_of, overrides, table_entries
 from scanner.program.outline import outline_of, spelling
+from scanner.program.read_sets import ReadSet
 from scanner.program.resolver import Resolution, Resolver, is_property
 from scanner.program.targets import Definition, Instance, Library, Target, Variable
-from scanner.program.trails import Trail
 from scanner.rules.index import RuleIndex
 
 SERIALISERS = frozenset({"to_dict", "as_dict", "to_json", "json", "serialize", "serialise", "toDict", "toJSON"})
@@ -42,15 +42,15 @@ class Linking(Resolution):
     """What a language and its libraries run, or make a unit rest on, though no call names it."""
 
     def choices(
-        self, resolver: Resolver, at: UnitId, call: ir.Call, target: Target | None, trail: Trail
+        self, resolver: Resolver, at: UnitId, call: ir.Call, target: Target | None, reads: ReadSet
     ) -> Iterable[Target | None]:
         """The functions one of which a call runs, where its `target` is none of the project's."""
-        return table_entries(resolver, at, call, trail) if target is None and type(call.callee) is ir.Index else ()
+        return table_entries(resolver, at, call, reads) if target is None and type(call.callee) is ir.Index else ()
 
     def implied(
-        self, resolver: Resolver, at: UnitId, mentioned: dict[str, Target | None], trail: Trail
+        self, resolver: Resolver, at: UnitId, mentioned: dict[str, Target | None], reads: ReadSet
     ) -> dict[str, UnitId]:
-        """Add to `trail` what else the unit rests on. Give the functions of which it only uses the results."""
+        """Add to `reads` what else the unit rests on. Give the functions of which it only uses the results."""
         return {}
 
 
@@ -62,13 +62,13 @@ def link(resolver: Resolver, rules: RuleIndex, unit_id: UnitId) -> Links:
     if unit.kind == "import" and unit.parent is None and all(isinstance(node, ir.Import) for node in unit.body):
         return _NO_LINKS
     outline = outline_of(unit)
-    trail: Trail = set()
+    reads: ReadSet = set()
     calls: dict[str, UnitId] = {}
     seen: dict[str, Target | None] = {}
     for mention in outline.mentions:
         spelt = spelling(mention)
         if spelt not in seen:
-            target = seen[spelt] = resolver.value(unit_id, mention, trail) if spelt[:1] not in ("?", "") else None
+            target = seen[spelt] = resolver.value(unit_id, mention, reads) if spelt[:1] not in ("?", "") else None
             if isinstance(target, Definition) and is_property(resolver.unit(target.unit_id)):
                 calls[spelt] = target.unit_id
     linking = resolver.scope_of(unit_id.path).language.part("linking", _PLAIN)
@@ -76,16 +76,16 @@ def link(resolver: Resolver, rules: RuleIndex, unit_id: UnitId) -> Links:
         spelt = spelling(call.callee)
         target = seen.get(spelt)
         if target is None and isinstance(call.callee, ir.Attribute) and call.callee.name in _TASK_STARTERS:
-            target = resolver.value(unit_id, call.callee.value, trail)
-        if callee := code_run(resolver, target, trail):
+            target = resolver.value(unit_id, call.callee.value, reads)
+        if callee := code_run(resolver, target, reads):
             calls[spelt] = callee
             if call.args or call.keywords:
-                calls |= {override_of(spelt, k): v for k, v in collaborators(resolver, unit_id, call, callee, trail)}
-            calls |= {override_of(spelt, k): v for k, v in overrides(resolver, unit_id, call, callee, trail).items()}
-        elif choices := linking.choices(resolver, unit_id, call, target, trail):
-            chosen = filter(None, (code_run(resolver, each, trail) for each in choices))
+                calls |= {override_of(spelt, k): v for k, v in collaborators(resolver, unit_id, call, callee, reads)}
+            calls |= {override_of(spelt, k): v for k, v in overrides(resolver, unit_id, call, callee, reads).items()}
+        elif choices := linking.choices(resolver, unit_id, call, target, reads):
+            chosen = filter(None, (code_run(resolver, each, reads) for each in choices))
             calls |= {choice_at(spelt, call.row, index): each for index, each in enumerate(chosen)}
-        latest = code_run(resolver, _by_latest_assignment(resolver, unit_id, call, trail), trail)
+        latest = code_run(resolver, _by_latest_assignment(resolver, unit_id, call, reads), reads)
         if latest and latest != callee:
             calls[call_at(spelt, call.row)] = latest
         if spelt.rpartition(".")[2] in _RUN_A_FUNCTION and (
@@ -95,20 +95,20 @@ def link(resolver: Resolver, rules: RuleIndex, unit_id: UnitId) -> Links:
                 given = seen.get(spelling(argument)) if not isinstance(argument, ir.Call) else None
                 if isinstance(given, Definition) and resolver.unit(given.unit_id).kind == "function":
                     calls[spelling(argument)] = given.unit_id
-    templates = dict(_templates(resolver, unit_id, unit, trail))
+    templates = dict(_templates(resolver, unit_id, unit, reads))
     parent = resolver.scope_of(unit_id.path).parent(unit)
     if parent is not None:
-        trail.add(UnitId(unit_id.path, parent.key))
-    trail.update(templates.values())
+        reads.add(UnitId(unit_id.path, parent.key))
+    reads.update(templates.values())
     callees = {callee for callee in (*calls.values(), *templates.values()) if resolver.unit(callee).kind != "class"}
-    calls |= linking.implied(resolver, unit_id, seen, trail)
+    calls |= linking.implied(resolver, unit_id, seen, reads)
     return Links(
-        references=tuple(sorted(entry for entry in trail if not isinstance(entry, str) and entry != unit_id)),
+        references=tuple(sorted(entry for entry in reads if not isinstance(entry, str) and entry != unit_id)),
         callees=tuple(sorted(callees)),
         calls=calls,
         templates=templates,
         libraries=_libraries(rules, seen),
-        names=tuple(sorted(entry for entry in trail if isinstance(entry, str))),
+        names=tuple(sorted(entry for entry in reads if isinstance(entry, str))),
     )
 
 
@@ -124,7 +124,7 @@ def call_at(spelt: str, row: int) -> str:
     return f"{spelt}@{row}"
 
 
-def _by_latest_assignment(resolver: Resolver, unit_id: UnitId, call: ir.Call, trail: Trail) -> Target | None:
+def _by_latest_assignment(resolver: Resolver, unit_id: UnitId, call: ir.Call, reads: ReadSet) -> Target | None:
     """The method that is called on a variable which holds objects of several classes in turn."""
     method = call.callee
     if not isinstance(method, ir.Attribute) or not isinstance(method.value, ir.Name):
@@ -135,7 +135,7 @@ def _by_latest_assignment(resolver: Resolver, unit_id: UnitId, call: ir.Call, tr
     if not earlier:
         return None
     latest = max(earlier, key=lambda value: value.row)
-    return resolver.value(unit_id, ir.Attribute(call.row, latest, method.name), trail)
+    return resolver.value(unit_id, ir.Attribute(call.row, latest, method.name), reads)
 
 
 def _libraries(rules: RuleIndex, seen: dict[str, Target | None]) -> tuple[str, ...]:
@@ -146,31 +146,31 @@ def _libraries(rules: RuleIndex, seen: dict[str, Target | None]) -> tuple[str, .
     return tuple(sorted(found))
 
 
-def code_run(resolver: Resolver, target: Target | None, trail: Trail) -> UnitId | None:
+def code_run(resolver: Resolver, target: Target | None, reads: ReadSet) -> UnitId | None:
     """The unit that runs when `target` is called."""
     if isinstance(target, Instance):
-        target = resolver.member(target, "constructor" if target.inherited else "__call__", trail)
+        target = resolver.member(target, "constructor" if target.inherited else "__call__", reads)
     if not isinstance(target, Definition):
         return None
     unit = resolver.unit(target.unit_id)
     if unit.kind == "class":
         for name in (*resolver.scope_of(target.unit_id.path).language.constructors, *unit.binds):
-            constructor = resolver.member(target, name, trail)
+            constructor = resolver.member(target, name, reads)
             if isinstance(constructor, Definition):
                 return constructor.unit_id
     return target.unit_id
 
 
-def _templates(resolver: Resolver, unit_id: UnitId, unit: Unit, trail: Trail) -> Iterator[tuple[str, UnitId]]:
+def _templates(resolver: Resolver, unit_id: UnitId, unit: Unit, reads: ReadSet) -> Iterator[tuple[str, UnitId]]:
     if not resolver.paths.templates:
         return
-    for name in sorted(set(_template_names(resolver, unit_id, unit, trail))):
+    for name in sorted(set(_template_names(resolver, unit_id, unit, reads))):
         path = resolver.paths.template(name, unit_id.path)
         if path is not None and path != unit_id.path:
             yield name, UnitId(path, resolver.scope_of(path).module.units[0].key)
 
 
-def _template_names(resolver: Resolver, unit_id: UnitId, unit: Unit, trail: Trail) -> Iterator[str]:
+def _template_names(resolver: Resolver, unit_id: UnitId, unit: Unit, reads: ReadSet) -> Iterator[str]:
     outline = outline_of(unit)
     written: list[object] = [
         origin.value for name, origins in outline.origins.items() if _RENDERS.search(name) for origin in origins
@@ -185,7 +185,7 @@ def _template_names(resolver: Resolver, unit_id: UnitId, unit: Unit, trail: Trai
         written.append(ir.Attribute(0, ir.Name(0, "self"), "template_name"))
     for node in written[:]:
         if isinstance(node, ir.Name | ir.Attribute) and spelling(node) not in ("request", "self.request"):
-            held = resolver.resolve(unit_id, node, trail)
+            held = resolver.resolve(unit_id, node, reads)
             if isinstance(held, Variable):
                 written += (each.value for each in outline_of(resolver.unit(held.unit_id)).origins.get(held.name, ()))
     written += [arm for node in written if isinstance(node, ir.Conditional) for arm in (node.then, node.otherwise)]

@@ -7,9 +7,9 @@ from scanner.model.ir import Expr, Import, Unit, UnitId
 from scanner.program.language import Language, Languages
 from scanner.program.outline import Origin, outline_of, spelling
 from scanner.program.paths import Paths
+from scanner.program.read_sets import Answers, ReadSet, members_of
 from scanner.program.scopes import FileScope
 from scanner.program.targets import Definition, Instance, Library, Namespace, Record, Target, Variable
-from scanner.program.trails import Answers, Trail, members_of
 
 REACH = 16  # imports, variables and bases that one resolution may go through
 _RETURN_COST = 4
@@ -26,16 +26,18 @@ class Resolution:
     """Where a language's libraries give a name a meaning. A hook that returns None leaves it to the resolver."""
 
     def attribute(
-        self, resolver: "Resolver", at: UnitId, expr: ir.Attribute, owner: Library, trail: Trail, reach: int
+        self, resolver: "Resolver", at: UnitId, expr: ir.Attribute, owner: Library, reads: ReadSet, reach: int
     ) -> Target | None:
         return None
 
     def result(
-        self, resolver: "Resolver", at: UnitId, call: ir.Call, callee: Library, trail: Trail, reach: int
+        self, resolver: "Resolver", at: UnitId, call: ir.Call, callee: Library, reads: ReadSet, reach: int
     ) -> Target | None:
         return None
 
-    def injected(self, resolver: "Resolver", at: UnitId, type_name: ir.Name, trail: Trail, reach: int) -> Target | None:
+    def injected(
+        self, resolver: "Resolver", at: UnitId, type_name: ir.Name, reads: ReadSet, reach: int
+    ) -> Target | None:
         """The object that is given where an interface is asked for."""
         return None
 
@@ -53,95 +55,95 @@ class Resolver:
         self.scope_of = scope_of
         self.once = Answers().once
 
-    def resolve(self, at: UnitId, expr: Expr | None, trail: Trail, reach: int = REACH) -> Target | None:
+    def resolve(self, at: UnitId, expr: Expr | None, reads: ReadSet, reach: int = REACH) -> Target | None:
         """What `expr` names, stopping at a variable."""
         if isinstance(expr, ir.Name):
-            return self.once(self._name, trail, reach, at, expr.id)
+            return self.once(self._name, reads, reach, at, expr.id)
         if isinstance(expr, ir.Attribute):
-            owner = self.value(at, expr.value, trail, reach)
+            owner = self.value(at, expr.value, reads, reach)
             if isinstance(owner, Definition) and is_property(self.unit(owner.unit_id)):
-                owner = self._result(owner, trail, reach)
-            if isinstance(owner, Library) and (found := self._hooks(at).attribute(self, at, expr, owner, trail, reach)):
+                owner = self._result(owner, reads, reach)
+            if isinstance(owner, Library) and (found := self._hooks(at).attribute(self, at, expr, owner, reads, reach)):
                 return found
-            return owner and self.member(owner, expr.name, trail, reach)
+            return owner and self.member(owner, expr.name, reads, reach)
         if isinstance(expr, ir.Call):
             if isinstance(expr.callee, ir.Name) and expr.callee.id == "super":
-                return self.once(self._name, trail, reach, at, "super")
-            callee = self.value(at, expr.callee, trail, reach)
-            if isinstance(callee, Library) and (found := self._hooks(at).result(self, at, expr, callee, trail, reach)):
+                return self.once(self._name, reads, reach, at, "super")
+            callee = self.value(at, expr.callee, reads, reach)
+            if isinstance(callee, Library) and (found := self._hooks(at).result(self, at, expr, callee, reads, reach)):
                 return found
-            return self._result(callee, trail, reach)
+            return self._result(callee, reads, reach)
         if isinstance(expr, ir.Nested) and expr.key in self.scope_of(at.path).units:
-            trail.add(UnitId(at.path, expr.key))
+            reads.add(UnitId(at.path, expr.key))
             return Definition(UnitId(at.path, expr.key))
         if isinstance(expr, ir.Conditional):
-            return self.once(self._first_known, trail, reach, at, (Origin(expr.then), Origin(expr.otherwise)))
+            return self.once(self._first_known, reads, reach, at, (Origin(expr.then), Origin(expr.otherwise)))
         if isinstance(expr, ir.Binary) and expr.op in ("or", "and"):
-            return self.once(self._first_known, trail, reach, at, (Origin(expr.right), Origin(expr.left)))
+            return self.once(self._first_known, reads, reach, at, (Origin(expr.right), Origin(expr.left)))
         if isinstance(expr, ir.Bind):
-            return self.once(self.resolve, trail, reach, at, expr.value)
+            return self.once(self.resolve, reads, reach, at, expr.value)
         if isinstance(expr, ir.Entries) and self.scope_of(at.path).language.has_members_in_literals:
             return Record(at, expr)
         return None
 
-    def value(self, at: UnitId, expr: Expr | None, trail: Trail, reach: int = REACH) -> Target | None:
+    def value(self, at: UnitId, expr: Expr | None, reads: ReadSet, reach: int = REACH) -> Target | None:
         """What `expr` names, seen through variables."""
-        return self.follow(self.resolve(at, expr, trail, reach), trail, reach)
+        return self.follow(self.resolve(at, expr, reads, reach), reads, reach)
 
-    def follow(self, target: Target | None, trail: Trail, reach: int = REACH) -> Target | None:
+    def follow(self, target: Target | None, reads: ReadSet, reach: int = REACH) -> Target | None:
         if isinstance(target, Variable):
-            return self.once(self._assigned, trail, reach, target.unit_id, target.name)
+            return self.once(self._assigned, reads, reach, target.unit_id, target.name)
         return target
 
-    def member(self, owner: Target, name: str, trail: Trail, reach: int = REACH) -> Target | None:
+    def member(self, owner: Target, name: str, reads: ReadSet, reach: int = REACH) -> Target | None:
         if isinstance(owner, Library):
             return Library(f"{owner.name}.{name}") if len(owner.name) < _LONGEST_NAME else None
         if isinstance(owner, Namespace):
-            return self.once(self._exported, trail, reach, owner, name)
+            return self.once(self._exported, reads, reach, owner, name)
         if isinstance(owner, Record):
             keyed = (value for key, value in owner.literal.entries if isinstance(key, ir.Const) and key.value == name)
             written = next(keyed, None)
             if written is None:
                 spread = (value for key, value in reversed(owner.literal.entries) if key is None)
                 origins = tuple(Origin(ir.Attribute(value.row, value, name)) for value in spread)
-                found = self.once(self.attached, trail, reach, owner.unit_id, name)
+                found = self.once(self.attached, reads, reach, owner.unit_id, name)
                 if found is None and origins:
-                    return self.once(self._first_known, trail, reach, owner.unit_id, origins)
+                    return self.once(self._first_known, reads, reach, owner.unit_id, origins)
                 return found
-            return self.once(self.resolve, trail, reach, owner.unit_id, written)
-        return None if isinstance(owner, Variable) else self.once(self._class_member, trail, reach, owner, name)
+            return self.once(self.resolve, reads, reach, owner.unit_id, written)
+        return None if isinstance(owner, Variable) else self.once(self._class_member, reads, reach, owner, name)
 
-    def annotated(self, at: UnitId, annotation: Expr | None, trail: Trail, reach: int = REACH) -> Target | None:
+    def annotated(self, at: UnitId, annotation: Expr | None, reads: ReadSet, reach: int = REACH) -> Target | None:
         """An object of the type that `annotation` names."""
         if isinstance(annotation, ir.Const) and isinstance(annotation.value, str):
             annotation = ir.Name(annotation.row, annotation.value)
         if isinstance(annotation, ir.Binary):
-            return self.annotated(at, annotation.left, trail, reach)
+            return self.annotated(at, annotation.left, reads, reach)
         if isinstance(annotation, ir.Index):
             if (ir.dotted_name(annotation.value) or "").rpartition(".")[2] not in _WRAPPING_TYPES:
-                return self.annotated(at, annotation.value, trail, reach)
+                return self.annotated(at, annotation.value, reads, reach)
             inner = annotation.key
             return self.annotated(
-                at, inner.items[0] if isinstance(inner, ir.Items) and inner.items else inner, trail, reach
+                at, inner.items[0] if isinstance(inner, ir.Items) and inner.items else inner, reads, reach
             )
-        if isinstance(annotation, ir.Name) and (found := self._hooks(at).injected(self, at, annotation, trail, reach)):
+        if isinstance(annotation, ir.Name) and (found := self._hooks(at).injected(self, at, annotation, reads, reach)):
             return found
-        alias = self.resolve(at, annotation, trail, reach)
+        alias = self.resolve(at, annotation, reads, reach)
         if isinstance(alias, Variable) and reach > _RETURN_COST:  # `Files = Annotated[Store, Depends()]`
             for written, _ in outline_of(self.unit(alias.unit_id)).origins.get(alias.name, ())[:1]:
                 if isinstance(written, ir.Index):
-                    return self.annotated(alias.unit_id, written, trail, reach - _RETURN_COST)
-        named = self.follow(alias, trail, reach)
+                    return self.annotated(alias.unit_id, written, reads, reach - _RETURN_COST)
+        named = self.follow(alias, reads, reach)
         if isinstance(named, Library):
             return None if named.name.startswith("typing.") else Library(f"{named.name}()")
         return Instance(named.unit_id) if isinstance(named, Definition) else None
 
-    def bases(self, class_id: UnitId, trail: Trail, reach: int = REACH) -> list[Definition | Library]:
+    def bases(self, class_id: UnitId, reads: ReadSet, reach: int = REACH) -> list[Definition | Library]:
         written = (base.value if isinstance(base, ir.Index) else base for base in self.unit(class_id).bases)
-        found = (self.value(class_id, base, trail, reach) for base in written)
+        found = (self.value(class_id, base, reads, reach) for base in written)
         return [base for base in found if isinstance(base, Definition | Library)]
 
-    def imported(self, path: str, statement: Import, trail: Trail, reach: int = REACH) -> Target | None:
+    def imported(self, path: str, statement: Import, reads: ReadSet, reach: int = REACH) -> Target | None:
         language = self.scope_of(path).language
         module, name = statement.module, None if statement.name == "*" else statement.name
         if statement.name is None and statement.alias is None:
@@ -149,20 +151,20 @@ class Resolver:
         location = self.paths.located(language.locate, path, module)
         if (aliased := self._aliased(language, path, module)) and aliased[0] != location:
             location = aliased[0]
-            trail.add(aliased[1])
+            reads.add(aliased[1])
         if location is None:
             location = language.guess(self.paths, path, module) if name else None
             found = (
-                self.member(Namespace(location, language.name), name, trail, reach)
+                self.member(Namespace(location, language.name), name, reads, reach)
                 if name and location is not None
                 else None
             )
             return found or (None if module.startswith(".") else Library(language.library_name(module, name)))
         if name is not None:
-            return self.member(Namespace(location, language.name), name, trail, reach)
+            return self.member(Namespace(location, language.name), name, reads, reach)
         whole = None
         if language.whole_export and statement.name is None:
-            whole = self.member(Namespace(location, language.name), language.whole_export, trail, reach)
+            whole = self.member(Namespace(location, language.name), language.whole_export, reads, reach)
         return whole or Namespace(location, language.name)
 
     def _aliased(self, language: Language, path: str, module: str) -> tuple[str, UnitId] | None:
@@ -176,32 +178,32 @@ class Resolver:
     def _hooks(self, at: UnitId) -> Resolution:
         return self.scope_of(at.path).language.part("linking", _PLAIN)
 
-    def _name(self, at: UnitId, name: str, trail: Trail, reach: int) -> Target | None:
+    def _name(self, at: UnitId, name: str, reads: ReadSet, reach: int) -> Target | None:
         scope = self.scope_of(at.path)
         language = scope.language
-        trail.add(name)
+        reads.add(name)
         unit: Unit | None = scope.units[at.key]
-        if (name in language.receivers or name == "super") and (owner := self._receiver(at, trail)):
+        if (name in language.receivers or name == "super") and (owner := self._receiver(at, reads)):
             return Definition(owner) if name == "cls" else Instance(owner, inherited=name == "super")
         while unit is not None:
             unit_id = UnitId(at.path, unit.key)
             if unit.kind != "class" or unit.key == at.key or language.members_in_scope:
                 if inner := scope.binding(unit.key, name):
-                    return self.bound(at.path, inner, name, trail, reach)
+                    return self.bound(at.path, inner, name, reads, reach)
                 outline = outline_of(unit)
                 if name in outline.origins and name not in outline.outer:
-                    local = self.bound(at.path, [unit], name, trail, reach, inside=True)
+                    local = self.bound(at.path, [unit], name, reads, reach, inside=True)
                     if unit.kind != "statement" or name not in unit.binds or len(scope.binding(None, name)) < 2:
                         return local
                 if unit.kind == "class" and language.members_in_scope and unit.key != at.key:
-                    inherited = self.member(Instance(unit_id), name, trail, reach)
+                    inherited = self.member(Instance(unit_id), name, reads, reach)
                     if inherited is not None and not isinstance(inherited, Library):
                         return inherited
             unit = scope.parent(unit)
         file = Namespace(at.path, scope.module.language)
-        return self.once(self.top_level, trail, reach, file, name) or Library(name)
+        return self.once(self.top_level, reads, reach, file, name) or Library(name)
 
-    def _receiver(self, at: UnitId, trail: Trail) -> UnitId | None:
+    def _receiver(self, at: UnitId, reads: ReadSet) -> UnitId | None:
         """The class around a method; failing that, the outermost function, which may be a constructor."""
         scope = self.scope_of(at.path)
         unit = scope.units[at.key]
@@ -209,85 +211,85 @@ class Resolver:
             unit = parent
         if unit.kind != "class" and (scope.language.receiver_is_parameter or unit.kind != "function"):
             return None
-        trail.add(UnitId(at.path, unit.key))
+        reads.add(UnitId(at.path, unit.key))
         return UnitId(at.path, unit.key)
 
-    def top_level(self, namespace: Namespace, name: str, trail: Trail, reach: int) -> Target | None:
-        trail.update((name, "*"))
+    def top_level(self, namespace: Namespace, name: str, reads: ReadSet, reach: int) -> Target | None:
+        reads.update((name, "*"))
         path = namespace.path
         files = self.languages[namespace.language].scope_files(self.paths, path)
         for file in sorted(files, key=lambda file: file != path) if len(files) > 1 else files:
             units = self.scope_of(file).binding(None, name)
-            if units and (found := self.bound(file, units, name, trail, reach)):
+            if units and (found := self.bound(file, units, name, reads, reach)):
                 return found
         for unit in self.scope_of(path).star_importers if path in self.paths.files else ():
             for star in outline_of(unit).stars:
-                source = self.imported(path, star, trail, reach)
-                if isinstance(source, Namespace) and (found := self.member(source, name, trail, reach - 2)):
-                    trail.add(UnitId(path, unit.key))
+                source = self.imported(path, star, reads, reach)
+                if isinstance(source, Namespace) and (found := self.member(source, name, reads, reach - 2)):
+                    reads.add(UnitId(path, unit.key))
                     return found
         return None
 
-    def _exported(self, namespace: Namespace, name: str, trail: Trail, reach: int) -> Target | None:
+    def _exported(self, namespace: Namespace, name: str, reads: ReadSet, reach: int) -> Target | None:
         language = self.languages[namespace.language]
-        found = self.top_level(namespace, name, trail, reach)
+        found = self.top_level(namespace, name, reads, reach)
         if found is None and language.whole_export and name != language.whole_export:
-            whole = self.follow(self.top_level(namespace, language.whole_export, trail, reach), trail, reach)
-            found = whole and self.member(whole, name, trail, reach)
+            whole = self.follow(self.top_level(namespace, language.whole_export, reads, reach), reads, reach)
+            found = whole and self.member(whole, name, reads, reach)
         if found is None and (inner := language.submodule(self.paths, namespace.path, name)) is not None:
             return Namespace(inner, namespace.language)
         return found
 
     def bound(
-        self, path: str, units: list[Unit], name: str, trail: Trail, reach: int, *, inside: bool = False
+        self, path: str, units: list[Unit], name: str, reads: ReadSet, reach: int, *, inside: bool = False
     ) -> Target | None:
         """What `units` bind `name` to: around themselves, or `inside`."""
-        trail.update(UnitId(path, unit.key) for unit in units)
+        reads.update(UnitId(path, unit.key) for unit in units)
         if not inside and (defined := [unit for unit in units if unit.kind in ("function", "class")]):
             return Definition(UnitId(path, next(filter(is_property, defined), defined[-1]).key))
         for unit in units:
             for origin in outline_of(unit).origins.get(name, ()):
-                if isinstance(origin.value, Import) and (found := self.imported(path, origin.value, trail, reach)):
+                if isinstance(origin.value, Import) and (found := self.imported(path, origin.value, reads, reach)):
                     return found
         assigning = [unit for unit in units if unit.kind != "import"]
         return Variable(UnitId(path, assigning[-1].key), name) if assigning else None
 
-    def attached(self, holder: UnitId, name: str, trail: Trail, reach: int) -> Target | None:
+    def attached(self, holder: UnitId, name: str, reads: ReadSet, reach: int) -> Target | None:
         """A member that is added to an object after it is made: `controller.list = ...`."""
         for variable in self.unit(holder).binds:
-            trail.add(f"{variable}.{name}")
+            reads.add(f"{variable}.{name}")
             if units := self.scope_of(holder.path).binding(None, f"{variable}.{name}"):
-                return self.bound(holder.path, units, f"{variable}.{name}", trail, reach)
+                return self.bound(holder.path, units, f"{variable}.{name}", reads, reach)
         return None
 
-    def _assigned(self, at: UnitId, name: str, trail: Trail, reach: int) -> Target | None:
+    def _assigned(self, at: UnitId, name: str, reads: ReadSet, reach: int) -> Target | None:
         outline = outline_of(self.unit(at))
         holder, _, field = name.rpartition(".")
         origins = outline.fields.get((holder, field), ()) if holder else outline.origins.get(name, ())
-        return self._first_known(at, origins, trail, reach)
+        return self._first_known(at, origins, reads, reach)
 
-    def _first_known(self, at: UnitId, origins: Iterable[Origin], trail: Trail, reach: int) -> Target | None:
+    def _first_known(self, at: UnitId, origins: Iterable[Origin], reads: ReadSet, reach: int) -> Target | None:
         for value, annotation in origins:
             # A long chain spends reach too, so that chains of chains cannot exhaust the stack.
             left = reach - spelling(value).count(".") // 4 if isinstance(value, ir.Call | ir.Attribute) else reach
-            found = None if isinstance(value, Import) else self.value(at, value, trail, left)
+            found = None if isinstance(value, Import) else self.value(at, value, reads, left)
             if annotation is not None and not isinstance(found, Instance | Definition):
-                declared = self.annotated(at, annotation, trail, reach)
+                declared = self.annotated(at, annotation, reads, reach)
                 found = declared if isinstance(declared, Instance) else found or declared
             if found is not None:
                 return found
         return None
 
-    def _result(self, callee: Target | None, trail: Trail, reach: int) -> Target | None:
+    def _result(self, callee: Target | None, reads: ReadSet, reach: int) -> Target | None:
         if isinstance(callee, Library):
             return Library(f"{callee.name}()")
         if not isinstance(callee, Definition):
             return None
         if self.unit(callee.unit_id).kind == "class":
             return Instance(callee.unit_id)
-        return self.once(self._returned, trail, reach - _RETURN_COST, callee.unit_id)
+        return self.once(self._returned, reads, reach - _RETURN_COST, callee.unit_id)
 
-    def _returned(self, at: UnitId, trail: Trail, reach: int) -> Target | None:
+    def _returned(self, at: UnitId, reads: ReadSet, reach: int) -> Target | None:
         unit = self.unit(at)
         outline = outline_of(unit)
         scope = self.scope_of(at.path)
@@ -295,45 +297,45 @@ class Resolver:
         is_constructor = not outline.returned or unit.symbol.rpartition(".")[2][:1].isupper()
         if has_members and is_constructor and not scope.language.receiver_is_parameter:
             return Instance(at)
-        found = self._first_known(at, [Origin(value, unit.returns) for value in outline.returned], trail, reach)
-        return found or self.annotated(at, unit.returns, trail, reach)
+        found = self._first_known(at, [Origin(value, unit.returns) for value in outline.returned], reads, reach)
+        return found or self.annotated(at, unit.returns, reads, reach)
 
-    def _class_member(self, owner: Definition | Instance, name: str, trail: Trail, reach: int) -> Target | None:
+    def _class_member(self, owner: Definition | Instance, name: str, reads: ReadSet, reach: int) -> Target | None:
         class_id, on_instance = owner.unit_id, isinstance(owner, Instance)
         if class_id.key not in self.scope_of(class_id.path).units:  # a chunk may hold a method without its class
             return None
-        trail.update((class_id, name))
-        own = None if isinstance(owner, Instance) and owner.inherited else self._own_member(owner, name, trail, reach)
+        reads.update((class_id, name))
+        own = None if isinstance(owner, Instance) and owner.inherited else self._own_member(owner, name, reads, reach)
         if own is not None:
             return own
         library = None
-        for base in self.bases(class_id, trail, reach):
+        for base in self.bases(class_id, reads, reach):
             if isinstance(base, Library):
                 found: Target | None = Library(f"{base.name}{'()' if on_instance else ''}.{name}")
             else:
-                found = self.member(Instance(base.unit_id) if on_instance else base, name, trail, reach)
+                found = self.member(Instance(base.unit_id) if on_instance else base, name, reads, reach)
             if found is not None and not isinstance(found, Library):
                 return found
             if found is not None and (library is None or _is_mixin(library)):
                 library = found
         return library
 
-    def _own_member(self, owner: Definition | Instance, name: str, trail: Trail, reach: int) -> Target | None:
+    def _own_member(self, owner: Definition | Instance, name: str, reads: ReadSet, reach: int) -> Target | None:
         path, key = owner.unit_id
         scope = self.scope_of(path)
         unit = scope.units[key]
         if units := scope.binding(key, name):
-            return self.bound(path, units, name, trail, reach)
+            return self.bound(path, units, name, reads, reach)
         if scope.language.methods_stand_apart:
             package = Namespace(path, scope.module.language)
-            if found := self.once(self.top_level, trail, reach, package, f"{unit.symbol}.{name}"):
+            if found := self.once(self.top_level, reads, reach, package, f"{unit.symbol}.{name}"):
                 return found
         declared = None
         if unit.kind == "class" and name in outline_of(unit).origins:
-            declared = self.bound(path, [unit], name, trail, reach, inside=True)
-            if self.follow(declared, trail, reach) is not None:
+            declared = self.bound(path, [unit], name, reads, reach, inside=True)
+            if self.follow(declared, reads, reach) is not None:
                 return declared
-        trail.add(members_of(owner.unit_id))  # any method may come to assign it
+        reads.add(members_of(owner.unit_id))  # any method may come to assign it
         constructors_first = sorted(
             scope.children(key), key=lambda m: set(scope.language.constructors).isdisjoint(m.binds)
         )
@@ -341,8 +343,8 @@ class Resolver:
             for receiver in scope.language.receivers:
                 if (receiver, name) in outline_of(method).fields:
                     field = Variable(UnitId(path, method.key), f"{receiver}.{name}")
-                    if self.follow(field, trail, reach) is not None:
-                        trail.add(field.unit_id)
+                    if self.follow(field, reads, reach) is not None:
+                        reads.add(field.unit_id)
                         return field
         return declared
 

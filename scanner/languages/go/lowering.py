@@ -11,6 +11,7 @@ from scanner.languages.syntax import Syntax, captures, child_of_type, parse, par
 from scanner.languages.units import Lowered, Outline, build_module, by_node
 from scanner.model import ir
 
+_GRAMMAR = "tree_sitter_go:language"
 _LANDMARKS = """
 (comment) @comment
 (raw_string_literal) @string
@@ -22,8 +23,8 @@ _VERSION_SUFFIX = re.compile(r"[/.]v\d+$")
 
 def lower(path: str, text: str) -> ir.Module:
     source = SourceText(text)
-    root = parse("go", source.data)
-    found = captures("go", root, _LANDMARKS)
+    root = parse(_GRAMMAR, source.data)
+    found = captures(_GRAMMAR, root, _LANDMARKS)
     source.mark(found.get("comment", ()), found.get("string", ()))
     outlines = list(_outlines(found.get("definition", ())))
     units = by_node(outlines)

@@ -10,6 +10,7 @@ from scanner.languages.syntax import Syntax, captures, child_of_type, parse, par
 from scanner.languages.units import Lowered, Outline, build_module, by_node
 from scanner.model import ir
 
+_GRAMMAR = "tree_sitter_java:language"
 _LANDMARKS = """
 [(line_comment) (block_comment)] @comment
 (multiline_string_fragment) @string
@@ -21,8 +22,8 @@ _LANDMARKS = """
 
 def lower(path: str, text: str) -> ir.Module:
     source = SourceText(text)
-    root = parse("java", source.data)
-    found = captures("java", root, _LANDMARKS)
+    root = parse(_GRAMMAR, source.data)
+    found = captures(_GRAMMAR, root, _LANDMARKS)
     source.mark(found.get("comment", ()), found.get("string", ()))
     outlines = [_outline("class", node) for node in found.get("class", ())]
     outlines += [_outline("function", node) for node in found.get("function", ())]

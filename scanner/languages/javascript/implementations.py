@@ -6,9 +6,9 @@ Only files that are named for the interface are read, so that no name's meaning 
 import re
 
 from scanner.model import ir
+from scanner.program.read_sets import ReadSet
 from scanner.program.resolver import Resolver
 from scanner.program.targets import Definition, Instance, Target, Variable
-from scanner.program.trails import Trail
 
 _ROLE = re.compile(r"(?:I(?=[A-Z]))?(\w*?(Repository|Repo|Service|Dao|DAO|Store|Gateway|UseCase))(?:Interface|Port)?")
 _STAND_IN = re.compile(r"(?i)mock|fake|stub|memory")
@@ -20,22 +20,22 @@ def may_be_injected(type_name: str) -> bool:
 
 
 def implementation(
-    resolver: Resolver, declared: Variable | Definition, name: str, trail: Trail, reach: int
+    resolver: Resolver, declared: Variable | Definition, name: str, reads: ReadSet, reach: int
 ) -> Target | None:
     home = resolver.scope_of(declared.unit_id.path)
     head = home.units[declared.unit_id.key]
     role = _ROLE.fullmatch(name)
     if role is None or not any("interface " in row or "abstract class " in row for row in head.text[:3]):
         return None
-    trail.add(mark := implementing(name))
+    reads.add(mark := implementing(name))
     named = [path for stem, path in resolver.paths.named_for(role[2].lower(), ".ts") if role[1].lower() in stem]
     found = []
     for path in dict.fromkeys([declared.unit_id.path, *named[:_MOST_FILES]]):
         for unit in () if resolver.languages.is_test_path(path) else resolver.scope_of(path).binding(None, mark):
-            trail.add(unit_id := ir.UnitId(path, unit.key))
+            reads.add(unit_id := ir.UnitId(path, unit.key))
             if (
                 not _STAND_IN.search(unit.symbol)
-                and resolver.resolve(unit_id, ir.Name(0, name), trail, reach) == declared
+                and resolver.resolve(unit_id, ir.Name(0, name), reads, reach) == declared
             ):
                 found.append(Instance(unit_id))
     return found[0] if len(found) == 1 else None

@@ -7,9 +7,9 @@ from scanner.model import ir
 from scanner.model.ir import UnitId
 from scanner.program.links import Linking
 from scanner.program.outline import outline_of
+from scanner.program.read_sets import ReadSet
 from scanner.program.resolver import Resolver
 from scanner.program.targets import Definition, Library, Target, Variable
-from scanner.program.trails import Trail
 
 _MODEL = Library("mongoose.model()")
 _CONTAINER = re.compile(r"(?:typedi\.Container|tsyringe\.container|inversify\.Container\(\))\.(?:get|resolve)$")
@@ -17,27 +17,27 @@ _CONTAINER = re.compile(r"(?:typedi\.Container|tsyringe\.container|inversify\.Co
 
 class JavaScriptLinking(Linking):
     def attribute(
-        self, resolver: Resolver, at: UnitId, expr: ir.Attribute, owner: Library, trail: Trail, reach: int
+        self, resolver: Resolver, at: UnitId, expr: ir.Attribute, owner: Library, reads: ReadSet, reach: int
     ) -> Target | None:
-        model = resolver.resolve(at, expr.value, trail, reach) if owner == _MODEL else None
-        return _static(resolver, model, expr.name, trail, reach)
+        model = resolver.resolve(at, expr.value, reads, reach) if owner == _MODEL else None
+        return _static(resolver, model, expr.name, reads, reach)
 
     def result(
-        self, resolver: Resolver, at: UnitId, call: ir.Call, callee: Library, trail: Trail, reach: int
+        self, resolver: Resolver, at: UnitId, call: ir.Call, callee: Library, reads: ReadSet, reach: int
     ) -> Target | None:
         is_asked = len(call.args) == 1 and _CONTAINER.search(callee.name)
-        return resolver.annotated(at, call.args[0], trail, reach) if is_asked else None
+        return resolver.annotated(at, call.args[0], reads, reach) if is_asked else None
 
-    def injected(self, resolver: Resolver, at: UnitId, type_name: ir.Name, trail: Trail, reach: int) -> Target | None:
+    def injected(self, resolver: Resolver, at: UnitId, type_name: ir.Name, reads: ReadSet, reach: int) -> Target | None:
         if not at.path.endswith(".ts") or not may_be_injected(type_name.id):
             return None
-        declared = resolver.resolve(at, type_name, trail, reach)
+        declared = resolver.resolve(at, type_name, reads, reach)
         if not isinstance(declared, Variable | Definition):
             return None
-        return resolver.once(implementation, trail, reach, resolver, declared, type_name.id)
+        return resolver.once(implementation, reads, reach, resolver, declared, type_name.id)
 
 
-def _static(resolver: Resolver, model: Target | None, name: str, trail: Trail, reach: int) -> Target | None:
+def _static(resolver: Resolver, model: Target | None, name: str, reads: ReadSet, reach: int) -> Target | None:
     """A function that Mongoose copies to a model from its schema: `schema.statics.byName = ...`."""
     if not isinstance(model, Variable) or reach <= 0:
         return None
@@ -46,10 +46,10 @@ def _static(resolver: Resolver, model: Target | None, name: str, trail: Trail, r
         written = written.right
     is_made = isinstance(written, ir.Call) and len(written.args) > 1
     source = written.args[1] if isinstance(written, ir.Call) and is_made else written
-    named = resolver.resolve(model.unit_id, source, trail, reach - 1) if isinstance(source, ir.Name) else None
+    named = resolver.resolve(model.unit_id, source, reads, reach - 1) if isinstance(source, ir.Name) else None
     if is_made and isinstance(named, Variable):
-        return resolver.attached(named.unit_id, name, trail, reach - 1)
-    return _static(resolver, named, name, trail, reach - 1)
+        return resolver.attached(named.unit_id, name, reads, reach - 1)
+    return _static(resolver, named, name, reads, reach - 1)
 
 
 LINKING = JavaScriptLinking()

@@ -11,6 +11,7 @@ from scanner.languages.syntax import Syntax, captures, child_of_type, parse, par
 from scanner.languages.units import Lowered, Outline, build_module, by_node
 from scanner.model import ir
 
+_GRAMMAR = "tree_sitter_php:language_php"
 _LANDMARKS = """
 (comment) @comment
 [(string) (encapsed_string) (heredoc) (nowdoc)] @string
@@ -23,8 +24,8 @@ _ROUTING_CALLS = frozenset({"get", "post", "put", "patch", "delete", "options", 
 
 def lower(path: str, text: str) -> ir.Module:
     source = SourceText(text)
-    root = parse("php", source.data)
-    found = captures("php", root, _LANDMARKS)
+    root = parse(_GRAMMAR, source.data)
+    found = captures(_GRAMMAR, root, _LANDMARKS)
     source.mark(found.get("comment", ()), found.get("string", ()))
     outlines = list(_outlines(found.get("definition", ())))
     units = by_node(outlines)

@@ -22,6 +22,7 @@ class Python(Language):
     receivers = ("self", "cls")
     receiver_is_parameter = True
     constructors = ("__init__",)
+    has_keyword_arguments = True
     has_members_in_literals = False
     loops_over_keys = True
 

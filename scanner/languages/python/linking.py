@@ -7,42 +7,42 @@ from scanner.model.ir import UnitId
 from scanner.program.indirect_calls import MOST_CHOICES, chosen_by, table_entries
 from scanner.program.links import SERIALISERS, Linking, code_run, fields_validated
 from scanner.program.outline import outline_of
+from scanner.program.read_sets import ReadSet, members_of
 from scanner.program.resolver import Resolver
 from scanner.program.targets import Definition, Instance, Library, Target
-from scanner.program.trails import Trail, members_of
 
 _BY_NAME = Library("getattr()")
 
 
 class PythonLinking(Linking):
     def choices(
-        self, resolver: Resolver, at: UnitId, call: ir.Call, target: Target | None, trail: Trail
+        self, resolver: Resolver, at: UnitId, call: ir.Call, target: Target | None, reads: ReadSet
     ) -> Iterable[Target | None]:
         if target is not None and target != _BY_NAME:
             return ()
         match chosen_by(resolver.unit(at), call):
             case ir.Call(callee=ir.Name(id="getattr"), args=(owner, name, *_)), "" if call.args:
-                return _methods_named(resolver, at, owner, name, len(call.args), trail)
-        return table_entries(resolver, at, call, trail)
+                return _methods_named(resolver, at, owner, name, len(call.args), reads)
+        return table_entries(resolver, at, call, reads)
 
     def implied(
-        self, resolver: Resolver, at: UnitId, mentioned: dict[str, Target | None], trail: Trail
+        self, resolver: Resolver, at: UnitId, mentioned: dict[str, Target | None], reads: ReadSet
     ) -> dict[str, UnitId]:
         for target in mentioned.values() if "Depends" in mentioned or "fastapi.Depends" in mentioned else ():
-            code_run(resolver, target, trail)  # FastAPI calls the constructor of a class that is a dependency
+            code_run(resolver, target, reads)  # FastAPI calls the constructor of a class that is a dependency
         if resolver.unit(at).kind == "class":
-            trail.update(_hooks(resolver, at, trail))
+            reads.update(_hooks(resolver, at, reads))
         return {}
 
 
 def _methods_named(
-    resolver: Resolver, unit_id: UnitId, owner: ir.Expr, name: ir.Expr, passed: int, trail: Trail
+    resolver: Resolver, unit_id: UnitId, owner: ir.Expr, name: ir.Expr, passed: int, reads: ReadSet
 ) -> list[Definition]:
     """The methods that begin as `name` does, and take that many arguments."""
-    held = resolver.value(unit_id, owner, trail)
+    held = resolver.value(unit_id, owner, reads)
     if not isinstance(held, Instance):
         return []
-    trail.add(members_of(held.unit_id))
+    reads.add(members_of(held.unit_id))
     origins = outline_of(resolver.unit(unit_id)).origins.get(name.id, ()) if isinstance(name, ir.Name) else ()
     start = _start_of(origins[0].value if len(origins) == 1 else name)
     found = []
@@ -50,7 +50,7 @@ def _methods_named(
         method = UnitId(held.unit_id.path, unit.key)
         is_named = any(each.startswith(start) and bool(start or each[0] != "_") for each in unit.binds)
         if is_named and method != unit_id and unit.kind == "function":
-            trail.add(method)
+            reads.add(method)
             found += [Definition(method)] if len(unit.parameters) > passed else []
     return found[:MOST_CHOICES]
 
@@ -64,12 +64,12 @@ def _start_of(text: object) -> str:
     return ""
 
 
-def _hooks(resolver: Resolver, class_id: UnitId, trail: Trail) -> list[UnitId]:
+def _hooks(resolver: Resolver, class_id: UnitId, reads: ReadSet) -> list[UnitId]:
     """The methods that say what a class's fields may hold, and which of an account's fields are given out."""
     fields = outline_of(resolver.unit(class_id)).origins
     if not fields:
         return []
-    trail.add(members_of(class_id))
+    reads.add(members_of(class_id))
     is_account = any("pass" in name for name in fields)
     return [
         UnitId(class_id.path, method.key)

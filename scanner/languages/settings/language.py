@@ -19,7 +19,7 @@ _EXAMPLE = re.compile(r"example|sample|template|\.dist\b|schema|pre-commit|(?:^|
 
 class Settings(Language):
     name = "config"
-    analysed = True
+    analysed = holds_settings = True
     rules = "python"  # as which a setting is lowered
 
     def is_application(self, path: str, data: bytes) -> bool:

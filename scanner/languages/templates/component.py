@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from scanner.languages.javascript.lowering.parsing import parse_script
+from scanner.languages.javascript.lowering.parsing import TYPESCRIPT, parse_script
 from scanner.languages.javascript.lowering.statements import JavaScriptLowering
 from scanner.languages.lowering import Block
 from scanner.languages.source_text import Excerpt
@@ -26,7 +26,7 @@ _WRAPPING_LEVELS = 4
 
 def lower(path: str, text: str) -> ir.Module:
     page = Page(text, _DELIMITERS)
-    grammar, root = parse_script("typescript", _code_of(page))
+    grammar, root = parse_script(TYPESCRIPT, _code_of(page))
     page.source.broken_lines += error_lines(root)
     found = captures(grammar, root, "(comment) @comment (template_string) @string")
     page.source.mark(found.get("comment", ()), found.get("string", ()))

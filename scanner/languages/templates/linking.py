@@ -8,29 +8,29 @@ from scanner.model.ir import Unit, UnitId
 from scanner.program.links import Linking
 from scanner.program.outline import outline_of, spelling
 from scanner.program.paths import Paths, folders_above
+from scanner.program.read_sets import ReadSet
 from scanner.program.resolver import Resolver
 from scanner.program.targets import Definition, Target
-from scanner.program.trails import Trail
 
 _LOADED = re.compile(r"\{%\s*load\s([\w\s.]{1,400})%\}")
 
 
 class TemplateLinking(Linking):
     def implied(
-        self, resolver: Resolver, at: UnitId, mentioned: dict[str, Target | None], trail: Trail
+        self, resolver: Resolver, at: UnitId, mentioned: dict[str, Target | None], reads: ReadSet
     ) -> dict[str, UnitId]:
         """By `|name`. They matter only in a template that writes something unescaped."""
         unit = resolver.unit(at)
         called = {spelling(call.callee) for call in outline_of(unit).calls}
         names = sorted(name for name in called if name.startswith("|")) if "<raw>" in called else []
-        trail.update(names)
+        reads.update(names)
         found = {}
         for path in _libraries(resolver.paths, at.path, unit) if names else ():
             registered = resolver.scope_of(path).filters
             for name in filter(registered.__contains__, names):
                 key, function = registered[name]
-                trail.add(home := UnitId(path, key))
-                target = resolver.value(home, ir.Name(0, function), trail) if function else Definition(home)
+                reads.add(home := UnitId(path, key))
+                target = resolver.value(home, ir.Name(0, function), reads) if function else Definition(home)
                 if isinstance(target, Definition) and resolver.unit(target.unit_id).kind == "function":
                     found[name] = target.unit_id
         return found

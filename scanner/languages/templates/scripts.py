@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from scanner.languages.javascript.lowering.parsing import parse_script
+from scanner.languages.javascript.lowering.parsing import JAVASCRIPT, parse_script
 from scanner.languages.javascript.lowering.statements import JavaScriptLowering
 from scanner.languages.lowering import Block
 from scanner.languages.syntax import Syntax, text_of
@@ -42,7 +42,7 @@ def lower_script(pieces: Iterable[tuple[int, str]], rows: dict[int, int]) -> Blo
         line = max(line, start) + code.count("\n")
     lowering = _TemplateScript(rows, {})
     lowering.descend(_WRAPPING_LEVELS)
-    _, root = parse_script("javascript", "".join(program).encode())
+    _, root = parse_script(JAVASCRIPT, "".join(program).encode())
     return lowering.whole(tuple(lowering.stmt(root)), is_function=False)
 
 

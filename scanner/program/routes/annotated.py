@@ -5,9 +5,17 @@ from typing import ClassVar
 
 from scanner.model import ir
 from scanner.program.code import Code
-from scanner.program.routes.decorated import written_path
 from scanner.program.routes.framework import Framework
-from scanner.program.routes.registration import Endpoint, Layer, Proof, Registration, group, items_of, layer_of
+from scanner.program.routes.registration import (
+    Endpoint,
+    Layer,
+    Proof,
+    Registration,
+    group,
+    items_of,
+    layer_of,
+    written_path,
+)
 from scanner.program.routes.route import Channel, RequestParameter
 from scanner.program.syntax import chain_names, option
 

@@ -66,6 +66,14 @@ class Framework:
                 # handed over by a decorator
                 yield RequestParameter(name, "identity")
 
+    def injected_layers(self, function: Code) -> tuple[Layer, ...]:
+        """What the framework runs to fill the function's parameters."""
+        return ()
+
+    def is_inert(self, code: Code, middleware: ir.Expr) -> bool:
+        """Whether it turns nobody away, whatever its name or its code suggests."""
+        return False
+
     def by_method(self, view: Code, endpoint: Endpoint, served: dict[str, tuple[str, ...]]) -> Iterator[Endpoint]:
         """The endpoints of a class, from the names of its methods and the requests that each serves."""
         shared = replace(endpoint, layers=endpoint.layers + self.class_layers(view), first_decorator=0)
@@ -94,6 +102,11 @@ class Framework:
 
 def frameworks_of(language: Language) -> tuple[Framework, ...]:
     return language.part("frameworks", ())
+
+
+def injected_layers(function: Code) -> list[Layer]:
+    frameworks = frameworks_of(function.program.language(function.unit_id.path))
+    return [layer for framework in frameworks for layer in framework.injected_layers(function)]
 
 
 def decorator_layers(code: Code, decorator: ir.Expr) -> tuple[Layer, ...]:

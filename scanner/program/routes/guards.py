@@ -3,13 +3,12 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from scanner.languages.python.frameworks.dependencies import injected_layers
 from scanner.model import ir
 from scanner.model.ir import UnitId
 from scanner.program.code import Code, code_of
 from scanner.program.conduct.gates import Gate, gates_in
 from scanner.program.name_hints import ACCESS_RULE, CSRF, THROTTLE, Words
-from scanner.program.routes.framework import decorator_layers
+from scanner.program.routes.framework import decorator_layers, injected_layers
 from scanner.program.routes.registration import Layer, layer_of
 from scanner.program.routes.route import ACCESS_KINDS, Guard, GuardKind
 from scanner.program.symbols import Program

@@ -11,10 +11,10 @@ from scanner.model import ir
 from scanner.model.ir import Expr, Node, Site, UnitId
 from scanner.program.code import Code
 from scanner.program.outline import spelling
+from scanner.program.read_sets import ReadSet
 from scanner.program.routes.route import GuardKind, ValidatedField
 from scanner.program.syntax import called_name, last_row
 from scanner.program.targets import Definition, Instance, Library, Target, Variable
-from scanner.program.trails import Trail
 
 
 class Proof(Struct, frozen=True, array_like=True):
@@ -38,8 +38,8 @@ class Layer(Struct, frozen=True, array_like=True):
     proof: Proof = Proof()
 
 
-class Turn(NamedTuple):
-    """When a file's top-level code registers something on a router. Middleware misses what had an earlier turn."""
+class Position(NamedTuple):
+    """When a file's top-level code registers something on a router. Middleware misses what came earlier."""
 
     router: str
     number: int
@@ -57,7 +57,7 @@ class Endpoint(Struct, frozen=True, kw_only=True, tag=True):
     groups: tuple[str, ...] = ()  # the app-wide middleware that applies
     details: tuple[tuple[str, ...], ...] = ()  # for the framework's own use
     validated: tuple[ValidatedField, ...] = ()
-    turn: Turn | None = None
+    position: Position | None = None
     proof: Proof = Proof()
 
 
@@ -74,7 +74,7 @@ class Mount(Struct, frozen=True, kw_only=True, tag=True):
     child: str
     prefix: str = ""
     replaces_prefix: bool = False  # the child's own
-    turn: Turn | None = None
+    position: Position | None = None
     layers: tuple[Layer, ...] = ()
     proof: Proof = Proof()
 
@@ -85,7 +85,7 @@ class Middleware(Struct, frozen=True, kw_only=True, tag=True):
     router: str
     layers: tuple[Layer, ...] = ()
     prefix: str = ""  # under the router's own
-    turn: Turn | None = None
+    position: Position | None = None
     proof: Proof = Proof()
 
 
@@ -126,18 +126,18 @@ def assigned_key(code: Code, value: Node) -> str | None:
 def proof_of(code: Code, *nodes: Node) -> Proof:
     """The rows of `nodes`, the row that starts their statement, and what their names need."""
     rows: set[Site] = set()
-    trail: Trail = set()
+    reads: ReadSet = set()
     for node in nodes:
         statement = next((outer for outer in code.index.around(node) if isinstance(outer, ir.Stmt)), node)
         rows.update(map(code.site, (statement.row, *range(node.row, last_row(node) + 1))))
         for name in (part for part in ir.walk(node) if isinstance(part, ir.Name)):
-            target = code.program.resolver.resolve(code.unit_id, name, trail)
+            target = code.program.resolver.resolve(code.unit_id, name, reads)
             if isinstance(target, Variable):
                 value = code.other(target.unit_id).assigned(target.name)
                 if isinstance(value, ir.Call | ir.Const):
                     rows.add(Site(*target.unit_id, value.row))
-                    code.program.resolver.resolve(target.unit_id, value, trail)
-    units = (entry for entry in trail if not isinstance(entry, str) and code.program.unit(entry).kind == "import")
+                    code.program.resolver.resolve(target.unit_id, value, reads)
+    units = (entry for entry in reads if not isinstance(entry, str) and code.program.unit(entry).kind == "import")
     return Proof(tuple(sorted(rows)), tuple(sorted(units)))
 
 
@@ -231,3 +231,18 @@ def path_parameters(path: str) -> dict[str, bool]:
         match[1] or match[4] or match[5] or match[7]: (match[2] or match[3] or match[6]) in _TYPED_CONVERTERS
         for match in _PATH_PARAMETER.finditer(path[:500])
     }
+
+
+def written_path(code: Code, expr: ir.Expr | None) -> str:
+    """A path or prefix, with `*` for each part that is only known at run time."""
+    if expr is None:
+        return ""
+    owner, value = code.written(expr)
+    parts = (
+        value.parts
+        if isinstance(value, ir.Concat)
+        else (value.left, value.right)
+        if isinstance(value, ir.Binary)
+        else (value,)
+    )
+    return "".join("*" if (text := owner.string(part)) is None else text for part in parts)

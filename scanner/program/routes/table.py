@@ -12,10 +12,10 @@ from scanner.program.code import Code, Seeds, code_of
 from scanner.program.conduct.inputs import DECLARED, WHOLE, Input
 from scanner.program.routes.framework import Framework, decorator_layers, frameworks_of
 from scanner.program.routes.guards import guards_in_body, guards_of_delegates, recognise
-from scanner.program.routes.heirs import heirs_by_class
 from scanner.program.routes.index import registration_index
-from scanner.program.routes.registration import Endpoint, Middleware, Mount, Proof, Turn
+from scanner.program.routes.registration import Endpoint, Middleware, Mount, Position, Proof
 from scanner.program.routes.route import Guard, RequestParameter, Route
+from scanner.program.routes.subclasses import registered_subclasses
 from scanner.program.symbols import Program
 
 MAX_MOUNTS = 4  # the places that one router is listed at
@@ -28,7 +28,7 @@ class _Place(NamedTuple):
     prefix: str
     middleware: tuple[Middleware, ...]  # with whole prefixes
     proof: Proof
-    turns: tuple[Turn | None, ...] = ()  # of the mounts
+    positions: tuple[Position | None, ...] = ()  # of the mounts
 
 
 class RouteTable:
@@ -67,7 +67,7 @@ class RouteTable:
         unit = self._program.unit(unit_id)
         own = [] if unit.kind == "class" else list(self._opened(unit_id))
         owner = unit_id if unit.kind == "class" else UnitId(unit_id.path, unit.parent or "")
-        views = self._program.derived(heirs_by_class).get(owner, ())
+        views = self._program.derived(registered_subclasses).get(owner, ())
         return [each for view in views for each in self._methods(view) if each.handler == unit_id] + own
 
     def _methods(self, view: UnitId) -> list[Endpoint]:
@@ -93,10 +93,14 @@ class RouteTable:
         for place in self._places_of(endpoint.router):
             path = "" if endpoint.path is None else joined_path(place.prefix, endpoint.path)
             parameters = tuple(self._framework(endpoint).parameters(code, path, endpoint))
-            turns = (*place.turns, endpoint.turn)
+            positions = (*place.positions, endpoint.position)
             found = [
-                *(each for outer in _in_time(app, turns) for each in self._guards(outer, "app", code, path)),
-                *(each for it in _in_time(place.middleware, turns) for each in self._guards(it, "route", code, path)),
+                *(each for outer in _in_time(app, positions) for each in self._guards(outer, "app", code, path)),
+                *(
+                    each
+                    for it in _in_time(place.middleware, positions)
+                    for each in self._guards(it, "route", code, path)
+                ),
                 *self._guards(Middleware(router="", layers=own), "route", code, path),
             ]
             guards = [*(guard for guard, _ in found), *self._inline_guards(code, parameters)]
@@ -134,7 +138,7 @@ class RouteTable:
         placed = (replace(each, prefix=each.prefix and joined_path(prefix, each.prefix)) for each in own)
         proof = outer.proof + mount.proof + (declared.proof if declared else Proof())
         middleware = (*outer.middleware, Middleware(router=mount.child, layers=mount.layers), *placed)
-        return _Place(prefix, middleware, proof, (*outer.turns, mount.turn))
+        return _Place(prefix, middleware, proof, (*outer.positions, mount.position))
 
     def _guards(
         self, middleware: Middleware, scope: Literal["route", "app"], handler: Code, path: str
@@ -155,10 +159,14 @@ class RouteTable:
         return (*own, *guards_of_delegates(seeded))  # these read methods that the handler does not refer to
 
 
-def _in_time(middleware: Iterable[Middleware], turns: tuple[Turn | None, ...]) -> Iterator[Middleware]:
+def _in_time(middleware: Iterable[Middleware], positions: tuple[Position | None, ...]) -> Iterator[Middleware]:
     """Without those that were added after the route, or after a router that leads to it."""
-    numbers = dict(filter(None, turns))
-    return (it for it in middleware if not it.turn or numbers.get(it.turn.router, it.turn.number) >= it.turn.number)
+    numbers = dict(filter(None, positions))
+    return (
+        it
+        for it in middleware
+        if not it.position or numbers.get(it.position.router, it.position.number) >= it.position.number
+    )
 
 
 def _effective(guards: list[Guard]) -> tuple[Guard, ...]:

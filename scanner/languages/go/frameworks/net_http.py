@@ -3,11 +3,10 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from scanner.languages.javascript.frameworks.node import handler_of, layers_in, parameter_key
 from scanner.model import ir
 from scanner.program.code import Code
 from scanner.program.outline import spelling
-from scanner.program.routes.decorated import written_path
+from scanner.program.routes.callbacks import handler_of, layers_in, parameter_key
 from scanner.program.routes.framework import Framework
 from scanner.program.routes.registration import (
     HTTP_METHODS,
@@ -18,6 +17,7 @@ from scanner.program.routes.registration import (
     assigned_key,
     proof_of,
     router_key,
+    written_path,
 )
 from scanner.program.routes.route import RequestParameter
 from scanner.program.syntax import called_name, chain, last_name, receiver_of, strings_in

@@ -11,33 +11,32 @@ from scanner.languages.javascript.frameworks.node import (
     VERBS,
     NodeFramework,
     chained_path,
-    handler_of,
     identity,
     is_router,
-    layers_in,
     library_of,
-    parameter_key,
     router_of,
 )
 from scanner.languages.javascript.frameworks.schemas import entries_of
 from scanner.languages.javascript.frameworks.validation import validated_fields
-from scanner.languages.turns import turn_of
+from scanner.languages.javascript.lowering.middleware_order import position_of
 from scanner.model import ir
 from scanner.program.code import Code
-from scanner.program.routes.decorated import written_path
+from scanner.program.routes.callbacks import as_written, handler_of, layers_in, parameter_key
 from scanner.program.routes.registration import (
     Endpoint,
     Layer,
     Middleware,
     Mount,
+    Position,
     Registration,
-    Turn,
     items_of,
     proof_of,
+    written_path,
 )
-from scanner.program.syntax import called_name, last_name, option, receiver_of
+from scanner.program.syntax import called_name, last_name, option, receiver_of, strings_in
 
 FASTIFY_HOOKS = ("onRequest", "preParsing", "preValidation", "preHandler")
+_ERROR_HANDLER_PARAMETERS = 4
 _APPS = frozenset({"express()", "express.Application()", "express.Express()", "koa()", "restify.createServer()"})
 
 
@@ -52,7 +51,9 @@ class Express(NodeFramework):
         for call in sorted(code.index.calls, key=_place_in_source):
             for found in _registered_by(code, call):
                 if code.unit.kind == "statement" and not code.unit.binds:
-                    found = replace(found, turn=Turn(f"{code.unit_id.path} {found.router}", turn_of(code.unit)))
+                    found = replace(
+                        found, position=Position(f"{code.unit_id.path} {found.router}", position_of(code.unit))
+                    )
                 if not isinstance(found, Middleware):
                     served.add(found.router)
                     yield replace(found, layers=late[found.router] + found.layers)
@@ -60,6 +61,18 @@ class Express(NodeFramework):
                     late[found.router] += found.layers
                 else:
                     yield replace(found, router=APP) if code.library(router_of(call)) in _APPS else found
+
+    def is_inert(self, code: Code, middleware: ir.Expr) -> bool:
+        """An error handler, or authentication that lets strangers pass."""
+        function, (_, value) = code.definition(middleware), as_written(code, middleware)
+        if function and len(code.program.unit(function).parameters) == _ERROR_HANDLER_PARAMETERS:
+            return True
+        if not isinstance(value, ir.Call):
+            return False
+        match option(value, "credentialsRequired"), option(value, "passthrough"):
+            case (ir.Const(value=False), _) | (_, ir.Const(value=True)):
+                return True
+        return not {"session", "anonymous"}.isdisjoint(strings_in(value.args[:1]))
 
 
 def _place_in_source(call: ir.Call) -> tuple[int, int]:

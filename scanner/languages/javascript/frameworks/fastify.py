@@ -4,21 +4,20 @@ import re
 from collections.abc import Iterator
 
 from scanner.languages.javascript.frameworks.express import FASTIFY_HOOKS, hooks_of
-from scanner.languages.javascript.frameworks.node import (
-    APP,
-    NodeFramework,
-    handler_of,
-    identity,
-    is_router,
-    layers_in,
-    parameter_key,
-    router_of,
-)
+from scanner.languages.javascript.frameworks.node import APP, NodeFramework, identity, is_router, router_of
 from scanner.languages.javascript.frameworks.validation import validated_fields
 from scanner.model import ir
 from scanner.program.code import Code
-from scanner.program.routes.decorated import written_path
-from scanner.program.routes.registration import Endpoint, Middleware, Mount, Registration, methods_of, proof_of
+from scanner.program.routes.callbacks import handler_of, layers_in, parameter_key
+from scanner.program.routes.registration import (
+    Endpoint,
+    Middleware,
+    Mount,
+    Registration,
+    methods_of,
+    proof_of,
+    written_path,
+)
 from scanner.program.syntax import called_name, option
 
 

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 
 from scanner.languages.javascript.frameworks.node import NodeFramework, identity, library_of
 from scanner.program.code import Code
-from scanner.program.routes.decorated import written_path
-from scanner.program.routes.registration import Registration, Router, proof_of
+from scanner.program.routes.registration import Registration, Router, proof_of, written_path
 from scanner.program.syntax import called_name, option, receiver_of
 
 

@@ -7,7 +7,6 @@ from scanner.languages.javascript.frameworks.dtos import VALIDATING_PIPE
 from scanner.model import ir
 from scanner.program.code import Code
 from scanner.program.routes.annotated import ControllerFramework, mark_name
-from scanner.program.routes.decorated import written_path
 from scanner.program.routes.registration import (
     HTTP_METHODS,
     Endpoint,
@@ -17,6 +16,7 @@ from scanner.program.routes.registration import (
     group,
     layer_of,
     proof_of,
+    written_path,
 )
 from scanner.program.routes.route import Channel, RequestParameter
 from scanner.program.syntax import called_name, last_name

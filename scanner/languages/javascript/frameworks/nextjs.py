@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from scanner.languages.javascript.frameworks.node import NodeFramework, handler_of, layers_in
+from scanner.languages.javascript.frameworks.node import NodeFramework
 from scanner.languages.javascript.frameworks.schemas import entries_of
 from scanner.model import ir
 from scanner.program.code import Code
+from scanner.program.routes.callbacks import handler_of, layers_in
 from scanner.program.routes.registration import (
     HTTP_METHODS,
     Endpoint,

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator
 from typing import Literal, TypeAlias
 
 from scanner.dataflow.patterns import admitted
-from scanner.languages.javascript.frameworks.node import as_written
 from scanner.model import ir
 from scanner.model.ir import Expr
 from scanner.program.code import Code
+from scanner.program.routes.callbacks import as_written
 from scanner.program.syntax import called_name, last_name, receiver_of, text_of
 
 Leaves = Literal["harmless", "escaped", "text"]

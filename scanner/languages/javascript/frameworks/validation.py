@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from scanner.languages.javascript.frameworks.node import as_written
 from scanner.languages.javascript.frameworks.schemas import (
     Leaves,
     Shape,
@@ -17,6 +16,7 @@ from scanner.model import ir
 from scanner.model.ir import Expr, UnitId
 from scanner.program.code import Code
 from scanner.program.outline import spelling
+from scanner.program.routes.callbacks import as_written
 from scanner.program.routes.registration import items_of
 from scanner.program.routes.route import Channel, ValidatedField
 from scanner.program.syntax import called_name, chain, receiver_of, strings_in

@@ -5,12 +5,12 @@ from collections.abc import Mapping
 from functools import partial
 
 from scanner.languages.javascript.language import JavaScript, TypeScript
+from scanner.languages.javascript.lowering.middleware_order import with_positions
 from scanner.languages.javascript.lowering.outlines import decorators_before, outlines_of
-from scanner.languages.javascript.lowering.parsing import parse_script
+from scanner.languages.javascript.lowering.parsing import JAVASCRIPT, TSX, TYPESCRIPT, parse_script
 from scanner.languages.javascript.lowering.statements import JavaScriptLowering
 from scanner.languages.source_text import SourceText
 from scanner.languages.syntax import Syntax, captures, child_of_type, parts_of, text_of
-from scanner.languages.turns import with_turns
 from scanner.languages.units import Lowered, Outline, build_module, by_node
 from scanner.model import ir
 from scanner.sources.file_types import extension_of
@@ -26,9 +26,9 @@ _LANDMARKS = """
 def lower(path: str, text: str) -> ir.Module:
     source = SourceText(text)
     language = TypeScript.name if extension_of(path) in TypeScript.extensions.split() else JavaScript.name
-    grammar = "tsx" if extension_of(path) == "tsx" else language
+    grammar = TSX if extension_of(path) == "tsx" else TYPESCRIPT if language == TypeScript.name else JAVASCRIPT
     grammar, root = parse_script(grammar, source.data)
-    found = captures(grammar, root, _LANDMARKS % ("" if grammar == "javascript" else "(abstract_class_declaration)"))
+    found = captures(grammar, root, _LANDMARKS % ("" if grammar == JAVASCRIPT else "(abstract_class_declaration)"))
     source.mark(found.get("comment", ()), found.get("string", ()))
     definitions = list(outlines_of(found.get("definition", ())))
     for outline in definitions:
@@ -38,7 +38,9 @@ def lower(path: str, text: str) -> ir.Module:
     units = by_node(definitions)
     statements = [Outline("statement", node, node) for node in parts_of(root) if _does_something(node, units)]
     outlines = definitions + statements
-    return with_turns(build_module(path, language, source, root, outlines, partial(_lower_unit, units), _spell_import))
+    return with_positions(
+        build_module(path, language, source, root, outlines, partial(_lower_unit, units), _spell_import)
+    )
 
 
 def _does_something(statement: Syntax, units: Mapping[int, Outline]) -> bool:

@@ -3,6 +3,9 @@
 from scanner.languages.respelling import Respelling, parse_respelt
 from scanner.languages.syntax import Syntax
 
+JAVASCRIPT = "tree_sitter_javascript:language"
+TYPESCRIPT = "tree_sitter_typescript:language_typescript"
+TSX = "tree_sitter_typescript:language_tsx"
 _MEMBERS = "interface_body object_type class_body"
 _RESPELLINGS = (
     Respelling(rb"(&)(?!#?\w+;)", 'jsx_text "jsx_attribute', b"|"),
@@ -21,6 +24,6 @@ _RESPELLINGS = (
 def parse_script(grammar: str, data: bytes) -> tuple[str, Syntax]:
     """With the grammar that was used."""
     root = parse_respelt(grammar, data, _RESPELLINGS)
-    if root.has_error and grammar != "tsx" and not (typed := parse_respelt("tsx", data, _RESPELLINGS)).has_error:
-        return "tsx", typed  # annotated for Flow, or a component's script with JSX
+    if root.has_error and grammar != TSX and not (typed := parse_respelt(TSX, data, _RESPELLINGS)).has_error:
+        return TSX, typed  # annotated for Flow, or a component's script with JSX
     return grammar, root

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from scanner.dataflow.conditions import checks_on
 from scanner.dataflow.frame import Frame
 from scanner.dataflow.state import checked
-from scanner.dataflow.taint import ANY, SEAL, Check
+from scanner.dataflow.taint import ANY, SEAL, Constraint
 from scanner.dataflow.values import UNKNOWN, Value, any_of, either, made_from, sequence
 from scanner.model import ir
 
@@ -81,13 +81,13 @@ def _some(frame: Frame, node: ir.Call, array: Value, function: Value) -> Value |
     return test and Value(when_true=_on_others(test.when_true), when_false=_on_all(test.when_false))
 
 
-def _on_all(checks: tuple[Check, ...]) -> tuple[Check, ...]:
+def _on_all(checks: tuple[Constraint, ...]) -> tuple[Constraint, ...]:
     """What holds of each item holds of the array."""
     whole = (replace(c, path=c.path[: -2 if c.path[-2:-1] == (SEAL,) else -1]) for c in checks if c.path[-1:] == (ANY,))
     return (*checks, *whole)
 
 
-def _on_others(checks: tuple[Check, ...]) -> tuple[Check, ...]:
+def _on_others(checks: tuple[Constraint, ...]) -> tuple[Constraint, ...]:
     """That one item passed says nothing of the rest, but does of what it was compared with."""
     return tuple(check for check in checks if ANY not in check.path)
 

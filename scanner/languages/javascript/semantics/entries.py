@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from scanner.dataflow.entries import sent
 from scanner.dataflow.members import library_value
 from scanner.dataflow.narrowing import narrowed
-from scanner.dataflow.taint import OPAQUE, TEXT, Check, Taint, common
+from scanner.dataflow.taint import OPAQUE, TEXT, Constraint, Taint, common
 from scanner.dataflow.values import UNKNOWN, Value, either
 from scanner.languages.javascript.frameworks.dtos import declared_shape
 from scanner.languages.javascript.frameworks.nest import CONVERTING_PIPE, GLOBAL_PIPES
@@ -76,7 +76,7 @@ def entry_values(program: Program, unit_id: UnitId, routed: dict[str, Value]) ->
     return routed | values
 
 
-def route_checks(program: Program, unit_id: UnitId) -> tuple[Check, ...]:
+def route_checks(program: Program, unit_id: UnitId) -> tuple[Constraint, ...]:
     routes = route_table(program).serving(unit_id)
     checks = list(_by_pipes(program, unit_id))
     if routes and routes[0].validated:
@@ -87,7 +87,7 @@ def route_checks(program: Program, unit_id: UnitId) -> tuple[Check, ...]:
         checks += _by_middleware(program, unit_id)
     if routes and all(route.framework == "fastify" for route in routes) and not _may_send_a_page(program, unit_id):
         step = Step(Site(*unit_id, 0), "Fastify sets the type of a reply to plain text or JSON", "guard")
-        checks += (Check(root, (), frozenset({"html"}), step) for root in _ROOTS.values())
+        checks += (Constraint(root, (), frozenset({"html"}), step) for root in _ROOTS.values())
     return tuple(checks)
 
 
@@ -100,7 +100,7 @@ def _layers(program: Program, unit_id: UnitId, *, app_wide: bool) -> list[tuple[
     return [shared + endpoint.layers for endpoint in endpoints]
 
 
-def _by_middleware(program: Program, unit_id: UnitId) -> Iterator[Check]:
+def _by_middleware(program: Program, unit_id: UnitId) -> Iterator[Constraint]:
     ways = [
         tuple(
             replace(check, step=replace(check.step, note=f"`{layer.name}` checks `{_spelt(check)}`"))
@@ -113,10 +113,10 @@ def _by_middleware(program: Program, unit_id: UnitId) -> Iterator[Check]:
     everywhere = _layers(program, unit_id, app_wide=True)
     if everywhere and all(any(layer.library in _STRIP_OPERATORS for layer in layers) for layers in everywhere):
         step = Step(Site(*unit_id, 0), "middleware takes MongoDB's operators out of the request", "guard")
-        yield from (Check(root, (), frozenset({TEXT}), step) for root in _ROOTS.values())
+        yield from (Constraint(root, (), frozenset({TEXT}), step) for root in _ROOTS.values())
 
 
-def _spelt(check: Check) -> str:
+def _spelt(check: Constraint) -> str:
     return ".".join((check.root.rpartition(".")[2], *takewhile(str.isidentifier, check.path)))
 
 
@@ -128,7 +128,7 @@ def _may_send_a_page(program: Program, unit_id: UnitId) -> bool:
     return any(_MAY_BE_A_PAGE.search(row) for each in reached for row in program.unit(each).text)
 
 
-def _by_pipes(program: Program, unit_id: UnitId) -> Iterator[Check]:
+def _by_pipes(program: Program, unit_id: UnitId) -> Iterator[Constraint]:
     for parameter in program.unit(unit_id).parameters:
         if any(mark_name(mark) in _NEST_MARKS for mark in parameter.decorators):
             piped = bool(program.derived(registration_index).nearest_middleware(GLOBAL_PIPES, unit_id.path))
@@ -139,7 +139,7 @@ def _by_pipes(program: Program, unit_id: UnitId) -> Iterator[Check]:
 
 def _checks(
     program: Program, unit_id: UnitId, site: Site, checker: str, fields: Iterable[tuple[str, str, Leaves]]
-) -> Iterator[Check]:
+) -> Iterator[Constraint]:
     """Fields that are alike share a step, which is one line of the header."""
     alike = defaultdict(list)
     for root, name, leaves in fields:
@@ -149,7 +149,7 @@ def _checks(
         shown = ", ".join(names[:_MOST_NAMED]) + " and more" * (len(names) > _MOST_NAMED)
         step = Step(site, f"{checker} limits {shown} to {_SAID[leaves]}", "guard")
         facts = _LEFT.get(leaves) or program.rules_for(unit_id.path).all_kinds
-        yield from (Check(root, tuple(name.split(".")), facts, step) for root, name in listed)
+        yield from (Constraint(root, tuple(name.split(".")), facts, step) for root, name in listed)
 
 
 def _sent_to_nest(unit_id: UnitId, parameter: ir.Parameter, mark: str) -> Value | None:

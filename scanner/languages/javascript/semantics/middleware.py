@@ -9,9 +9,9 @@ from scanner.dataflow.conditions import LOOKED_UP
 from scanner.dataflow.interpreter import Interpreter
 from scanner.dataflow.names import parameter_value
 from scanner.dataflow.project_calls import essence
-from scanner.dataflow.state import State, meeting
+from scanner.dataflow.state import State, join
 from scanner.dataflow.summaries import callees_of
-from scanner.dataflow.taint import Check
+from scanner.dataflow.taint import Constraint
 from scanner.dataflow.values import Value
 from scanner.languages.javascript.semantics.handovers import handover_name
 from scanner.model import ir
@@ -24,7 +24,7 @@ _PARTS = ("body", "query", "params")
 
 
 class Effects(Struct, frozen=True, omit_defaults=True):
-    checks: tuple[Check, ...] = ()
+    checks: tuple[Constraint, ...] = ()
     left: dict[str, Value] = {}  # the client's data that it leaves for the handler, by `handover_name`
 
 
@@ -51,7 +51,7 @@ def _run(program: Program, unit_id: UnitId) -> Effects:
     parameters = frame.unit.parameters
     frame.run(frame.unit.body, State({parameter.name: parameter_value(frame, parameter) for parameter in parameters}))
     ways = [State(state.variables, (*state.checks, *_replaced(frame, state))) for state in frame.passed]
-    state = meeting(ways)
+    state = join(ways)
     if state is None:
         return Effects()
     holders = (state.variables[parameter.name] for parameter in parameters[:2])
@@ -65,7 +65,7 @@ def _run(program: Program, unit_id: UnitId) -> Effects:
     return Effects(tuple(checks), left)
 
 
-def _replaced(frame: Interpreter, state: State) -> Iterator[Check]:
+def _replaced(frame: Interpreter, state: State) -> Iterator[Constraint]:
     """A field that is given a converted or escaped value is as harmless as that value."""
     request = state.variables[frame.unit.parameters[0].name]
     step = Step(Site(*frame.unit_id, 0), "converted", "sanitiser")
@@ -73,4 +73,4 @@ def _replaced(frame: Interpreter, state: State) -> Iterator[Check]:
         for name, value in (held.fields or {}).items() if part in _PARTS else ():
             facts = frame.rules.all_kinds if not value.all_taints() else None
             facts = facts or frozenset.intersection(*(taint.facts for taint in value.all_taints()))
-            yield Check(f"{_REQUEST}.{part}", (name,), facts, step)
+            yield Constraint(f"{_REQUEST}.{part}", (name,), facts, step)

@@ -3,7 +3,7 @@
 from scanner.dataflow.arguments import Arguments
 from scanner.dataflow.conditions import checks_on
 from scanner.dataflow.frame import Frame
-from scanner.dataflow.taint import TEXT, Check
+from scanner.dataflow.taint import TEXT, Constraint
 from scanner.dataflow.values import UNKNOWN, Value, record, taints_of
 from scanner.languages.javascript.frameworks.schemas import ITEMS, OTHERS, Shape, is_schema, leaves_of, shape_of
 from scanner.languages.javascript.semantics.arrays import array_of
@@ -53,9 +53,9 @@ def _within(frame: Frame, node: ir.Call, shape: Shape, data: Value) -> Value:
     return record(fields, data.taints if fields.pop(OTHERS, None) else ())
 
 
-def _proved(frame: Frame, node: ir.Call, shape: Shape, data: Value) -> tuple[Check, ...]:
+def _proved(frame: Frame, node: ir.Call, shape: Shape, data: Value) -> tuple[Constraint, ...]:
     """What is known of the data itself, for code that goes on to use that and not the schema's result."""
-    checks: tuple[Check, ...] = ()
+    checks: tuple[Constraint, ...] = ()
     for name, leaves in leaves_of(shape, "data") if data.taints or data.depth else ():
         field = data
         for part in name.split(".")[1:]:

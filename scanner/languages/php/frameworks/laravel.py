@@ -6,8 +6,16 @@ from collections.abc import Iterator
 from scanner.model import ir
 from scanner.program.code import Code
 from scanner.program.routes.annotated import ControllerFramework
-from scanner.program.routes.decorated import written_path
-from scanner.program.routes.registration import HTTP_METHODS, Endpoint, Layer, Proof, Registration, layer_of, proof_of
+from scanner.program.routes.registration import (
+    HTTP_METHODS,
+    Endpoint,
+    Layer,
+    Proof,
+    Registration,
+    layer_of,
+    proof_of,
+    written_path,
+)
 from scanner.program.routes.route import GuardKind
 from scanner.program.syntax import called_name, chain, chain_names, option, strings_in
 

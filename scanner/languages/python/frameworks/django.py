@@ -8,7 +8,6 @@ from msgspec.structs import replace
 from scanner.languages.python.frameworks.drf import is_api_view
 from scanner.model import ir
 from scanner.program.code import Code
-from scanner.program.routes.decorated import written_path
 from scanner.program.routes.framework import Framework
 from scanner.program.routes.registration import (
     HTTP_METHODS,
@@ -27,6 +26,7 @@ from scanner.program.routes.registration import (
     router_key,
     unwrapped,
     variable_key,
+    written_path,
 )
 from scanner.program.routes.route import RequestParameter
 from scanner.program.syntax import argument, called_name, last_name, receiver_of

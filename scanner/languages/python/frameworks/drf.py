@@ -8,7 +8,6 @@ from msgspec.structs import replace
 from scanner.model import ir
 from scanner.model.ir import UnitId
 from scanner.program.code import Code
-from scanner.program.routes.decorated import written_path
 from scanner.program.routes.framework import Framework
 from scanner.program.routes.registration import (
     HTTP_METHODS,
@@ -23,6 +22,7 @@ from scanner.program.routes.registration import (
     methods_of,
     proof_of,
     router_key,
+    written_path,
 )
 from scanner.program.routes.route import READING_METHODS, GuardKind
 from scanner.program.syntax import argument, called_name, last_name, option, receiver_of

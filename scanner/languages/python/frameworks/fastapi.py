@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from scanner.languages.python.frameworks.decorated import DecoratedFramework, decorated_endpoints, framework_of
 from scanner.languages.python.frameworks.dependencies import (
     class_layers,
     injected_layers,
@@ -14,7 +15,6 @@ from scanner.languages.python.frameworks.dependencies import (
 from scanner.model import ir
 from scanner.program.code import Code
 from scanner.program.name_hints import ACCOUNT, Words
-from scanner.program.routes.decorated import DecoratedFramework, decorated_endpoints, framework_of, written_path
 from scanner.program.routes.registration import (
     Endpoint,
     Layer,
@@ -31,6 +31,7 @@ from scanner.program.routes.registration import (
     proof_of,
     router_key,
     unwrapped,
+    written_path,
 )
 from scanner.program.routes.route import Channel, RequestParameter
 from scanner.program.syntax import argument, called_name, last_name, option, receiver_of, words_in
@@ -50,6 +51,7 @@ _WHO = Words("current me principal identity claims auth authenticated token cred
 class FastApi(DecoratedFramework):
     name = "fastapi"
     needles = ("API(", "Router(", "Route(", "middleware(", "_router(", "add_api_route")
+    injected_layers = staticmethod(injected_layers)
 
     def registrations(self, code: Code) -> Iterator[Registration]:
         for mark, endpoint in decorated_endpoints(code, self.name):

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 
+from scanner.languages.python.frameworks.decorated import DecoratedFramework, decorated_endpoints, framework_of
 from scanner.model import ir
 from scanner.program.code import Code
-from scanner.program.routes.decorated import DecoratedFramework, decorated_endpoints, framework_of, written_path
 from scanner.program.routes.registration import (
     HTTP_METHODS,
     Endpoint,
@@ -21,6 +21,7 @@ from scanner.program.routes.registration import (
     proof_of,
     router_key,
     unwrapped,
+    written_path,
 )
 from scanner.program.syntax import argument, called_name, option, receiver_of
 

@@ -5,9 +5,8 @@ from collections.abc import Iterator
 
 from scanner.model import ir
 from scanner.program.code import Code
-from scanner.program.routes.decorated import written_path
 from scanner.program.routes.framework import Framework
-from scanner.program.routes.registration import Endpoint, Layer, Middleware, Registration, group, proof_of
+from scanner.program.routes.registration import Endpoint, Layer, Middleware, Registration, group, proof_of, written_path
 from scanner.program.routes.route import RequestParameter
 from scanner.program.syntax import called_name
 

@@ -7,6 +7,7 @@ from scanner.languages.source_text import SourceText
 from scanner.languages.syntax import Syntax, error_lines, nodes_at, parse
 from scanner.model.limits import MAX_COMMENT_RUN, MAX_DEPTH, UnscannableError, too_deep
 
+_GRAMMAR = "tree_sitter_python:language"
 _COMMENT_OR_LONG_STRING = re.compile(rb"#|\"\"\"|'''")
 _INDENT = re.compile(rb"\n(?:[ \t\f]|\\\n)++")
 # The grammar's scanner overruns its buffer, and kills the process, at some 400 open levels. Python allows 100.
@@ -36,15 +37,15 @@ def parse_python(source: SourceText) -> Syntax:
         raise too_deep()
     runs = [run.span() for run in _LONG_COMMENT_RUN.finditer(data)]
     comments = _comments_in(data, runs)
-    root = _parse_without(data, comments) if runs else parse("python", data)
+    root = _parse_without(data, comments) if runs else parse(_GRAMMAR, data)
     if any(_is_in_string(root, start) for start, _ in runs):
         comments = _comments_in(data, [run for run in runs if not _is_in_string(root, run[0])])
-        root = parse("python", _blanked(data, comments))
+        root = parse(_GRAMMAR, _blanked(data, comments))
     if root.has_error:
-        root = parse_respelt("python", _blanked(data, comments), _RESPELLINGS)
+        root = parse_respelt(_GRAMMAR, _blanked(data, comments), _RESPELLINGS)
     if root.has_error and (unclosed := _unclosed_brackets(data)):
         source.broken_lines += error_lines(root)[:1]
-        root = parse_respelt("python", _blanked(data, comments + unclosed), _RESPELLINGS)
+        root = parse_respelt(_GRAMMAR, _blanked(data, comments + unclosed), _RESPELLINGS)
     for comment in comments:
         source.erase_comment(*comment)
     for token in nodes_at(root, data, _COMMENT_OR_LONG_STRING):
@@ -65,7 +66,7 @@ def _parse_without(data: bytes, comments: list[Span]) -> Syntax:
     code = _blanked(data, comments)
     if any(len(re.findall(rb"#.*", run[0])) > MAX_COMMENT_RUN for run in _LONG_COMMENT_RUN.finditer(code)):
         raise UnscannableError(f"too slow to parse: over {MAX_COMMENT_RUN} quoted comment lines in a row")
-    return parse("python", code)
+    return parse(_GRAMMAR, code)
 
 
 def _blanked(data: bytes, spans: list[Span]) -> bytes:

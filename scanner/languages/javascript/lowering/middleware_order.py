@@ -8,20 +8,20 @@ from scanner.model.ir import Module, Unit
 _MARK = "@turn"
 
 
-def with_turns(module: Module) -> Module:
+def with_positions(module: Module) -> Module:
     """Put into the key of each top-level statement how many statements, up to itself, add middleware."""
-    units, lines, turn = [], {}, 0
+    units, lines, position = [], {}, 0
     for unit in module.units:
         rows = module.lines[unit.key]
         if unit.kind == "statement" and not unit.binds:
-            turn += any(".use(" in row for row in unit.text)
-            if turn:
-                key = f"{unit.key}{_MARK}{turn}"
+            position += any(".use(" in row for row in unit.text)
+            if position:
+                key = f"{unit.key}{_MARK}{position}"
                 unit = replace(unit, key=key, digest=digest(key, unit.text))
         units.append(unit)
         lines[unit.key] = rows
-    return replace(module, units=tuple(units), lines=lines) if turn else module
+    return replace(module, units=tuple(units), lines=lines) if position else module
 
 
-def turn_of(statement: Unit) -> int:
+def position_of(statement: Unit) -> int:
     return int(statement.key.partition(_MARK)[2] or 0)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from scanner.model import ir
 from scanner.program.code import Code
 from scanner.program.routes.framework import Framework
-from scanner.program.routes.registration import HTTP_METHODS, Endpoint, group, methods_of, router_key
+from scanner.program.routes.registration import HTTP_METHODS, Endpoint, group, methods_of, router_key, written_path
 from scanner.program.syntax import argument, called_name, option, receiver_of
 
 _DECORATORS = frozenset({*HTTP_METHODS, "route", "api_route", "websocket", "view"})
@@ -62,21 +62,6 @@ def decorated_endpoints(code: Code, framework: str) -> Iterator[tuple[ir.Call, E
                 groups=(group(framework),),
             ),
         )
-
-
-def written_path(code: Code, expr: ir.Expr | None) -> str:
-    """A path or prefix, with `*` for each part that is only known at run time."""
-    if expr is None:
-        return ""
-    owner, value = code.written(expr)
-    parts = (
-        value.parts
-        if isinstance(value, ir.Concat)
-        else (value.left, value.right)
-        if isinstance(value, ir.Binary)
-        else (value,)
-    )
-    return "".join("*" if (text := owner.string(part)) is None else text for part in parts)
 
 
 def _guess(code: Code, mark: ir.Call, path: str) -> str | None:

@@ -6,11 +6,11 @@ from typing import Any
 from scanner.model.ir import UnitId
 from scanner.program.targets import Target
 
-Trail = set[UnitId | str]  # the units that were read, and the names that were looked up
+ReadSet = set[UnitId | str]  # the units that were read, and the names that were looked up
 
 
 def members_of(class_id: UnitId) -> str:
-    """The entry in a trail which says that every method of the class was read."""
+    """The entry in a read set which says that every method of the class was read."""
     return f"{class_id.path}\n{class_id.key}"
 
 
@@ -21,9 +21,9 @@ class _Consulted(set[UnitId | str]):
 
 class Answers:
     def __init__(self) -> None:
-        self._known: dict[tuple[object, ...], tuple[Target | None, Trail, int]] = {}
+        self._known: dict[tuple[object, ...], tuple[Target | None, ReadSet, int]] = {}
 
-    def once(self, find: Callable[..., Target | None], trail: Trail, reach: int, *question: Any) -> Target | None:
+    def once(self, find: Callable[..., Target | None], reads: ReadSet, reach: int, *question: Any) -> Target | None:
         """`find(*question)`, remembered. An answer that did not use up its reach holds for any that is enough."""
         key = (find.__name__, *question)
         known = self._known.get(key)
@@ -35,7 +35,7 @@ class Answers:
             found = find(*question, consulted, reach - 1) if reach > 0 else None
             known = (found, consulted, reach - consulted.least_reach)
             self._known[key if consulted.least_reach > 0 else (*key, reach)] = known
-        trail |= known[1]
-        if type(trail) is _Consulted and reach - known[2] < trail.least_reach:
-            trail.least_reach = reach - known[2]
+        reads |= known[1]
+        if type(reads) is _Consulted and reach - known[2] < reads.least_reach:
+            reads.least_reach = reach - known[2]
         return known[0]

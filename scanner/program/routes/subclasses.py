@@ -9,29 +9,29 @@ from scanner.program.routes.index import registration_index
 from scanner.program.symbols import Program
 from scanner.program.targets import Definition
 
-Heirs = dict[UnitId, list[UnitId]]
+Subclasses = dict[UnitId, list[UnitId]]
 
 
-def heirs_by_class(program: Program) -> Heirs:
+def registered_subclasses(program: Program) -> Subclasses:
     """For each class, the registered views and guards that it is, or is a base of."""
     index, base = program.derived(registration_index), program.base
     if base is not None and index is base.derived(registration_index) and not _has_stale_classes(program, base):
-        return base.derived(heirs_by_class)
-    heirs = defaultdict(list)
+        return base.derived(registered_subclasses)
+    subclasses = defaultdict(list)
     for registered in sorted({*index.views, *index.guards}):
         if program.has(registered) and program.unit(registered).kind == "class":
             for ancestor in _lineage(program, registered):
-                heirs[ancestor].append(registered)
-    return dict(heirs)
+                subclasses[ancestor].append(registered)
+    return dict(subclasses)
 
 
 def holders(program: Program, unit_id: UnitId) -> Iterator[UnitId]:
-    """The unit, those that it is defined inside, and their heirs."""
-    heirs, scope = program.derived(heirs_by_class), program.scope(unit_id.path)
+    """The unit, those that it is defined inside, and their subclasses."""
+    subclasses, scope = program.derived(registered_subclasses), program.scope(unit_id.path)
     unit = scope.units.get(unit_id.key)
     while unit is not None:
         holder = UnitId(unit_id.path, unit.key)
-        yield from (holder, *heirs.get(holder, ()))
+        yield from (holder, *subclasses.get(holder, ()))
         unit = scope.parent(unit)
 
 
@@ -47,4 +47,4 @@ def _lineage(program: Program, class_id: UnitId) -> list[UnitId]:
 
 def _has_stale_classes(program: Program, base: Program) -> bool:
     stale = program.link_table.stale if isinstance(program.link_table, EditedLinkTable) else ()
-    return not base.derived(heirs_by_class).keys().isdisjoint(stale)
+    return not base.derived(registered_subclasses).keys().isdisjoint(stale)
