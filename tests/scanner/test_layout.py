@@ -5,6 +5,8 @@ from functools import cache
 from graphlib import TopologicalSorter
 from pathlib import Path
 
+import pytest
+
 import scanner
 from scanner.languages import LANGUAGES
 
@@ -29,6 +31,9 @@ STILL_NAMING_ONE = {
 }
 
 
+pytestmark = pytest.mark.slow
+
+
 @cache
 def sources():
     return {
@@ -48,12 +53,13 @@ def test_no_module_imports_itself_through_others():
     """An import inside a function, or for the type checker alone, counts too."""
     imports = {}
     for path, nodes in sources().items():
-        named = imports[f"scanner/{path}".removesuffix(".py").removesuffix("/__init__").replace("/", ".")] = set()
+        module, named = f"scanner/{path}".removesuffix(".py").removesuffix("/__init__").replace("/", "."), set()
         for node in nodes:
             if isinstance(node, ast.Import):
                 named.update(alias.name for alias in node.names)
             elif isinstance(node, ast.ImportFrom):
                 named.update((node.module, *(f"{node.module}.{alias.name}" for alias in node.names)))
+        imports[module] = named - {module}
 
     order = list(TopologicalSorter(imports).static_order())  # raises CycleError, which lists the circle
 

@@ -66,8 +66,8 @@ class Framework:
                 # handed over by a decorator
                 yield RequestParameter(name, "identity")
 
-    def injected_layers(self, function: Code) -> tuple[Layer, ...]:
-        """What the framework runs to fill the function's parameters."""
+    def injected_layers(self, code: Code) -> tuple[Layer, ...]:
+        """What the framework runs to fill a function's parameters."""
         return ()
 
     def is_inert(self, code: Code, middleware: ir.Expr) -> bool:
