@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from flawdash.cli.exit_codes import BAD_INPUT, OK
 from flawdash.cli.judge_options import add_judge_options, judge_spec
 from flawdash.site.home import home_folder
-from scanner.judges.diagnosis import Check, diagnose
+from scanner.judges.diagnosis import Diagnostic, diagnose
 from scanner.judges.spec import JudgeSpec
 from scanner.languages import LANGUAGES
 from scanner.model.printable import printable_line
@@ -42,7 +42,7 @@ def run(arguments: Namespace) -> int:
     return status
 
 
-def _checks(spec: JudgeSpec) -> Iterator[Check]:
+def _checks(spec: JudgeSpec) -> Iterator[Diagnostic]:
     yield _home()
     yield _analyser()
     if os.environ.get("DATABASE_URL", "").startswith("postgres"):
@@ -52,45 +52,51 @@ def _checks(spec: JudgeSpec) -> Iterator[Check]:
     if spec.is_model:
         yield from diagnose(spec).checks
     else:
-        yield Check("judge", "ok", f"{spec.name} needs no endpoint and no key; test a model with --judge")
+        yield Diagnostic("judge", "ok", f"{spec.name} needs no endpoint and no key; test a model with --judge")
 
 
-def _home() -> Check:
+def _home() -> Diagnostic:
     home = home_folder()
     try:
         home.mkdir(mode=0o700, parents=True, exist_ok=True)
         with tempfile.TemporaryFile(dir=home, buffering=0) as file:
             file.write(b"test")
     except OSError as error:
-        return Check("home", "failed", f"{home}: {error.strerror}", "Set FLAWDASH_HOME to a folder that you can write.")
-    return Check("home", "ok", f"{home} is writable")
+        return Diagnostic(
+            "home", "failed", f"{home}: {error.strerror}", "Set FLAWDASH_HOME to a folder that you can write."
+        )
+    return Diagnostic("home", "ok", f"{home} is writable")
 
 
-def _analyser() -> Check:
+def _analyser() -> Diagnostic:
     fix = "Install FlawDash again, with its dependencies."
     try:
         lowered = [LANGUAGES.lower(SourceFile(path, text.encode())) for path, text in _SAMPLES.items()]
     except (ImportError, ValueError) as error:  # a grammar that is missing, or built for another tree-sitter
-        return Check("analyser", "failed", str(error), fix)
+        return Diagnostic("analyser", "failed", str(error), fix)
     for result in lowered:
         if isinstance(result, Skip):
-            return Check("analyser", "failed", f"{result.path}: {result.reason}", fix)
-    return Check("analyser", "ok", f"the grammars and the rules ({load_rules().digest[:8]}) load")
+            return Diagnostic("analyser", "failed", f"{result.path}: {result.reason}", fix)
+    return Diagnostic("analyser", "ok", f"the grammars and the rules ({load_rules().digest[:8]}) load")
 
 
-def _postgresql(url: str) -> Check:
+def _postgresql(url: str) -> Diagnostic:
     import psycopg
 
     try:
         psycopg.connect(url, connect_timeout=_CONNECT_SECONDS).close()
     except psycopg.OperationalError as error:
-        return Check("database", "failed", str(error).splitlines()[0], "Start PostgreSQL, or correct DATABASE_URL.")
+        return Diagnostic(
+            "database", "failed", str(error).splitlines()[0], "Start PostgreSQL, or correct DATABASE_URL."
+        )
     except psycopg.Error:  # the message would repeat the address, password and all
-        return Check("database", "failed", "DATABASE_URL cannot be read", "Use postgresql://USER:PASSWORD@HOST/NAME.")
-    return Check("database", "ok", "PostgreSQL answers at DATABASE_URL")
+        return Diagnostic(
+            "database", "failed", "DATABASE_URL cannot be read", "Use postgresql://USER:PASSWORD@HOST/NAME."
+        )
+    return Diagnostic("database", "ok", "PostgreSQL answers at DATABASE_URL")
 
 
-def _redis(url: str) -> Check:
+def _redis(url: str) -> Diagnostic:
     import redis
 
     try:
@@ -99,7 +105,7 @@ def _redis(url: str) -> Check:
         ) as server:
             server.ping()
     except redis.RedisError as error:
-        return Check("queue", "failed", str(error), "Start Redis, or correct REDIS_URL.")
+        return Diagnostic("queue", "failed", str(error), "Start Redis, or correct REDIS_URL.")
     except ValueError:
-        return Check("queue", "failed", "REDIS_URL cannot be read", "Use redis://HOST:PORT/0.")
-    return Check("queue", "ok", "Redis answers at REDIS_URL")
+        return Diagnostic("queue", "failed", "REDIS_URL cannot be read", "Use redis://HOST:PORT/0.")
+    return Diagnostic("queue", "ok", "Redis answers at REDIS_URL")

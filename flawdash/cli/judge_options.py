@@ -10,7 +10,7 @@ from flawdash.site.home import home_folder
 from scanner.judges.budget import Limits
 from scanner.judges.cache import VerdictCache
 from scanner.judges.estimate import Estimate, describe_cost
-from scanner.judges.spec import DEFAULT_MAX_TOKENS, DEFAULT_TIMEOUT, JudgeSpec
+from scanner.judges.spec import DEFAULT_MAX_TOKENS, DEFAULT_TIMEOUT, THINKING_TOKENS, JudgeSpec
 from scanner.model.errors import InputError
 
 DEFAULT_CONCURRENCY = 8
@@ -19,13 +19,16 @@ MAX_CONCURRENCY = 1024
 
 def add_judge_options(parser: ArgumentParser, many: bool = False) -> None:
     add = parser.add_argument_group("judge").add_argument
-    names = "builtin (the default), openai/MODEL or anthropic/MODEL" + ("; may be repeated" if many else "")
+    names = "builtin (the default), openai/MODEL, openai-responses/MODEL or anthropic/MODEL" + (
+        "; may be repeated" if many else ""
+    )
     add("--judge", metavar="NAME", action="append", help=names)
     add("--base-url", metavar="URL", default="", help="the server; else OPENAI_BASE_URL or ANTHROPIC_BASE_URL")
     add("--key-variable", metavar="NAME", default="", help="holds the key; else OPENAI_API_KEY or ANTHROPIC_API_KEY")
     add("--temperature", metavar="T", type=float, help="sent only when given")
     add("--top-p", metavar="P", type=float, help="sent only when given")
     add("--model-seed", metavar="N", type=int, help="the model's sampling seed; sent only when given")
+    add("--effort", choices=THINKING_TOKENS, default="", help="how much the model thinks; sent only when given")
     add("--max-tokens", metavar="N", type=int, default=DEFAULT_MAX_TOKENS, help="of one reply (default: %(default)s)")
     add("--timeout", metavar="SECONDS", type=float, default=DEFAULT_TIMEOUT, help="per request (default: %(default)g)")
     add("--tight-schema", action="store_true", help="for small local models: short replies that can only quote")
@@ -95,6 +98,7 @@ def _spec(name: str, arguments: Namespace) -> JudgeSpec:
         temperature=arguments.temperature,
         top_p=arguments.top_p,
         seed=arguments.model_seed,
+        effort=arguments.effort,
         max_tokens=arguments.max_tokens,
         timeout=arguments.timeout,
         tight_schema=arguments.tight_schema,

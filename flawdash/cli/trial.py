@@ -96,9 +96,6 @@ def run(arguments: Namespace) -> int:
     limits, settings = judge_options.limits_of(arguments), _settings(arguments, list(specs.values()))
     labels = read_labels(read_input(arguments.labels), str(arguments.labels)) if arguments.labels else None
     snapshot, rules = read_tree(arguments.path, arguments.exclude, arguments.include), load_rules(arguments.rules)
-    prices = {
-        n: (s.price_in, s.price_out) for n, s in specs.items() if s.price_in is not None and s.price_out is not None
-    }
     budget, stopwatch, rows = LocalBudget(limits), Stopwatch(), list[tuple[int, Row]]()
     with ExitStack() as stack:
         judges = {name: stack.enter_context(opened_judge(spec, rules, budget)) for name, spec in specs.items()}
@@ -116,7 +113,7 @@ def run(arguments: Namespace) -> int:
             workspace = Workspace(program)
             plan = plan_trial(snapshot, workspace, settings, labels, analysed_only=not all_models)
         engine = Engine(plan, snapshot, workspace, judges, arguments.concurrency)
-        estimate = estimate_trial(engine, prices)
+        estimate = estimate_trial(engine, specs)
         requests = _requests(plan, estimate, specs)
         if arguments.dry_run:
             write_output(_dry_run(estimate, requests, arguments.format), arguments.output)
@@ -136,7 +133,7 @@ def run(arguments: Namespace) -> int:
         raise InputError(str(stop))
     for arm in range(len(settings.arms)):  # done once, and needed by each
         trial.spent[arm] += Spent(seconds=dict(stopwatch.seconds))
-    report = build_report(plan, trial, {n for n, s in specs.items() if not s.is_model}, prices, str(stop or ""))
+    report = build_report(plan, trial, {n for n, s in specs.items() if not s.is_model}, specs, str(stop or ""))
     write_output(_render(arguments.format, plan, trial, report, rows), arguments.output)
     if arguments.format != "text" or arguments.output:
         _tell(report.summary, *([f"{len(plan.unmatched):,} of the labels match no code."] if plan.unmatched else []))

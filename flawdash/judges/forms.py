@@ -8,20 +8,29 @@ from flawdash.judges.models import JudgeProfile
 from flawdash.judges.naming import follow_rename
 from flawdash.ui.editing import RefusesStaleSaves
 from flawdash.ui.refusals import as_field_error
-from scanner.judges.spec import BUILTIN_JUDGES, JudgeSpec
+from scanner.judges.spec import BUILTIN_JUDGES, THINKING_TOKENS, JudgeSpec
 
-_PROVIDERS = [("openai", "OpenAI-compatible: OpenAI, Azure, vLLM, Ollama, llama.cpp"), ("anthropic", "Anthropic")]
+_PROVIDERS = [
+    ("openai", "OpenAI-compatible: OpenAI, Azure, vLLM, Ollama, llama.cpp"),
+    ("openai-responses", "OpenAI's Responses API"),
+    ("anthropic", "Anthropic"),
+]
 _UNSET = "Sent only if you set it."
 
 
 class JudgeForm(RefusesStaleSaves, forms.ModelForm[JudgeProfile]):
     provider = forms.ChoiceField(choices=_PROVIDERS)
+    effort = forms.ChoiceField(
+        choices=[("", "The model's default"), *((effort, effort) for effort in THINKING_TOKENS)],
+        required=False,
+        help_text="How much the model thinks. Thinking is billed as reply tokens.",
+    )
 
     class Meta:
         model = JudgeProfile
         fields = [
             "label", "provider", "model", "base_url", "key_variable", "price_in", "price_out", "requests_per_minute",
-            "temperature", "top_p", "seed", "max_tokens", "timeout", "tight_schema",
+            "temperature", "top_p", "seed", "effort", "max_tokens", "timeout", "tight_schema",
         ]  # fmt: skip
         labels = {
             "label": "Name",

@@ -30,6 +30,7 @@ class JudgeProfile(models.Model):
     temperature = models.FloatField(null=True, blank=True)
     top_p = models.FloatField(null=True, blank=True)
     seed = models.BigIntegerField(null=True, blank=True)
+    effort = models.CharField(max_length=10, blank=True, default="")
     max_tokens = models.PositiveIntegerField(default=DEFAULT_MAX_TOKENS)
     timeout = models.FloatField(default=DEFAULT_TIMEOUT)
     tight_schema = models.BooleanField(default=False)
@@ -67,6 +68,7 @@ class JudgeRun(models.Model):
     """The budget of one scan or trial, shared by every worker."""
 
     corpus = models.ForeignKey(Corpus, models.CASCADE, related_name="judge_runs")
+    profile = models.ForeignKey(JudgeProfile, models.SET_NULL, null=True, related_name="+")  # a scan's judge
     max_requests = models.PositiveBigIntegerField(null=True)
     max_cost = models.FloatField(null=True)
     requests = models.PositiveBigIntegerField(default=0)

@@ -16,7 +16,7 @@ from flawdash.judges.recorder import Recorder
 from flawdash.judges.transcripts import StoredVerdicts
 from scanner.judges.budget import Limits
 from scanner.judges.cache import VerdictCache
-from scanner.judges.client import Rapport
+from scanner.judges.client import ServerState
 from scanner.judges.model import ModelJudge
 from scanner.judges.protocol import Judge
 from scanner.judges.registry import make_judge
@@ -82,7 +82,7 @@ def judge_for(
         budget = SharedBudget(run, spec, database, lambda: left.is_set() or database.call(cancelled))
         recorder = Recorder(run, spec, budget, database)
         cache = recorder if use_cache else None
-        judge = ModelJudge(spec, budget, cache, record=recorder.record, rapport=_rapport(run.pk, spec))
+        judge = ModelJudge(spec, budget, cache, record=recorder.record, state=_state(run.pk, spec))
         with judge:
             try:
                 yield judge
@@ -93,6 +93,6 @@ def judge_for(
 
 
 @lru_cache(maxsize=16)
-def _rapport(run_id: int, spec: JudgeSpec) -> Rapport:
+def _state(run_id: int, spec: JudgeSpec) -> ServerState:
     """What this worker has learnt of the server lasts from one job of a run to the next."""
-    return Rapport()
+    return ServerState()

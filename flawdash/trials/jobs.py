@@ -50,7 +50,7 @@ def plan(attempt: Attempt, trial_id: int) -> None:
     seconds = {"parse": source.seconds, "preprocess": monotonic() - started}
     if trial.judge_run or trial.held:
         with engine_for(trial, drawn, attempt) as engine:
-            trial.estimate = msgspec.to_builtins(estimate_trial(engine, reports.prices_of(trial)))
+            trial.estimate = msgspec.to_builtins(estimate_trial(engine, trial.specs()))
     with attempt.commit():
         trial.label_source = drawn.label_source or ""
         trial.save(update_fields=["snapshot", "estimate", "label_source"])

@@ -15,15 +15,7 @@ from scanner.trials.sequence import Results
 
 def build(trial: Trial, plan: Plan, results: Results, stopped: str) -> TrialReport:
     deterministic = {key for key, spec in trial.specs().items() if not spec.is_model}
-    return build_report(plan, results, deterministic, prices_of(trial), stopped)
-
-
-def prices_of(trial: Trial) -> dict[str, tuple[float, float]]:
-    return {
-        key: (spec.price_in, spec.price_out)
-        for key, spec in trial.specs().items()
-        if spec.price_in is not None and spec.price_out is not None
-    }
+    return build_report(plan, results, deterministic, trial.specs(), stopped)
 
 
 def store(trial: Trial, report: TrialReport) -> None:

@@ -12,7 +12,7 @@ from scanner.context.layout import estimate_tokens
 from scanner.judges.budget import Budget
 from scanner.judges.faults import Fault, fault_of
 from scanner.judges.protocol import JudgeStopped
-from scanner.judges.provider import Completion, Dialect, Question, provider_of, sampling_fields
+from scanner.judges.provider import Capabilities, Completion, Prompt, provider_of, sampling_fields
 from scanner.judges.reply import storable
 from scanner.judges.spec import PROVIDER_ADDRESSES, JudgeSpec
 from scanner.judges.throttle import Throttle
@@ -39,13 +39,14 @@ class Endpoint:
         self._budget = budget
         self._key = os.environ.get(spec.key_name, "").strip()
         self._transport = Transport(self.url, spec.timeout, use_proxies=not spec.on_loopback)
+        self._longest_billed = 0  # some servers let a model think beyond the reply's limit
         self._stopped = Event()
         self._stop: JudgeStopped | None = None
 
-    def send(self, question: Question, dialect: Dialect) -> Attempt:
+    def send(self, prompt: Prompt, server: Capabilities) -> Attempt:
         self._check_key()
-        body = self.provider.body(self.spec, question, dialect)
-        worst_cost = self._worst_cost(question)
+        body = self.provider.body(self.spec, prompt, server)
+        worst_cost = self._worst_cost(prompt, server)
         with self._throttle.slot() as turn:
             self._raise_if_stopped()
             ticket = self._budget.reserve(worst_cost)
@@ -55,8 +56,9 @@ class Endpoint:
                 cost, started = worst_cost, time.perf_counter()
                 response = self._transport.post(body, self.provider.headers(self.spec, self._key))
                 result = self._read(response)
-                usage = replace(_usage(question, result), seconds=time.perf_counter() - started)
-                cost = self._cost(response, result, worst_cost)
+                usage = replace(_usage(prompt, result), seconds=time.perf_counter() - started)
+                cost = self._cost(response, result, worst_cost, server)
+                self._longest_billed = max(self._longest_billed, usage.tokens_out)
             finally:
                 self._budget.settle(ticket, cost, usage)
             if isinstance(result, Completion):
@@ -65,9 +67,9 @@ class Endpoint:
                 self._throttle.slow_down(turn)
         return Attempt(result, usage)
 
-    def settings(self, dialect: Dialect) -> str:
-        sent = {"reply_format": dialect.reply_format, "max_tokens": self.spec.max_tokens}
-        return json.dumps(sent | sampling_fields(self.spec, dialect), sort_keys=True)
+    def settings(self, server: Capabilities) -> str:
+        sent = {"reply_format": server.reply_format, "max_tokens": server.reply_limit(self.spec)}
+        return json.dumps(sent | sampling_fields(self.spec, server), sort_keys=True)
 
     def pause(self, seconds: float) -> None:
         self._stopped.wait(seconds)
@@ -82,7 +84,6 @@ class Endpoint:
     def close(self) -> None:
         """Also breaks off the requests in flight; to let them finish, `stop` and wait first."""
         self.stop("the run has ended")
-        self._transport.abort()
         self._transport.close()
 
     def _raise_if_stopped(self) -> None:
@@ -107,48 +108,45 @@ class Endpoint:
 
     def _interpret(self, response: Response | NoResponse) -> Completion | Fault:
         if isinstance(response, NoResponse):
-            return Fault("transient" if response.kind == "dropped" else response.kind, response.detail)
-        if response.status != 200:
-            return fault_of(response)
+            return Fault(response.kind, response.detail)
         try:
-            return self.provider.completion(response.content)
+            completion = self.provider.completion(response.content)
         except (ValueError, RecursionError):
-            fault = fault_of(response)  # some gateways send their errors with status 200
-            if fault.kind != "transient":
-                return fault
-            return Completion(
+            completion = Completion(
                 text=response.content[:10_000].decode("utf-8", "replace"),
                 outcome="unparseable",
                 detail=f"not a response of the {self.spec.provider} protocol",
             )
+        fault = fault_of(response)
+        return replace(fault, usage=completion.usage) if fault else completion
 
     def _cleaned(self, text: str) -> str:
         return storable(text.replace(self._key, "[key]") if len(self._key) >= _SHORTEST_SECRET_KEY else text)
 
-    def _worst_cost(self, question: Question) -> float:
+    def _worst_cost(self, prompt: Prompt, server: Capabilities) -> float:
         """No tokenizer makes more than one token of a byte."""
-        size = len(f"{question.instructions}{question.material}{json.dumps(question.schema)}".encode())
-        tokens_in = size + _FRAMING_TOKENS
-        return self._price(tokens_in, self.spec.max_tokens, surcharged=tokens_in)
+        size = len(f"{prompt.instructions}{prompt.material}{json.dumps(prompt.schema)}".encode()) + _FRAMING_TOKENS
+        longest = max(server.reply_limit(self.spec), self._longest_billed)
+        return self.spec.cost(Usage(1, size, longest, cache_writes=size)) or 0.0
 
-    def _cost(self, response: Response | NoResponse, result: Completion | Fault, worst_cost: float) -> float:
+    def _cost(
+        self, response: Response | NoResponse, result: Completion | Fault, worst_cost: float, server: Capabilities
+    ) -> float:
         """What the budget is charged. A request whose bill is unknown is charged its worst case."""
         if isinstance(response, NoResponse):
             return 0.0 if response.kind == "unreachable" else worst_cost
-        if isinstance(result, Fault):
-            return 0.0
-        if not result.tokens_in:
-            return worst_cost
-        tokens_out = result.tokens_out or (self.spec.max_tokens if result.text else 0)
-        return self._price(result.tokens_in, tokens_out, surcharged=result.surcharged_tokens)
-
-    def _price(self, tokens_in: int, tokens_out: int, *, surcharged: int) -> float:
-        extra = round(surcharged * self.provider.CACHE_WRITE_SURCHARGE)
-        return self.spec.cost(Usage(1, tokens_in + extra, tokens_out)) or 0.0
+        usage = result.usage
+        if isinstance(result, Completion):
+            if not usage.tokens_in:
+                return worst_cost
+            if not usage.tokens_out and (result.text or result.outcome == "truncated"):
+                usage = replace(usage, tokens_out=server.reply_limit(self.spec))
+        return self.spec.cost(usage) or 0.0
 
 
-def _usage(question: Question, result: Completion | Fault) -> Usage:
+def _usage(prompt: Prompt, result: Completion | Fault) -> Usage:
+    usage = replace(result.usage, requests=1)
     if isinstance(result, Fault):
-        return Usage(requests=1)
-    tokens_in = result.tokens_in or estimate_tokens(len(question.instructions) + len(question.material))
-    return Usage(1, tokens_in, result.tokens_out or estimate_tokens(len(result.text)))
+        return usage
+    tokens_in = usage.tokens_in or estimate_tokens(len(prompt.instructions) + len(prompt.material))
+    return replace(usage, tokens_in=tokens_in, tokens_out=usage.tokens_out or estimate_tokens(len(result.text)))

@@ -16,7 +16,6 @@ from scanner.model.findings import Claim
 from scanner.model.results import Usage
 
 MOST_REQUESTS_WITHOUT_LIMIT = 2000
-ASSUMED_REPLY_TOKENS = 200
 
 StaticClaims = Callable[[Presentation], Sequence[Claim]]
 
@@ -64,8 +63,7 @@ def estimate_requests(
 ) -> Estimate:
     if not spec.is_model:
         return Estimate(files=files)
-    reply_tokens = min(ASSUMED_REPLY_TOKENS, spec.max_tokens)
-    usage = Usage(requests, round(requests * prompt_tokens_each), requests * reply_tokens)
+    usage = Usage(requests, round(requests * prompt_tokens_each), requests * spec.assumed_reply_tokens)
     return Estimate(
         files=files,
         requests=requests,

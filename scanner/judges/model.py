@@ -10,9 +10,10 @@ from scanner.context.presentation import Presentation
 from scanner.judges.answers import answer_from, recall
 from scanner.judges.budget import Budget, LocalBudget
 from scanner.judges.cache import Exchange, VerdictCache, verdict_key
-from scanner.judges.client import Client, Patience, Rapport
+from scanner.judges.client import Client, RetryPolicy, ServerState
 from scanner.judges.prompt import INSTRUCTIONS, material_text, prompt_text, reply_schema
-from scanner.judges.provider import Question
+from scanner.judges.protocol import JudgeStopped
+from scanner.judges.provider import Prompt
 from scanner.judges.spec import JudgeSpec
 from scanner.model.results import Answer, Usage
 
@@ -31,12 +32,12 @@ class ModelJudge:
         cache: VerdictCache | None = None,
         *,
         record: Recorder | None = None,
-        patience: Patience | None = None,
-        rapport: Rapport | None = None,
+        retries: RetryPolicy | None = None,
+        state: ServerState | None = None,
     ) -> None:
         self.name = spec.name
         self.identity = spec.identity
-        self.client = Client(spec, budget or LocalBudget(), patience or Patience(), rapport or Rapport())
+        self.client = Client(spec, budget or LocalBudget(), retries or RetryPolicy(), state or ServerState())
         self._spec = spec
         self._cache = cache
         self._record: Recorder = record or (lambda *_: None)
@@ -72,7 +73,11 @@ class ModelJudge:
             return answer
         usage = Usage()
         for _ in range(READINGS):
-            answer = self.judge_once(presentation, ballot)
+            try:
+                answer = self.judge_once(presentation, ballot)
+            except JudgeStopped as stop:
+                stop.usage += usage
+                raise
             usage += answer.usage
             if answer.outcome != "unparseable":
                 break
@@ -88,10 +93,10 @@ class ModelJudge:
 
     def _ask(self, presentation: Presentation) -> Exchange:
         schema = reply_schema(presentation, tight=self._spec.tight_schema)
-        asked = self.client.ask(Question(INSTRUCTIONS, material_text(presentation), schema))
+        asked = self.client.ask(Prompt(INSTRUCTIONS, material_text(presentation), schema))
         return Exchange(
             judge=self.name,
-            settings=self.client.endpoint.settings(asked.dialect),
+            settings=self.client.endpoint.settings(asked.capabilities),
             prompt=prompt_text(presentation),
             reply=asked.completion.text,
             model=asked.completion.model,

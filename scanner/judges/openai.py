@@ -8,11 +8,9 @@ import msgspec
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-from scanner.judges.provider import Completion, Dialect, Question, count, sampling_fields, token_counts
+from scanner.judges.provider import Capabilities, Completion, Prompt, count, sampling_fields
 from scanner.judges.spec import JudgeSpec
-from scanner.model.results import Outcome
-
-CACHE_WRITE_SURCHARGE = 0.0
+from scanner.model.results import Outcome, Usage
 
 _ENDINGS: dict[str | None, Outcome] = {
     "length": "truncated",
@@ -44,12 +42,13 @@ class _Response(Struct):
     usage: Any = None
 
 
-def url(spec: JudgeSpec) -> str:
+def url(spec: JudgeSpec, route: str = "chat/completions") -> str:
     parts = urlsplit(spec.address)
-    path = parts.path.removesuffix("/chat/completions")
+    path = parts.path.removesuffix(f"/{route}")
     if _is_azure(spec) and path in ("", "/openai"):
-        path = f"/openai/deployments/{spec.model}" if parts.query else "/openai/v1"
-    return parts._replace(path=f"{path or '/v1'}/chat/completions").geturl()
+        dated = "/openai" if route == "responses" else f"/openai/deployments/{spec.model}"
+        path = dated if parts.query else "/openai/v1"
+    return parts._replace(path=f"{path or '/v1'}/{route}").geturl()
 
 
 def headers(spec: JudgeSpec, key: str) -> dict[str, str]:
@@ -58,45 +57,57 @@ def headers(spec: JudgeSpec, key: str) -> dict[str, str]:
     return {"api-key": key} if _is_azure(spec) else {"authorization": f"Bearer {key}"}
 
 
-def first_dialect(spec: JudgeSpec) -> Dialect:
+def full_capabilities(spec: JudgeSpec) -> Capabilities:
     # Other servers may ignore the newer field, leaving a reply and its cost unbounded. The older is never ignored.
     knows_newer = spec.host == "api.openai.com" or _is_azure(spec)
-    return Dialect(limit_field="max_completion_tokens" if knows_newer else "max_tokens")
+    return Capabilities(limit_field="max_completion_tokens" if knows_newer else "max_tokens")
 
 
-def plainer_format(dialect: Dialect) -> Dialect | None:
-    if dialect.reply_format == "text":
+def plainer_format(server: Capabilities) -> Capabilities | None:
+    if server.reply_format == "text":
         return None
-    return replace(dialect, reply_format="json" if dialect.reply_format == "schema" else "text")
+    return replace(server, reply_format="json" if server.reply_format == "schema" else "text")
 
 
-def body(spec: JudgeSpec, question: Question, dialect: Dialect) -> dict[str, Any]:
-    messages = [{"role": "system", "content": question.instructions}, {"role": "user", "content": question.material}]
-    if not dialect.system_role:
-        messages = [{"role": "user", "content": f"{question.instructions}\n\n{question.material}"}]
-    request = {"model": spec.model, "messages": messages, dialect.limit_field: spec.max_tokens}
-    if dialect.reply_format == "schema":
-        schema = {"name": "review", "strict": True, "schema": question.schema}
+def messages(prompt: Prompt, server: Capabilities) -> list[dict[str, str]]:
+    if server.system_role:
+        return [{"role": "system", "content": prompt.instructions}, {"role": "user", "content": prompt.material}]
+    return [{"role": "user", "content": f"{prompt.instructions}\n\n{prompt.material}"}]
+
+
+def body(spec: JudgeSpec, prompt: Prompt, server: Capabilities) -> dict[str, Any]:
+    request: dict[str, Any] = {"model": spec.model, "messages": messages(prompt, server)}
+    request |= {server.limit_field: server.reply_limit(spec), **sampling_fields(spec, server)}
+    if "effort" in request:
+        request["reasoning_effort"] = request.pop("effort")
+    if server.reply_format == "schema":
+        schema = {"name": "review", "strict": True, "schema": prompt.schema}
         request["response_format"] = {"type": "json_schema", "json_schema": schema}
-    elif dialect.reply_format == "json":
+    elif server.reply_format == "json":
         request["response_format"] = {"type": "json_object"}
-    return request | sampling_fields(spec, dialect)
+    return request
 
 
 def completion(content: bytes) -> Completion:
     response = msgspec.convert(json.loads(content), _Response)
-    choice, usage = response.choices[0], token_counts(response.usage)
+    choice = response.choices[0]
     message = choice.message or _Message()
     parts = message.content if isinstance(message.content, list) else [_Part(text=message.content or "")]
     model = response.model or ""
     return Completion(
-        text=message.refusal or "".join(part.text for part in parts if part.type == "text"),
+        text="".join(part.text for part in parts if part.type == "text"),
         outcome="refused" if message.refusal else _ENDINGS.get(choice.finish_reason, "judged"),
-        detail="refusal" if message.refusal else choice.finish_reason or "",
+        detail=message.refusal or choice.finish_reason or "",
         model=f"{model} ({response.system_fingerprint})" if response.system_fingerprint else model,
-        tokens_in=count(usage.get("prompt_tokens")),
-        tokens_out=count(usage.get("completion_tokens")),
+        usage=usage_of(response.usage, "prompt_tokens", "completion_tokens"),
     )
+
+
+def usage_of(usage: object, prompt: str, reply: str) -> Usage:
+    """Some servers count a model's thinking only in the total."""
+    tokens_in = count(usage, prompt)
+    tokens_out = max(count(usage, reply), count(usage, "total_tokens") - tokens_in)
+    return Usage(1, tokens_in, tokens_out, cache_writes=count(usage, f"{prompt}_details", "cache_write_tokens"))
 
 
 def _is_azure(spec: JudgeSpec) -> bool:

@@ -3,7 +3,7 @@
 from typing import Protocol
 
 from scanner.context.presentation import Presentation
-from scanner.model.results import Answer
+from scanner.model.results import Answer, Usage
 
 
 class JudgeStopped(Exception):
@@ -12,6 +12,7 @@ class JudgeStopped(Exception):
     def __init__(self, cause: str, *, misconfigured: bool = False) -> None:
         super().__init__(cause)
         self.misconfigured = misconfigured
+        self.usage = Usage()  # paid for the answer that it broke off
 
 
 class Judge(Protocol):

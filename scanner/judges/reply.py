@@ -14,8 +14,7 @@ MAX_REPLY_CHARACTERS = 200_000
 MAX_FINDINGS = 200
 _MAX_FALSE_STARTS = 200  # brackets that open no JSON value; each may cost a pass over the reply
 
-_THOUGHT_OPENS = re.compile(r"\s*<(?:think|thinking|reasoning)>", re.I)
-_THOUGHT_CLOSES = re.compile(r"</(?:think|thinking|reasoning)>", re.I)
+_THOUGHT_TAG = re.compile(r"<(/?)(?:think|thinking|reasoning)>", re.I)
 _VALUE_OPENS = re.compile(r'\{\s*"|\[\s*\{')
 _FINDING_KEY = re.compile(r"""(?:findings|quote|cwe)["']?\s*:""", re.I)
 _STRING_OR_LAST_COMMA = re.compile(r'("(?:[^"\\]|\\.)*+"?)|,(?=\s*[\]}])', re.S)
@@ -57,22 +56,23 @@ def read_reply(reply: str) -> tuple[Reported, ...]:
 
 
 def _without_thoughts(text: str) -> str:
-    """Some servers put the opening tag in the prompt, so a closing tag may stand alone."""
-    if text.lstrip().startswith(("{", "```")):
-        return text
-    parts = _THOUGHT_CLOSES.split(text)
-    if _THOUGHT_OPENS.match(parts[-1]):
+    """Some servers put the opening tag in the prompt, so a closing tag may stand alone. A quoted tag is code."""
+    values = [range(start, stop) for start, stop, _ in _json_values(_without_trailing_commas(text))]
+    tags = [tag for tag in _THOUGHT_TAG.finditer(text) if not any(tag.start() in value for value in values)]
+    if tags and not tags[-1][1]:
         raise UnreadableReply("ends in the middle of the model's reasoning")
-    return parts[-1]
+    if tags and text.lstrip().startswith(("{", "```")):  # what comes before the reasoning may be the answer
+        return text
+    return text[tags[-1].end() :] if tags else text
 
 
 def _without_trailing_commas(text: str) -> str:
     prose, brace, rest = text.partition("{")
-    return prose + brace + _STRING_OR_LAST_COMMA.sub(lambda match: match.group(1) or "", rest)
+    return prose + brace + _STRING_OR_LAST_COMMA.sub(lambda match: match.group(1) or " ", rest)
 
 
 def _findings_in(text: str) -> list[Any]:
-    """The last list of findings. An empty one counts only if nothing else in the reply looks like a finding."""
+    """Every list of findings, joined. An empty last one counts only if nothing else looks like a finding."""
     lists, rest, position = [], [], 0
     for start, stop, value in _json_values(text):
         findings = value.get("findings") if isinstance(value, dict) else value
@@ -85,7 +85,7 @@ def _findings_in(text: str) -> list[Any]:
         raise UnreadableReply('holds no JSON object with a "findings" list')
     if not lists[-1] and (any(lists) or any(map(_FINDING_KEY.search, rest))):
         raise UnreadableReply("gives both an empty list of findings and something else")
-    return lists[-1]
+    return [finding for findings in lists[:-1] for finding in findings if finding not in lists[-1]] + lists[-1]
 
 
 def _json_values(text: str) -> Iterator[tuple[int, int, Any]]:

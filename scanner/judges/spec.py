@@ -15,9 +15,17 @@ from scanner.model.hashing import digest
 from scanner.model.results import Usage
 
 BUILTIN_JUDGES = {"builtin": "Built-in analyser", "builtin/local": "Built-in analyser, one function at a time"}
-# Each provider is the module of its name in this package. Its variables are NAME_BASE_URL and NAME_API_KEY.
-PROVIDER_ADDRESSES = {"openai": "https://api.openai.com/v1", "anthropic": "https://api.anthropic.com"}
-DEFAULT_MAX_TOKENS = 4096
+# Each provider is the module of its name in this package. Its variables are VENDOR_BASE_URL and VENDOR_API_KEY.
+PROVIDER_ADDRESSES = {
+    "openai": "https://api.openai.com/v1",
+    "openai-responses": "https://api.openai.com/v1",
+    "anthropic": "https://api.anthropic.com",
+}
+# What an estimate assumes that a model thinks before each reply. With no effort set, most think a little.
+THINKING_TOKENS = {"none": 0, "minimal": 200, "low": 500, "medium": 1500, "high": 4000, "xhigh": 8000, "max": 12_000}
+ANSWER_TOKENS = 200
+CACHE_WRITE_SURCHARGE = 0.25  # a share of the price of a prompt token
+DEFAULT_MAX_TOKENS = 16_384
 DEFAULT_TIMEOUT = 300.0
 
 
@@ -33,6 +41,7 @@ class JudgeSpec(Struct, frozen=True, omit_defaults=True):
     tight_schema: bool = False
     price_in: float | None = None  # USD per million tokens
     price_out: float | None = None
+    effort: str = ""  # how much the model thinks; empty for its own default
 
     @property
     def is_model(self) -> bool:
@@ -41,6 +50,10 @@ class JudgeSpec(Struct, frozen=True, omit_defaults=True):
     @property
     def provider(self) -> str:
         return self.name.partition("/")[0]
+
+    @property
+    def vendor(self) -> str:
+        return self.provider.partition("-")[0].upper()
 
     @property
     def model(self) -> str:
@@ -68,12 +81,17 @@ class JudgeSpec(Struct, frozen=True, omit_defaults=True):
 
     @property
     def key_name(self) -> str:
-        return self.key_variable or f"{self.provider.upper()}_API_KEY"
+        return self.key_variable or f"{self.vendor}_API_KEY"
 
     @property
-    def sampling(self) -> dict[str, float]:
+    def sampling(self) -> dict[str, float | str]:
         """Only what the user set: some models refuse any sampling setting."""
-        settings = {"temperature": self.temperature, "top_p": self.top_p, "seed": self.seed}
+        settings = {
+            "temperature": self.temperature,
+            "top_p": self.top_p,
+            "seed": self.seed,
+            "effort": self.effort or None,
+        }
         return {name: value for name, value in settings.items() if value is not None}
 
     @property
@@ -81,17 +99,22 @@ class JudgeSpec(Struct, frozen=True, omit_defaults=True):
         """Of all that can change a model's answer. The reply's limit cannot: a reply that reaches it is no answer."""
         return digest(self.name, self.address, self.sampling, self.tight_schema, PROMPT_VERSION)
 
+    @property
+    def assumed_reply_tokens(self) -> int:
+        return min(ANSWER_TOKENS + THINKING_TOKENS[self.effort or "low"], self.max_tokens)
+
     def cost(self, usage: Usage) -> float | None:
         """In USD, or None when the prices are unknown."""
         if not self.is_model:
             return 0.0
         if self.price_in is None or self.price_out is None:
             return None
-        return (usage.tokens_in * self.price_in + usage.tokens_out * self.price_out) / 1e6
+        tokens_in = usage.tokens_in + usage.cache_writes * CACHE_WRITE_SURCHARGE
+        return (tokens_in * self.price_in + usage.tokens_out * self.price_out) / 1e6
 
     def with_environment(self) -> "JudgeSpec":
         """Take a missing address from the provider's variable."""
-        return replace(self, base_url=self.base_url or os.environ.get(f"{self.provider.upper()}_BASE_URL", ""))
+        return replace(self, base_url=self.base_url or os.environ.get(f"{self.vendor}_BASE_URL", ""))
 
     def checked(self) -> "JudgeSpec":
         """This spec, tidied, or an `InputError` that says what is wrong with it."""
@@ -104,6 +127,8 @@ class JudgeSpec(Struct, frozen=True, omit_defaults=True):
             raise InputError("give the name of the key's environment variable, in capitals, and not the key itself")
         if (self.price_in is None) != (self.price_out is None):
             raise InputError("give both prices, in and out, or neither")
+        if self.effort and self.effort not in THINKING_TOKENS:
+            raise InputError(f"the effort must be one of {', '.join(THINKING_TOKENS)}")
         _check_range("the temperature", self.temperature, 0, 2)
         _check_range("top-p", self.top_p, 0, 1)
         _check_range("the seed", self.seed, -(2**53), 2**53)

@@ -25,6 +25,7 @@ class Usage(Struct, frozen=True):
     tokens_in: int = 0
     tokens_out: int = 0
     seconds: float = 0.0
+    cache_writes: int = 0  # of `tokens_in`, those written to the provider's cache, which cost more
 
     def __add__(self, other: "Usage") -> "Usage":
         return Usage(
@@ -32,6 +33,7 @@ class Usage(Struct, frozen=True):
             self.tokens_in + other.tokens_in,
             self.tokens_out + other.tokens_out,
             self.seconds + other.seconds,
+            self.cache_writes + other.cache_writes,
         )
 
 

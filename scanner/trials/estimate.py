@@ -5,10 +5,11 @@ from math import ceil
 
 from msgspec import Struct
 
-from scanner.judges.estimate import ASSUMED_REPLY_TOKENS
 from scanner.judges.prompt import prompt_tokens
+from scanner.judges.spec import JudgeSpec
 from scanner.judges.vote import BALLOTS, calls_for_vote
 from scanner.model.findings import FAMILIES
+from scanner.model.results import Usage
 from scanner.trials.engine import Engine
 from scanner.trials.statistics import Observation, rate_interval
 from scanner.trials.wording import counted, percent
@@ -68,10 +69,10 @@ def _half_width(samples: int) -> float:
     return (interval.high - interval.low) / 2
 
 
-def estimate_trial(engine: Engine, prices: Mapping[str, tuple[float, float]] | None = None) -> TrialEstimate:
+def estimate_trial(engine: Engine, specs: Mapping[str, JudgeSpec]) -> TrialEstimate:
     """Scaled up from the first repeats of evenly spread samples. An early stop can only lower it."""
     plan = engine.plan
-    arms = tuple(_arm(engine, index, (prices or {}).get(arm.judge)) for index, arm in enumerate(plan.settings.arms))
+    arms = tuple(_arm(engine, index, specs[arm.judge]) for index, arm in enumerate(plan.settings.arms))
     costs = [arm.cost for arm in arms if arm.cost is not None]
     return TrialEstimate(
         samples=len(plan.samples),
@@ -84,7 +85,7 @@ def estimate_trial(engine: Engine, prices: Mapping[str, tuple[float, float]] | N
     )
 
 
-def _arm(engine: Engine, index: int, price: tuple[float, float] | None) -> ArmEstimate:
+def _arm(engine: Engine, index: int, spec: JudgeSpec) -> ArmEstimate:
     plan, settings, judge = engine.plan, engine.plan.settings, engine.judges[index]
     arm = settings.arms[index]
     if judge.deterministic:
@@ -97,7 +98,7 @@ def _arm(engine: Engine, index: int, price: tuple[float, float] | None) -> ArmEs
     scale = (len(plan.samples) * settings.repeats + 2 * len(plan.mutants)) / views
     requests = round(sum(asked) * scale)
     tokens_in = round(sum(times * prompt_tokens(chunk) for times, chunk in zip(asked, chunks, strict=True)) * scale)
-    tokens_out = requests * ASSUMED_REPLY_TOKENS
+    tokens_out = requests * spec.assumed_reply_tokens
     attributed = 0 if settings.protocol == "replay" else len(plan.samples) * settings.attribution_calls
     return ArmEstimate(
         arm.judge,
@@ -106,6 +107,6 @@ def _arm(engine: Engine, index: int, price: tuple[float, float] | None) -> ArmEs
         round(len(chunks) * (BALLOTS if votes else 1) * scale),
         tokens_in,
         tokens_out,
-        (tokens_in * price[0] + tokens_out * price[1]) / 1e6 if price else None,
+        spec.cost(Usage(requests, tokens_in, tokens_out)),
         round(sum(asked) / views * attributed),
     )

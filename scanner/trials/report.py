@@ -7,6 +7,7 @@ from typing import get_args
 
 from msgspec.structs import asdict
 
+from scanner.judges.spec import JudgeSpec
 from scanner.model.cwe import family_of
 from scanner.model.findings import FAMILIES, Family
 from scanner.model.results import STAGES, Outcome
@@ -31,7 +32,7 @@ from scanner.trials.statistics import Observation, mean_interval, rate_interval
 from scanner.trials.steps import CAUSES, Cause, MutantResult
 from scanner.trials.wording import counted
 
-Prices = Mapping[str, tuple[float, float]]  # USD for a million tokens in and out, by judge
+Prices = Mapping[str, JudgeSpec]
 
 
 def build_report(
@@ -81,7 +82,7 @@ def _arm_report(
     }
     outcomes = sum((Counter(score.tally.errors) for score in scores), Counter[Outcome]())
     usage, price = spent.usage, prices.get(arm.judge)
-    cost = (usage.tokens_in * price[0] + usage.tokens_out * price[1]) / 1e6 if price else 0.0 if deterministic else None
+    cost = price.cost(usage) if price else 0.0 if deterministic else None
     return ArmReport(
         **asdict(figures(scores, None)),
         judge=arm.judge,

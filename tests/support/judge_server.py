@@ -1,4 +1,4 @@
-"""A scripted model on loopback that speaks both protocols. A script maps a `Request` to a `Reply` or a `Fault`."""
+"""A scripted model on loopback that speaks every protocol. A script maps a `Request` to a `Reply` or a `Fault`."""
 
 import json
 import random
@@ -13,6 +13,7 @@ from scanner.judges.spec import JudgeSpec
 PROVIDERS = ("openai", "anthropic")
 _ENDINGS = {
     "openai": {"done": "stop", "length": "length", "refusal": "content_filter"},
+    "openai-responses": {"done": None, "length": "max_output_tokens", "refusal": "content_filter"},
     "anthropic": {"done": "end_turn", "length": "max_tokens", "refusal": "refusal"},
 }
 
@@ -28,7 +29,8 @@ class Request:
     def prompt(self):
         system = self.body.get("system", [])
         parts = [system] if isinstance(system, str) else [block["text"] for block in system]
-        return "\n\n".join([*parts, *(message["content"] for message in self.body["messages"])])
+        messages = self.body["input" if self.provider == "openai-responses" else "messages"]
+        return "\n\n".join([*parts, *(message["content"] for message in messages)])
 
     @property
     def reviewed_lines(self):
@@ -138,7 +140,7 @@ class JudgeServer(ThreadingHTTPServer):
         """A client that gave up is part of the play; a script's own error is answered in `do_POST`."""
 
     def base_url(self, provider="openai"):
-        return f"http://127.0.0.1:{self.server_port}" + ("/v1" if provider == "openai" else "")
+        return f"http://127.0.0.1:{self.server_port}" + ("" if provider == "anthropic" else "/v1")
 
     def spec(self, provider="openai", **settings):
         return JudgeSpec(f"{provider}/scripted", self.base_url(provider), **settings)
@@ -157,7 +159,7 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         server = self.server
         body = json.loads(self.rfile.read(int(self.headers["content-length"])))
-        provider = "anthropic" if self.path.endswith("/messages") else "openai"
+        provider = {"messages": "anthropic", "responses": "openai-responses"}.get(self.path.split("/")[-1], "openai")
         request = Request(provider, self.path, {name.lower(): value for name, value in self.headers.items()}, body)
         with server.lock:
             server.requests.append(request)
@@ -195,6 +197,16 @@ def _completion(request, reply):
             "model": reply.model,
             "choices": [{"message": {"role": "assistant", "content": reply.text}, "finish_reason": ending}],
             "usage": {"prompt_tokens": tokens_in, "completion_tokens": tokens_out},
+        }
+    if request.provider == "openai-responses":
+        message = {"type": "message", "content": [{"type": "output_text", "text": reply.text or ""}]}
+        return {
+            "model": reply.model,
+            "error": None,
+            "status": "incomplete" if ending else "completed",
+            "incomplete_details": ending and {"reason": ending},
+            "output": [{"type": "reasoning", "summary": []}, message],
+            "usage": {"input_tokens": tokens_in, "output_tokens": tokens_out},
         }
     cached = tokens_in * 3 // 4
     text = [] if reply.text is None else [{"type": "text", "text": reply.text}]

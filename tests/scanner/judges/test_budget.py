@@ -60,7 +60,7 @@ def test_a_dropped_request_may_have_been_billed(serve):
 def test_an_unpriced_estimate_is_unknown_and_not_zero():
     unpriced = estimate_requests(JudgeSpec("openai/m"), 10, 1000)
     priced = estimate_requests(JudgeSpec("openai/m", **PRICES), 10, 1000)
-    assert (unpriced.cost, (priced + unpriced).cost, priced.cost) == (None, None, pytest.approx(0.3))
+    assert (unpriced.cost, (priced + unpriced).cost, priced.cost) == (None, None, pytest.approx(0.6))
     assert "unknown" in unpriced.describe()
 
 

@@ -60,6 +60,8 @@ def test_reads_loose_findings(reply):
         '{"error": {"findings": []}}',
         FLAWED[:-5],
         f"<think>So far {CLEAN}",
+        f"Let me look. <think>A draft: {CLEAN}, but wait",
+        f"{CLEAN} <think>Yet the query",
         f"{FLAWED} The code also says {CLEAN}",
         f"The code says {CLEAN}. My review: {FLAWED[:-5]}",
         json.dumps({"findings": [FINDING, FINDING | {"cwe": "unknown"}]}),
@@ -74,6 +76,11 @@ def test_reads_loose_findings(reply):
 def test_what_is_in_doubt_is_unreadable_and_never_clean(reply):
     with pytest.raises(UnreadableReply):
         read_reply(reply)
+
+
+def test_every_findings_object_is_read_and_a_repeat_once():
+    other = json.dumps({"findings": [FINDING | {"cwe": 78}]})
+    assert [found.cwe for found in read_reply(f"{other}\n{FLAWED}\nIn short: {FLAWED}")] == [78, 89]
 
 
 def test_characters_that_no_database_takes_are_replaced():

@@ -98,7 +98,7 @@ def test_folds_the_instructions_in_where_there_is_no_system_role(serve):
 def test_a_reasoning_model_gets_the_newer_limit(serve):
     judge, server = serve(refusing("max_tokens", "'max_tokens' is not supported. Use 'max_completion_tokens'."))
     assert judge.judge(presenting()).outcome == "judged"
-    assert server.requests[-1].body["max_completion_tokens"] == 4096
+    assert server.requests[-1].body["max_completion_tokens"] == 16_384
 
 
 def test_a_request_that_is_always_rejected_fails_with_the_cause(serve):

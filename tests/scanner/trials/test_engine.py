@@ -4,6 +4,7 @@ from msgspec.structs import replace
 
 from scanner.context import workspace as workspace_module
 from scanner.judges.builtin import BuiltinJudge
+from scanner.judges.spec import JudgeSpec
 from scanner.model.errors import InputError
 from scanner.scan.inputs import load_rules
 from scanner.scan.loading import load_workspace
@@ -146,8 +147,9 @@ def test_a_models_answers_are_never_reused():
     files, labels = query_files(1, safe=1)
     judge = ScriptedJudge()
     engine = engine_for(files, judge, labels=labels, protocol="replay", repeats=7, concurrency=4)
-    arm = report_of(engine, {"scripted": (2.0, 10.0)}).arms[0]
-    assert judge.calls == arm.usage.requests == arm.verdicts == estimate_trial(engine).requests == 14
+    specs = {"scripted": JudgeSpec("openai/m", price_in=2.0, price_out=10.0)}
+    arm = report_of(engine, specs).arms[0]
+    assert judge.calls == arm.usage.requests == arm.verdicts == estimate_trial(engine, specs).requests == 14
     assert arm.cost == pytest.approx((arm.usage.tokens_in * 2 + 140 * 10) / 1e6)
     assert not arm.by_construction
 
