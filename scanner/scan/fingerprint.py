@@ -1,5 +1,6 @@
 """Hashes that follow a finding across scans. They are taken over the IR, so layout and comments do not count."""
 
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import PurePosixPath
@@ -155,11 +156,8 @@ class _UnitShape:
     def named_statement(self, row: int) -> tuple[str, int]:
         """The statement's hash, and how many equal statements come before it."""
         start, head = self.head_at(row)
-        tokens = list(_tokens(head))
-        earlier = sum(1 for other, twin in self._heads if other < start and list(_tokens(twin)) == tokens)
-        if isinstance(head, str):
-            earlier = sum(1 for line in self.unit.text[:row] if "".join(line.split()) == head)
-        return digest(tokens), earlier
+        named = digest(list(_tokens(head)))
+        return named, bisect_left(self._rows_by_text[head] if isinstance(head, str) else self._twins[named], start)
 
     def head_at(self, row: int) -> tuple[int, object]:
         """The statement around `row` without its inner blocks, and its first row. Failing that, the row's text."""
@@ -179,6 +177,15 @@ class _UnitShape:
         if unit.signature_rows:
             heads.append((0, (unit.decorators, unit.parameters, unit.bases)))
         return heads + [(node.row, node) for node in ir.walk(unit.body) if isinstance(node, _BLOCKS)]
+
+    @cached_property
+    def _twins(self) -> dict[str, list[int]]:
+        """The first rows of the statements that have each hash."""
+        return _rows_by((digest(list(_tokens(head))), start) for start, head in self._heads)
+
+    @cached_property
+    def _rows_by_text(self) -> dict[str, list[int]]:
+        return _rows_by(("".join(line.split()), row) for row, line in enumerate(self.unit.text))
 
     @cached_property
     def _heads_by_row(self) -> dict[int, tuple[int, object]]:
@@ -234,6 +241,13 @@ class _UnitShape:
                 targets += (target for target, _ in node.loops)
         bound = tuple(target for target in targets if not isinstance(target, ir.Attribute | ir.Index))
         return frozenset(names | {node.id for node in ir.walk(bound) if isinstance(node, ir.Name)})
+
+
+def _rows_by(keyed: Iterable[tuple[str, int]]) -> dict[str, list[int]]:
+    rows: dict[str, list[int]] = {}
+    for key, row in sorted(keyed):
+        rows.setdefault(key, []).append(row)
+    return rows
 
 
 def _tests(code: ir.Node | tuple[ir.Node, ...]) -> Iterator[ir.Node | tuple[ir.Node, ...]]:

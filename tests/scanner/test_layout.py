@@ -15,6 +15,7 @@ ROOT = Path(scanner.__file__).parent
 LANGUAGE_NAMES = {language.name for language in LANGUAGES.all if language.name not in ("template", "config", "other")}
 ENDINGS = {f".{ending}" for name in LANGUAGE_NAMES for ending in LANGUAGES[name].extensions.split()}
 ABOUT_OTHER_CODE = {
+    "formats/labels.py",  # how one benchmark names its files
     "judges/diagnosis.py",  # the sample that a model is tried on
     "scan/cache.py",  # the scanner's own files
 }

@@ -1,0 +1,77 @@
+"""What ten times the input costs, for inputs that pile up in one place. The start of the process is not counted.
+
+python -m benchmarks.growth [CASE...] [--size N]
+"""
+
+import argparse
+import tracemalloc
+from collections.abc import Callable
+from time import process_time
+
+from scanner.judges.builtin import BuiltinJudge
+from scanner.scan.inputs import load_rules, snapshot_of
+from scanner.scan.options import ScanOptions
+from scanner.scan.pipeline import scan
+from scanner.sources.snapshot import SourceFile
+
+
+def findings_in_one_function(size: int) -> dict[str, str]:
+    head = "import os\nfrom flask import Flask, request\napp = Flask(__name__)\n@app.route('/')\ndef run():\n"
+    flaws = (f"    host{n} = request.args['h{n}']\n    os.system('ping ' + host{n})\n" for n in range(size))
+    return {"app.py": head + "".join(flaws)}
+
+
+def routes_in_one_list(size: int) -> dict[str, str]:
+    views = (f"def page{n}(request):\n    os.system('ping ' + request.GET['host'])\n" for n in range(size))
+    routes = (f"    path('page{n}/', views.page{n}),\n" for n in range(size))
+    return {
+        "shop/views.py": "import os\n" + "".join(views),
+        "shop/urls.py": f"from django.urls import path\nfrom . import views\nurlpatterns = [\n{''.join(routes)}]\n",
+    }
+
+
+def secrets_in_one_file(size: int) -> dict[str, str]:
+    return {"config.yml": "".join(f"service{n}:\n  password: Zq8vT{n}xK2mW9pLr4\n" for n in range(size))}
+
+
+CASES: dict[str, Callable[[int], dict[str, str]]] = {
+    "findings": findings_in_one_function,
+    "routes": routes_in_one_list,
+    "secrets": secrets_in_one_file,
+}
+
+
+def findings_in(files: dict[str, str]) -> int:
+    snapshot, rules = snapshot_of(SourceFile(path, text.encode()) for path, text in files.items()), load_rules()
+    return len(scan(snapshot, BuiltinJudge(rules), rules, ScanOptions(jobs=1)).findings)
+
+
+def cost(files: dict[str, str]) -> tuple[int, float, float]:
+    """Findings, seconds of CPU, and the most MiB that Python held. Tracing is slow, so that is a second run."""
+    started = process_time()
+    findings = findings_in(files)
+    seconds = process_time() - started
+    tracemalloc.start()
+    findings_in(files)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return findings, seconds, peak / 2**20
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("cases", nargs="*", metavar="CASE", help=", ".join(CASES))
+    parser.add_argument("--size", type=int, default=200)
+    arguments = parser.parse_args()
+    for name in arguments.cases or CASES:
+        findings_in(CASES[name](1))  # loads the grammar and the rules
+        small, large = (cost(CASES[name](size)) for size in (arguments.size, 10 * arguments.size))
+        print(
+            f"{name}: {small[0]:,} and {large[0]:,} findings; "
+            f"{small[1]:.2f} and {large[1]:.2f} s ({large[1] / small[1]:.1f} times); "
+            f"{small[2]:.1f} and {large[2]:.1f} MiB ({large[2] / small[2]:.1f} times)"
+        )
+
+
+if __name__ == "__main__":
+    main()
