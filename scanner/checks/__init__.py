@@ -33,10 +33,10 @@ from scanner.checks import (
     tls,
     tokens,
 )
+from scanner.checks.guards.facts import AccessFacts, access_facts
 from scanner.checks.subject import Subject, subject_of
 from scanner.model.findings import Claim
 from scanner.model.ir import UnitId
-from scanner.program.access_facts import AccessFacts, access_facts
 from scanner.program.symbols import Program
 
 

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterator
 
+from scanner.checks.effects import first_effect
+from scanner.checks.records import declarations_of, is_shared, is_table_of_accounts, model_in, sql_of
 from scanner.checks.subject import Subject, first
+from scanner.dataflow.traced_code import TracedCode
 from scanner.model import ir
 from scanner.model.findings import Claim
 from scanner.model.ir import Site
-from scanner.program.code import Code
-from scanner.program.conduct.effects import first_effect
-from scanner.program.conduct.records import declarations_of, is_shared, is_table_of_accounts, model_in, sql_of
 from scanner.program.links import SERIALISERS
 from scanner.program.name_hints import ACCOUNT, Words, is_stored_password
 from scanner.program.syntax import called_name, chain_names, last_name, option, receiver_of, strings_in, words_in
@@ -88,14 +88,14 @@ def _declared_reply(subject: Subject) -> Iterator[Claim]:
                 yield _claim(subject, code.head, last_name(model))
 
 
-def _holds_a_password(code: Code, model: ir.Expr) -> bool:
+def _holds_a_password(code: TracedCode, model: ir.Expr) -> bool:
     definition = code.definition(model)
     declared = declarations_of(definition and code.other(definition))
     kept = (name for name, each in declared if words_in(each.value, each.annotation).isdisjoint({"exclude", "secret"}))
     return any(map(is_stored_password, kept)) or code.library(model).startswith("django.contrib.auth")
 
 
-def _documents_read(code: Code, call: ir.Call) -> str:
+def _documents_read(code: TracedCode, call: ir.Call) -> str:
     """The collection, if accounts are read with no projection, or from a dictionary that holds their passwords."""
     names = chain_names(call)
     if len(names) < 2 or not is_table_of_accounts(names[-2]) or "user" not in names[-2].lower():
@@ -108,7 +108,7 @@ def _documents_read(code: Code, call: ir.Call) -> str:
     return ""
 
 
-def _selects_passwords(code: Code, call: ir.Call) -> str:
+def _selects_passwords(code: TracedCode, call: ir.Call) -> str:
     may_run_it = _RUNS_SQL.within(called_name(call)) or (
         isinstance(call.callee, ir.Name) and "select " in code.lower_text
     )
@@ -120,7 +120,7 @@ def _selects_passwords(code: Code, call: ir.Call) -> str:
     return found[2] if by_star or any(map(is_stored_password, columns)) else ""
 
 
-def _rows_of(code: Code, call: ir.Call) -> ir.Call:
+def _rows_of(code: TracedCode, call: ir.Call) -> ir.Call:
     """A cursor gives its rows to the next fetch, and not from `execute`."""
     if not isinstance(code.index.parent(call), ir.Evaluate):
         return call
@@ -128,7 +128,7 @@ def _rows_of(code: Code, call: ir.Call) -> ir.Call:
     return next(fetches, call)
 
 
-def _accounts_read(code: Code, call: ir.Call) -> ir.Expr | None:
+def _accounts_read(code: TracedCode, call: ir.Call) -> ir.Expr | None:
     """The model, if it has a password."""
     if called_name(call) not in _READS or (called_name(call) == "values" and call.args):
         return None
@@ -138,7 +138,7 @@ def _accounts_read(code: Code, call: ir.Call) -> ir.Expr | None:
     return model if model and is_whole and ACCOUNT.ends(last_name(model)) and _holds_a_password(code, model) else None
 
 
-def _telling_methods(code: Code, model: ir.Expr) -> frozenset[str]:
+def _telling_methods(code: TracedCode, model: ir.Expr) -> frozenset[str]:
     """Those of `to_dict` and its like that give the password out."""
     definition = code.definition(model)
     methods = {name: code.other(definition).method(name) for name in SERIALISERS} if definition else {}
@@ -149,7 +149,7 @@ def _telling_methods(code: Code, model: ir.Expr) -> frozenset[str]:
     )
 
 
-def _is_every_column(method: Code) -> bool:
+def _is_every_column(method: TracedCode) -> bool:
     return "__table__.columns" in method.text and " if " not in method.text and "pass" not in method.lower_text
 
 

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 
 from scanner.checks.subject import Subject, first
+from scanner.dataflow.traced_code import TracedCode
 from scanner.model import ir
 from scanner.model.findings import Claim
-from scanner.program.code import Code
 from scanner.program.name_hints import Words
 from scanner.program.syntax import argument, called_name, last_name, option
 
@@ -82,7 +82,7 @@ def _vector(call: ir.Call, name: str) -> ir.Expr | None:
     return argument(call, 2, "iv", "IV", "nonce") if takes_mode else None
 
 
-def _is_fixed(code: Code, value: ir.Expr | None) -> bool:
+def _is_fixed(code: TracedCode, value: ir.Expr | None) -> bool:
     written = value and code.written(value)[1]
     if isinstance(written, ir.Binary):
         return isinstance(written.left, ir.Const) and isinstance(written.right, ir.Const)

@@ -3,22 +3,19 @@
 import re
 from collections.abc import Iterator
 
+from scanner.checks.guards.refusals import ending
+from scanner.checks.records import is_shared, is_store
 from scanner.checks.subject import Subject, described, first
+from scanner.dataflow.inputs import Input
+from scanner.dataflow.traced_code import TracedCode
 from scanner.model import ir
 from scanner.model.findings import Claim
-from scanner.program.code import Code
-from scanner.program.conduct.endings import ending
-from scanner.program.conduct.inputs import Input
-from scanner.program.conduct.records import is_shared, is_store
 from scanner.program.name_hints import LOGIN, PRIVILEGE, Words
 from scanner.program.syntax import arguments_of, called_name, last_name, receiver_of, strings_in, words_in
 from scanner.secrets.names import secret_kind, words_of
 
 HINTS = ("cookie", "header", "meta", "admin", "role", "user_agent")
 
-_READS_THE_REQUEST = re.compile(
-    r"\b(?:request|req|ctx)\.(?!user\b|session\b|method\b)|self\.(?:get_|headers|kwargs)|parse_qs|cleaned_data"
-)
 _FORWARDED = Words("forwardedfor realip clientip")
 _OWN_NETWORK = re.compile(r"127\.0\.0\.1|localhost|::1|10\.|192\.168\.")
 _FLAGS = Words("admin isadmin superuser staff authenticated loggedin authorized")
@@ -27,7 +24,7 @@ _USER_IDS = Words("user userid username uid accountid customerid")
 
 
 def claims(subject: Subject) -> Iterator[Claim]:
-    if subject.routes or subject.code.seeds or _READS_THE_REQUEST.search(subject.code.text):
+    if subject.routes or subject.code.reads_the_request:
         yield from first(_trusted(subject))
         yield from first(_trusted_addresses(subject))
 
@@ -41,7 +38,7 @@ def _trusted_addresses(subject: Subject) -> Iterator[Claim]:
             yield subject.claim("spoofable-address", test, message)
 
 
-def _decides(code: Code, test: ir.Expr) -> bool:
+def _decides(code: TracedCode, test: ir.Expr) -> bool:
     holder = next((outer for outer in code.index.around(test) if isinstance(outer, ir.Stmt)), None)
     return not isinstance(holder, ir.If) or bool(ending(holder.then) or ending(holder.otherwise))
 
@@ -76,7 +73,7 @@ def _signed_in_by(subject: Subject) -> Iterator[tuple[ir.Node, Input]]:
         yield from ((value, source) for source in _claims_any_identity(code, value))
 
 
-def _claims_any_identity(code: Code, value: ir.Expr) -> list[Input]:
+def _claims_any_identity(code: TracedCode, value: ir.Expr) -> list[Input]:
     return [source for source in code.chosen(value) if source.channel == "cookie" and _claims_an_identity(source)]
 
 
@@ -91,7 +88,7 @@ def _privileges_tested(subject: Subject, test: ir.Expr) -> Iterator[Input]:
         yield from _privileges_tested(subject, test.right)
 
 
-def _is_an_alternative(code: Code, op: str, side: ir.Expr) -> bool:
+def _is_an_alternative(code: TracedCode, op: str, side: ir.Expr) -> bool:
     """Whether the other side can let a request in without this one: `staff or sent`, `not staff and not sent`."""
     if not any(each.channel == "identity" for each in code.inputs(side)):
         return True
@@ -130,13 +127,13 @@ def _is_plain_test(test: ir.Expr) -> bool:
     return not isinstance(test, ir.Binary) or isinstance(test.right, ir.Const)
 
 
-def _stores_privilege(code: Code) -> bool:
+def _stores_privilege(code: TracedCode) -> bool:
     """Then the value is being given to an account or used as a filter, which is another matter."""
     kept = (store for store in code.index.stores if store.how != "variable" and PRIVILEGE.ends(store.name))
     return any(store.holder is None or "render" not in words_of(last_name(store.holder)) for store in kept)
 
 
-def _refuses_on(code: Code, test: ir.Expr) -> bool:
+def _refuses_on(code: TracedCode, test: ir.Expr) -> bool:
     branch = next((outer for outer in code.index.around(test) if isinstance(outer, ir.If)), None)
     return any(isinstance(node, ir.Const) and node.value in (401, 403) for node in ir.walk(branch))
 
@@ -149,7 +146,7 @@ def _claims_an_identity(source: Input) -> bool:
     )
 
 
-def _looks_up(code: Code, call: ir.Call) -> bool:
+def _looks_up(code: TracedCode, call: ir.Call) -> bool:
     receiver = receiver_of(call)
     return (
         called_name(call) == "execute"

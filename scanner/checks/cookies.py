@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from scanner.checks.settings import is_for_development
 from scanner.checks.subject import Subject, first
+from scanner.dataflow.traced_code import TracedCode
 from scanner.model import ir
 from scanner.model.findings import Claim
-from scanner.program.code import Code
 from scanner.program.name_hints import CSRF, LOGIN, PRIVILEGE, Words
 from scanner.program.syntax import argument, called_name, last_name, option, receiver_of, strings_in, text_of, words_in
 
@@ -71,7 +71,7 @@ def _is_plain_identity(subject: Subject, call: ir.Call, name: str, made_of: set[
     return _IDENTITIES.ends(name) and subject.is_named(LOGIN) and not is_signed and not is_a_convenience
 
 
-def _cookies_set(code: Code) -> Iterator[tuple[ir.Call, str, bool]]:
+def _cookies_set(code: TracedCode) -> Iterator[tuple[ir.Call, str, bool]]:
     """Each with its name, and whether it holds a credential."""
     for call in code.index.calls:
         if called_name(call) in _SETTERS and receiver_of(call) is not None and _sets_a_value(code, call):
@@ -80,13 +80,13 @@ def _cookies_set(code: Code) -> Iterator[tuple[ir.Call, str, bool]]:
             yield call, name, _CREDENTIALS.within(name, last_name(argument(call, 1, "value"))) and not CSRF.within(name)
 
 
-def _sets_a_value(code: Code, call: ir.Call) -> bool:
+def _sets_a_value(code: TracedCode, call: ir.Call) -> bool:
     value, lifetime = argument(call, 1, "value"), code.constant(option(call, "expires", "max_age"))
     clears = (isinstance(value, ir.Const) and not value.value) or (lifetime is not None and lifetime.value == 0)
     return value is not None and not clears and code.callee(call) is None
 
 
-def _flag(code: Code, call: ir.Call, *names: str) -> str:
+def _flag(code: TracedCode, call: ir.Call, *names: str) -> str:
     value = option(call, *names)
     if value is None:
         passed_on = any(keyword.name is None for keyword in call.keywords) or len(call.args) >= _POSITIONAL_FLAGS
@@ -99,7 +99,7 @@ def _flag(code: Code, call: ir.Call, *names: str) -> str:
     return "unknown" if constant is None or is_a_setting else "on" if constant.value else "off"
 
 
-def _sends_a_bare_header(code: Code, call: ir.Call) -> bool:
+def _sends_a_bare_header(code: TracedCode, call: ir.Call) -> bool:
     is_header = len(call.args) == 2 and (text_of(call.args[0]) or "").lower() == "set-cookie"
     if not is_header or isinstance(call.args[1], ir.Name) or "httponly" in code.lower_text:
         return False

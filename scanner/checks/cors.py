@@ -5,9 +5,9 @@ from itertools import chain
 
 from scanner.checks.settings import is_for_development
 from scanner.checks.subject import Subject, first
+from scanner.dataflow.traced_code import TracedCode
 from scanner.model import ir
 from scanner.model.findings import Claim
-from scanner.program.code import Code
 from scanner.program.routes.registration import HTTP_METHODS
 from scanner.program.syntax import called_name, fields_given, last_name, option, strings_in, text_of
 
@@ -27,7 +27,7 @@ def claims(subject: Subject) -> Iterator[Claim]:
             yield subject.claim("open-cors", node, "Any site may read the app's replies.", severity="low")
 
 
-def _open_middleware(code: Code) -> Iterator[tuple[ir.Node, bool]]:
+def _open_middleware(code: TracedCode) -> Iterator[tuple[ir.Node, bool]]:
     """Each with whether it allows credentials."""
     for call in code.index.calls:
         is_starlettes = "CORSMiddleware" in (called_name(call), *map(last_name, call.args[:1]))
@@ -47,18 +47,18 @@ def _open_middleware(code: Code) -> Iterator[tuple[ir.Node, bool]]:
                 yield call, with_credentials
 
 
-def _has_credentials(code: Code, fields: dict[str, ir.Expr]) -> bool:
+def _has_credentials(code: TracedCode, fields: dict[str, ir.Expr]) -> bool:
     flags = (code.constant(fields.get(name)) for name in _CREDENTIALS)
     return any(flag and flag.value for flag in flags)
 
 
-def _opens_one_route(code: Code, call: ir.Call) -> bool:
+def _opens_one_route(code: TracedCode, call: ir.Call) -> bool:
     """`router.post("/links", cors(), ...)` is a choice to make that route a public API."""
     outer = code.index.parent(call)
     return called_name(call) == "cross_origin" or (isinstance(outer, ir.Call) and called_name(outer) in HTTP_METHODS)
 
 
-def _open_headers(code: Code) -> Iterator[tuple[ir.Node, bool]]:
+def _open_headers(code: TracedCode) -> Iterator[tuple[ir.Node, bool]]:
     app_wide = any(last_name(mark) in ("after_request", "middleware") for mark in code.unit.decorators)
     for value in _header_values(code):
         with_credentials = _allows_credentials_beside(code, value)
@@ -69,7 +69,7 @@ def _open_headers(code: Code) -> Iterator[tuple[ir.Node, bool]]:
             yield value, with_credentials
 
 
-def _allows_credentials_beside(code: Code, origin: ir.Expr) -> bool:
+def _allows_credentials_beside(code: TracedCode, origin: ir.Expr) -> bool:
     """Whether they are allowed other than in the opposite arm of a branch."""
     headers = [each for each in code.index.strings if (text_of(each) or "").lower().endswith("allow-credentials")]
     for branch in (outer for outer in code.index.around(origin) if isinstance(outer, ir.If)):
@@ -78,7 +78,7 @@ def _allows_credentials_beside(code: Code, origin: ir.Expr) -> bool:
     return bool(headers)
 
 
-def _allows_any(code: Code, call: ir.Call, fields: dict[str, ir.Expr], *, by_default: bool) -> bool:
+def _allows_any(code: TracedCode, call: ir.Call, fields: dict[str, ir.Expr], *, by_default: bool) -> bool:
     given = [code.written(fields[name])[1] for name in _ORIGINS if name in fields]
     if not given:
         passed_on = any(keyword.name is None for keyword in call.keywords)
@@ -94,7 +94,7 @@ def _allows_any(code: Code, call: ir.Call, fields: dict[str, ir.Expr], *, by_def
     return not {"*", ".*"}.isdisjoint(strings_in(*given))
 
 
-def _header_values(code: Code) -> Iterator[ir.Expr]:
+def _header_values(code: TracedCode) -> Iterator[ir.Expr]:
     yield from (store.value for store in code.index.stores if store.name.lower() == _HEADER)
     for call in code.index.calls:
         if len(call.args) == 2 and isinstance(call.args[0], ir.Const) and str(call.args[0].value).lower() == _HEADER:

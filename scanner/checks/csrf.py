@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
+from scanner.checks.effects import first_effect
 from scanner.checks.subject import Subject
+from scanner.dataflow.traced_code import reach
 from scanner.model.findings import Claim, Step
-from scanner.program.code import reach
-from scanner.program.conduct.effects import first_effect
 from scanner.program.name_hints import CSRF, Words
 from scanner.program.syntax import called_name, text_of
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
+from scanner.checks.effects import first_effect
 from scanner.checks.missing_guard import unguarded_effect
+from scanner.checks.records import is_returned
 from scanner.checks.subject import Subject, first
+from scanner.dataflow.traced_code import TracedCode
 from scanner.model import ir
 from scanner.model.findings import Claim, Step
-from scanner.program.code import Code
-from scanner.program.conduct.effects import first_effect
-from scanner.program.conduct.records import is_returned
 from scanner.program.name_hints import PRIVATE_FIELD, RECOVERY, Words, is_stored_password
 from scanner.program.syntax import called_name
 
@@ -47,7 +47,7 @@ def _is_too_private(subject: Subject, field: str) -> bool:
     )
 
 
-def _reset_tokens_shown(code: Code) -> Iterator[ir.Node]:
+def _reset_tokens_shown(code: TracedCode) -> Iterator[ir.Node]:
     for binding in code.index.bindings:
         is_new = isinstance(binding.value, ir.Call | ir.Slice | ir.Concat) and not code.chosen(binding.value)
         if is_new and _ONE_TIME.ends(binding.name) and "csrf" not in binding.name:
@@ -58,5 +58,5 @@ def _reset_tokens_shown(code: Code) -> Iterator[ir.Node]:
             yield store.value
 
 
-def _is_flashed(code: Code, value: ir.Node) -> bool:
+def _is_flashed(code: TracedCode, value: ir.Node) -> bool:
     return any(isinstance(outer, ir.Call) and called_name(outer) == "flash" for outer in code.index.around(value))

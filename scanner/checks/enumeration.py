@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
+from scanner.checks.guards.refusals import ending, has_status
 from scanner.checks.subject import Subject
+from scanner.dataflow.traced_code import TracedCode, reach
 from scanner.model import ir
 from scanner.model.findings import Claim
-from scanner.program.code import Code, reach
-from scanner.program.conduct.endings import ending, has_status
 from scanner.program.name_hints import Words
 from scanner.program.syntax import text_of, words_in
 
@@ -60,7 +60,7 @@ def told_apart(subject: Subject) -> Iterator[Claim]:
             yield subject.claim("user-enumeration", code.site(string), message, subject.entry())
 
 
-def _blames_only_the_password(code: Code, string: ir.Const) -> bool:
+def _blames_only_the_password(code: TracedCode, string: ir.Const) -> bool:
     """Whether it is said of a known account alone, while an unknown one gets its answer from another branch."""
     if not _WRONG_PASSWORD.fullmatch((text_of(string) or "")[:200].replace("_", " ")) or is_logged(code, string):
         return False
@@ -73,6 +73,6 @@ def _blames_only_the_password(code: Code, string: ir.Const) -> bool:
     )
 
 
-def is_logged(code: Code, string: ir.Const) -> bool:
+def is_logged(code: TracedCode, string: ir.Const) -> bool:
     calls = (outer for outer in code.index.around(string) if isinstance(outer, ir.Call))
     return any(not _LOGGERS.isdisjoint(words_in(call.callee)) for call in calls)

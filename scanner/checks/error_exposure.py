@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator
 
+from scanner.checks.records import sends
 from scanner.checks.settings import is_for_development
 from scanner.checks.subject import Subject, first
+from scanner.dataflow.traced_code import TracedCode, noted
 from scanner.model import ir
 from scanner.model.findings import Claim, Step
-from scanner.program.code import Code, noted
-from scanner.program.conduct.records import sends
 from scanner.program.name_hints import Words
 from scanner.program.outline import outline_of
 from scanner.program.syntax import called_name, chain_names, last_name, text_of
@@ -50,14 +50,14 @@ def _exposed(subject: Subject) -> Iterator[Claim]:
                 yield subject.claim("error-exposure", sent, message, step)
 
 
-def _stack_traces(code: Code) -> Iterator[ir.Node]:
+def _stack_traces(code: TracedCode) -> Iterator[ir.Node]:
     formatters = (call for call in code.index.calls if called_name(call).startswith("format_"))
     yield from (call for call in formatters if code.library(call.callee).startswith("traceback."))
     mentions = outline_of(code.unit).mentions
     yield from (each for each in mentions if last_name(each) == "stack" and _ERROR.ends(chain_names(each)[0]))
 
 
-def _is_internal_error(code: Code, node: ir.Node) -> bool:
+def _is_internal_error(code: TracedCode, node: ir.Node) -> bool:
     """Whether the node binds any error, or a database's: in a `catch`, or as the parameter of an error handler."""
     if isinstance(node, ir.Catch):
         caught = node.caught.items if isinstance(node.caught, ir.Items) else (node.caught,)
@@ -70,7 +70,7 @@ def _is_internal_error(code: Code, node: ir.Node) -> bool:
     )
 
 
-def _is_picked_out(code: Code, use: ir.Name, error: Binding) -> bool:
+def _is_picked_out(code: TracedCode, use: ir.Name, error: Binding) -> bool:
     """Whether the error is used only once its class or code has been found to be an expected one."""
     for outer in code.index.around(use):
         if outer is error.node:
@@ -103,7 +103,7 @@ def _sent(subject: Subject, value: ir.Node) -> ir.Node | None:
 
 
 @noted
-def _builds_a_page(code: Code) -> bool:
+def _builds_a_page(code: TracedCode) -> bool:
     return any(_MARKUP.search(text_of(string) or "") for string in code.index.strings)
 
 

@@ -7,9 +7,9 @@ from scanner.checks.seeded_accounts import accounts_in
 from scanner.checks.settings import is_in_file_named, with_fallback
 from scanner.checks.subject import Subject, first
 from scanner.checks.written_secrets import Found, row_of
+from scanner.dataflow.traced_code import TracedCode
 from scanner.model import ir
 from scanner.model.findings import Claim
-from scanner.program.code import Code
 from scanner.program.name_hints import Words
 from scanner.program.syntax import called_name, chain_names, last_name, receiver_of, strings_in, text_of
 from scanner.program.unit_index import Store
@@ -69,13 +69,13 @@ def claims(subject: Subject) -> Iterator[Claim]:
     yield from (subject.claim("hardcoded-key", each.row, each.message) for each in keys.values())
 
 
-def secret_literals(code: Code) -> set[str]:
+def secret_literals(code: TracedCode) -> set[str]:
     """The strings behind `claims`, and those that it passes over: a unit's later passwords, and those of tests."""
     stored = (each for store in code.index.stores for each in _stored(code, store))
     return {value for each in (*stored, *_used(code)) for value in each.values if value.strip()}
 
 
-def _used(code: Code) -> list[Found]:
+def _used(code: TracedCode) -> list[Found]:
     """The secrets that are known by what is done with them, as opposed to the name that they are stored under."""
     return [*_compared(code), *_passed(code), *accounts_in(code), *_private_keys(code)]
 
@@ -87,7 +87,7 @@ def live_key_claims(subject: Subject) -> Iterator[Claim]:
     )
 
 
-def _literal(code: Code, value: ir.Expr) -> tuple[str | None, str]:
+def _literal(code: TracedCode, value: ir.Expr) -> tuple[str | None, str]:
     """The text that is written here, or that stands in when the environment has none; and the verb for which."""
     if isinstance(value, ir.Call) and called_name(value) == "encode":
         return text_of(receiver_of(value)), "is"
@@ -97,7 +97,7 @@ def _literal(code: Code, value: ir.Expr) -> tuple[str | None, str]:
     return text_of(value), "is"
 
 
-def _stored(code: Code, store: Store) -> Iterator[Found]:
+def _stored(code: TracedCode, store: Store) -> Iterator[Found]:
     if kind := secret_kind(store.name):
         value, verb = _literal(code, store.value)
         if store.name == "KEY" and store.how == "variable" and _is_a_cipher_key(code, store, value):
@@ -106,12 +106,12 @@ def _stored(code: Code, store: Store) -> Iterator[Found]:
             yield Found(store.row, kind, f"`{store.name}` {verb} a secret written in the code.", (value,))
 
 
-def _is_a_cipher_key(code: Code, store: Store, value: str | None) -> bool:
+def _is_a_cipher_key(code: TracedCode, store: Store, value: str | None) -> bool:
     """Bytes of a length that AES takes."""
     return len(value or "") in (16, 24, 32) and re.search(r"""= b["']""", code.unit.text[store.row]) is not None
 
 
-def _is_about_secrets(code: Code, store: Store) -> bool:
+def _is_about_secrets(code: TracedCode, store: Store) -> bool:
     """Whether it is an entry in a table of labels, of styles, or of values that the app refuses to run with."""
     if store.how not in ("entry", "item") or store.holder is None or secret_kind(store.name) is None:
         return False
@@ -120,13 +120,13 @@ def _is_about_secrets(code: Code, store: Store) -> bool:
     return _NOT_VALUES.within(last_name(table))
 
 
-def _full_name(code: Code, store: Store) -> str:
+def _full_name(code: TracedCode, store: Store) -> str:
     """A bare `secret` is named by what it is given to: `session({secret: "…"})`."""
     holder = code.index.parent(store.holder) if isinstance(store.holder, ir.Entries) else store.holder
     return f"{called_name(holder)} secret" if store.name == "secret" and isinstance(holder, ir.Call) else store.name
 
 
-def _signs_in(code: Code, store: Store) -> bool:
+def _signs_in(code: TracedCode, store: Store) -> bool:
     """Whether a user's name stands beside the value, or its own name tells whose it is."""
     if store.holder is None:
         return _SERVICES.within(store.name)
@@ -140,7 +140,7 @@ def _signs_in(code: Code, store: Store) -> bool:
     return any(name and value and _LOGIN_FIELDS.ends(name) and value.lower() != name.lower() for name, value in named)
 
 
-def _compared(code: Code) -> Iterator[Found]:
+def _compared(code: TracedCode) -> Iterator[Found]:
     for comparison in (each for each in code.index.comparisons if each.op in ("==", "!=")):
         for held, written in ((comparison.left, comparison.right), (comparison.right, comparison.left)):
             sent = [each.field for each in code.chosen(held)] if text_of(written) else []
@@ -151,7 +151,7 @@ def _compared(code: Code) -> Iterator[Found]:
                     yield Found(comparison.row, "password", message, tuple(strings_in(written)))
 
 
-def _passed(code: Code) -> Iterator[Found]:
+def _passed(code: TracedCode) -> Iterator[Found]:
     for call in code.index.calls:
         if any(_may_be_a_secret(given) for given in call.args):
             for name, given in _secret_arguments(code, call):
@@ -170,7 +170,7 @@ def _may_be_a_secret(given: ir.Expr) -> bool:
     return text is not None and not _PLAIN_TEXT.search(text[:200])
 
 
-def _secret_arguments(code: Code, call: ir.Call) -> Iterator[tuple[str, ir.Expr]]:
+def _secret_arguments(code: TracedCode, call: ir.Call) -> Iterator[tuple[str, ir.Expr]]:
     """Positional arguments, each with a name that says what it is."""
     name = called_name(call)
     if callee := code.callee(call):
@@ -185,7 +185,7 @@ def _secret_arguments(code: Code, call: ir.Call) -> Iterator[tuple[str, ir.Expr]
             yield meaning, call.args[position]
 
 
-def _credentials(code: Code, *, live_only: bool = False) -> Iterator[Found]:
+def _credentials(code: TracedCode, *, live_only: bool = False) -> Iterator[Found]:
     for string in code.index.strings:
         text = text_of(string) or ""
         for credential in find_credentials(text) if len(text) >= 12 else ():
@@ -200,7 +200,7 @@ def _credentials(code: Code, *, live_only: bool = False) -> Iterator[Found]:
                 yield Found(row_of(code, string, value), "key", f"The code holds {credential.description}.")
 
 
-def _private_keys(code: Code) -> Iterator[Found]:
+def _private_keys(code: TracedCode) -> Iterator[Found]:
     for string in code.index.strings:
         text = text_of(string) or ""
         if (header := PRIVATE_KEY_START.search(text)) and len(text) - header.end() > 100:

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from scanner.checks.purposes import names_given
 from scanner.checks.subject import Subject, first
+from scanner.dataflow.traced_code import TracedCode, reach
 from scanner.model import ir
 from scanner.model.findings import Claim
-from scanner.program.code import Code, reach
 from scanner.program.name_hints import THROTTLE, Words, is_password
 from scanner.program.syntax import argument, called_name, last_name, option, words_in
 
@@ -69,7 +69,7 @@ def _weak(subject: Subject) -> Iterator[Claim]:
             yield subject.claim("weak-hash", call, f"{algorithm.upper()} is broken, and is used here for security.")
 
 
-def _stretches(code: Code) -> bool:
+def _stretches(code: TracedCode) -> bool:
     """`hashpw` is bcrypt's, but a project may give that name to any hash of its own."""
     by_bcrypt = any(called_name(call) == "hashpw" and not code.callee(call) for call in code.index.calls)
     return by_bcrypt or _STRETCHING.within(*code.words, code.name)
@@ -83,7 +83,7 @@ def _is_for_security(subject: Subject, taken: list[str], given: list[str]) -> bo
     return _SECURITY.within(*given, *taken, code.name, *(code.words if subject.routes else ()))
 
 
-def _algorithm(code: Code, call: ir.Call) -> str | None:
+def _algorithm(code: TracedCode, call: ir.Call) -> str | None:
     name = called_name(call)
     if name in ("new", "createHash"):
         name = code.string(argument(call, 0, "name")) or ""
@@ -98,7 +98,7 @@ def _algorithm(code: Code, call: ir.Call) -> str | None:
     return None if keyed or "pbkdf" in code.lower_text or (excused and not excused.value) else algorithm
 
 
-def _hashed(code: Code, call: ir.Call) -> tuple[ir.Expr, ...]:
+def _hashed(code: TracedCode, call: ir.Call) -> tuple[ir.Expr, ...]:
     """What goes into the hash: the call's arguments, and those of each `update`."""
     holders = (holder for holder, _ in code.index.onward(call, lambda each, part: part is each.callee))
     updates = [holder for holder in holders if isinstance(holder, ir.Call) and called_name(holder) == "update"]

@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator
 
+from scanner.checks.effects import first_effect
 from scanner.checks.enumeration import is_logged, told_apart
 from scanner.checks.password_changes import link_from_the_request, unproven_change
 from scanner.checks.sessions import chosen_session, kept_session
 from scanner.checks.settings import is_for_development
 from scanner.checks.subject import Subject, first
+from scanner.dataflow.inputs import WHOLE
+from scanner.dataflow.traced_code import TracedCode, reach
 from scanner.model import ir
 from scanner.model.findings import Claim, Step
-from scanner.program.code import Code, reach
-from scanner.program.conduct.effects import first_effect
-from scanner.program.conduct.inputs import WHOLE
 from scanner.program.name_hints import ACCOUNT, LOGIN, RECOVERY, THROTTLE, Words, is_password
 from scanner.program.syntax import called_name, last_name, text_of
 
@@ -81,13 +81,13 @@ def _unproven_sign_in(subject: Subject) -> Iterator[Claim]:
             yield subject.claim("unproven-sign-in", call, message, subject.entry())
 
 
-def _is_taken_for_a_name(code: Code) -> bool:
+def _is_taken_for_a_name(code: TracedCode) -> bool:
     """Whether an account is looked up by the id or name in a value that the client sent, with nothing verified."""
     keys = (each for each in code.index.stores if each.how == "keyword" and each.name in _ACCOUNT_KEYS)
     return "login" in code.text and any(code.chosen(each.value) for each in keys) and _VERIFYING.isdisjoint(code.words)
 
 
-def _stores_a_typed_password(code: Code) -> bool:
+def _stores_a_typed_password(code: TracedCode) -> bool:
     setters = (call for call in code.index.calls if called_name(call) == "set_password")
     return any(code.chosen(given) for call in setters for given in call.args)
 
@@ -120,11 +120,11 @@ def _is_own_check(subject: Subject) -> bool:
     return all(guard.scope == "handler" for guard in subject.route.protections if guard.name in subject.route.guards)
 
 
-def _limits_attempts(code: Code) -> bool:
+def _limits_attempts(code: TracedCode) -> bool:
     return any("429" in each.text or (THROTTLE.within(*each.words) and not _only_logs(each)) for each in reach(code))
 
 
-def _only_logs(code: Code) -> bool:
+def _only_logs(code: TracedCode) -> bool:
     """Whether "login attempt" and the like are only words in its log entries."""
     names = (last_name(node) for node in ir.walk(code.unit.body) if isinstance(node, ir.Name | ir.Attribute))
     keywords = (store.name for store in code.index.stores)

@@ -3,14 +3,14 @@
 import re
 from collections.abc import Iterator
 
+from scanner.checks.effects import first_effect
+from scanner.checks.records import fields_of, is_shared, is_store, model_in, sql_of
 from scanner.checks.subject import Subject, described, first
+from scanner.dataflow.inputs import DECLARED, SOME, WHOLE, Input
+from scanner.dataflow.traced_code import TracedCode, reach
 from scanner.model import ir
 from scanner.model.findings import Claim
 from scanner.model.ir import Expr
-from scanner.program.code import Code, reach
-from scanner.program.conduct.effects import first_effect
-from scanner.program.conduct.inputs import DECLARED, SOME, WHOLE, Input
-from scanner.program.conduct.records import fields_of, is_shared, is_store, model_in, sql_of
 from scanner.program.name_hints import ACCOUNT, PRIVILEGE, Words, is_privileged_field
 from scanner.program.syntax import (
     called_name,
@@ -69,7 +69,7 @@ def _takes_an_open_schema(subject: Subject) -> bool:
     return False
 
 
-def _open_ended(code: Code, free: set[str]) -> Iterator[ir.Node]:
+def _open_ended(code: TracedCode, free: set[str]) -> Iterator[ir.Node]:
     """`free` holds the kinds of container whose fields the client is free to choose."""
     yield from (call for call in code.index.calls if _copies_every_field(code, call, free))
     for assignment in code.index.assignments:
@@ -88,7 +88,7 @@ def _open_ended(code: Code, free: set[str]) -> Iterator[ir.Node]:
             yield text
 
 
-def _names_columns(code: Code, parts: tuple[Expr, ...], free: set[str]) -> bool:
+def _names_columns(code: TracedCode, parts: tuple[Expr, ...], free: set[str]) -> bool:
     """Whether the list of columns is made of the request's own field names."""
     for name in (node for node in ir.walk(parts) if isinstance(node, ir.Name)):
         sources = (each.value for each in code.index.reaching(name) if each.value is not None)
@@ -97,7 +97,7 @@ def _names_columns(code: Code, parts: tuple[Expr, ...], free: set[str]) -> bool:
     return False
 
 
-def _copies_every_field(code: Code, call: ir.Call, free: set[str]) -> bool:
+def _copies_every_field(code: TracedCode, call: ir.Call, free: set[str]) -> bool:
     name, receiver = called_name(call), receiver_of(call)
     if name == "setattr":
         return len(call.args) == 3 and _is_free_key(code, call.args[1], call.args[2], free)
@@ -114,25 +114,25 @@ def _copies_every_field(code: Code, call: ir.Call, free: set[str]) -> bool:
     return (spread or takes_object) and _is_model(code, call)
 
 
-def _is_whole(code: Code, value: Expr | None, free: set[str]) -> bool:
+def _is_whole(code: TracedCode, value: Expr | None, free: set[str]) -> bool:
     fields = free.intersection(each.field for each in code.chosen(value) if each.channel in ("body", "query"))
     return WHOLE in fields or (bool(fields) and not _leaves_fields_out(code, value))
 
 
-def _leaves_fields_out(code: Code, value: Expr | None) -> bool:
+def _leaves_fields_out(code: TracedCode, value: Expr | None) -> bool:
     """`model_dump(exclude={"role"})`, here or in the variable that it is read from."""
     *_, root = links = list(chain(value))
     calls = (link for link in (*links, *chain(code.written(root)[1])) if isinstance(link, ir.Call))
     return any(option(call, "include") or _may_hold_a_privilege(code, option(call, "exclude")) for call in calls)
 
 
-def _may_hold_a_privilege(code: Code, listed: Expr | None) -> bool:
+def _may_hold_a_privilege(code: TracedCode, listed: Expr | None) -> bool:
     return listed is not None and (
         not isinstance(code.written(listed)[1], ir.Items) or _lists_a_privilege(code, listed)
     )
 
 
-def _is_record(code: Code, expr: Expr | None) -> bool:
+def _is_record(code: TracedCode, expr: Expr | None) -> bool:
     if expr is None:
         return False
     written = code.written(expr)[1]
@@ -140,7 +140,7 @@ def _is_record(code: Code, expr: Expr | None) -> bool:
     return is_entry or last_name(expr) == "__dict__" or ACCOUNT.ends(last_name(expr))
 
 
-def _is_model(code: Code, call: ir.Call) -> bool:
+def _is_model(code: TracedCode, call: ir.Call) -> bool:
     """A class of stored records, as opposed to a schema or a form, whose job is to pick the fields."""
     definition = code.definition(call.callee)
     if definition is None or code.program.unit(definition).kind != "class":
@@ -148,7 +148,7 @@ def _is_model(code: Code, call: ir.Call) -> bool:
     return any(base.endswith(_RECORD_BASES) or base == "Base" for base in code.other(definition).library_bases)
 
 
-def _is_free_key(code: Code, key: Expr, value: Expr | None, free: set[str]) -> bool:
+def _is_free_key(code: TracedCode, key: Expr, value: Expr | None, free: set[str]) -> bool:
     """Whether `key` runs over names that the client picks, with no list that keeps a privilege out."""
     bindings = code.index.reaching(key) if isinstance(key, ir.Name) else ()
     for over in (each.value for each in bindings if each.value and isinstance(each.node, _LOOPS)):
@@ -166,7 +166,7 @@ def _is_free_key(code: Code, key: Expr, value: Expr | None, free: set[str]) -> b
     return False
 
 
-def _is_picked(code: Code, held: Expr | None) -> bool:
+def _is_picked(code: TracedCode, held: Expr | None) -> bool:
     """Whether the fields were put together by the code, and not sent as one object."""
     written = held and code.written(held)[1]
     is_filled = isinstance(written, ir.Name) and any(
@@ -176,12 +176,12 @@ def _is_picked(code: Code, held: Expr | None) -> bool:
     return is_filled or is_given or isinstance(written, ir.Entries | ir.Comprehension)
 
 
-def _lists_a_privilege(code: Code, listed: Expr) -> bool:
+def _lists_a_privilege(code: TracedCode, listed: Expr) -> bool:
     written = code.written(listed)[1]
     return isinstance(written, ir.Items) and any(map(is_privileged_field, strings_in(written)))
 
 
-def _is_held_to_a_list(code: Code, key: str) -> bool:
+def _is_held_to_a_list(code: TracedCode, key: str) -> bool:
     """A list of the allowed fields must name no privilege, and a list of the forbidden ones must name one."""
     if any(called_name(call) in ("includes", "has") and key in map(last_name, call.args) for call in code.index.calls):
         return True
@@ -196,12 +196,12 @@ def _is_held_to_a_list(code: Code, key: str) -> bool:
     return False
 
 
-def _looks_at_a_role(code: Code) -> bool:
+def _looks_at_a_role(code: TracedCode) -> bool:
     tests = (branch.node.test for branch in code.index.branches)
     return any(code.tells_who(test) and not PRIVILEGE.isdisjoint(words_in(test)) for test in tests)
 
 
-def _privileges_stored(code: Code) -> Iterator[tuple[int, Input]]:
+def _privileges_stored(code: TracedCode) -> Iterator[tuple[int, Input]]:
     stored = [(store.row, source) for store in code.index.stores for source in _sources(code, store)]
     for call in code.index.calls:
         if sql_of(code, call).lstrip()[:6].lower() in ("insert", "update"):
@@ -211,7 +211,7 @@ def _privileges_stored(code: Code) -> Iterator[tuple[int, Input]]:
             yield row, source
 
 
-def _sources(code: Code, store: Store) -> list[Input]:
+def _sources(code: TracedCode, store: Store) -> list[Input]:
     """What decides a privilege that is put on an account: its value, or the tests that choose between values."""
     if not PRIVILEGE.ends(store.name) or not _is_account(code, store.holder):
         return []
@@ -224,7 +224,7 @@ def _sources(code: Code, store: Store) -> list[Input]:
     ]
 
 
-def _is_account(code: Code, holder: Expr | None) -> bool:
+def _is_account(code: TracedCode, holder: Expr | None) -> bool:
     if isinstance(holder, ir.Call):
         name = called_name(holder)
         return name in _TAKES_FIELDS or (name[:1].isupper() and ACCOUNT.ends(name))
@@ -236,7 +236,7 @@ def _is_account(code: Code, holder: Expr | None) -> bool:
     return ACCOUNT.within(*chain_names(holder), last_name(written), last_name(model_in(written)))
 
 
-def _is_vetted(code: Code, source: Input) -> bool:
+def _is_vetted(code: TracedCode, source: Input) -> bool:
     """Whether the value is held against a list with no privilege in it, or the user's own rights are looked at."""
     for each in code.index.comparisons:
         is_listed = each.op in ("in", "not in") and source in code.chosen(each.left)

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
+from scanner.checks.effects import Effect, EffectKind, first_effect
+from scanner.checks.records import model_in, rows_served
 from scanner.checks.subject import Subject
+from scanner.dataflow.inputs import DECLARED, WHOLE
+from scanner.dataflow.traced_code import TracedCode, reach
 from scanner.model import ir
 from scanner.model.findings import Claim, Step
-from scanner.program.code import Code, reach
-from scanner.program.conduct.effects import Effect, EffectKind, first_effect
-from scanner.program.conduct.inputs import DECLARED, WHOLE
-from scanner.program.conduct.records import model_in, rows_served
 from scanner.program.name_hints import ACCESS_RULE, ACCOUNT, CONFIDENTIAL, RECOVERY, Words
 from scanner.program.syntax import arguments_of, called_name, last_name, text_of, words_in
 from scanner.secrets.names import secret_kind, words_of
@@ -103,7 +103,7 @@ def unguarded_effect(subject: Subject) -> Effect | None:
     return effect if effect.kind == "writes" and _should_not_write(subject) else None
 
 
-def _only_greets_the_user(code: Code) -> bool:
+def _only_greets_the_user(code: TracedCode) -> bool:
     """Whether the user is never tested, and is handed to nothing but the page."""
     for each in reach(code):
         given = (
@@ -128,7 +128,7 @@ def _should_not_write(subject: Subject) -> bool:
     return bool(subject.sibling_guards) and not signs_up and not is_meant
 
 
-def _settings_read(code: Code) -> Iterator[ir.Const]:
+def _settings_read(code: TracedCode) -> Iterator[ir.Const]:
     """`config["ALLOW_PUBLIC_SIGNUP"]` shows that someone chose to open the route."""
     return (string for string in code.index.strings if (text_of(string) or "").isupper())
 

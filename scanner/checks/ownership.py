@@ -4,17 +4,17 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
+from scanner.checks.effects import first_effect
+from scanner.checks.lookups import Lookup, lookups_in, names_a_record
 from scanner.checks.missing_guard import has_a_secret_path, is_reached_by_secret, unguarded_effect
+from scanner.checks.owners import OWNER, has_an_owner
+from scanner.checks.ownership_tests import is_checked_against_the_user
+from scanner.checks.record_uses import is_acted_on, is_changed, is_only_tested, is_shown
+from scanner.checks.records import fields_of, is_table_of_accounts, model_in, rows_served
 from scanner.checks.subject import Subject, described, first
+from scanner.dataflow.traced_code import TracedCode
 from scanner.model import ir
 from scanner.model.findings import Claim, Severity, Step
-from scanner.program.code import Code
-from scanner.program.conduct.effects import first_effect
-from scanner.program.conduct.lookups import Lookup, lookups_in, names_a_record
-from scanner.program.conduct.meetings import meets_the_user
-from scanner.program.conduct.outcomes import is_acted_on, is_changed, is_only_tested, is_shown
-from scanner.program.conduct.owners import OWNER, has_an_owner
-from scanner.program.conduct.records import fields_of, is_table_of_accounts, model_in, rows_served
 from scanner.program.name_hints import ACCOUNT, PERSONAL, PUBLISHED, Words, is_private
 from scanner.program.syntax import called_name, last_name, strings_in
 
@@ -39,7 +39,7 @@ def claims(subject: Subject) -> Iterator[Claim]:
         yield from first(_unchecked(subject))
 
 
-def _admits_ordinary_users(code: Code) -> bool:
+def _admits_ordinary_users(code: TracedCode) -> bool:
     """`@roles_required("patient")` lets in every patient, and does not say whose records."""
     marks = (node for node in ir.walk(code.unit.decorators, code.unit.parameters) if isinstance(node, ir.Call))
     roles = (role for mark in marks if "role" in called_name(mark).lower() for role in strings_in(mark.args))
@@ -51,7 +51,7 @@ def _unchecked(subject: Subject) -> Iterator[Claim]:
     if has_a_secret_path(subject) or (not signed_in and (is_reached_by_secret(subject) or unguarded_effect(subject))):
         return
     for result, lookup in islice(lookups_in(code), MAX_LOOKUPS):
-        if meets_the_user(code, result, lookup.key):
+        if is_checked_against_the_user(code, result, lookup.key):
             if lookup.key.channel == "path":
                 return  # the record that the address names is checked, and the others are taken to be its parts
             continue
@@ -88,11 +88,11 @@ def _is_at_stake(subject: Subject, result: ir.Expr, lookup: Lookup, *, changes: 
     return is_taken or is_acted_on(subject.code, result) or _is_run_for_a_cursor(subject.code, result)
 
 
-def _is_run_for_a_cursor(code: Code, result: ir.Expr) -> bool:
+def _is_run_for_a_cursor(code: TracedCode, result: ir.Expr) -> bool:
     return isinstance(code.index.parent(result), ir.Evaluate)
 
 
-def _is_someones(code: Code, lookup: Lookup, *, changes: bool, signed_in: bool) -> bool:
+def _is_someones(code: TracedCode, lookup: Lookup, *, changes: bool, signed_in: bool) -> bool:
     model, fields = lookup.model, fields_of(lookup.definition)
     shows_private = first_effect(code, "shows private data") is not None
     if ACCOUNT.ends(model) or is_table_of_accounts(model):
@@ -126,7 +126,7 @@ def _generic_view(subject: Subject) -> Iterator[Claim]:
         yield subject.claim("missing-ownership-check", site, message, subject.entry())
 
 
-def _narrows_its_rows(view: Code) -> bool:
+def _narrows_its_rows(view: TracedCode) -> bool:
     hooks = (
         view.other(hook) for name in ("get_queryset", "get_object", "filter_queryset") if (hook := view.method(name))
     )

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from scanner.checks.subject import Subject, first
+from scanner.dataflow.traced_code import TracedCode
 from scanner.model import ir
 from scanner.model.findings import Claim
-from scanner.program.code import Code
 from scanner.program.name_hints import ACCOUNT, Words, is_stored_password
 from scanner.program.outline import outline_of
 from scanner.program.syntax import chain_names
@@ -25,7 +25,7 @@ def claims(subject: Subject) -> Iterator[Claim]:
         yield subject.claim("error-exposure", field, "The page shows the insides of an error.")
 
 
-def _printed(code: Code) -> Iterator[ir.Attribute]:
+def _printed(code: TracedCode) -> Iterator[ir.Attribute]:
     fields = (each for each in outline_of(code.unit).mentions if isinstance(each, ir.Attribute))
     for field in fields:
         holder = next(

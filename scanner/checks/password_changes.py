@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
+from scanner.checks.effects import first_effect
 from scanner.checks.missing_guard import is_reached_by_secret
 from scanner.checks.subject import Subject, described
+from scanner.dataflow.traced_code import reach
 from scanner.model import ir
 from scanner.model.findings import Claim, Step
-from scanner.program.code import reach
-from scanner.program.conduct.effects import first_effect
 from scanner.program.name_hints import RECOVERY, Words
 from scanner.program.syntax import strings_in, text_of
 

@@ -3,14 +3,13 @@
 import re
 from collections.abc import Iterator
 
+from scanner.checks.effects import compares_password
+from scanner.checks.records import fields_of, is_shared, is_store, sql_of
 from scanner.checks.subject import Subject, first
+from scanner.dataflow.traced_code import TracedCode, reach
 from scanner.model import ir
 from scanner.model.findings import Claim
 from scanner.model.ir import Expr, Site
-from scanner.program.code import Code, reach
-from scanner.program.conduct.effects import compares_password
-from scanner.program.conduct.inputs import is_session
-from scanner.program.conduct.records import fields_of, is_shared, is_store, sql_of
 from scanner.program.links import fields_validated
 from scanner.program.name_hints import ACCOUNT, Words, is_password
 from scanner.program.syntax import called_name, chain, chain_names, last_name, receiver_of
@@ -46,13 +45,13 @@ def claims(subject: Subject) -> Iterator[Claim]:
         yield from first(_kept_in_the_browser(subject))
 
 
-def _is_hashed_on_arrival(handler: Code) -> bool:
+def _is_hashed_on_arrival(handler: TracedCode) -> bool:
     """Whether a validator of the request's schema hashes the password."""
     schemas = (each.annotation for each in handler.unit.parameters if handler.definition(each.annotation))
     return any(_hashes_itself(handler, schema) for schema in schemas if _has_a_password(handler, schema))
 
 
-def _has_a_password(code: Code, schema: Expr | None) -> bool:
+def _has_a_password(code: TracedCode, schema: Expr | None) -> bool:
     definition = code.definition(schema)
     return "password" in fields_of(definition and code.other(definition))
 
@@ -69,7 +68,7 @@ def _compared_by_the_model(subject: Subject) -> Iterator[Claim]:
             yield subject.claim("plaintext-password", comparison, _MESSAGES["compared"])
 
 
-def _is_typed_password(code: Code, value: Expr) -> bool:
+def _is_typed_password(code: TracedCode, value: Expr) -> bool:
     if isinstance(value, ir.Items):
         return any(_is_typed_password(code, item) for item in value.items)
     for link in chain(code.written(value)[1] if isinstance(value, ir.Name) and code.inputs(value) else value):
@@ -81,14 +80,14 @@ def _is_typed_password(code: Code, value: Expr) -> bool:
 def _kept_in_the_browser(subject: Subject) -> Iterator[Claim]:
     code = subject.code
     for store in code.index.stores:
-        if store.how == "item" and is_session(store.holder) and _is_typed_password(code, store.value):
+        if store.how == "item" and code.is_session(store.holder) and _is_typed_password(code, store.value):
             yield subject.claim("password-in-cookie", store.row, "The typed password is kept in the session.")
     for call in code.index.calls:
         if called_name(call) == "set_cookie" and any(_is_typed_password(code, given) for given in call.args[1:2]):
             yield subject.claim("password-in-cookie", call, "The typed password is put in a cookie.")
 
 
-def _uses(code: Code) -> Iterator[tuple[Site, str]]:
+def _uses(code: TracedCode) -> Iterator[tuple[Site, str]]:
     """Where the typed password is "stored" or "compared"."""
     for store in code.index.stores:
         if is_password(store.name) and _is_typed_password(code, store.value) and (use := _use_of(code, store)):
@@ -113,7 +112,7 @@ def _uses(code: Code) -> Iterator[tuple[Site, str]]:
                 yield code.site(comparison), "compared"
 
 
-def _is_a_table(code: Code, entry: Expr) -> bool:
+def _is_a_table(code: TracedCode, entry: Expr) -> bool:
     """Whether `entry` is picked from a dictionary by something that the client sent."""
     key = (
         entry.key
@@ -125,7 +124,7 @@ def _is_a_table(code: Code, entry: Expr) -> bool:
     return bool(code.chosen(key)) and is_shared(code, entry)
 
 
-def _use_of(code: Code, store: Store) -> str | None:
+def _use_of(code: TracedCode, store: Store) -> str | None:
     holder = store.holder
     if isinstance(holder, ir.Entries):
         parent = code.index.parent(holder)
@@ -133,7 +132,7 @@ def _use_of(code: Code, store: Store) -> str | None:
             return "stored" if any(isinstance(t, ir.Index) and is_shared(code, t) for t in parent.targets) else None
         holder = parent if isinstance(parent, ir.Call) else None
     if not isinstance(holder, ir.Call):
-        is_record = ACCOUNT.within(*chain_names(holder)) and not is_session(holder)
+        is_record = ACCOUNT.within(*chain_names(holder)) and not code.is_session(holder)
         return "stored" if store.how in ("field", "item") and is_record and not _hashes_itself(code, holder) else None
     name, receiver = called_name(holder), receiver_of(holder)
     if name in ("filter", "filter_by", "get", "find_one", "findOne", "find") and is_store(code, receiver):
@@ -144,12 +143,12 @@ def _use_of(code: Code, store: Store) -> str | None:
     return "stored" if _makes_an_account(code, holder) else None
 
 
-def _makes_an_account(code: Code, call: ir.Call) -> bool:
+def _makes_an_account(code: TracedCode, call: ir.Call) -> bool:
     name = called_name(call)
     return name[:1].isupper() and ACCOUNT.ends(name) and not _hashes_itself(code, call.callee)
 
 
-def _hashes_itself(code: Code, model: Expr | None) -> bool:
+def _hashes_itself(code: TracedCode, model: Expr | None) -> bool:
     """Whether the model's class does the hashing, in a constructor, a setter or a hook."""
     while isinstance(model, ir.Attribute) and not isinstance(
         code.program.follow(code.unit_id, model), Definition | Instance

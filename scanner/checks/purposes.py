@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
+from scanner.dataflow.traced_code import TracedCode
 from scanner.model import ir
-from scanner.program.code import Code
 from scanner.program.syntax import called_name, last_name, text_of
 
 _PLUMBING = frozenset({"format", "join", "str", "encode", "decode", "get", "append", "update"})
 
 
-def names_given(code: Code, value: ir.Node) -> Iterator[str]:
+def names_given(code: TracedCode, value: ir.Node) -> Iterator[str]:
     """The variables, fields, keys and parameters that `value` goes into, and the function that returns it."""
 
     def passes(call: ir.Call, part: ir.Node) -> bool:

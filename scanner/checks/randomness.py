@@ -7,9 +7,9 @@ from itertools import chain
 from scanner.checks.purposes import names_given
 from scanner.checks.settings import is_in_file_named
 from scanner.checks.subject import Subject, first
+from scanner.dataflow.traced_code import TracedCode
 from scanner.model import ir
 from scanner.model.findings import Claim
-from scanner.program.code import Code
 from scanner.program.name_hints import Words
 from scanner.program.syntax import called_name, words_in
 from scanner.secrets.names import secret_kind
@@ -55,7 +55,7 @@ def _predictable(subject: Subject) -> Iterator[Claim]:
             yield subject.claim("weak-random", call, f"`{purpose}` comes from `{name}`, whose output can be predicted.")
 
 
-def _is_predictable(code: Code, call: ir.Call) -> bool:
+def _is_predictable(code: TracedCode, call: ir.Call) -> bool:
     library = code.library(call.callee)
     return library.startswith(_PREDICTABLE) and "SystemRandom" not in library
 
@@ -86,14 +86,14 @@ def _derived(subject: Subject) -> Iterator[Claim]:
         yield subject.claim("weak-random", value, f"`{name}` is made from {source}, which can be guessed.")
 
 
-def _secret_purpose(code: Code, value: ir.Node) -> str | None:
+def _secret_purpose(code: TracedCode, value: ir.Node) -> str | None:
     names = [_FOR_WHAT.sub("", name) for name in names_given(code, value)]
     if _HARMLESS.within(*names) or "cache" in code.unit_id.path or is_in_file_named(code, _MAKES_UP_DATA):
         return None
     return next((name for name in names if _is_secret(code, name)), None)
 
 
-def _is_secret(code: Code, name: str) -> bool:
+def _is_secret(code: TracedCode, name: str) -> bool:
     if name == "key":  # inside a function it is usually a dictionary's
         return code.unit.kind == "statement" or "key" in code.name
     if name == "code":

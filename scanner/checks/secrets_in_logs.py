@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 
 from scanner.checks.subject import Subject, first
+from scanner.dataflow.inputs import DECLARED, WHOLE
+from scanner.dataflow.traced_code import TracedCode
 from scanner.model import ir
 from scanner.model.findings import Claim
-from scanner.program.code import Code
-from scanner.program.conduct.inputs import DECLARED, WHOLE
 from scanner.program.name_hints import PRIVATE_FIELD, Words, is_password
 from scanner.program.syntax import arguments_of, called_name, chain_names, last_name, operands
 from scanner.secrets.names import secret_kind
@@ -45,13 +45,13 @@ def _logged(subject: Subject) -> Iterator[Claim]:
                 )
 
 
-def _is_whole_body(code: Code, value: ir.Expr) -> bool:
+def _is_whole_body(code: TracedCode, value: ir.Expr) -> bool:
     if isinstance(value, ir.Concat):
         return any(_is_whole_body(code, part) for part in value.parts)
     return any(each.channel == "body" and each.field in (WHOLE, DECLARED) for each in code.chosen(value))
 
 
-def _secrets_in(code: Code, value: ir.Expr) -> Iterator[str]:
+def _secrets_in(code: TracedCode, value: ir.Expr) -> Iterator[str]:
     if isinstance(value, ir.Concat | ir.Items | ir.Entries) or (
         isinstance(value, ir.Binary) and value.op in ("+", "%")
     ):

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
+from scanner.checks.records import sql_of
 from scanner.checks.written_secrets import Found, row_of
+from scanner.dataflow.traced_code import TracedCode
 from scanner.model import ir
-from scanner.program.code import Code
-from scanner.program.conduct.records import sql_of
 from scanner.program.name_hints import ACCOUNT, Words
 from scanner.program.syntax import last_name, strings_in, text_of
 from scanner.secrets.literals import is_digest, is_secret
@@ -22,11 +22,11 @@ _TABLES = Words("credentials logins passwords usersdb")
 _PRIVILEGED_NAMES = ("admin", "root", "administrator")
 
 
-def accounts_in(code: Code) -> list[Found]:
+def accounts_in(code: TracedCode) -> list[Found]:
     return [*_tables(code), *_looped(code), *_seeded(code), *_inserted(code)]
 
 
-def _tables(code: Code) -> Iterator[Found]:
+def _tables(code: TracedCode) -> Iterator[Found]:
     """`users = [("admin", "…")]`, `USERS = {"admin": "…"}` and `auth=("deploy", "…")`."""
     for store in code.index.stores:
         value = store.value
@@ -69,7 +69,7 @@ def _are_logins(table: str, rows: Iterable[tuple[ir.Expr | None, ...]]) -> bool:
     )
 
 
-def _looped(code: Code) -> Iterator[Found]:
+def _looped(code: TracedCode) -> Iterator[Found]:
     """`for name, password in [("ann", "…"), …]`."""
     for binding in code.index.bindings:
         loop = binding.node
@@ -88,7 +88,7 @@ def _passwords_in(columns: list[str], rows: Iterable[tuple[ir.Expr, ...]]) -> tu
     return tuple(each for each in given if each and is_secret("password", "password", each, signs_in=True))
 
 
-def _seeded(code: Code) -> Iterator[Found]:
+def _seeded(code: TracedCode) -> Iterator[Found]:
     """Literal rows that are bound to `INSERT INTO users (name, password) VALUES (?, ?)`."""
     for call in code.index.calls if "insert " in code.lower_text else ():
         insert = _INSERT.match(sql_of(code, call)) if len(call.args) == 2 else None
@@ -108,7 +108,7 @@ def _is_privileged_account(row: tuple[ir.Expr | None, ...]) -> bool:
     )
 
 
-def _inserted(code: Code) -> Iterator[Found]:
+def _inserted(code: TracedCode) -> Iterator[Found]:
     """SQL that adds an account."""
     for string in code.index.strings if "insert" in code.lower_text else ():
         text = text_of(string) or ""

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
+from scanner.checks.records import fields_of
 from scanner.checks.subject import Subject
+from scanner.dataflow.traced_code import TracedCode
 from scanner.model import ir
 from scanner.model.findings import Claim
-from scanner.program.code import Code
-from scanner.program.conduct.records import fields_of
 from scanner.program.name_hints import ACCOUNT, PRIVILEGE, Words, is_privileged_field
 from scanner.program.syntax import last_name, strings_in
 
@@ -55,7 +55,7 @@ def claims(subject: Subject) -> Iterator[Claim]:
         yield subject.claim("data-exposure", fields, message, library=library)
 
 
-def _every_field(meta: Code, model: ir.Expr | None) -> set[str]:
+def _every_field(meta: TracedCode, model: ir.Expr | None) -> set[str]:
     definition = meta.definition(model)
     declared = set(fields_of(definition and meta.other(definition)))
     return declared | _DJANGOS_FIELDS if last_name(model) in _USER_MODELS else declared

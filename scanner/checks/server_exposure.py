@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
+from scanner.checks.records import is_returned
 from scanner.checks.subject import Subject, first
+from scanner.dataflow.traced_code import TracedCode
 from scanner.model import ir
 from scanner.model.findings import Claim
-from scanner.program.code import Code
-from scanner.program.conduct.records import is_returned
 from scanner.program.name_hints import Words
 from scanner.program.outline import outline_of
 from scanner.program.syntax import called_name, chain, key_read, last_name, receiver_of
@@ -41,7 +41,7 @@ def _exposed(subject: Subject) -> Iterator[Claim]:
         yield subject.claim("data-exposure", call, message, subject.entry(), severity="high")
 
 
-def _read_by(code: Code, mention: ir.Expr) -> tuple[ir.Expr, str]:
+def _read_by(code: TracedCode, mention: ir.Expr) -> tuple[ir.Expr, str]:
     """The value that is read, and what it is if it should stay on the server."""
     dotted, parent = ir.dotted_name(mention) or "", code.index.parent(mention)
     holder, _, member = dotted.rpartition(".")
@@ -59,19 +59,19 @@ def _if_secret(name: str) -> str:
     return f"`{name}`" if secret_kind(name) in ("key", "password") or _CONNECTIONS.ends(name) else ""
 
 
-def _is_local(code: Code, mention: ir.Expr) -> bool:
+def _is_local(code: TracedCode, mention: ir.Expr) -> bool:
     """A local variable called `settings` is more likely a user's."""
     *_, root = chain(mention)
     return not isinstance(root, ir.Name) or (root.id != "request" and bool(code.index.reaching(root)))
 
 
-def _is_sent(code: Code, value: ir.Expr) -> bool:
+def _is_sent(code: TracedCode, value: ir.Expr) -> bool:
     """Whether it goes into the reply, and not to a function of the project that only needs it."""
     calls = (outer for outer in code.index.around(value) if isinstance(outer, ir.Call))
     return is_returned(code, value) and not any(map(code.callee, calls))
 
 
-def _files_sent(code: Code) -> Iterator[ir.Call]:
+def _files_sent(code: TracedCode) -> Iterator[ir.Call]:
     """The database, a log or the settings, under a name that is written in the code."""
     for call in code.index.calls:
         is_read = called_name(call) == "read"

@@ -3,10 +3,9 @@
 from collections.abc import Iterator
 
 from scanner.checks.subject import Subject, described
+from scanner.dataflow.traced_code import TracedCode, reach
 from scanner.model import ir
 from scanner.model.findings import Claim, Step
-from scanner.program.code import reach
-from scanner.program.conduct.inputs import is_session
 from scanner.program.name_hints import CREDENTIAL, SIGNED_IN, Words
 from scanner.program.syntax import called_name, receiver_of
 
@@ -18,18 +17,18 @@ _SERVER_SIDE_SESSIONS = ("django", "drf", "aiohttp", "express", "koa", "fastify"
 
 def kept_session(subject: Subject, step: Step) -> Iterator[Claim]:
     codes = reach(subject.code) if subject.route.framework in _SERVER_SIDE_SESSIONS else []
-    if any(_renews_the_session(call) for code in codes for call in code.index.calls):
+    if any(_renews_the_session(code, call) for code in codes for call in code.index.calls):
         return
     for code in codes:
         for store in code.index.stores:
-            if is_session(store.holder) and store.how in ("item", "field") and SIGNED_IN.within(store.name):
+            if code.is_session(store.holder) and store.how in ("item", "field") and SIGNED_IN.within(store.name):
                 message = "The user is signed in to the session that the browser already had, with no new id."
                 yield subject.claim("session-fixation", code.site(store.row), message, subject.entry(), step)
 
 
-def _renews_the_session(call: ir.Call) -> bool:
+def _renews_the_session(code: TracedCode, call: ir.Call) -> bool:
     name = called_name(call)
-    return name in _STARTS_A_SESSION or (_RENEWALS.within(name) and is_session(receiver_of(call)))
+    return name in _STARTS_A_SESSION or (_RENEWALS.within(name) and code.is_session(receiver_of(call)))
 
 
 def chosen_session(subject: Subject) -> Iterator[Claim]:

@@ -10,9 +10,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from scanner.checks.subject import Subject
+from scanner.dataflow.traced_code import TracedCode
 from scanner.model import ir
 from scanner.model.findings import Claim
-from scanner.program.code import Code
 from scanner.program.name_hints import Words
 from scanner.program.syntax import argument, called_name, chain_names, option, receiver_of, text_of, words_in
 from scanner.program.unit_index import Store
@@ -58,7 +58,7 @@ def claims(subject: Subject) -> Iterator[Claim]:
                 yield replace(claim, severity="low") if is_fallback else claim
 
 
-def _by_position(code: Code) -> Iterator[Store]:
+def _by_position(code: TracedCode) -> Iterator[Store]:
     """`set_header("Name", value)` and `app.run(host, port, debug)` store a value under a name too."""
     for call in code.index.calls:
         if len(call.args) > 2 and called_name(call) == "run" and _is_flasks(code, call):
@@ -69,11 +69,11 @@ def _by_position(code: Code) -> Iterator[Store]:
             yield Store(name, call.args[1], "item", call.callee, call.row)
 
 
-def _is_flasks(code: Code, call: ir.Call) -> bool:
+def _is_flasks(code: TracedCode, call: ir.Call) -> bool:
     return code.library(call.callee).startswith(("flask.", "quart.")) or chain_names(call) == ["app", "run"]
 
 
-def _is_placed(code: Code, store: Store, setting: Setting) -> bool:
+def _is_placed(code: TracedCode, store: Store, setting: Setting) -> bool:
     if store.how == "default":
         return False
     holder = store.holder
@@ -92,7 +92,7 @@ def _is_placed(code: Code, store: Store, setting: Setting) -> bool:
     return store.how != "variable" or code.unit.kind != "function"
 
 
-def is_for_development(code: Code, node: ir.Node) -> bool:
+def is_for_development(code: TracedCode, node: ir.Node) -> bool:
     """Whether the file, the class, the function or a condition around `node` says that it is not for production."""
     tests = (outer.test for outer in code.index.around(node) if isinstance(outer, ir.If))
     words = {"class": _DEVELOPMENT, "function": _RUN_LOCALLY}.get(code.unit.kind)
@@ -105,12 +105,12 @@ def _is_about_development(test: ir.Expr) -> bool:
     return "localhost" in words or not _DEVELOPMENT.isdisjoint(words)
 
 
-def is_in_file_named(code: Code, words: Words) -> bool:
+def is_in_file_named(code: TracedCode, words: Words) -> bool:
     """`dev.py`, `local_settings.py`, `.env.example`."""
     return not words.isdisjoint(re.split(r"[._-]", code.unit_id.path.rpartition("/")[2].lower()))
 
 
-def with_fallback(code: Code, value: ir.Expr) -> tuple[ir.Expr, bool]:
+def with_fallback(code: TracedCode, value: ir.Expr) -> tuple[ir.Expr, bool]:
     """The value, or the one that is used when the environment gives none; and whether it is the second."""
     owner, value = code.written(value)
     fallback = None

@@ -11,15 +11,15 @@ from typing import TypeVar
 import msgspec
 from msgspec import Struct
 
+from scanner.checks.guards.facts import AccessFacts
+from scanner.dataflow.inputs import Input
+from scanner.dataflow.traced_code import TracedCode, reach, traced_handler
 from scanner.model import ir
 from scanner.model.findings import Claim, Severity, Step
 from scanner.model.ir import Site, UnitId
-from scanner.program.access_facts import AccessFacts
-from scanner.program.code import Code, code_of, reach
-from scanner.program.conduct.inputs import Input
 from scanner.program.name_hints import OPEN_TO_ALL, RECOVERY, Words, is_password
 from scanner.program.routes.route import GuardKind, RequestParameter, Route
-from scanner.program.routes.table import merged_parameters, seeds_of
+from scanner.program.routes.table import merged_parameters
 from scanner.program.symbols import Program
 from scanner.program.syntax import arguments_of, called_name, last_name
 
@@ -55,7 +55,7 @@ def advice() -> dict[str, Advice]:
 class Subject:
     """A unit under review. Where it is a handler, its parameters hold what the framework passes."""
 
-    def __init__(self, code: Code, routes: tuple[Route, ...], sibling_guards: tuple[str, ...]) -> None:
+    def __init__(self, code: TracedCode, routes: tuple[Route, ...], sibling_guards: tuple[str, ...]) -> None:
         self.code, self.routes, self.sibling_guards = code, routes, sibling_guards
 
     @property
@@ -80,7 +80,7 @@ class Subject:
     @cached_property
     def inputs(self) -> frozenset[Input]:
         """Everything of the request and its sender that the unit reads, or that the functions it calls read."""
-        seeded = (each for _, inputs in self.code.seeds for each in inputs)
+        seeded = (each for seed in self.code.seeds for each in seed.inputs)
         return frozenset(seeded).union(*(_inputs_read(code) for code in reach(self.code)))
 
     @cached_property
@@ -131,7 +131,7 @@ def described(source: Input) -> str:
     return f"`{source.field}` in the {place}" if source.field[:1].isalpha() else f"the {place}"
 
 
-def _inputs_read(code: Code) -> set[Input]:
+def _inputs_read(code: TracedCode) -> set[Input]:
     reading = code.index
     roots = [
         *reading.calls,
@@ -147,7 +147,7 @@ def _inputs_read(code: Code) -> set[Input]:
 def subject_of(program: Program, unit_id: UnitId, access: AccessFacts) -> Subject:
     routes = access.serving(unit_id)
     parameters = merged_parameters(routes) if routes else _injected_parameters(program.unit(unit_id))
-    code = code_of(program, unit_id, seeds_of(parameters))
+    code = traced_handler(program, unit_id, parameters)
     if routes and code.language != "python" and any(called_name(call) == "<jsx>" for call in code.index.calls):
         routes = ()  # a page's components mostly run in the browser, where they guard nothing
     elif not routes and _looks_like_a_handler(code):
@@ -164,7 +164,7 @@ def _injected_parameters(unit: ir.Unit) -> Iterator[RequestParameter]:
                 yield RequestParameter(parameter.name, "data", "header" if "Header" in marks else "cookie")
 
 
-def _looks_like_a_handler(code: Code) -> bool:
+def _looks_like_a_handler(code: TracedCode) -> bool:
     """A public function that takes or reads the request and returns a response, though no route is in sight."""
     if code.unit.kind != "function" or code.unit.parent or code.name.startswith("_") or "request" not in code.text:
         return False

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from scanner.checks.subject import Subject, first
+from scanner.dataflow.traced_code import TracedCode
 from scanner.model import ir
 from scanner.model.findings import Claim
-from scanner.program.code import Code
 from scanner.program.syntax import argument, called_name, last_name, option, strings_in, text_of
 
 HINTS = ("jwt", "decode(", "unverified")
@@ -37,7 +37,7 @@ def claims(subject: Subject) -> Iterator[Claim]:
         yield subject.claim("unverified-token", call, "The token's claims are decoded, but its signature is ignored.")
 
 
-def _is_verified_later(code: Code, read: ir.Call) -> bool:
+def _is_verified_later(code: TracedCode, read: ir.Call) -> bool:
     token = ir.dotted_name(argument(read, 0))
     later = (call for call in code.index.calls if call.row > read.row and "verify" in called_name(call).lower())
     return token is not None and any(
@@ -45,7 +45,7 @@ def _is_verified_later(code: Code, read: ir.Call) -> bool:
     )
 
 
-def _decoded_by_hand(code: Code) -> Iterator[ir.Call]:
+def _decoded_by_hand(code: TracedCode) -> Iterator[ir.Call]:
     """`json.loads(b64decode(token.split(".")[1]))`, of a token that the client sent."""
     calls = code.index.calls
     splits = (call for call in calls if called_name(call) == "split" and text_of(argument(call, 0)) == ".")
@@ -55,7 +55,7 @@ def _decoded_by_hand(code: Code) -> Iterator[ir.Call]:
             yield from (call for call in holders if called_name(call).endswith("b64decode"))
 
 
-def _fault(code: Code, call: ir.Call) -> str | None:
+def _fault(code: TracedCode, call: ir.Call) -> str | None:
     name = called_name(call)
     if name == "get_unverified_claims" or (name == "decode" and code.language != "python"):
         return f"`{name}` does not check its signature"
@@ -73,7 +73,7 @@ def _fault(code: Code, call: ir.Call) -> str | None:
     return None
 
 
-def _is_off(code: Code, call: ir.Call, name: str) -> bool:
+def _is_off(code: TracedCode, call: ir.Call, name: str) -> bool:
     options = option(call, "options")
     literal = options and code.written(options)[1]
     entries = literal.entries if isinstance(literal, ir.Entries) else ()
@@ -81,7 +81,7 @@ def _is_off(code: Code, call: ir.Call, name: str) -> bool:
     return value is not None and value.value is False
 
 
-def _lacks_expiry(code: Code, call: ir.Call) -> bool:
+def _lacks_expiry(code: TracedCode, call: ir.Call) -> bool:
     payload = argument(call, 0, "payload", "claims")
     literal = payload and code.written(payload)[1]
     whole = isinstance(literal, ir.Entries) and all(key is not None for key, _ in literal.entries)

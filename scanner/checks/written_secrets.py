@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
+from scanner.dataflow.traced_code import TracedCode
 from scanner.model import ir
-from scanner.program.code import Code
 from scanner.secrets.names import SecretKind
 
 
@@ -14,6 +14,6 @@ class Found(NamedTuple):
     values: tuple[str, ...] = ()  # the literals, where masking by pattern could miss them
 
 
-def row_of(code: Code, string: ir.Const, part: str) -> int:
+def row_of(code: TracedCode, string: ir.Const, part: str) -> int:
     rows = range(string.row, min(string.row + 200, len(code.unit.text)))
     return next((row for row in rows if part in code.unit.text[row]), string.row)

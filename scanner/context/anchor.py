@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 
+from scanner.checks.guards.table import guarded_routes
 from scanner.context.fixed import runs_of
 from scanner.context.layout import CHARACTERS_PER_TOKEN
 from scanner.context.presentation import Presentation, Role, Run, Section
 from scanner.model.ir import Module, Site, Unit, UnitId
-from scanner.program.routes.table import route_table
 from scanner.program.symbols import Program
 
 MAX_NAMED_OMISSIONS = 12
@@ -90,7 +90,7 @@ class _Context:
             self._place(unit_id)
 
     def _force_in_routes(self, reviewed: list[UnitId]) -> None:
-        table = route_table(self.program)
+        table = guarded_routes(self.program)
         for evidence in (evidence for unit_id in reviewed for evidence in table.evidence(unit_id)):
             if not isinstance(evidence, Site):
                 self._discover((evidence,))

@@ -12,10 +12,10 @@ from msgspec.structs import replace
 
 from scanner.checks.hardcoded_secrets import HINTS, secret_literals
 from scanner.context.presentation import Presentation, Section
+from scanner.dataflow.traced_code import traced, traced_handler
 from scanner.model.findings import Finding
 from scanner.model.ir import Module, Site, UnitId
-from scanner.program.code import code_of
-from scanner.program.routes.table import merged_parameters, route_table, seeds_of
+from scanner.program.routes.table import merged_parameters, route_table
 from scanner.program.rulebook import Rules
 from scanner.program.symbols import Program
 from scanner.secrets import mask_known, mask_lines, mask_text, spellings_of
@@ -71,10 +71,10 @@ class Concealer:
         return any(secret_kind(parameter.name) for callee in callees for parameter in callee.parameters)
 
     def _search(self, unit_id: UnitId) -> set[str]:
-        code = code_of(self._program, unit_id)
+        code = traced(self._program, unit_id)
         if code.unit.parameters and code.index.comparisons:  # a handler may compare a parameter under another name
             routes = route_table(self._program).serving(unit_id)
-            code = code_of(self._program, unit_id, seeds_of(merged_parameters(routes)))
+            code = traced_handler(self._program, unit_id, merged_parameters(routes))
         return secret_literals(code)
 
 

@@ -5,11 +5,11 @@ It states facts about the program and never hints at a verdict.
 
 from msgspec import Struct
 
+from scanner.checks.guards.facts import AccessFacts, access_facts
+from scanner.checks.guards.reachability import Reach
+from scanner.checks.guards.table import guarded_routes
 from scanner.dataflow.facts import FlowFacts, flow_facts
 from scanner.model.ir import UnitId
-from scanner.program.access_facts import AccessFacts, access_facts
-from scanner.program.reach import Reach
-from scanner.program.routes.table import route_table
 from scanner.program.symbols import Program
 
 MAX_CALLERS = 8
@@ -45,7 +45,7 @@ class Header(Struct, frozen=True):
 
 
 def build_header(program: Program, reviewed: tuple[UnitId, ...]) -> Header:
-    routes = route_table(program)
+    routes = guarded_routes(program)
     # A new test changes nothing about the code that it calls, so it must not change that code's prompt.
     callers = {
         Caller(caller.path, program.unit(caller).symbol, bool(routes.serving(caller)))

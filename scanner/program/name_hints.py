@@ -74,6 +74,10 @@ PRIVATE_FIELD = Words(
     "ssn socialsecurity securitynumber creditcard cardnumber ccnumber cvv cvc iban passport salary diagnosis "
     "passwordhash pwdhash hashedpassword pin"
 )
+_IDENTITY_FIELDS = Words(
+    "auth identity principal claims jwt uid userid username isauthenticated signedcookies project tenant "
+    "organization org team workspace"
+)
 _EARNED = Words("balance credits creditlimit verified")
 
 
@@ -96,3 +100,8 @@ def is_private(name: str) -> bool:
     """Whether a field of this name should be seen by its owner at most."""
     is_key = secret_kind(name) == "key" or words_of(name)[-2:] == ("api", "key")
     return is_key or PRIVATE_FIELD.ends(name) or is_stored_password(name)
+
+
+def is_identity_field(name: str) -> bool:
+    """Whether middleware keeps who is signed in under this name, on the request."""
+    return (ACCOUNT.within(name) or _IDENTITY_FIELDS.within(name)) and "agent" not in words_of(name)

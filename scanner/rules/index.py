@@ -25,6 +25,10 @@ class RuleIndex:
             n: text for f in files for names, text in f.protections.items() for n in self._names([names])
         }
         self.exits = frozenset(self._names(names for f in files for names in f.exits))
+        self.channels = {n: channel for f in files for channel, names in f.channels.items() for n in self._names(names)}
+        self.conversions = frozenset(self._names(names for f in files for names in f.conversions))
+        written = (name for f in files for names in (*f.channels.values(), f.conversions) for name in names)
+        self.channel_words = frozenset(last_part(name).strip("()") for pattern in written for name in expand(pattern))
         self.sources = self._by_name(rule for f in files for rule in f.source)
         self.sanitisers = self._by_name(rule for f in files for rule in f.sanitiser)
         self.validators = self._by_name(rule for f in files for rule in f.validator)
@@ -56,7 +60,7 @@ class RuleIndex:
 
     def step(self, owner: str, suffix: str) -> str:
         """The name of a member (`.read`) or the result (`()`) of `owner`, or "" once no rule can be about it."""
-        name = self._stepped(owner, suffix)
+        name = self.aliased(owner, suffix)
         return name if name in self._prefixes else self._aliases.get(f"{owner}{suffix[0]}*", "")
 
     def canonical(self, name: str) -> str:
@@ -79,7 +83,7 @@ class RuleIndex:
             known = self._along[name] = tuple(owner for owner in owners if any(owner in table for table in tables))
         return known
 
-    def _stepped(self, owner: str, suffix: str) -> str:
+    def aliased(self, owner: str, suffix: str) -> str:
         return self._aliases.get(owner + suffix, owner + suffix)
 
     def _settings(self) -> Iterator[str]:
@@ -92,7 +96,7 @@ class RuleIndex:
         for written in (name for pattern in patterns for name in expand(pattern)):
             name = ""
             for part in _parts(written):
-                name = self._stepped(name, part)
+                name = self.aliased(name, part)
             names.add(name)
         return sorted(names)
 

@@ -79,7 +79,8 @@ def _problems(file: RuleFile, kinds: Collection[str], marks: Mapping[str, str]) 
     if file.language not in marks:
         yield f"language {file.language!r} is not one of {', '.join(marks)}"
     yield from _bad_names((*file.aliases, *file.aliases.values(), *file.conventional, *file.parameters.values()))
-    yield from _bad_names((*file.protections, *file.exits))
+    yield from _bad_names((*file.protections, *file.exits, *file.conversions))
+    yield from _bad_names([name for names in file.channels.values() for name in names])
     for table in _TABLES:
         for number, rule in enumerate(getattr(file, table), 1):
             for problem in _rule_problems(rule, marks[file.language], kinds):

@@ -12,6 +12,11 @@ Argument = Annotated[int, Meta(ge=0, le=99)] | str
 Setting = str | bool | int
 Trait = Literal["text", "path", "filename", "opaque"]
 GuardKind = Literal["authentication", "authorization", "csrf", "csrf_exempt", "throttle", "public", "method"]
+# A "form" holds declared fields only. "attributes" is an object on which middleware may leave the signed-in user.
+Channel = Literal[
+    "path", "query", "body", "form", "form_field", "cookie", "header", "named_header", "identity", "session",
+    "attributes",
+]  # fmt: skip
 
 
 class Table(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
@@ -107,6 +112,8 @@ class RuleFile(Table, frozen=True, kw_only=True):
     exits: tuple[str, ...] = ()  # functions that never return
     parameters: dict[str, str] = {}  # a parameter's name -> the type that it has by convention
     aliases: dict[str, str] = {}
+    channels: dict[Channel, Names] = {}  # which part of a request each name stands for, for the checks
+    conversions: tuple[str, ...] = ()  # functions whose result is still the value that they were given
     kind: tuple[Kind, ...] = ()
     source: tuple[Source, ...] = ()
     sink: tuple[Sink, ...] = ()

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
+from scanner.checks.guards.reachability import Reach
 from scanner.languages import LANGUAGES
 from scanner.model.findings import REACHABILITIES, Claim, Finding, Reachability, confidence_rank, severity_rank
-from scanner.program.reach import Reach
 from scanner.program.routes.route import Route
 from scanner.program.symbols import Program
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from msgspec import Struct
 
+from scanner.checks.guards.facts import access_facts
 from scanner.context.presentation import Presentation
 from scanner.context.workspace import Workspace
 from scanner.dataflow.facts import flow_facts
@@ -12,7 +13,6 @@ from scanner.dataflow.idle import is_idle_test
 from scanner.model.hashing import digest
 from scanner.model.ir import UnitId
 from scanner.model.results import ChunkResult, SymbolState
-from scanner.program.access_facts import access_facts
 from scanner.program.components import components
 from scanner.scan.fingerprint import Hasher
 

@@ -1,11 +1,11 @@
 """The routes of a small program, written as its files' texts."""
 
-from scanner.program.routes.table import route_table
+from scanner.checks.guards.table import guarded_routes
 from tests.support.flows import program_of
 
 
 def routes_of(files, rules=None):
-    return route_table(program_of(files, rules)).routes
+    return guarded_routes(program_of(files, rules)).routes
 
 
 def served(files, rules=None):

@@ -7,14 +7,12 @@ from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
-from scanner.model.ir import Site, UnitId
-from scanner.program.code import Code, Seeds, code_of
-from scanner.program.conduct.inputs import DECLARED, WHOLE, Input
+from scanner.model.ir import UnitId
+from scanner.program.code import code_of
 from scanner.program.routes.framework import Framework, decorator_layers, frameworks_of
-from scanner.program.routes.guards import guards_in_body, guards_of_delegates, recognise
 from scanner.program.routes.index import registration_index
 from scanner.program.routes.registration import Endpoint, Middleware, Mount, Position, Proof
-from scanner.program.routes.route import Guard, RequestParameter, Route
+from scanner.program.routes.route import RequestParameter, Route
 from scanner.program.routes.subclasses import registered_subclasses
 from scanner.program.symbols import Program
 
@@ -31,11 +29,18 @@ class _Place(NamedTuple):
     positions: tuple[Position | None, ...] = ()  # of the mounts
 
 
+class Applied(NamedTuple):
+    """Layers that a request to a route goes through. `checks/guards` tells which of them are guards."""
+
+    middleware: Middleware
+    scope: Literal["route", "app"]
+
+
 class RouteTable:
     def __init__(self, program: Program) -> None:
         self._program = program
         self._index = program.derived(registration_index)
-        self._served: dict[UnitId, tuple[Route, ...]] = {}
+        self._served: dict[UnitId, list[tuple[Route, tuple[Applied, ...]]]] = {}
         self._opened_classes: dict[UnitId, list[Endpoint]] = {}
         self._places: dict[tuple[str, int], list[_Place]] = {}
 
@@ -46,19 +51,14 @@ class RouteTable:
         return tuple(route for handler in sorted(handlers) for route in self.serving(handler))
 
     def serving(self, unit_id: UnitId) -> tuple[Route, ...]:
-        """The routes whose handler is the unit."""
-        if unit_id not in self._served:
-            routes = {route: None for endpoint in self._endpoints(unit_id) for route in self._routes(endpoint)}
-            self._served[unit_id] = tuple(sorted(routes, key=lambda route: (route.path, route.methods)))
-        return self._served[unit_id]
+        """The routes whose handler is the unit, without their guards."""
+        return tuple(route for route, _ in self.layered(unit_id))
 
-    def evidence(self, unit_id: UnitId) -> tuple[Site | UnitId, ...]:
-        """The rows (as sites) and the whole units that say how the unit is served."""
-        evidence: list[Site | UnitId] = []
-        for route in self.serving(unit_id):
-            evidence += route.rows
-            evidence += route.units
-        return tuple(dict.fromkeys(evidence))
+    def layered(self, unit_id: UnitId) -> list[tuple[Route, tuple[Applied, ...]]]:
+        if unit_id not in self._served:
+            routes = (route for endpoint in self._endpoints(unit_id) for route in self._routes(endpoint))
+            self._served[unit_id] = sorted(routes, key=lambda each: (each[0].path, each[0].methods))
+        return self._served[unit_id]
 
     def request_parameters(self, unit_id: UnitId) -> tuple[RequestParameter, ...]:
         return merged_parameters(self.serving(unit_id))
@@ -85,38 +85,31 @@ class RouteTable:
         known = frameworks_of(self._program.language(endpoint.site.path))
         return next(each for each in known if each.name == endpoint.framework)
 
-    def _routes(self, endpoint: Endpoint) -> Iterator[Route]:
+    def _routes(self, endpoint: Endpoint) -> Iterator[tuple[Route, tuple[Applied, ...]]]:
         code = code_of(self._program, endpoint.handler)
         decorators = code.unit.decorators[endpoint.first_decorator :] if code.unit.kind == "function" else ()
         own = (*endpoint.layers, *(layer for mark in decorators for layer in decorator_layers(code, mark)))
         app = [each for name in endpoint.groups for each in self._index.nearest_middleware(name, endpoint.site.path)]
         for place in self._places_of(endpoint.router):
             path = "" if endpoint.path is None else joined_path(place.prefix, endpoint.path)
-            parameters = tuple(self._framework(endpoint).parameters(code, path, endpoint))
-            positions = (*place.positions, endpoint.position)
-            found = [
-                *(each for outer in _in_time(app, positions) for each in self._guards(outer, "app", code, path)),
-                *(
-                    each
-                    for it in _in_time(place.middleware, positions)
-                    for each in self._guards(it, "route", code, path)
-                ),
-                *self._guards(Middleware(router="", layers=own), "route", code, path),
+            positions, proof = (*place.positions, endpoint.position), endpoint.proof + place.proof
+            applied = [
+                *(Applied(each, "app") for each in _in_time(app, positions)),
+                *(Applied(each, "route") for each in _in_time(place.middleware, positions)),
+                Applied(Middleware(router="", layers=own), "route"),
             ]
-            guards = [*(guard for guard, _ in found), *self._inline_guards(code, parameters)]
-            proof = sum((proof for _, proof in found), endpoint.proof + place.proof)
-            yield Route(
+            route = Route(
                 framework=endpoint.framework,
                 methods=endpoint.methods,
                 path=path,
                 handler=endpoint.handler,
                 site=endpoint.site,
-                parameters=parameters,
+                parameters=tuple(self._framework(endpoint).parameters(code, path, endpoint)),
                 validated=endpoint.validated,
-                protections=_effective(guards),
-                rows=tuple(sorted(set(proof.rows))),
-                units=tuple(sorted(set(proof.units) - {endpoint.handler})),
+                rows=proof.rows,
+                units=proof.units,
             )
+            yield route, tuple(each for each in applied if path.startswith(each.middleware.prefix))
 
     def _places_of(self, router: str, depth: int = 0) -> list[_Place]:
         if (router, depth) not in self._places:
@@ -140,24 +133,6 @@ class RouteTable:
         middleware = (*outer.middleware, Middleware(router=mount.child, layers=mount.layers), *placed)
         return _Place(prefix, middleware, proof, (*outer.positions, mount.position))
 
-    def _guards(
-        self, middleware: Middleware, scope: Literal["route", "app"], handler: Code, path: str
-    ) -> Iterator[tuple[Guard, Proof]]:
-        for layer in middleware.layers if path.startswith(middleware.prefix) else ():
-            for found in recognise(self._program, layer, app_wide=scope == "app"):
-                if found.gate is None or found.gate.covers(path, handler.name):
-                    proof = middleware.proof + layer.proof + Proof(units=found.units)
-                    yield Guard(found.kind, layer.name, layer.site, scope), proof
-
-    def _inline_guards(self, code: Code, parameters: tuple[RequestParameter, ...]) -> tuple[Guard, ...]:
-        if code.unit.kind != "function":
-            return ()
-        seeds = seeds_of(each for each in parameters if each.kind == "identity" or each.channel in ("header", "cookie"))
-        seeded = code_of(self._program, code.unit_id, seeds)
-        kind = f"guards in the body {[(name, sorted(inputs)) for name, inputs in seeds]}"
-        own = self._program.memo(kind, code.unit_id, tuple[Guard, ...], lambda: tuple(guards_in_body(seeded)))
-        return (*own, *guards_of_delegates(seeded))  # these read methods that the handler does not refer to
-
 
 def _in_time(middleware: Iterable[Middleware], positions: tuple[Position | None, ...]) -> Iterator[Middleware]:
     """Without those that were added after the route, or after a router that leads to it."""
@@ -167,15 +142,6 @@ def _in_time(middleware: Iterable[Middleware], positions: tuple[Position | None,
         for it in middleware
         if not it.position or numbers.get(it.position.router, it.position.number) >= it.position.number
     )
-
-
-def _effective(guards: list[Guard]) -> tuple[Guard, ...]:
-    """A mark on the route lifts the guards of its kind that the whole app has."""
-    kinds = {guard.kind for guard in guards}
-    lifted = {"csrf"} if "csrf_exempt" in kinds else set()
-    lifted |= {"authentication"} if any(guard.kind == "public" and guard.scope != "app" for guard in guards) else set()
-    kept = (guard for guard in guards if guard.scope != "app" or guard.kind not in lifted)
-    return tuple({(guard.kind, guard.name): guard for guard in kept}.values())
 
 
 def joined_path(*parts: str) -> str:
@@ -190,17 +156,6 @@ def merged_parameters(routes: Iterable[Route]) -> tuple[RequestParameter, ...]:
     """A handler's parameters over all of its routes. One that any route leaves unconverted is data."""
     listed = sorted((parameter for route in routes for parameter in route.parameters), reverse=True)
     return tuple(sorted({parameter.name: parameter for parameter in listed}.values()))
-
-
-def seeds_of(parameters: Iterable[RequestParameter]) -> Seeds:
-    seeds = []
-    for parameter in parameters:
-        if parameter.kind == "identity":
-            seeds.append((parameter.name, frozenset({Input("identity", parameter.name)})))
-        elif parameter.channel:
-            field = parameter.name if parameter.holds == "field" else WHOLE if parameter.holds == "all" else DECLARED
-            seeds.append((parameter.name, frozenset({Input(parameter.channel, field)})))
-    return tuple(seeds)
 
 
 def route_table(program: Program) -> RouteTable:

@@ -2,9 +2,9 @@
 
 import pytest
 
+from scanner.checks.guards.table import guarded_routes
 from scanner.judges.builtin import BuiltinJudge
 from scanner.model.ir import UnitId
-from scanner.program.routes.table import route_table
 from scanner.program.symbols import Program
 from scanner.scan.inputs import load_rules, snapshot_of
 from scanner.scan.loading import load_workspace
@@ -190,7 +190,7 @@ def program_of(files):
     ids=["express", "koa", "fastify", "nest", "next", "spring", "go", "php"],
 )
 def test_routes_have_their_whole_path_and_their_guards(files, expected):
-    assert {route.label: route.guards for route in route_table(program_of(files)).routes} == expected
+    assert {route.label: route.guards for route in guarded_routes(program_of(files)).routes} == expected
 
 
 @pytest.mark.parametrize(

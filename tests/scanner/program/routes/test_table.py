@@ -2,12 +2,12 @@ import msgspec
 import pytest
 
 from scanner.checks import structural_claims
+from scanner.checks.guards.facts import AccessFacts, access_facts
+from scanner.checks.guards.table import guarded_routes
 from scanner.context.layout import Layout
 from scanner.context.workspace import Workspace
 from scanner.languages import LANGUAGES
 from scanner.model.ir import UnitId
-from scanner.program.access_facts import AccessFacts, access_facts
-from scanner.program.routes.table import route_table
 from scanner.program.symbols import DictMemo
 from tests.support.flows import program_of, source_files
 
@@ -50,10 +50,10 @@ def test_an_unrelated_route_leaves_a_handlers_prompt_alone(pipeline, symbol):
 def test_an_edited_or_remembered_program_has_the_routes_of_a_fresh_one(edit):
     memo = DictMemo()
     before = program_of(FILES, memo=memo)
-    assert len(route_table(before).routes) == 2
-    fresh = route_table(program_of(FILES | edit)).routes
-    assert route_table(before.with_modules(map(LANGUAGES.lower, source_files(edit)))).routes == fresh
-    assert route_table(program_of(FILES | edit, memo=memo)).routes == fresh
+    assert len(guarded_routes(before).routes) == 2
+    fresh = guarded_routes(program_of(FILES | edit)).routes
+    assert guarded_routes(before.with_modules(map(LANGUAGES.lower, source_files(edit)))).routes == fresh
+    assert guarded_routes(program_of(FILES | edit, memo=memo)).routes == fresh
 
 
 def test_the_header_tells_of_the_siblings_of_an_open_route_and_can_be_stored():
@@ -91,5 +91,5 @@ def nested(inner):
 )
 def test_long_chains_and_cycles_end(source):
     program = program_of({"app.py": source})
-    assert [route.label for route in route_table(program).routes] == ["GET /<id>"]
+    assert [route.label for route in guarded_routes(program).routes] == ["GET /<id>"]
     assert {claim.cwe for claim in structural_claims(program, (UnitId("app.py", "index"),), None)} <= {639}

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable
 
+from scanner.checks.guards.table import guarded_routes
 from scanner.model.ir import UnitId
 from scanner.program.components import components
 from scanner.program.routes.route import Route
-from scanner.program.routes.table import route_table
 from scanner.program.symbols import Program
 
 
@@ -14,7 +14,7 @@ class Reach:
 
     def __init__(self, program: Program) -> None:
         self._program = program
-        self._table = route_table(program)
+        self._table = guarded_routes(program)
         self._known: dict[UnitId, frozenset[UnitId]] = {}
 
     def handlers(self, unit_id: UnitId) -> frozenset[UnitId]:

@@ -1,10 +1,10 @@
-"""Where a record, or its key, meets the signed-in user in a way that could be a check."""
+"""Whether a record, or its key, is held against the signed-in user."""
 
+from scanner.checks.record_uses import SHOWS, is_changed
+from scanner.dataflow.inputs import Input
+from scanner.dataflow.traced_code import TracedCode, reach, traced
 from scanner.model import ir
 from scanner.model.ir import Expr
-from scanner.program.code import Code, code_of, reach
-from scanner.program.conduct.inputs import Input
-from scanner.program.conduct.outcomes import SHOWS, is_changed
 from scanner.program.name_hints import ACCESS_RULE, Words
 from scanner.program.syntax import arguments_of, called_name, chain_names, key_read, operands, receiver_of
 
@@ -12,7 +12,7 @@ _RECORDS = Words("audit log logger logging track notify flash messages emit warn
 _CREATES = Words("create add insert append")
 
 
-def is_narrowed_to_the_user(code: Code, expr: Expr) -> bool:
+def is_narrowed_to_the_user(code: TracedCode, expr: Expr) -> bool:
     """Whether the user plays a part, other than as the default of `args.get("id", user.id)` or `given or user.id`."""
     if not code.tells_who(expr):
         return False
@@ -27,21 +27,23 @@ def is_narrowed_to_the_user(code: Code, expr: Expr) -> bool:
     return any(is_narrowed_to_the_user(code, part) for part in parts)
 
 
-def entered_by(code: Code, call: ir.Call) -> Code | None:
+def entered_by(code: TracedCode, call: ir.Call) -> TracedCode | None:
     """The function that `call` runs. In `given or user.id`, the user is only a default, and is left out."""
     entered = code.entering(call)
     if entered is None or not code.tells_who(call):
         return entered
     given = code.passed(call, entered.unit_id)
     defaulted = {name for name, value in given if code.chosen(value) and not is_narrowed_to_the_user(code, value)}
-    seeds = tuple(
-        (name, frozenset(each for each in inputs if name not in defaulted or not each.tells_who))
-        for name, inputs in entered.seeds
+    seeds = (
+        seed._replace(
+            inputs=frozenset(each for each in seed.inputs if seed.name not in defaulted or not each.tells_who)
+        )
+        for seed in entered.seeds
     )
-    return code_of(code.program, entered.unit_id, seeds, entered.depth)
+    return traced(code.program, entered.unit_id, seeds, entered.depth)
 
 
-def heeds_the_user(code: Code, call: ir.Call) -> bool:
+def heeds_the_user(code: TracedCode, call: ir.Call) -> bool:
     """Whether a function does more with the user than to note who it was. If in doubt, it does."""
     entered = entered_by(code, call)
     if entered is None or code.tells_who(receiver_of(call)):
@@ -61,11 +63,11 @@ def _creates(call: ir.Call) -> bool:
     return name in _CREATES or name[:1].isupper()
 
 
-def looks_at_the_user(code: Code) -> bool:
+def looks_at_the_user(code: TracedCode) -> bool:
     return any(code.tells_who(branch.node.test) for branch in code.index.branches)
 
 
-def meets_the_user(code: Code, result: Expr, key: Input) -> bool:
+def is_checked_against_the_user(code: TracedCode, result: Expr, key: Input) -> bool:
     """Whether the record or its key meets the user: in a comparison, in a query or as arguments of one call."""
     holders = (holder for holder, _ in code.index.onward(result, lambda *_: True))
     calls = [each for each in holders if isinstance(each, ir.Call) and _may_check(each)]
@@ -76,18 +78,18 @@ def meets_the_user(code: Code, result: Expr, key: Input) -> bool:
         if _may_check(each)
         and (code.callee(each) or _is_named_as_a_check(each) or called_name(each).endswith(("_or_404", "exists")))
     )
-    meetings: list[ir.Call | ir.Binary] = [*calls, *code.index.comparisons, *helpers]
-    for meeting in meetings:
-        inputs = code.inputs(meeting)
+    candidates: list[ir.Call | ir.Binary] = [*calls, *code.index.comparisons, *helpers]
+    for candidate in candidates:
+        inputs = code.inputs(candidate)
         if not any(each.field == key.field for each in inputs):
             continue
-        if isinstance(meeting, ir.Binary):
+        if isinstance(candidate, ir.Binary):
             if any(each.tells_who for each in inputs):
                 return True
         elif (
-            _is_named_as_a_check(meeting)
-            or _is_handed_the_request(code, meeting)
-            or (is_narrowed_to_the_user(code, meeting) and not _only_notes_the_user(code, meeting, result))
+            _is_named_as_a_check(candidate)
+            or _is_handed_the_request(code, candidate)
+            or (is_narrowed_to_the_user(code, candidate) and not _only_notes_the_user(code, candidate, result))
         ):
             return True
     return any(map(_is_named_as_a_check, calls))
@@ -101,9 +103,9 @@ def _is_named_as_a_check(call: ir.Call) -> bool:
     return ACCESS_RULE.within(name := called_name(call)) or "access" in name.lower()
 
 
-def _is_handed_the_request(code: Code, call: ir.Call) -> bool:
+def _is_handed_the_request(code: TracedCode, call: ir.Call) -> bool:
     """`order.save(request)` and `ensure_visible(request, order)` can ask the request who sent it."""
-    if not any(ir.dotted_name(given) in ("request", "self.request", "req") for given in call.args):
+    if not any(map(code.is_request, call.args)):
         return False
     if code.inputs(receiver_of(call)):  # a method of the record, or of a form around it
         return True
@@ -111,7 +113,7 @@ def _is_handed_the_request(code: Code, call: ir.Call) -> bool:
     return entered is not None and (not entered.unit.body or any(map(looks_at_the_user, reach(entered))))
 
 
-def _only_notes_the_user(code: Code, call: ir.Call, result: Expr) -> bool:
+def _only_notes_the_user(code: TracedCode, call: ir.Call, result: Expr) -> bool:
     """A new record that names both, as a history does, is no check on the change that it tells of."""
     if code.callee(call) is not None:
         return not heeds_the_user(code, call) and (call is result or is_changed(code, result))

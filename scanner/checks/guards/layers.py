@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from scanner.checks.guards.conditions import GuardCondition, conditions_in
+from scanner.dataflow.traced_code import TracedCode, traced
 from scanner.model import ir
 from scanner.model.ir import UnitId
-from scanner.program.code import Code, code_of
-from scanner.program.conduct.gates import Gate, gates_in
 from scanner.program.name_hints import ACCESS_RULE, CSRF, THROTTLE, Words
 from scanner.program.routes.framework import decorator_layers, injected_layers
 from scanner.program.routes.registration import Layer, layer_of
@@ -29,7 +29,7 @@ _LIMITS = Words("limit limits")
 
 class Recognised(NamedTuple):
     kind: GuardKind
-    gate: Gate | None = None  # the check that was found, which may be limited to some paths
+    condition: GuardCondition | None = None  # the check that was found, which may be limited to some paths
     units: tuple[UnitId, ...] = ()  # the code that shows it
 
 
@@ -44,20 +44,23 @@ def recognise(program: Program, layer: Layer, *, app_wide: bool = False, depth: 
         # A library's `AuthenticationMiddleware` finds out who is asking, and turns nobody away.
         only_identifies = app_wide and "." in layer.library and "required" not in layer.name.lower()
         return [Recognised(kind)] if kind and not (only_identifies and kind in ACCESS_KINDS) else []
-    code = code_of(program, layer.definition)
+    code = traced(program, layer.definition)
     if (recognise, depth) not in code.notes:
-        found = _by_conduct(code, depth) if depth < _MOST_NESTED else ()
+        found = _by_its_code(code, depth) if depth < _MOST_NESTED else ()
         code.notes[recognise, depth] = [each._replace(units=(code.unit_id, *each.units)) for each in found]
     found_here: list[Recognised] = code.notes[recognise, depth]  # type: ignore[assignment]
     return found_here or ([] if app_wide else _named_and_plausible(code, layer.name))
 
 
-def guards_in_body(handler: Code) -> Iterator[Guard]:
+def guards_in_body(handler: TracedCode) -> Iterator[Guard]:
     """A handler's own checks."""
-    return (Guard(gate.kind, f"a check in {gate.name}", gate.site, "handler") for gate in gates_in(handler))
+    return (
+        Guard(condition.kind, f"a check in {condition.name}", condition.site, "handler")
+        for condition in conditions_in(handler)
+    )
 
 
-def guards_of_delegates(handler: Code) -> Iterator[Guard]:
+def guards_of_delegates(handler: TracedCode) -> Iterator[Guard]:
     """The decorators of the views that a handler hands the request to."""
     for result in handler.index.returns:
         if isinstance(result.value, ir.Call) and (callee := handler.callee(result.value)):
@@ -76,7 +79,7 @@ def _rule_names(program: Program, layer: Layer) -> list[str]:
     return [".".join(parts[start:]) for start in range(len(parts))]
 
 
-def _by_conduct(code: Code, depth: int) -> Iterator[Recognised]:
+def _by_its_code(code: TracedCode, depth: int) -> Iterator[Recognised]:
     inner: list[Layer] = []
     if code.unit.kind == "class":
         parts = [code.other(method) for name in ENTRY_METHODS if (method := code.method(name))]
@@ -85,7 +88,7 @@ def _by_conduct(code: Code, depth: int) -> Iterator[Recognised]:
         parts = [code]
     for part in parts:
         parts += [code.other(child) for child in code.program.children(part.unit_id)][: 20 - len(parts)]
-        yield from (Recognised(gate.kind, gate, (part.unit_id,)) for gate in gates_in(part))
+        yield from (Recognised(condition.kind, condition, (part.unit_id,)) for condition in conditions_in(part))
         inner += [*injected_layers(part), *_wrapped_layers(part)]
         inner += [
             layer for mark in part.unit.decorators for layer in decorator_layers(part, mark) if layer.name[-1:] != ")"
@@ -95,7 +98,7 @@ def _by_conduct(code: Code, depth: int) -> Iterator[Recognised]:
             yield from recognise(code.program, layer, app_wide=True, depth=depth + 1)
 
 
-def _wrapped_layers(code: Code) -> Iterator[Layer]:
+def _wrapped_layers(code: TracedCode) -> Iterator[Layer]:
     """A decorator made of others: `return login_required(view)`."""
     if any(parameter.name in ("request", "req") for parameter in code.unit.parameters):
         return
@@ -108,13 +111,13 @@ def _wrapped_layers(code: Code) -> Iterator[Layer]:
             value = (code, call.args[0]) if call.args else None
 
 
-def _named_and_plausible(code: Code, name: str) -> list[Recognised]:
+def _named_and_plausible(code: TracedCode, name: str) -> list[Recognised]:
     """A layer that is named as a guard is believed if its body is out of sight, or tests or raises something."""
     kind = _kind_by_name(name.rpartition(".")[2])
     return [Recognised(kind, None, (code.unit_id,))] if kind and may_check(code) else []
 
 
-def may_check(code: Code) -> bool:
+def may_check(code: TracedCode) -> bool:
     parts = [code]
     for part in parts:
         parts += [code.other(child) for child in code.program.children(part.unit_id)][: 20 - len(parts)]
@@ -122,7 +125,7 @@ def may_check(code: Code) -> bool:
     return acts or (len(parts) == 1 and len(code.unit.text) <= code.unit.signature_rows)
 
 
-def _runs_checks(code: Code) -> bool:
+def _runs_checks(code: TracedCode) -> bool:
     """`for permission in self.permissions: permission(request)`, where the checks are handed in and raise."""
     named = (call.callee for call in code.index.calls if isinstance(call.callee, ir.Name))
     return any(isinstance(each.node, ir.Loop) for name in named for each in code.index.reaching(name))

@@ -5,18 +5,18 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from scanner.model import ir
-from scanner.model.ir import Expr
-from scanner.program.code import Code
-from scanner.program.conduct.inputs import Input
-from scanner.program.conduct.meetings import (
+from scanner.checks.ownership_tests import (
     entered_by,
     heeds_the_user,
+    is_checked_against_the_user,
     is_narrowed_to_the_user,
     looks_at_the_user,
-    meets_the_user,
 )
-from scanner.program.conduct.records import is_deleted, is_shared, is_store, model_in, sql_of
+from scanner.checks.records import is_deleted, is_shared, is_store, model_in, sql_of
+from scanner.dataflow.inputs import Input
+from scanner.dataflow.traced_code import TracedCode
+from scanner.model import ir
+from scanner.model.ir import Expr
 from scanner.program.name_hints import Words
 from scanner.program.syntax import arguments_of, called_name, chain, chain_names, last_name, receiver_of, text_of
 from scanner.secrets.names import words_of
@@ -31,11 +31,11 @@ _NO_ID = Words("token code key secret filter query search")  # cannot be guessed
 
 
 class Lookup(NamedTuple):
-    code: Code
+    code: TracedCode
     node: Expr  # its result
     key: Input
     model: str
-    definition: Code | None = None  # the model's class, where it is in sight
+    definition: TracedCode | None = None  # the model's class, where it is in sight
     is_pasted: bool = False  # the key is pasted into SQL
     is_search: bool = False  # `node` is the field that each row of a list is tested by
 
@@ -46,7 +46,7 @@ def names_a_record(source: Input) -> bool:
     return source.channel in ("query", "body") and _ID.ends(source.field)
 
 
-def lookups_in(code: Code) -> Iterator[tuple[Expr, Lookup]]:
+def lookups_in(code: TracedCode) -> Iterator[tuple[Expr, Lookup]]:
     """Each lookup that the user plays no part in, with the expression of `code` that gives its result."""
     for call in code.index.calls:
         key = next((each for given in arguments_of(call) for each in code.chosen(given) if names_a_record(each)), None)
@@ -62,7 +62,7 @@ def lookups_in(code: Code) -> Iterator[tuple[Expr, Lookup]]:
             inner = (
                 lookup
                 for node, lookup in islice(lookups_in(entered), _MOST_INNER)
-                if not meets_the_user(entered, node, lookup.key)
+                if not is_checked_against_the_user(entered, node, lookup.key)
             )
             if lookup := next(inner, None) or _by_name(code, call, whole, key):
                 yield whole, _with_model_given(code, call, lookup)
@@ -74,14 +74,14 @@ def lookups_in(code: Code) -> Iterator[tuple[Expr, Lookup]]:
     yield from _searches(code)
 
 
-def _deleted_entries(code: Code) -> Iterator[tuple[Expr, Lookup]]:
+def _deleted_entries(code: TracedCode) -> Iterator[tuple[Expr, Lookup]]:
     for item in ir.walk(code.unit.body) if "del " in code.text else ():
         if isinstance(item, ir.Index) and is_deleted(code, item) and is_shared(code, item):
             keys = filter(names_a_record, code.chosen(item.key))
             yield from ((item, Lookup(code, item, key, last_name(item.value))) for key in keys)
 
 
-def _searches(code: Code) -> Iterator[tuple[Expr, Lookup]]:
+def _searches(code: TracedCode) -> Iterator[tuple[Expr, Lookup]]:
     """`for order in ORDERS: if order["id"] == order_id`, where a list stands in for a table."""
     for test in (each for each in code.index.comparisons if each.op == "=="):
         for field, wanted in ((test.left, test.right), (test.right, test.left)):
@@ -94,7 +94,7 @@ def _searches(code: Code) -> Iterator[tuple[Expr, Lookup]]:
                 yield from ((field, Lookup(code, field, key, last_name(tables[0]), is_search=True)) for key in keys)
 
 
-def _with_model_given(code: Code, call: ir.Call, lookup: Lookup) -> Lookup:
+def _with_model_given(code: TracedCode, call: ir.Call, lookup: Lookup) -> Lookup:
     """`get_or_404(db, Order, order_id)`: the function fetches from whichever model it is handed."""
     models = (model_in(given, 0) for given in call.args if isinstance(given, ir.Name | ir.Attribute))
     model = None if lookup.model[:1].isupper() else next(filter(None, models), None)
@@ -102,14 +102,14 @@ def _with_model_given(code: Code, call: ir.Call, lookup: Lookup) -> Lookup:
     return lookup._replace(model=last_name(model), definition=code.other(definition)) if definition else lookup
 
 
-def _by_name(code: Code, call: ir.Call, whole: Expr, key: Input) -> Lookup | None:
+def _by_name(code: TracedCode, call: ir.Call, whole: Expr, key: Input) -> Lookup | None:
     """`orderRepository.getByUserId(userId)`, whose query is built where the key cannot be followed."""
     holder = _DATA_LAYER.fullmatch(last_name(receiver_of(call)))
     by_owner = words_of(key.field)[-2:] == ("user", "id")
     return Lookup(code, whole, key, holder[1]) if holder and by_owner and _FETCHES.match(called_name(call)) else None
 
 
-def _whole_chain(code: Code, call: ir.Call) -> Expr:
+def _whole_chain(code: TracedCode, call: ir.Call) -> Expr:
     whole: Expr = call
     for outer in code.index.around(call):
         if not (isinstance(outer, ir.Attribute) or (isinstance(outer, ir.Call) and outer.callee is whole)):
@@ -118,7 +118,7 @@ def _whole_chain(code: Code, call: ir.Call) -> Expr:
     return whole
 
 
-def _by_library(code: Code, call: ir.Call, whole: Expr, key: Input) -> Iterator[Lookup]:
+def _by_library(code: TracedCode, call: ir.Call, whole: Expr, key: Input) -> Iterator[Lookup]:
     if table := _KEYED_SQL.search(sql_of(code, call)):
         yield Lookup(code, whole, key, table[1], is_pasted=bool(code.chosen(call.args[0])))
         return

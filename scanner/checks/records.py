@@ -1,8 +1,8 @@
 """Expressions that stand for stored data: models, tables, queries, and what is read from them."""
 
+from scanner.dataflow.traced_code import TracedCode
 from scanner.model import ir
 from scanner.model.ir import Expr
-from scanner.program.code import Code
 from scanner.program.name_hints import ACCOUNT, Words
 from scanner.program.syntax import called_name, chain, chain_names, last_name, strings_in
 from scanner.program.targets import Definition, Variable
@@ -20,7 +20,7 @@ _SENDERS = Words(
 )
 
 
-def is_store(code: Code, expr: Expr | None) -> bool:
+def is_store(code: TracedCode, expr: Expr | None) -> bool:
     """Whether `expr` is a model, a table or a query."""
     names = chain_names(expr)
     if not names or NOT_STORES.within(names[0]):
@@ -42,7 +42,7 @@ def model_in(query: Expr, depth: int = 2) -> Expr | None:
     return next(named, None) or next(filter(None, (model_in(each, depth - 1) for each in given)), None)
 
 
-def is_shared(code: Code, expr: Expr | None) -> bool:
+def is_shared(code: TracedCode, expr: Expr | None) -> bool:
     """Whether `expr` is part of a container at the top of a module, which small programs use as their database."""
     *_, root = chain(expr) if expr else (None,)
     if not isinstance(root, ir.Name) or code.index.reaching(root):
@@ -53,7 +53,7 @@ def is_shared(code: Code, expr: Expr | None) -> bool:
     return isinstance(code.other(target.unit_id).assigned(target.name), ir.Entries | ir.Items)
 
 
-def is_deleted(code: Code, item: ir.Index) -> bool:
+def is_deleted(code: TracedCode, item: ir.Index) -> bool:
     return code.unit.text[item.row].lstrip().startswith("del ")
 
 
@@ -82,7 +82,7 @@ def model_listed(call: ir.Call) -> str:
     return last_name(model_in(call)) or (names[-2] if "db" in names[:-2] else "")
 
 
-def declarations_of(model: Code | None) -> list[tuple[str, ir.Assign]]:
+def declarations_of(model: TracedCode | None) -> list[tuple[str, ir.Assign]]:
     """The fields that a model's class and its bases declare."""
     if model is None:
         return []
@@ -91,25 +91,25 @@ def declarations_of(model: Code | None) -> list[tuple[str, ir.Assign]]:
     return [(last_name(target), each) for each in declared for target in each.targets]
 
 
-def fields_of(model: Code | None) -> list[str]:
+def fields_of(model: TracedCode | None) -> list[str]:
     return [name for name, _ in declarations_of(model)]
 
 
-def rows_served(view: Code) -> tuple[Code, Expr] | None:
+def rows_served(view: TracedCode) -> tuple[TracedCode, Expr] | None:
     """The model or the query that a generic view serves, with where it is written."""
     hook = view.method("get_queryset")
     returned = ((view.other(hook), each.value) for each in view.other(hook).index.returns if each.value) if hook else ()
     return view.member("queryset") or view.member("model") or next(iter(returned), None)
 
 
-def is_stored_field(code: Code, value: Expr) -> bool:
+def is_stored_field(code: TracedCode, value: Expr) -> bool:
     """Whether `value` is read from a record, as opposed to the request or the settings."""
     if not isinstance(value, ir.Attribute | ir.Index) or code.chosen(value):
         return False
     return {"settings", "config", "environ", "env"}.isdisjoint(name.lower() for name in chain_names(value))
 
 
-def is_returned(code: Code, value: Expr) -> bool:
+def is_returned(code: TracedCode, value: Expr) -> bool:
     """Whether `value` goes into what the function returns or sends."""
     onward = code.index.onward(value, lambda call, _: _SENDERS.within(called_name(call)))
     return any(isinstance(holder, ir.Return) or (isinstance(holder, ir.Call) and sends(holder)) for holder, _ in onward)
@@ -121,6 +121,6 @@ def sends(call: ir.Call) -> bool:
     return writes and chain_names(call)[0] in ("res", "reply", "response", "self")
 
 
-def sql_of(code: Code, call: ir.Call) -> str:
+def sql_of(code: TracedCode, call: ir.Call) -> str:
     """The literal parts of a call's first argument, which is where a database driver takes its statement."""
     return " ".join(strings_in(code.written(call.args[0])[1]))[:2000] if call.args else ""

@@ -8,23 +8,23 @@ from typing import Literal
 
 from msgspec import Struct
 
+from scanner.checks.guards.refusals import TURNING_AWAY, ending, has_status, refuses, stops
+from scanner.dataflow.traced_code import TracedCode, noted
 from scanner.model import ir
 from scanner.model.ir import Expr, Site
-from scanner.program.code import Code, noted
-from scanner.program.conduct.endings import TURNING_AWAY, ending, has_status, refuses, stops
 from scanner.program.name_hints import ACCESS_RULE, ACCOUNT, CSRF, LOGIN, PRIVILEGE, THROTTLE, Words, is_password
 from scanner.program.syntax import called_name, last_name, strings_in, words_in
 from scanner.program.unit_index import Branch
 
 # "authorization" asks for a role or a right, and "ownership" compares the user with a record or a parameter.
-GateKind = Literal["authentication", "authorization", "ownership", "csrf", "throttle"]
+ConditionKind = Literal["authentication", "authorization", "ownership", "csrf", "throttle"]
 
 _OWNING = Words("owner owns author")
 _PATH_NAMES = frozenset({"path", "path_info", "endpoint", "url", "originalUrl", "url_name", "blueprint", "url_rule"})
 
 
-class Gate(Struct, frozen=True, array_like=True):
-    kind: GateKind
+class GuardCondition(Struct, frozen=True, array_like=True):
+    kind: ConditionKind
     name: str  # of the function that holds the check
     site: Site
     only: tuple[str, ...] = ()  # the paths or endpoints that it is limited to
@@ -43,15 +43,15 @@ def _is_under(path: str, entry: str) -> bool:
 
 
 @noted
-def gates_in(code: Code) -> tuple[Gate, ...]:
+def conditions_in(code: TracedCode) -> tuple[GuardCondition, ...]:
     """The first check of each kind in a function, or in the functions that it calls to raise for it."""
-    found: dict[tuple[object, ...], Gate] = {}
-    for gate in (*_own_gates(code), *_called_gates(code)):
-        found.setdefault((gate.kind, gate.only), gate)
+    found: dict[tuple[object, ...], GuardCondition] = {}
+    for condition in (*_own_conditions(code), *_called_conditions(code)):
+        found.setdefault((condition.kind, condition.only), condition)
     return tuple(found.values())
 
 
-def _own_gates(code: Code) -> Iterator[Gate]:
+def _own_conditions(code: TracedCode) -> Iterator[GuardCondition]:
     exempt: list[str] = []
     for branch in code.index.branches:
         node = branch.node
@@ -61,7 +61,7 @@ def _own_gates(code: Code) -> Iterator[Gate]:
                 if isinstance(outer, ir.If):
                     more = _paths_tested(code, outer.test)
                     listed, unlisted = listed + more[0], unlisted + more[1]
-            yield Gate(kind, code.unit.symbol, code.site(node), tuple(listed), (*exempt, *unlisted))
+            yield GuardCondition(kind, code.unit.symbol, code.site(node), tuple(listed), (*exempt, *unlisted))
         elif node.then and isinstance(node.then[-1], ir.Return) and len(exempt) < 100:
             exempt += listed
             if unlisted and not listed:  # `if not path.startswith("/admin"): return`
@@ -69,16 +69,16 @@ def _own_gates(code: Code) -> Iterator[Gate]:
                 return
     for catch in code.index.catches:
         if refuses(catch.body) and "passw" not in code.lower_text and last_name(catch.caught) != "PermissionError":
-            yield Gate("authentication", code.unit.symbol, code.site(catch), (), tuple(exempt))
+            yield GuardCondition("authentication", code.unit.symbol, code.site(catch), (), tuple(exempt))
 
 
-def _limited_to(code: Code, after: Branch, paths: tuple[str, ...]) -> Iterator[Gate]:
+def _limited_to(code: TracedCode, after: Branch, paths: tuple[str, ...]) -> Iterator[GuardCondition]:
     for branch in code.index.branches:
         if branch.node.row > after.node.row and (kind := _kind_of(code, branch)):
-            yield Gate(kind, code.unit.symbol, code.site(branch.node), paths)
+            yield GuardCondition(kind, code.unit.symbol, code.site(branch.node), paths)
 
 
-def _called_gates(code: Code) -> Iterator[Gate]:
+def _called_conditions(code: TracedCode) -> Iterator[GuardCondition]:
     for call in code.index.calls:
         if any(call is decorator for decorator in code.unit.decorators):
             continue
@@ -86,16 +86,18 @@ def _called_gates(code: Code) -> Iterator[Gate]:
         if entered is None:
             kind = code.program.rules.guards.get(code.library(call.callee))
             if kind in ("authentication", "authorization", "csrf", "throttle") and _is_statement(code, call):
-                yield Gate(kind, called_name(call), code.site(call))
+                yield GuardCondition(kind, called_name(call), code.site(call))
         elif re.search(r"raise|abort|throw", entered.text) or isinstance(code.index.parent(call), ir.Return):
-            yield from (Gate(g.kind, g.name, code.site(call), g.only, g.exempt) for g in gates_in(entered))
+            yield from (
+                GuardCondition(g.kind, g.name, code.site(call), g.only, g.exempt) for g in conditions_in(entered)
+            )
 
 
-def _is_statement(code: Code, call: ir.Call) -> bool:
+def _is_statement(code: TracedCode, call: ir.Call) -> bool:
     return isinstance(code.index.parent(call), ir.Evaluate)
 
 
-def _kind_of(code: Code, branch: Branch) -> GateKind | None:
+def _kind_of(code: TracedCode, branch: Branch) -> ConditionKind | None:
     node = branch.node
     leaves = bool(ending(node.then))
     if not (leaves or ending(node.otherwise) or ending(branch.following)):
@@ -106,19 +108,19 @@ def _kind_of(code: Code, branch: Branch) -> GateKind | None:
     if leaves and (has_status(ending(node.then), 429) or THROTTLE.within(*words)):
         return "throttle"
     if any(each.tells_who for each in inputs):
-        is_gate = _stops_a_stranger(code, branch)
+        is_guard = _stops_a_stranger(code, branch)
     else:
-        is_gate = (refuses(node.then) or refuses(node.otherwise)) and not _is_about_something_else(
+        is_guard = (refuses(node.then) or refuses(node.otherwise)) and not _is_about_something_else(
             code, node.test, words
         )
-    if not is_gate:
+    if not is_guard:
         return None
     if _compares_the_user(code, node.test) or not _OWNING.isdisjoint(words):
         return "ownership"
     return "authentication" if ACCESS_RULE.isdisjoint(words) else "authorization"
 
 
-def _stops_a_stranger(code: Code, branch: Branch) -> bool:
+def _stops_a_stranger(code: TracedCode, branch: Branch) -> bool:
     node = branch.node
     tested = node.test.operand if isinstance(node.test, ir.Unary) else node.test
     if not isinstance(tested, ir.Binary) and all(each.is_chosen for each in code.inputs(tested)):
@@ -136,7 +138,7 @@ def _stops_a_stranger(code: Code, branch: Branch) -> bool:
     return refuses(after) or (stops(after) and TURNING_AWAY.within(*words_in(ending(after)[:2])))
 
 
-def _compares_the_user(code: Code, test: Expr) -> bool:
+def _compares_the_user(code: TracedCode, test: Expr) -> bool:
     """Whether the user is on one side of a comparison, and a record or a parameter on the other."""
     for node in ir.walk(test):
         if isinstance(node, ir.Binary) and node.op in ("==", "!="):
@@ -147,7 +149,7 @@ def _compares_the_user(code: Code, test: Expr) -> bool:
     return False
 
 
-def _is_about_something_else(code: Code, test: Expr, words: set[str]) -> bool:
+def _is_about_something_else(code: TracedCode, test: Expr, words: set[str]) -> bool:
     """A wrong password is refused too, but anyone may try to sign in. So is a wrong method, or a closed feature."""
     if not words.isdisjoint({"method", "settings", "config"}):
         return True
@@ -157,7 +159,7 @@ def _is_about_something_else(code: Code, test: Expr, words: set[str]) -> bool:
     return any(map(is_password, words | words_in(*values))) or not ACCOUNT.isdisjoint(words) or LOGIN.within(code.name)
 
 
-def _for_a_stranger(code: Code, test: Expr) -> bool | None:
+def _for_a_stranger(code: TracedCode, test: Expr) -> bool | None:
     """What a test gives when nobody is signed in, if that can be told."""
     if isinstance(test, ir.Unary) and test.op == "not":
         inner = _for_a_stranger(code, test.operand)
@@ -178,7 +180,7 @@ def _for_a_stranger(code: Code, test: Expr) -> bool | None:
     return None
 
 
-def _paths_tested(code: Code, test: Expr, holds: bool = True) -> tuple[list[str], list[str]]:
+def _paths_tested(code: TracedCode, test: Expr, holds: bool = True) -> tuple[list[str], list[str]]:
     """The paths for which a test holds, and those for which it does not."""
     if isinstance(test, ir.Unary):
         return _paths_tested(code, test.operand, not holds)

@@ -2,10 +2,10 @@
 
 import re
 
+from scanner.checks.records import is_deleted, sends, sql_of
+from scanner.dataflow.traced_code import TracedCode
 from scanner.model import ir
 from scanner.model.ir import Expr
-from scanner.program.code import Code
-from scanner.program.conduct.records import is_deleted, sends, sql_of
 from scanner.program.name_hints import Words
 from scanner.program.syntax import called_name, chain, chain_names, last_name
 from scanner.secrets.names import words_of
@@ -16,7 +16,7 @@ SHOWS = Words("render jsonify response json info debug print")
 _ACTS = Words("update delete remove edit modify cancel approve reject refund close archive revoke")
 
 
-def is_shown(code: Code, result: Expr) -> bool:
+def is_shown(code: TracedCode, result: Expr) -> bool:
     """Whether anything of the record gets into the reply."""
     onward = code.index.onward(result, lambda call, _: "redirect" not in called_name(call).lower())
     return any(
@@ -26,7 +26,7 @@ def is_shown(code: Code, result: Expr) -> bool:
     )
 
 
-def is_acted_on(code: Code, result: Expr) -> bool:
+def is_acted_on(code: TracedCode, result: Expr) -> bool:
     """Whether the record itself is handed to a function, or one of its methods is called."""
     for use in (use for bound in code.index.bindings if bound.value is result for use in bound.uses):
         holder = code.index.parent(use)
@@ -40,14 +40,14 @@ def is_acted_on(code: Code, result: Expr) -> bool:
     return False
 
 
-def is_only_tested(code: Code, result: Expr) -> bool:
+def is_only_tested(code: TracedCode, result: Expr) -> bool:
     """Whether all that is learnt is that the record exists."""
     holders = [holder for holder, _ in code.index.onward(result, lambda *_: True) if not isinstance(holder, ir.Assign)]
     tested = bool(holders) and all(isinstance(holder, ir.If | ir.Unary | ir.Binary) for holder in holders)
     return tested or last_name(result) in ("exists", "count")
 
 
-def is_changed(code: Code, result: Expr) -> bool:
+def is_changed(code: TracedCode, result: Expr) -> bool:
     if not _CHANGES.isdisjoint(chain_names(result)) or _FETCHES_TO_CHANGE.match(last_name(result)):
         return True
     if isinstance(result, ir.Index) and is_deleted(code, result):
@@ -62,7 +62,7 @@ def is_changed(code: Code, result: Expr) -> bool:
     )
 
 
-def _changes(code: Code, holder: ir.Node, part: ir.Node) -> bool:
+def _changes(code: TracedCode, holder: ir.Node, part: ir.Node) -> bool:
     if isinstance(holder, ir.Assign):
         return not _counts_up(holder) and any(
             part is target and not _is_a_literal(code, target) for target in holder.targets
@@ -75,7 +75,7 @@ def _changes(code: Code, holder: ir.Node, part: ir.Node) -> bool:
     return name in _CHANGES or not _ACTS.isdisjoint(words_of(name)[:1]) or _is_edited_by(code, holder, part)
 
 
-def _is_edited_by(code: Code, call: ir.Call, given: ir.Node) -> bool:
+def _is_edited_by(code: TracedCode, call: ir.Call, given: ir.Node) -> bool:
     """Whether a function of the project sets a field of this argument."""
     callee = code.callee(call) if isinstance(given, ir.Name) else None
     if callee is None:
@@ -90,7 +90,7 @@ def _counts_up(assignment: ir.Assign) -> bool:
     return isinstance(value, ir.Binary) and isinstance(value.right, ir.Const) and value.right.value == 1
 
 
-def _is_a_literal(code: Code, expr: Expr) -> bool:
+def _is_a_literal(code: TracedCode, expr: Expr) -> bool:
     """Whether `expr` is part of a dictionary that was written out here, and that merely holds the record."""
     *_, root = chain(expr)
     bindings = code.index.reaching(root) if isinstance(root, ir.Name) else ()

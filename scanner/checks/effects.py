@@ -4,11 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from scanner.model import ir
-from scanner.model.ir import Expr, Site
-from scanner.program.code import Code, noted, reach
-from scanner.program.conduct.inputs import is_session
-from scanner.program.conduct.records import (
+from scanner.checks.records import (
     NOT_STORES,
     is_deleted,
     is_returned,
@@ -18,6 +14,9 @@ from scanner.program.conduct.records import (
     is_table_of_accounts,
     model_listed,
 )
+from scanner.dataflow.traced_code import TracedCode, noted, reach
+from scanner.model import ir
+from scanner.model.ir import Expr, Site
 from scanner.program.name_hints import ACCOUNT, CONFIDENTIAL, Words, is_password, is_private
 from scanner.program.outline import outline_of
 from scanner.program.syntax import arguments_of, called_name, chain_names, fields_given, last_name, receiver_of, text_of
@@ -65,7 +64,7 @@ _REPEATED = Words("confirm confirmation again repeat retype verify new")
 _FILTERS = frozenset({"filter", "filter_by", "get", "where", "find", "find_one", "findOne", "get_object_or_404"})
 
 
-def first_effect(code: Code, *kinds: EffectKind) -> Effect | None:
+def first_effect(code: TracedCode, *kinds: EffectKind) -> Effect | None:
     """The nearest effect of the first of `kinds` that the function, or one that it calls, has."""
     for kind in kinds:
         own = _private_data_shown if kind == "shows private data" else _own_effects
@@ -75,12 +74,12 @@ def first_effect(code: Code, *kinds: EffectKind) -> Effect | None:
 
 
 @noted
-def _own_effects(code: Code) -> list[Effect]:
+def _own_effects(code: TracedCode) -> list[Effect]:
     return [*_in_sql(code), *_in_calls(code), *_in_stores(code), *_in_comparisons(code)]
 
 
 @noted
-def _private_data_shown(code: Code) -> list[Effect]:
+def _private_data_shown(code: TracedCode) -> list[Effect]:
     """Apart from the other effects, since it alone is asked of every handler."""
     given = ((each.name, each.value, each.holder) for each in code.index.stores if _is_a_field_of_a_reply(each))
     texts = (each.value for each in code.index.returns if code.depth == 0 and isinstance(each.value, ir.Concat))
@@ -101,7 +100,7 @@ def _is_a_field_of_a_reply(store: Store) -> bool:
     )
 
 
-def _in_sql(code: Code) -> Iterator[Effect]:
+def _in_sql(code: TracedCode) -> Iterator[Effect]:
     for string in code.index.strings:
         text = (text_of(string) or "")[:1000]
         is_whole = not isinstance(code.index.parent(string), ir.Concat | ir.Binary) and "count(" not in text.lower()
@@ -117,13 +116,13 @@ def _kind_of_listing(model: str) -> EffectKind | None:
     return "lists accounts" if ACCOUNT.ends(model) else "lists private records" if CONFIDENTIAL.ends(model) else None
 
 
-def _in_calls(code: Code) -> Iterator[Effect]:
+def _in_calls(code: TracedCode) -> Iterator[Effect]:
     for call in code.index.calls:
         if call.row >= code.unit.signature_rows - 1 and (kind := _kind_of_call(code, call)):
             yield Effect(kind, code.site(call))
 
 
-def _kind_of_call(code: Code, call: ir.Call) -> EffectKind | None:
+def _kind_of_call(code: TracedCode, call: ir.Call) -> EffectKind | None:
     name, receiver = called_name(call), receiver_of(call)
     if _checks_password(code, call, name):
         return "checks a password"
@@ -135,7 +134,7 @@ def _kind_of_call(code: Code, call: ir.Call) -> EffectKind | None:
         return "deletes"
     if name == "save" and _RENDERED.ends(last_name(receiver)):
         return None
-    if (name in _WRITES and not is_session(receiver)) or name == "commit":
+    if (name in _WRITES and not code.is_session(receiver)) or name == "commit":
         return "writes"
     if name in _ON_A_STORE and is_store(code, receiver):
         return _ON_A_STORE[name]
@@ -149,7 +148,7 @@ def _kind_of_call(code: Code, call: ir.Call) -> EffectKind | None:
     return None
 
 
-def _checks_password(code: Code, call: ir.Call, name: str) -> bool:
+def _checks_password(code: TracedCode, call: ir.Call, name: str) -> bool:
     if name == "AuthenticationForm":
         return bool(call.args or call.keywords)
     if name in _FILTERS:
@@ -163,11 +162,11 @@ def _checks_password(code: Code, call: ir.Call, name: str) -> bool:
     return (name in ("authenticate", "checkpw") and has_several) or any(holds_password(code, value) for value in given)
 
 
-def holds_password(code: Code, expr: Expr) -> bool:
+def holds_password(code: TracedCode, expr: Expr) -> bool:
     return is_password(last_name(expr)) or any(is_password(each.field) for each in code.inputs(expr))
 
 
-def _in_stores(code: Code) -> Iterator[Effect]:
+def _in_stores(code: TracedCode) -> Iterator[Effect]:
     for assignment in code.index.assignments:
         for target in assignment.targets:
             if (
@@ -182,7 +181,7 @@ def _in_stores(code: Code) -> Iterator[Effect]:
             yield Effect(kind, code.site(mention))
 
 
-def _kind_of_mention(code: Code, name: ir.Name) -> EffectKind | None:
+def _kind_of_mention(code: TracedCode, name: ir.Name) -> EffectKind | None:
     """`del users[key]` and `return users`, for a container that stands in for a table."""
     parent = code.index.parent(name)
     if isinstance(parent, ir.Index):
@@ -192,13 +191,13 @@ def _kind_of_mention(code: Code, name: ir.Name) -> EffectKind | None:
     return "lists accounts" if lists else None
 
 
-def _in_comparisons(code: Code) -> Iterator[Effect]:
+def _in_comparisons(code: TracedCode) -> Iterator[Effect]:
     for comparison in code.index.comparisons:
         if compares_password(code, comparison):
             yield Effect("checks a password", code.site(comparison))
 
 
-def compares_password(code: Code, comparison: ir.Binary) -> bool:
+def compares_password(code: TracedCode, comparison: ir.Binary) -> bool:
     """Whether a password is compared with a known one, as opposed to its own confirmation or to nothing."""
     sides = (comparison.left, comparison.right)
     if comparison.op not in ("==", "!=") or not any(holds_password(code, side) for side in sides):

@@ -3,9 +3,10 @@
 from msgspec import Struct
 from msgspec.structs import replace
 
+from scanner.checks.guards.table import guarded_routes
 from scanner.model.ir import UnitId
 from scanner.program.routes.route import ACCESS_KINDS, GuardKind, RequestParameter, Route
-from scanner.program.routes.table import merged_parameters, route_table
+from scanner.program.routes.table import merged_parameters
 from scanner.program.symbols import Program
 
 MAX_ROUTES = 6  # that are kept for one handler, those without a guard first
@@ -53,7 +54,7 @@ def _described(route: Route) -> str:
 
 
 def access_facts(program: Program, reviewed: tuple[UnitId, ...]) -> AccessFacts:
-    table = route_table(program)
+    table = guarded_routes(program)
     routes = [
         replace(route, rows=(), units=())
         for unit_id in reviewed
@@ -71,7 +72,7 @@ def _file_guards(_: Program) -> dict[str, set[str]]:
 def _guards_in_file(program: Program, path: str) -> set[str]:
     known = program.derived(_file_guards)
     if path not in known:
-        table = route_table(program)
+        table = guarded_routes(program)
         routes = (route for key in program.scope(path).units for route in table.serving(UnitId(path, key)))
         guards = (guard for route in routes for guard in route.protections if guard.kind in ACCESS_KINDS)
         known[path] = {"a check in the handler" if guard.scope == "handler" else guard.name for guard in guards}

@@ -1,8 +1,8 @@
 """Whether the records of a model belong to someone, by the fields that it declares."""
 
+from scanner.checks.records import declarations_of
+from scanner.dataflow.traced_code import TracedCode
 from scanner.model import ir
-from scanner.program.code import Code
-from scanner.program.conduct.records import declarations_of
 from scanner.program.name_hints import ACCOUNT, PERSONAL, PUBLISHED, Words
 from scanner.program.syntax import called_name, last_name, words_in
 from scanner.secrets.names import words_of
@@ -21,7 +21,7 @@ _NEVER_SIGNS_IN = Words("service services system systems application application
 _BYSTANDERS = Words("updated modified edited approved reviewed deleted last")
 
 
-def has_an_owner(model: Code | None, *, to_change: bool = False, depth: int = 1) -> bool:
+def has_an_owner(model: TracedCode | None, *, to_change: bool = False, depth: int = 1) -> bool:
     """Whoever made a record of a shared kind does not keep it from being read, but may be alone in changing it."""
     for field, declaration in declarations_of(model):
         name, said = field.removesuffix("_id").removesuffix("Id"), words_in(declaration.value, declaration.annotation)
@@ -40,7 +40,7 @@ def has_an_owner(model: Code | None, *, to_change: bool = False, depth: int = 1)
     return any(has_an_owner(parent, depth=depth - 1) for parent in parents)
 
 
-def _parent(model: Code | None, declaration: ir.Assign) -> Code | None:
+def _parent(model: TracedCode | None, declaration: ir.Assign) -> TracedCode | None:
     """The model that a record is a part of, since it is deleted with it."""
     link = declaration.value
     if model is None or not isinstance(link, ir.Call) or not link.args or "cascade" not in words_in(link):
