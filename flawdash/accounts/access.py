@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any, TypeVar, cast
 
+from django.contrib import messages
 from django.contrib.auth.models import User
 from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import PermissionDenied
@@ -15,7 +16,7 @@ from django_htmx.http import HttpResponseClientRedirect
 
 from flawdash.accounts.models import Membership
 from flawdash.accounts.models import Role as Role
-from flawdash.accounts.submissions import once, page_of
+from flawdash.accounts.submissions import SESSION_ENDED, once, page_of
 from flawdash.corpora.models import Corpus
 
 View = TypeVar("View", bound=Callable[..., HttpResponseBase])
@@ -27,6 +28,8 @@ def requires(role: Role) -> Callable[[View], View]:
         @wraps(view)
         def checked(request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
             if not request.user.is_authenticated:
+                if request.method == "POST":
+                    messages.warning(request, SESSION_ENDED)
                 sign_in = redirect_to_login(page_of(request))
                 # htmx would follow a plain redirect, and swap the sign-in form into a corner of the page.
                 return HttpResponseClientRedirect(sign_in.url) if "HX-Request" in request.headers else sign_in

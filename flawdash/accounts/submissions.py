@@ -11,17 +11,20 @@ from typing import TypeVar
 
 from django.conf import settings
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponseRedirect
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.http.response import HttpResponseBase
 from django.middleware.csrf import CSRF_TOKEN_LENGTH
+from django.shortcuts import render
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
 from django.utils.http import url_has_allowed_host_and_scheme
+from django_htmx.http import HttpResponseClientRedirect
 
 from flawdash.accounts.models import Submission
 
 Response = TypeVar("Response", bound=HttpResponseBase)
 
+SESSION_ENDED = "Your session had ended, so that was not saved. What you typed is kept for you to send again."
 PATIENCE_SECONDS = 30
 _POLL_SECONDS = 0.1
 
@@ -53,6 +56,14 @@ def page_of(request: HttpRequest) -> str:
         return request.get_full_path()
     page = request.headers.get("HX-Current-URL") or request.headers.get("Referer", "")
     return page if url_has_allowed_host_and_scheme(page, {request.get_host()}) else "/"
+
+
+def expired_form(request: HttpRequest, reason: str = "") -> HttpResponse:
+    """Django's CSRF_FAILURE_VIEW. For a real user the cause is a sign-in since the page was loaded, or lost cookies."""
+    if "HX-Request" in request.headers:
+        messages.warning(request, SESSION_ENDED)
+        return HttpResponseClientRedirect(page_of(request))
+    return render(request, "403_csrf.html", {"page": page_of(request)}, status=403)
 
 
 def _first_answer(submission: Submission, respond: Callable[[], HttpResponseBase]) -> HttpResponseBase:

@@ -10,7 +10,7 @@ from uuid import UUID, uuid4
 
 from django.contrib.auth.models import User
 from django.db import transaction
-from django.db.models import F, QuerySet
+from django.db.models import Case, F, QuerySet, TextField, Value, When
 from django.utils import timezone
 from msgspec import Struct
 
@@ -57,9 +57,10 @@ def decide(user: User, finding: Finding, choice: Choice, version: int) -> Triage
 
 def pin(user: User, finding: Finding, flawed: bool, reason: str, version: int) -> TriageEvent:
     """Decide, and keep the finding out of the unstable queue however its verdict wavers."""
-    values = deciding(Choice(Decision.CONFIRMED if flawed else Decision.FALSE_POSITIVE, reason)).values
+    decision = deciding(Choice(Decision.CONFIRMED if flawed else Decision.FALSE_POSITIVE, reason))
     summary = f"pinned the verdict as {'flawed' if flawed else 'safe'}"
-    return edit_one(user, finding, Edit(Action.PINNED, summary, values["reason"], values | {"pinned": True}), version)
+    edit = Edit(Action.PINNED, summary, decision.text, decision.values | {"pinned": True})
+    return edit_one(user, finding, edit, version)
 
 
 def assign(user: User, finding: Finding, owner: User | None, version: int) -> TriageEvent:
@@ -83,6 +84,8 @@ def deciding(choice: Choice) -> Edit:
         raise InputError("A risk is accepted until a date, which cannot be in the past.")
     values: dict[str, Any] = {"decision": decision, "reason": reason, "accepted_until": until, "pinned": False}
     values["decided_rank"] = F("severity_rank")
+    if not reason:  # the same decision again, such as an acceptance extended, keeps its reason
+        values["reason"] = Case(When(decision=decision, then=F("reason")), default=Value(""), output_field=TextField())
     if decision != Decision.OPEN:
         values["unstable"] = False
     return Edit(Action.DECIDED, _SUMMARIES[decision].format(until=until), reason, values)

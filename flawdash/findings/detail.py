@@ -1,5 +1,6 @@
 """What the pane beside the list shows of one finding."""
 
+from datetime import date
 from typing import Any
 
 from django.contrib.auth.models import User
@@ -54,5 +55,5 @@ def detail(user: User, finding: Finding, scan: Scan | None) -> dict[str, Any]:
         "can_triage": can_triage,
         "owners": triagers_of(finding.corpus_id) if can_triage else (),
         "left_out": {"count": left_out.count(), "stamp": stamp_of(left_out)},
-        "until": default_until(),
+        "until": max(default_until(), finding.accepted_until or date.min),
     }

@@ -23,13 +23,17 @@
     if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) event.target.form?.requestSubmit();
     if (event.ctrlKey || event.metaKey || event.altKey || typing(event.target)) return;
     if (document.querySelector("dialog[open]")) return;
+    const { key, repeat } = event;
     const attribute = previousKey === "g" ? "data-go" : "data-key";
-    previousKey = event.key;
-    const control = document.querySelector(`[${attribute}="${CSS.escape(event.key)}"]`);
+    previousKey = key;
+    // A page that orders its own keys cancels the "shortcut" event.
+    const shortcut = new CustomEvent("shortcut", { detail: { key, repeat }, cancelable: true });
+    if (attribute === "data-key" && /^\S$/.test(key) && !document.dispatchEvent(shortcut)) return event.preventDefault();
+    const control = document.querySelector(`[${attribute}="${CSS.escape(key)}"]`);
     if (!control) return;
     event.preventDefault();
     if (typing(control)) control.focus();
-    else if (!event.repeat) control.click(); // a key held down must not decide a whole list
+    else if (!repeat) control.click();
   });
 
   document.addEventListener("click", (event) => {

@@ -87,8 +87,16 @@ def log_in(page, name, password=PASSWORD):
     page.wait_for_load_state()
 
 
+def slow_down(page, milliseconds=250):
+    """Every later request takes at least this long."""
+    session = page.context.new_cdp_session(page)
+    session.send("Network.enable")
+    conditions = {"offline": False, "latency": milliseconds, "downloadThroughput": -1, "uploadThroughput": -1}
+    session.send("Network.emulateNetworkConditions", conditions)
+
+
 def assert_accessible(page):
-    """No serious axe-core violation, and nothing that makes the page scroll sideways."""
+    """No serious axe-core violation, and nothing that makes the page, or a phone's table, scroll sideways."""
     page.wait_for_load_state()
     if not page.evaluate("'axe' in window"):
         page.evaluate(files("axe_playwright_python").joinpath("axe.min.js").read_text(encoding="utf-8") + ";null")
@@ -102,3 +110,13 @@ def assert_accessible(page):
     assert not serious, f"{page.url}\n" + "\n".join(serious)
     overflow = page.evaluate("document.documentElement.scrollWidth - document.documentElement.clientWidth")
     assert overflow <= 0, f"{page.url} is {overflow} pixels too wide"
+    page.wait_for_function(
+        "() => innerWidth > 800 || "
+        "[...document.querySelectorAll('.table-wrap')].every(wrap => wrap.scrollWidth <= wrap.clientWidth)"
+    )
+
+
+def read_the_finding(page):
+    """After a decision, the next one counts only once there has been time to see its finding."""
+    page.locator("#pane:not([aria-busy=true])").wait_for()
+    page.evaluate("new Promise(done => setTimeout(done, 550))")

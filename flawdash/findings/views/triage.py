@@ -11,6 +11,7 @@ from django.views.decorators.http import require_http_methods, require_POST
 from django_htmx.http import HttpResponseClientRedirect, replace_url, reswap
 
 from flawdash.accounts.access import Role, requires, user_of, visible
+from flawdash.accounts.submissions import acted
 from flawdash.findings import decisions
 from flawdash.findings.detail import detail
 from flawdash.findings.forms import EditForm
@@ -113,7 +114,8 @@ def _answer(request: HttpRequest, changed: Finding, following: Finding | None = 
     if "HX-Request" not in request.headers:
         return render(request, "findings/browse.html", context | listing(selection, request.GET), status=409)
     context |= {"changed": selection.rows([changed])[0], "tabs": tabs_of(selection), "selection": selection}
-    return replace_url(render(request, "findings/edited.html", context), address)
+    page = replace_url(render(request, "findings/edited.html", context), address)
+    return page if "refusal" in outcome else acted(page, address)
 
 
 def _with_filters(request: HttpRequest, path: str) -> str:
