@@ -1,64 +1,56 @@
-"""Reading settings from the environment, with errors that name the variable."""
+"""The settings that come from the environment, with errors that name the variable."""
 
-import math
 import os
 import secrets
+import sys
 from pathlib import Path
-from typing import Any
-from urllib.parse import SplitResult, urlsplit
+from typing import Annotated, Any, Literal
 
 import dj_database_url
+from pydantic import AnyUrl, BeforeValidator, Field, HttpUrl, PositiveInt, UrlConstraints, ValidationError
+from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from scanner.model.errors import InputError
 
-
-def text(name: str, default: str = "") -> str:
-    return os.environ.get(name, "").strip() or default
+_ANY_CASE = BeforeValidator(lambda value: value.strip().lower())
 
 
-def choice(name: str, default: str, *others: str) -> str:
-    value = text(name, default).lower()
-    if value not in (default, *others):
-        raise InputError(f"{name} must be one of {', '.join((default, *others))}, not {value!r}")
-    return value
+class Environment(BaseSettings):
+    """Each is read from `FLAWDASH_` and its name in capitals."""
+
+    model_config = SettingsConfigDict(env_prefix="FLAWDASH_", env_ignore_empty=True, str_strip_whitespace=True)
+
+    database_url: str = Field("", validation_alias="DATABASE_URL")
+    redis_url: Annotated[AnyUrl, UrlConstraints(allowed_schemes=["redis", "rediss", "unix"])] | None = Field(
+        None, validation_alias="REDIS_URL"
+    )
+    url: HttpUrl | None = None
+    secret_key: str = ""
+    webhook_secret: str = ""
+    folder_roots: str = ""
+    workers: PositiveInt = min(max(os.cpu_count() or 2, 2), 4)
+    web_processes: PositiveInt = 2
+    concurrency: PositiveInt = 8
+    lease_seconds: float = Field(30, gt=0, allow_inf_nan=False)
+    time_zone: str = "UTC"
+    log_format: Annotated[Literal["json", "text"], _ANY_CASE] = "text" if sys.stderr and sys.stderr.isatty() else "json"
+    log_level: Annotated[Literal["debug", "info", "warning", "error"], _ANY_CASE] = "info"
+    debug: bool = False
 
 
-def positive(name: str, default: float) -> float:
+def read() -> Environment:
     try:
-        value = float(text(name, str(default)))
-    except ValueError:
-        value = math.nan
-    if not 0 < value < math.inf:
-        raise InputError(f"{name} must be a number above zero, not {text(name)!r}")
-    return value
+        return Environment()
+    except ValidationError as refusal:
+        error = refusal.errors()[0]  # its value is not repeated: it may hold a password
+        name = str(error["loc"][0])
+        raise InputError(f"{name if name.isupper() else f'FLAWDASH_{name.upper()}'}: {error['msg']}") from None
 
 
-def count(name: str, default: int) -> int:
-    return math.ceil(positive(name, default))
-
-
-def folders(name: str) -> list[Path]:
-    return [Path(part).expanduser().resolve() for part in text(name).split(os.pathsep) if part]
-
-
-def address(name: str, *schemes: str) -> SplitResult | None:
-    if not text(name):
-        return None
-    try:
-        parts = urlsplit(text(name))
-        parts.port  # noqa: B018 (raises on a port that is no number)
-    except ValueError:
-        parts = None
-    if parts is None or parts.scheme not in schemes or not (parts.hostname or parts.scheme == "unix"):
-        # The value is not repeated: it may hold a password.
-        raise InputError(f"{name} must be an address that starts with {' or '.join(f'{s}://' for s in schemes)}")
-    return parts
-
-
-def database(home: Path) -> dict[str, Any]:
+def database(url: str, home: Path) -> dict[str, Any]:
     """`DATABASE_URL`, or else SQLite in the home folder."""
     config: dict[str, Any] = {"ENGINE": "django.db.backends.sqlite3", "NAME": home / "flawdash.sqlite3"}
-    if url := text("DATABASE_URL"):
+    if url:
         if url.partition("://")[0] not in ("postgres", "postgresql", "sqlite"):
             raise InputError("DATABASE_URL must start with postgresql:// or sqlite://")
         try:
@@ -83,9 +75,7 @@ def prepare_home(home: Path) -> Path:
 
 
 def secret_key(home: Path) -> str:
-    """`FLAWDASH_SECRET_KEY`, or else a random key that this installation makes once and keeps."""
-    if configured := text("FLAWDASH_SECRET_KEY"):
-        return configured
+    """A random key that this installation makes once and keeps."""
     kept = home / "secret-key"
     try:
         if not kept.exists() or not kept.stat().st_size:

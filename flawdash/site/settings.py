@@ -1,8 +1,8 @@
 """Django's settings. All that can be changed comes from the environment; docs/deployment.md lists it."""
 
 import os
-import sys
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import django_stubs_ext
 
@@ -11,9 +11,10 @@ from flawdash.site.home import home_folder
 
 django_stubs_ext.monkeypatch()  # lets Django's classes take type arguments
 
+_env = environment.read()
 HOME = environment.prepare_home(home_folder())
-SECRET_KEY = environment.secret_key(HOME)
-DEBUG = environment.choice("FLAWDASH_DEBUG", "0", "1") == "1"
+SECRET_KEY = _env.secret_key or environment.secret_key(HOME)
+DEBUG = _env.debug
 
 INSTALLED_APPS = [
     "flawdash.accounts",  # first, so that its changepassword replaces Django's
@@ -57,9 +58,9 @@ MIDDLEWARE = [
 
 ROOT_URLCONF = "flawdash.site.urls"
 WSGI_APPLICATION = "flawdash.wsgi.application"
-DATABASES = {"default": environment.database(HOME)}
+DATABASES = {"default": environment.database(_env.database_url, HOME)}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
-TIME_ZONE = environment.text("FLAWDASH_TIME_ZONE", "UTC")
+TIME_ZONE = _env.time_zone
 USE_I18N = False
 
 # Pages. A wheel carries templates/ and static/ inside the package; a checkout has them beside it.
@@ -103,7 +104,7 @@ AUTH_PASSWORD_VALIDATORS = [
 SESSION_COOKIE_NAME = "flawdash_session"
 
 # The public address. An https one means that a proxy in front ends TLS and sets X-Forwarded-Proto and -For.
-_site = environment.address("FLAWDASH_URL", "https", "http")
+_site = urlsplit(str(_env.url)) if _env.url else None
 SITE_URL = f"{_site.scheme}://{_site.netloc}" if _site else ""
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *([_site.hostname or ""] if _site else [])]
 CSRF_TRUSTED_ORIGINS = [SITE_URL] if _site else []
@@ -116,19 +117,18 @@ if _site and _site.scheme == "https":
 
 DATA_UPLOAD_MAX_MEMORY_SIZE = limits.FORM_BYTES
 DATA_UPLOAD_MAX_NUMBER_FILES = limits.FILES_PER_REQUEST
-WEBHOOK_SECRET = environment.text("FLAWDASH_WEBHOOK_SECRET")
-FOLDER_ROOTS = environment.folders("FLAWDASH_FOLDER_ROOTS")
+WEBHOOK_SECRET = _env.webhook_secret
+FOLDER_ROOTS = [Path(root).expanduser().resolve() for root in _env.folder_roots.split(os.pathsep) if root]
 
 # Jobs. The queues are in the order that workers serve them.
 QUEUES = ("short-scans", "short-trials", "long-scans", "long-trials")
-REDIS_URL = environment.text("REDIS_URL") if environment.address("REDIS_URL", "redis", "rediss", "unix") else ""
+REDIS_URL = str(_env.redis_url or "")
 RQ_QUEUES = {name: {"URL": REDIS_URL, "SERIALIZER": "rq.serializers.JSONSerializer"} for name in QUEUES if REDIS_URL}
 RQ = {"COMMIT_MODE": "auto"}  # flawdash.queue.delivery waits for the commit itself
-EMBEDDED_WORKERS = environment.count("FLAWDASH_WORKERS", min(max(os.cpu_count() or 2, 2), 4))
-JUDGE_CONCURRENCY = environment.count("FLAWDASH_CONCURRENCY", 8)
-LEASE_SECONDS = environment.positive("FLAWDASH_LEASE_SECONDS", 30)
+EMBEDDED_WORKERS = _env.workers
+JUDGE_CONCURRENCY = _env.concurrency
+LEASE_SECONDS = _env.lease_seconds
 
-_log_formats = ("text", "json") if sys.stderr is not None and sys.stderr.isatty() else ("json", "text")
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
@@ -136,16 +136,11 @@ LOGGING = {
         "json": {"()": "flawdash.site.logs.JsonFormatter"},
         "text": {"()": "flawdash.site.logs.TextFormatter"},
     },
-    "handlers": {
-        "stderr": {
-            "class": "logging.StreamHandler",
-            "formatter": environment.choice("FLAWDASH_LOG_FORMAT", *_log_formats),
-        }
-    },
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": _env.log_format}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
         "django": {"handlers": [], "level": "WARNING"},
-        "flawdash": {"level": environment.choice("FLAWDASH_LOG_LEVEL", "info", "debug", "warning", "error").upper()},
+        "flawdash": {"level": _env.log_level.upper()},
         "rq": {"handlers": ["stderr"], "propagate": False},
         "waitress.queue": {"level": "ERROR"},
     },

@@ -40,27 +40,38 @@ def test_each_installation_makes_its_own_secret_key_and_keeps_it_private(tmp_pat
 
 
 @pytest.mark.parametrize(
-    ("name", "value", "read"),
+    ("name", "value"),
     [
-        ("DATABASE_URL", "mysql://me:hunter2@127.0.0.1/x", lambda name: environment.database(Path())),
-        ("DATABASE_URL", "postgresql://me:hunter2/@127.0.0.1/x", lambda name: environment.database(Path())),
-        ("REDIS_URL", "127.0.0.1:hunter2", lambda name: environment.address(name, "redis")),
-        ("FLAWDASH_WORKERS", "many", lambda name: environment.count(name, 2)),
-        ("FLAWDASH_LEASE_SECONDS", "0", lambda name: environment.positive(name, 30)),
-        ("FLAWDASH_LOG_FORMAT", "xml", lambda name: environment.choice(name, "json", "text")),
+        ("DATABASE_URL", "mysql://me:hunter2@127.0.0.1/x"),
+        ("DATABASE_URL", "postgresql://me:hunter2/@127.0.0.1/x"),
+        ("REDIS_URL", "127.0.0.1:hunter2"),
+        ("FLAWDASH_URL", "https://127.0.0.1:hunter2"),
+        ("FLAWDASH_WORKERS", "many"),
+        ("FLAWDASH_LEASE_SECONDS", "0"),
+        ("FLAWDASH_LOG_FORMAT", "xml"),
     ],
 )
-def test_a_bad_setting_is_named_and_its_password_is_not(name, value, read, monkeypatch):
+def test_a_bad_setting_is_named_and_its_password_is_not(name, value, monkeypatch):
     monkeypatch.setenv(name, value)
-    with pytest.raises(InputError, match=name) as refusal:
-        read(name)
+    with pytest.raises(InputError, match=f"^{name}") as refusal:
+        environment.database(environment.read().database_url, Path())
     assert "hunter2" not in str(refusal.value)
+
+
+@pytest.mark.parametrize("redis", ["redis://:p%40ss@127.0.0.1:1/0?db=2", "unix:///run/redis.sock?db=1"])
+def test_settings_are_read_as_people_write_them(redis, monkeypatch):
+    given = {"REDIS_URL": redis, "FLAWDASH_LOG_LEVEL": " DEBUG", "FLAWDASH_CONCURRENCY": "", "FLAWDASH_DEBUG": "1"}
+    for name, value in given.items():
+        monkeypatch.setenv(name, value)
+    read = environment.read()
+    assert (str(read.redis_url), read.log_level, read.concurrency, read.debug) == (redis, "debug", 8, True)
 
 
 def test_a_log_record_is_one_line_with_its_fields():
     record = logging.makeLogRecord({"msg": "job\nfailed \x1b[2J", "levelname": "ERROR", "job": 7})
     entry = json.loads(JsonFormatter().format(record))
     assert (entry["level"], entry["message"], entry["job"]) == ("error", "job\nfailed \x1b[2J", 7)
+    assert set(entry) == {"time", "level", "logger", "process", "message", "job"}
     assert TextFormatter().format(record).endswith(r"error job\nfailed \x1b[2J job=7")
 
 
