@@ -29,7 +29,10 @@ _RULES = (
     _Rule(lambda f: (f.path, f.symbol, f.family, f.flow_hash)),
     _Rule(lambda f: (f.fingerprint,)),
     _Rule(lambda f: (f.path, f.symbol, f.family, f.sink_hash)),
-    _Rule(lambda f: (f.path, f.symbol, f.cwe, f.code)),  # another version of the scanner hashed the same line
+    # Another version of the scanner hashed the same line, and may have given it another CWE or symbol.
+    _Rule(lambda f: (f.path, f.symbol, f.cwe, f.code)),
+    _Rule(lambda f: (f.path, f.symbol, f.family, f.code)),
+    _Rule(lambda f: (f.path, f.line, f.family, f.code), moved=True),
     # The file was renamed, or the symbol, or both.
     _Rule(lambda f: (f.path.rpartition("/")[2], f.symbol, f.family, f.body_hash, f.sink_hash), moved=True),
     _Rule(lambda f: (f.symbol, f.family, f.body_hash, f.sink_hash), moved=True),

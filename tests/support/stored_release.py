@@ -2,7 +2,8 @@
 
     python -m tests.support.stored_release
 
-writes this release's. Never write again, or delete, that of a release that is out.
+writes this release's. Never write again, or delete, that of a release that is out. Beside 0.1.0's site lie
+the one that its code made of `triaged_site.fill`, and its JSON and SARIF reports on the same apps.
 """
 
 import gzip
@@ -16,9 +17,9 @@ from tests.support.site import ROOT, Site
 RELEASES = ROOT / "tests/flawdash/operations/fixtures"
 
 
-def unpacked(release, home):
+def unpacked(release, home, name="flawdash.sqlite3.gz"):
     site = Site(home)
-    site.sqlite_file.write_bytes(gzip.decompress((RELEASES / release / "flawdash.sqlite3.gz").read_bytes()))
+    site.sqlite_file.write_bytes(gzip.decompress((RELEASES / release / name).read_bytes()))
     return site
 
 

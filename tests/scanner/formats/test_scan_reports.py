@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import re
 from datetime import UTC, datetime, timedelta, timezone
 
 import jsonschema
@@ -13,6 +14,7 @@ from scanner.formats.gitlab import to_gitlab
 from scanner.formats.terminal import to_text
 from scanner.model.results import ChunkResult, Skip
 from scanner.scan.gate import apply_gate
+from tests.support.gitlab_schema import GITLAB_SAST
 from tests.support.shop import ROOT, SHOP, scan_of
 
 SCHEMA = ROOT.parent / "shared" / "formats" / "sarif-schema-2.1.0.json"
@@ -62,6 +64,35 @@ def test_sarif_carries_cwes_flows_fingerprints_and_suppressions(everything, inje
     assert odd["locations"][0]["physicalLocation"]["artifactLocation"]["uri"] == "caf%C3%A9%20menu/%231.py"
     assert [r["suppressions"][0]["kind"] for r in (odd, quiet)] == ["external", "inSource"]
     assert unsure["kind"] == "review"
+
+
+def test_each_alert_has_its_own_severity_in_its_rule(result, injection):
+    findings = tuple(replace(injection, severity=severity) for severity in ("low", "high", "critical"))
+    [run] = json.loads(sarif.to_sarif(replace(result, findings=findings)))["runs"]
+    rules = [run["tool"]["driver"]["rules"][alert["ruleIndex"]] for alert in run["results"]]
+    assert [(rule["id"], rule["properties"]["security-severity"]) for rule in rules] == [
+        ("CWE-89-low", "2.0"),
+        ("CWE-89", "8.0"),
+        ("CWE-89-critical", "9.5"),
+    ]
+
+
+def test_paths_start_at_the_repositorys_root(everything):
+    inside, now = replace(everything, folder="services/api/"), datetime.now(UTC)
+    paths = re.findall(r'"(?:uri|file)": "(.*?)"', sarif.to_sarif(inside) + to_gitlab(inside, now, now))
+    assert {path.startswith("services/api/") for path in paths} == {True}
+
+
+def test_gitlabs_report_is_valid_and_tracks_a_finding_across_lines(result, everything):
+    moved, now = scan_of({path: "# moved\n" + text for path, text in SHOP.items()}), datetime.now(UTC)
+    unread = replace(everything, unread=(Skip("a.rs", "unread"),))
+    reports = [json.loads(to_gitlab(r, now, now)) for r in (result, moved, unread, replace(result, findings=()))]
+    for report in reports:
+        jsonschema.validate(report, GITLAB_SAST)
+    before, after = ([entry["tracking"]["items"][0] for entry in report["vulnerabilities"]] for report in reports[:2])
+    assert [(a["start_line"] + 1, a["signatures"]) for a in before] == [
+        (a["start_line"], a["signatures"]) for a in after
+    ]
 
 
 def test_an_incomplete_scan_says_so_in_every_format(everything):
