@@ -1,4 +1,4 @@
-"""What `charts/chart.html` renders."""
+"""What `charts/chart.html` and `charts/table.html` render."""
 
 from typing import Any
 
@@ -11,6 +11,10 @@ class Cell(Struct, frozen=True):
     text: str
     url: str = ""
     note: str = ""  # in small type below it
+    value: float | None = None  # the number that `text` spells, for a chart or a bar to draw
+    change: str = ""  # from the row that it is set against
+    tone: str = ""  # "good", "bad" or "warn"
+    tag: str = ""
 
 
 class Table(Struct, frozen=True):
@@ -18,6 +22,15 @@ class Table(Struct, frozen=True):
 
     columns: tuple[str, ...]
     rows: tuple[tuple[Cell, ...], ...]
+    notes: tuple[str, ...] = ()  # what each column means
+
+    @property
+    def headings(self) -> list[tuple[str, str]]:
+        return list(zip(self.columns, self.notes or [""] * len(self.columns), strict=True))
+
+    @property
+    def labelled_rows(self) -> list[list[tuple[str, Cell]]]:
+        return [list(zip(self.columns, row, strict=True)) for row in self.rows]
 
 
 class Chart(Struct, frozen=True, kw_only=True):
@@ -27,6 +40,7 @@ class Chart(Struct, frozen=True, kw_only=True):
     figure: Figure | None = None
     table: Table | None = None
     rows_url: str = ""
+    legend: tuple[tuple[str, str], ...] = ()  # terms, and what they mean
 
     @property
     def figure_id(self) -> str:

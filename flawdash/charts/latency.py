@@ -1,54 +1,33 @@
-"""Where the time of a scan, or of each arm of a trial, went."""
+"""Where the time of a scan went."""
 
 from collections.abc import Mapping
 
+from flawdash.charts.bars import stacked_bars
 from flawdash.charts.chart import Cell, Chart, Table
-from flawdash.charts.figure import Trace, bar_marker, categories, figure, label
+from flawdash.ui.durations import duration
 from scanner.model.results import STAGES
 
 _TITLE = "Latency by stage"
 
 
-def latency_chart(seconds_by_row: Mapping[str, Mapping[str, float]], rows_url: str = "", note: str = "") -> Chart:
-    timed = {stage for seconds in seconds_by_row.values() for stage in seconds}
-    if not timed:
+def latency_chart(seconds_by_row: Mapping[str, Mapping[str, float]]) -> Chart:
+    if not any(seconds_by_row.values()):
         return Chart(key="latency", title=_TITLE, note="Not measured.")
+    table = stage_table("Run", seconds_by_row)
+    note = "Seconds of work in each stage, summed over all workers."
+    figure = stacked_bars(table, title={"text": "seconds"})
+    return Chart(key="latency", title=_TITLE, note=note, figure=figure, table=table)
+
+
+def stage_table(heading: str, seconds_by_row: Mapping[str, Mapping[str, float]]) -> Table:
+    timed = {stage for seconds in seconds_by_row.values() for stage in seconds}
     stages = [stage for stage in STAGES if stage in timed] + sorted(timed - set(STAGES))
-    took_time = {stage for seconds in seconds_by_row.values() for stage in seconds if seconds[stage]}
     rows = tuple(
         (Cell(name), *(_cell(seconds.get(stage, 0.0)) for stage in stages), _cell(sum(seconds.values())))
         for name, seconds in seconds_by_row.items()
     )
-    return Chart(
-        key="latency",
-        title=_TITLE,
-        note=note or "Seconds of work in each stage, summed over all workers.",
-        figure=figure(
-            [_stage_bars(index, stage, seconds_by_row) for index, stage in enumerate(stages) if stage in took_time],
-            height=110 + 40 * len(seconds_by_row),
-            xaxis={"title": {"text": "seconds"}, "rangemode": "tozero"},
-            yaxis=categories(list(seconds_by_row)),
-            barmode="stack",
-            showlegend=True,
-        ),
-        table=Table(("Run", *stages, "total"), rows),
-        rows_url=rows_url,
-    )
-
-
-def _stage_bars(index: int, stage: str, seconds_by_row: Mapping[str, Mapping[str, float]]) -> Trace:
-    spent = [seconds.get(stage, 0.0) for seconds in seconds_by_row.values()]
-    return {
-        "type": "bar",
-        "orientation": "h",
-        "name": label(stage),
-        "x": spent,
-        "y": list(range(len(spent))),
-        "marker": bar_marker(index),
-        "hoverinfo": "text",
-        "hovertext": [label(f"{stage}: {seconds:.3f} s") for seconds in spent],
-    }
+    return Table((heading, *stages, "total"), rows)
 
 
 def _cell(seconds: float) -> Cell:
-    return Cell(f"{seconds:.3f} s")
+    return Cell(duration(seconds), value=seconds)

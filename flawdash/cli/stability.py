@@ -8,7 +8,11 @@ import msgspec
 
 from flawdash.cli.exit_codes import INCOMPLETE, OK
 from flawdash.cli.options import add_output_options, write_output
-from flawdash.cli.trial_text import family_table, sections, shortened, spread, table, titled
+from flawdash.cli.trial_text import lines_of, sections, shortened, spread, table, titled
+from flawdash.trials.explain.lineup import Lineup
+from flawdash.trials.explain.links import Links
+from flawdash.trials.explain.scorecards import families
+from flawdash.trials.explain.summary import how_it_was_measured, report_document, summary
 from scanner.formats.json_input import read_input
 from scanner.formats.report import json_text
 from scanner.formats.runs import read_runs
@@ -29,8 +33,8 @@ def run(arguments: Namespace) -> int:
 
 def _document(stability: Stability) -> dict[str, Any]:
     whole = msgspec.to_builtins(stability)
-    report = whole.pop("report")
-    del whole["samples"], whole["tallies"]
+    report = report_document(Lineup(stability.report))
+    del whole["report"], whole["samples"], whole["tallies"]
     figures = "consistency", "flagged_consistency", "modal_agreement", "flipped"
     arm = report["arms"][0]
     return {
@@ -69,9 +73,9 @@ def _text(stability: Stability) -> str:
         (sample, tally) for sample, tally in zip(stability.samples, stability.tallies, strict=True) if tally.unstable
     ]
     return sections(
-        [report.summary],
+        [summary(Lineup(report)), *how_it_was_measured(Lineup(report))],
         table(overview),
-        titled("Consistency by family, with 95% intervals", family_table([arm], ["consistency"])),
+        titled("Consistency per family", lines_of(families(Lineup(report), Links()))),
         titled("Findings that differ", shortened([f"{s.path}: {s.symbol}: {spread(tally)}" for s, tally in unstable])),
         report.notes,
     )

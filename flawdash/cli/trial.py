@@ -17,6 +17,8 @@ from flawdash.cli.options import add_output_options, add_source_options, analysi
 from flawdash.cli.progress import progress_bar
 from flawdash.cli.trial_text import trial_text
 from flawdash.site.home import home_folder
+from flawdash.trials.explain.lineup import Lineup
+from flawdash.trials.explain.summary import report_document, summary
 from scanner import __version__
 from scanner.context.layout import PIPELINES
 from scanner.context.workspace import Workspace
@@ -136,7 +138,10 @@ def run(arguments: Namespace) -> int:
     report = build_report(plan, trial, {n for n, s in specs.items() if not s.is_model}, specs, str(stop or ""))
     write_output(_render(arguments.format, plan, trial, report, rows), arguments.output)
     if arguments.format != "text" or arguments.output:
-        _tell(report.summary, *([f"{len(plan.unmatched):,} of the labels match no code."] if plan.unmatched else []))
+        _tell(
+            summary(Lineup(report)),
+            *([f"{len(plan.unmatched):,} of the labels match no code."] if plan.unmatched else []),
+        )
     if budget.usage.requests:
         _tell(f"{budget.usage.requests:,} requests were sent, counting retries and verdicts that were cut off.")
     if stop:
@@ -200,8 +205,8 @@ def _render(output_format: str, plan: Plan, trial: Results, report: TrialReport,
     if output_format == "csv":
         return "".join(verdict_lines(plan, sorted(rows, key=lambda entry: entry[0])))
     if output_format == "json":
-        return json_text({**msgspec.to_builtins(report), "unstable": _unstable(plan, trial)})
-    return trial_text(report, plan.samples, trial.tallies, {(a.arm, a.sample): a.cause for a in trial.attributions})
+        return json_text({**report_document(Lineup(report)), "unstable": _unstable(plan, trial)})
+    return trial_text(report, plan.samples, trial)
 
 
 def _unstable(plan: Plan, trial: Results) -> list[dict[str, Any]]:

@@ -54,7 +54,7 @@ def sample_evidence(tally: Tally) -> dict[str, Any]:
         "further": further,
         "combined": of_tallies(value, *(more for _, more in further if more)),
         "attribution": attribution,
-        "cause": names.CAUSES[attribution.cause] if attribution else "",
+        "cause": names.CAUSES[attribution.cause] if attribution else None,
         "answers": [
             Said(
                 side.conditions.capitalize()

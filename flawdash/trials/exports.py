@@ -11,7 +11,7 @@ from django.template.loader import render_to_string
 from django.utils.safestring import SafeString, mark_safe
 from msgspec.structs import replace
 
-from flawdash.trials.charts.links import Links
+from flawdash.trials.explain.links import Links
 from flawdash.trials.models import Trial
 from flawdash.trials.overview import report_context
 from flawdash.trials.rows import read_rows

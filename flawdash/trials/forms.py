@@ -46,16 +46,16 @@ class CorpusChoice(forms.Form):
 
 class TrialForm(CorpusChoice, SizeForm):
     protocol = forms.ChoiceField(
-        choices=[(name, f"{name.capitalize()}: {words}") for name, words in names.PROTOCOLS.items()],
+        choices=[(key, f"{term.name}: repeat {term.meaning}") for key, term in names.PROTOCOLS.items()],
         initial=_DEFAULTS.protocol,
         widget=forms.RadioSelect,
     )
     judges = forms.MultipleChoiceField(choices=judge_choices, initial=["builtin"], widget=forms.CheckboxSelectMultiple)
     pipelines = forms.MultipleChoiceField(
-        choices=[(name, f"{name}: {words}") for name, words in names.PIPELINES.items()],
+        choices=[(key, f"{term.name} ({key})") for key, term in names.PIPELINES.items()],
         initial=PIPELINES,
         widget=forms.CheckboxSelectMultiple,
-        help_text="Each judge runs each pipeline, on the same samples and edits. Models skip the ceiling.",
+        help_text="Each judge runs each, on the same samples and edits. Models skip unlimited context.",
     )
     labels = forms.ChoiceField(
         choices=[

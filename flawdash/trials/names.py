@@ -1,20 +1,36 @@
-"""What the pages call pipelines, protocols, standings, causes and arms."""
+"""What pages and the terminal call pipelines, protocols, standings and causes, and how each is explained."""
 
-from scanner.trials.figures import ArmReport, Figures, Interval, Standing, TrialReport
+from typing import NamedTuple
+
+from scanner.trials.figures import Standing
 from scanner.trials.steps import Cause
 
+
+class Term(NamedTuple):
+    name: str
+    meaning: str
+
+
 PIPELINES = {
-    "baseline": "fixed-length chunks",
-    "wide": "fixed chunks of graph's size",
-    "anchor": "functions with their definitions",
-    "graph": "plus a header of calls and flows",
-    "vote": "plus a majority of three",
-    "ceiling": "graph with no token budget",
+    "baseline": Term("Fixed-length chunks", "Files are cut every so many lines"),
+    "wide": Term("Large fixed chunks", "As large as the flow summary's, to tell structure from size"),
+    "anchor": Term("Whole functions", "Cut at functions, with the definitions that they use"),
+    "graph": Term("Flow summary", "Each chunk says who calls it and where its data comes from"),
+    "vote": Term("Majority vote", "Serious flaws are judged three times"),
+    "ceiling": Term("Unlimited context", "The flow summary with no limit on size"),
 }
 PROTOCOLS = {
-    "drift": "unrelated edits. Will Monday's finding be there on Friday?",
-    "replay": "no change. How much does the judge itself wobble?",
-    "stress": "forced cuts, budgets and orders. Where does it break?",
+    "drift": Term("Drift", "with unrelated edits in between, as in a normal week"),
+    "replay": Term("Replay", "with nothing changed in between"),
+    "stress": Term("Stress", "with the code cut elsewhere, less room for context, and in another order"),
+}
+CAUSES: dict[Cause, Term] = {
+    "boundary": Term("Chunk boundary", "a cut fell between two parts of the evidence"),
+    "truncation": Term("Truncated context", "code that mattered did not fit"),
+    "order": Term("Order", "the same code came in another order"),
+    "sampling": Term("Sampling", "the model gave two answers to the same question"),
+    "interaction": Term("Two causes together", "it took two changes at once, such as another cut and less room"),
+    "unexplained": Term("Unexplained", "the experiment found no cause"),
 }
 STANDINGS: dict[Standing, str] = {
     "unstable": "Unstable",
@@ -23,32 +39,5 @@ STANDINGS: dict[Standing, str] = {
     "stable_unlabelled": "Stable, no label",
     "unjudged": "No verdict",
 }
-CAUSES: dict[Cause, str] = {
-    "boundary": "Chunk boundary",
-    "truncation": "Truncated context",
-    "order": "Order",
-    "sampling": "Sampling",
-    "interaction": "Interaction",
-    "unexplained": "Unexplained",
-}
 PARTS = {"presence": "flaw or no flaw", "cwe": "CWE", "severity": "severity"}
 KINDS = {"flawed": "labelled flawed", "safe": "labelled safe", "candidate": "no label", "control": "clean control"}
-
-
-def detection_of(figures: Figures) -> Interval | None:
-    """Detection or, where the labels come from triage, the share of confirmed findings that were kept."""
-    return figures.confirmed_kept or figures.detection_interval
-
-
-def detection_title(label_source: str | None) -> str:
-    return "Confirmed findings kept" if label_source == "triage" else "Detection"
-
-
-def arm_names(report: TrialReport) -> list[str]:
-    """Each arm by what sets it apart from the others."""
-    one_judge = len({arm.judge for arm in report.arms}) == 1
-    return [arm.pipeline if one_judge and len(report.arms) > 1 else _full_name(arm) for arm in report.arms]
-
-
-def _full_name(arm: ArmReport) -> str:
-    return f"{arm.judge} {arm.pipeline}".strip()

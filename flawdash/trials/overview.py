@@ -3,21 +3,20 @@
 from pathlib import PurePosixPath
 from typing import Any
 
-from flawdash.charts.chart import Cell, Table
-from flawdash.charts.latency import latency_chart
-from flawdash.trials import names
+from flawdash.charts.latency import stage_table
 from flawdash.trials.charts.causes import causes_chart
-from flawdash.trials.charts.consistency import detection_chart, family_chart
-from flawdash.trials.charts.cures import ablation_chart, cures_chart
-from flawdash.trials.charts.links import Links
+from flawdash.trials.charts.consistency import interval_chart
 from flawdash.trials.charts.strip import strip_chart
+from flawdash.trials.charts.time import time_chart
+from flawdash.trials.explain import method, scorecards
+from flawdash.trials.explain.lineup import setup_name
+from flawdash.trials.explain.links import Links
+from flawdash.trials.explain.summary import advice_on_rivals, how_it_was_measured, summary
 from flawdash.trials.imported import runs_of
+from flawdash.trials.judge_names import JudgeNames
 from flawdash.trials.models import Tally, Trial
-from flawdash.ui.templatetags.ui import duration
-from scanner.judges.estimate import describe_cost
 from scanner.trials import verdicts
-from scanner.trials.figures import ArmReport, TrialReport
-from scanner.trials.wording import NOT_MEASURED, consistency_of, percent, with_interval
+from scanner.trials.figures import TrialReport
 
 _MOST_UNMATCHED = 50
 _STRIP_ROWS = 20
@@ -25,28 +24,35 @@ _LEAST_STRIP_ROWS = 8  # steady samples fill it up to this, for contrast
 
 
 def report_context(trial: Trial, report: TrialReport, links: Links) -> dict[str, Any]:
-    arms = names.arm_names(report)
+    lineup = JudgeNames().lineup(trial, report)
+    arms = [lineup.name(index) for index in range(len(report.arms))]
     charts = [
-        family_chart(report, links),
-        detection_chart(report, links),
-        cures_chart(report, links),
-        causes_chart(report, links),
-        ablation_chart(report, links),
-        latency_chart(
-            {name: arm.seconds for name, arm in zip(arms, report.arms, strict=True) if any(arm.seconds.values())},
-            links.samples(),
-            "Seconds of work over all workers. Parsing is split evenly; an edit counts for the first arm to use it.",
-        ),
+        causes_chart(lineup, links),
+        time_chart(lineup),
+        interval_chart(lineup, links),
         strip_chart(_strip_rows(trial, arms), links, trial.imported),
     ]
     return {
         "trial": trial,
         "report": report,
+        "summary": summary(lineup),
+        "advice": advice_on_rivals(lineup),
+        "how": how_it_was_measured(lineup),
+        "headline": scorecards.headline_figures(lineup, links),
+        "setup": "" if trial.imported else setup_name(report.arms[lineup.lead]),
+        "head_to_head": scorecards.head_to_head(lineup, links),
+        "improvements": {
+            lineup.names.get(judge, judge): card
+            for judge in lineup.judges
+            if (card := scorecards.improvements(lineup, judge, links))
+        },
+        "families": scorecards.families(lineup, links),
         "charts": {chart.key: chart for chart in charts},
-        "figures": _figures_table(report, links),
-        "standings": _standings_table(report, links),
-        "spending": None if trial.imported else _spending_table(report),
-        "mutations": _mutations_table(report),
+        "intervals": method.intervals(lineup, links),
+        "standings": method.standings(lineup, links),
+        "spending": method.spending(lineup),
+        "stages": stage_table("Setup", {name: arm.seconds for name, arm in zip(arms, report.arms, strict=True)}),
+        "mutations": method.mutations(lineup),
         "unmatched": report.unmatched_labels[:_MOST_UNMATCHED],
         "runs": runs_of(trial) if trial.imported else (),
     }
@@ -71,86 +77,3 @@ def _strip_rows(trial: Trial, arms: list[str]) -> list[tuple[str, verdicts.Tally
         )
         for sample, tally in tallies
     ]
-
-
-def _figures_table(report: TrialReport, links: Links) -> Table:
-    def row(index: int, name: str, arm: ArmReport) -> tuple[Cell, ...]:
-        flagged, found, positives = arm.flagged_consistency, names.detection_of(arm), arm.false_positives
-        false = f"{percent(positives.raw)} → {percent(positives.post)}" if positives else ""
-        return (
-            Cell(name, links.samples(arm=index), names.PIPELINES.get(arm.pipeline, "")),
-            Cell(consistency_of(arm), links.samples(arm=index)),
-            Cell(percent(arm.modal_agreement.value if arm.modal_agreement else None)),
-            _over(percent(flagged.value) if flagged else "", arm.flagged_samples, links.samples(arm=index)),
-            _over(with_interval(found) if found else "", arm.flawed_labels, links.samples(arm=index, kind="flawed")),
-            _over(false, arm.safe_samples, links.samples(arm=index, kind="safe")),
-        )
-
-    detection = names.detection_title(report.label_source)
-    columns = "Arm", "Consistency", "Agrees with mode", "Among ever flagged", detection, "False positives, raw → post"
-    return Table(columns, tuple(row(index, name, arm) for index, name, arm in _named(report)))
-
-
-def _standings_table(report: TrialReport, links: Links) -> Table:
-    standings = [s for s in names.STANDINGS if s == "unstable" or any(arm.standings.get(s) for arm in report.arms)]
-    rows = tuple(
-        (
-            Cell(name),
-            *(_count(arm.standings.get(s, 0), links.samples(arm=index, standing=s)) for s in standings),
-            *(_count(count, links.samples(arm=index, flipped=part)) for part, count in arm.flipped.items()),
-        )
-        for index, name, arm in _named(report)
-    )
-    parts = (f"Flipped: {names.PARTS[part]}" for part in report.arms[0].flipped)
-    return Table(("Arm", *(names.STANDINGS[standing] for standing in standings), *parts), rows)
-
-
-def _spending_table(report: TrialReport) -> Table:
-    def row(name: str, arm: ArmReport) -> tuple[Cell, ...]:
-        usage, votes = arm.usage, arm.vote_usage
-        errors = ", ".join(f"{count:,} {outcome.replace('_', ' ')}" for outcome, count in arm.outcomes.items())
-        share = f"{percent(votes.requests / usage.requests)} of requests" if votes.requests else "none"
-        if votes.requests and usage.seconds:
-            share += f", {percent(votes.seconds / usage.seconds)} of latency"
-        texts = (
-            f"{arm.verdicts:,}",
-            errors or "0",
-            f"{arm.distinct_presentations:,}",
-            NOT_MEASURED if arm.tokens_per_verdict is None else f"{arm.tokens_per_verdict:,.0f}",
-            duration(arm.seconds_per_verdict),
-            f"{usage.requests:,}",
-            share,
-            describe_cost(arm.cost),
-        )
-        return Cell(f"{name} ({', '.join(arm.models)})" if arm.models else name), *map(Cell, texts)
-
-    columns = "Verdicts", "Errors", "Distinct presentations", "Tokens each", "Latency each", "Requests", "Votes", "Cost"
-    return Table(("Arm", *columns), tuple(row(name, arm) for _, name, arm in _named(report)))
-
-
-def _mutations_table(report: TrialReport) -> Table | None:
-    kinds = {mutation.kind: mutation.flips_label for arm in report.arms for mutation in arm.mutations}
-    if not kinds:
-        return None
-
-    def cell(arm: ArmReport, kind: str) -> Cell:
-        found = next((mutation for mutation in arm.mutations if mutation.kind == kind and mutation.mutants), None)
-        return Cell(f"{found.original_right} → {found.mutated_right} of {found.mutants}" if found else NOT_MEASURED)
-
-    rows = tuple(
-        (Cell(f"{kind} ({'flips' if flips else 'keeps'} the label)"), *(cell(arm, kind) for arm in report.arms))
-        for kind, flips in kinds.items()
-    )
-    return Table(("Mutation", *names.arm_names(report)), rows)
-
-
-def _named(report: TrialReport) -> list[tuple[int, str, ArmReport]]:
-    return [(index, name, report.arms[index]) for index, name in enumerate(names.arm_names(report))]
-
-
-def _over(figure: str, denominator: int, url: str) -> Cell:
-    return Cell(f"{figure} of {denominator:,}", url) if figure else Cell(NOT_MEASURED)
-
-
-def _count(number: int, url: str) -> Cell:
-    return Cell(f"{number:,}", url if number else "")

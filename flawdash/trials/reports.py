@@ -5,6 +5,8 @@ from django.utils import timezone
 
 from flawdash.findings.stability import Measured, record_stability
 from flawdash.site.storable import pack, storable
+from flawdash.trials.explain.summary import summary
+from flawdash.trials.judge_names import JudgeNames
 from flawdash.trials.models import Arm, Document, Tally, Trial
 from flawdash.trials.unstable import requeue
 from scanner.trials.figures import TrialReport
@@ -20,7 +22,7 @@ def build(trial: Trial, plan: Plan, results: Results, stopped: str) -> TrialRepo
 
 def store(trial: Trial, report: TrialReport) -> None:
     Document.write(trial, Document.Kind.REPORT, pack(report))
-    trial.summary = storable(report.summary)
+    trial.summary = storable(summary(JudgeNames().lineup(trial, report)))
     trial.save(update_fields=["summary"])
 
 

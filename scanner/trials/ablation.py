@@ -1,7 +1,7 @@
-"""What each cure adds to the one before, on the same samples and edits."""
+"""What each improvement adds to the one before, on the same samples and edits."""
 
 from collections.abc import Callable, Mapping
-from itertools import pairwise
+from itertools import combinations, pairwise
 
 from scanner.model.findings import Family
 from scanner.trials.figures import AblationStep, Difference, Metric
@@ -12,8 +12,8 @@ from scanner.trials.wording import changes
 
 _CURES: dict[tuple[ArmPipeline, ArmPipeline], str] = {
     ("baseline", "wide"): "Size alone",
-    ("baseline", "anchor"): "Anchor chunks",
-    ("anchor", "graph"): "The graph header",
+    ("baseline", "anchor"): "Whole functions",
+    ("anchor", "graph"): "The flow summary",
     ("graph", "vote"): "The vote",
     ("wide", "graph"): "Structure at the same budget",
     ("graph", "ceiling"): "Lifting the budget",
@@ -46,7 +46,7 @@ def _steps(plan: Plan) -> list[tuple[int, int, str]]:
             steps.append((index[before], index[after], f"{cure} ({judge})" if len(judges) > 1 else cure))
     for pipeline in ARM_PIPELINES:
         rivals = [number for number, arm in enumerate(arms) if arm.pipeline == pipeline]
-        steps += [(rivals[0], r, f"From {arms[rivals[0]].judge} to {arms[r].judge} ({pipeline})") for r in rivals[1:]]
+        steps += [(a, b, f"From {arms[a].judge} to {arms[b].judge} ({pipeline})") for a, b in combinations(rivals, 2)]
     return steps
 
 

@@ -80,16 +80,16 @@ class Experiment:
     def _find_cause(self) -> tuple[Cause, tuple[Factor, ...], str]:
         both = f"{self._first.verdict} and {self._second.verdict}"
         if self._tally.presentations == 1:
-            return "sampling", (), f"The same presentation gave both {both}."
+            return "sampling", (), f"The same prompt gave both {both}."
         # An example may owe its verdict to noise, and a swap between such a pair would find nothing.
         second = self._reproducible(self._other, lambda verdict: verdict != self._first.verdict)
         first = second and self._reproducible(self._usual, lambda verdict: verdict == self._first.verdict)
         self._first, self._second = first or self._first, second or self._second
         if not first or not second:
-            return "sampling", (), f"Judged afresh, the presentations that gave {both} did not give them again."
+            return "sampling", (), f"Judged afresh, the prompts that gave {both} did not give them again."
         differing = tuple(f for f in FACTORS if first.conditions.taking([f], second.conditions) != first.conditions)
         if not differing or not self._swap(differing).flipped:
-            return "sampling", (), f"Judged afresh, the presentations that gave {both} differ no more than by chance."
+            return "sampling", (), f"Judged afresh, the prompts that gave {both} differ no more than by chance."
         for size in (1, 2):
             swaps = [self._swap(factors) for factors in combinations(differing, size)]
             if flips := [swap for swap in swaps if swap.flipped]:
@@ -97,7 +97,7 @@ class Experiment:
                 changed = " together with ".join(_CHANGES[factor] for factor in factors)
                 explanation = f"Changing only {changed} overturned the verdict {first.verdict}."
                 return factors[0] if size == 1 else "interaction", factors, explanation
-        raise _Undecided("The presentations differ in their verdicts, but no one factor or pair of them is enough.")
+        raise _Undecided("The prompts differ in their verdicts, but no one factor or pair of them is enough.")
 
     def _sides(self, count: Count) -> list[_Side]:
         met = {repeat: conditions_of(self._settings, self._sample.path, repeat) for repeat in count.examples}

@@ -14,7 +14,6 @@ from scanner.trials.scores import Score
 from scanner.trials.sides import Side
 from scanner.trials.statistics import Observation, sign_flip_test
 from scanner.trials.verdicts import Count
-from scanner.trials.wording import changes, counted, percent
 
 Change = Literal["lost", "gained", "changed"]
 
@@ -39,7 +38,6 @@ class Comparison(Struct, frozen=True, kw_only=True):
     within_first: float | None  # the chance that two verdicts of one side differ
     within_second: float | None
     exceeds: bool | None  # None if a side's disagreement with itself is unknown
-    sentence: str
     costs: tuple[float | None, float | None]
     token_prices: tuple[float | None, float | None]
     seconds: tuple[float | None, float | None]
@@ -72,7 +70,7 @@ def compare(
         noise = max(within_first, within_second)
         certain = noise == 0 and first.deterministic and second.deterministic
         exceeds = between > noise + 1e-12 and (certain or sign_flip_test(excess) < 0.05)
-    comparison = Comparison(
+    return Comparison(
         first=first.name,
         second=second.name,
         samples=len(pairs),
@@ -84,13 +82,11 @@ def compare(
         within_first=within_first,
         within_second=within_second,
         exceeds=exceeds,
-        sentence="",
         costs=(first.cost, second.cost),
         token_prices=(first.token_price, second.token_price),
         seconds=(first.seconds, second.seconds),
         differing=tuple(sorted(filter(None, map(_differing, pairs)), key=_urgency)),
     )
-    return replace(comparison, sentence=_sentence(comparison))
 
 
 def _shared(first: Side, second: Side, labelled: Sequence[Sample]) -> list[Sample]:
@@ -149,29 +145,3 @@ def _urgency(differing: Differing) -> tuple[object, ...]:
         -differing.disagreement,
         differing.sample.key,
     )
-
-
-def _sentence(comparison: Comparison) -> str:
-    c = comparison
-    if c.between is None:
-        return f"{c.first} and {c.second} have no judged sample in common, so they cannot be compared."
-    samples = counted(c.samples, "flagged sample" if c.flagged_only and not c.label_source else "sample")
-    own = f"{percent(c.within_first)} and {percent(c.within_second)}"
-    if c.between < 1e-12:
-        opening = f"{c.first} and {c.second} agree on all of {samples}"
-    elif c.exceeds is None:
-        unknown = " and ".join(
-            n for n, within in ((c.first, c.within_first), (c.second, c.within_second)) if within is None
-        )
-        opening = (
-            f"{c.first} and {c.second} disagree on {percent(c.between)} of verdicts over {samples}; whether that "
-            f"exceeds each side's disagreement with itself is not measured, since {unknown} ran only once"
-        )
-    else:
-        verdict = "exceeds" if c.exceeds else "cannot be told from"
-        opening = (
-            f"{c.first} and {c.second} disagree on {percent(c.between)} of verdicts over {samples}, which {verdict} "
-            f"each side's disagreement with itself ({own})"
-        )
-    moved = changes(c.overall, c.label_source == "triage")
-    return f"{opening}. {moved[0].upper()}{moved[1:]}." if moved else f"{opening}."

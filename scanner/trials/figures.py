@@ -117,7 +117,6 @@ class TrialReport(Struct, frozen=True, kw_only=True):
     seed: int = 0
     complete: bool = True
     stopped: str = ""
-    summary: str  # one sentence
     questions: tuple[Question, ...]
     arms: tuple[ArmReport, ...]
     ablation: tuple[AblationStep, ...] = ()

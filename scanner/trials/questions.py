@@ -1,4 +1,4 @@
-"""A report's opening sentence, and its answers to the five questions that any benchmark should face."""
+"""A report's answers to the five questions that any benchmark should face."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ _BETWEEN_REPEATS = {
 }
 
 
-def headline_arm(arms: Sequence[ArmReport]) -> ArmReport:
+def _headline_arm(arms: Sequence[ArmReport]) -> ArmReport:
     """The first judge's fullest pipeline that a scan can use, among those that a trial cut short has reached."""
     order = [pipeline for pipeline in ARM_PIPELINES if pipeline != "ceiling"]
     own = [arm for arm in arms if arm.judge == arms[0].judge]
@@ -23,32 +23,8 @@ def headline_arm(arms: Sequence[ArmReport]) -> ArmReport:
     return max(own, key=lambda arm: order.index(arm.pipeline) if arm.pipeline in order else -1)
 
 
-def summary(protocol: str, repeats: int, arms: Sequence[ArmReport]) -> str:
-    arm = headline_arm(arms)
-    name = f"{arm.judge} {arm.pipeline}".strip()
-    if arm.consistency is None:
-        return f"No sample got two verdicts from {name}, so its consistency is not measured."
-    if protocol == "imported":
-        scope = f"Over {counted(repeats, 'run')} and {counted(arm.samples, 'finding')}"
-    else:
-        scope = f"Over {counted(repeats, protocol + ' repeat')} of {counted(arm.samples, 'sample')}"
-    sentence = f"{scope}, {name} is {percent(arm.consistency.value)} consistent"
-    sentence += " by construction" if arm.by_construction else ""
-    if arm.detection is not None:
-        sentence += f" and detects {percent(arm.detection)} of labelled flaws"
-    elif arm.confirmed_kept:
-        sentence += f" and keeps {percent(arm.confirmed_kept.value)} of confirmed findings"
-    else:
-        sentence += ", with detection unknown"
-    baseline = next((a for a in arms if a.judge == arm.judge and a.pipeline == "baseline" and a is not arm), None)
-    if baseline and baseline.consistency:
-        sentence += f"; the baseline is {percent(baseline.consistency.value)} consistent"
-        sentence += f" and detects {percent(baseline.detection)}" if baseline.detection is not None else ""
-    return f"{sentence}."
-
-
 def five_questions(protocol: str, repeats: int, plan: Plan, arms: Sequence[ArmReport]) -> tuple[Question, ...]:
-    arm = headline_arm(arms)
+    arm = _headline_arm(arms)
     answers = {
         "Were verdicts repeated?": _repeated(protocol, repeats, plan, arms),
         "Is the false-positive rate raw or post-processed?": _false_positives(arm),

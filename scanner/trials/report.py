@@ -25,7 +25,7 @@ from scanner.trials.figures import (
 )
 from scanner.trials.paired import observations, scaled
 from scanner.trials.plan import MUTATION_KINDS, Plan
-from scanner.trials.questions import five_questions, summary
+from scanner.trials.questions import five_questions
 from scanner.trials.scores import Score, score
 from scanner.trials.sequence import Results
 from scanner.trials.statistics import Observation, mean_interval, rate_interval
@@ -56,7 +56,6 @@ def build_report(
         seed=settings.seed,
         complete=whole and not stopped,
         stopped=stopped,
-        summary=summary(settings.protocol, settings.repeats, arms),
         questions=five_questions(settings.protocol, settings.repeats, plan, arms),
         arms=arms,
         ablation=ablation(plan, scores, partial(_matched_share, plan)),

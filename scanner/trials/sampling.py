@@ -18,7 +18,7 @@ from scanner.program.symbols import Program
 from scanner.sources.snapshot import Snapshot
 from scanner.trials.labelling import labelled_samples
 from scanner.trials.mutation import plan_mutants
-from scanner.trials.plan import WHOLE_FILE, Labels, Plan, Sample, Settings, Unmatched
+from scanner.trials.plan import WHOLE_FILE, Labels, Plan, Sample, Settings
 
 
 def plan_trial(
@@ -33,12 +33,12 @@ def plan_trial(
     settings.check()
     modules = workspace.program.modules
     paths = {path for path in modules if workspace.program.language(path).analysed or not analysed_only}
-    unmatched: list[Unmatched] = []
-    if labels is None:
-        population = _candidates(workspace, paths)
+    population, unmatched = labelled_samples(labels.labels if labels else (), snapshot, modules, paths)
+    if labels is None or labels.source == "triage":  # a few decisions label their own samples, and exclude no other
+        decided = {sample.key for sample in population}
+        population += [sample for sample in _candidates(workspace, paths) if sample.key not in decided]
         population += _controls(workspace, paths, population, settings.seed)
     else:
-        population, unmatched = labelled_samples(labels.labels, snapshot, modules, paths)
         if not population:
             why = f": {unmatched[0].label.path}: {unmatched[0].reason}" if unmatched else ""
             raise InputError(f"none of the {len(labels.labels):,} labels matches any code{why}")

@@ -11,7 +11,7 @@ from scanner.model.errors import InputError
 from scanner.trials.figures import TrialReport
 from scanner.trials.matching import Match, match_runs, with_common_root
 from scanner.trials.plan import Arm, ArmPipeline, Plan, Sample, Settings
-from scanner.trials.questions import five_questions, summary
+from scanner.trials.questions import five_questions
 from scanner.trials.report import build_report
 from scanner.trials.saved_runs import SavedRun
 from scanner.trials.sequence import Results
@@ -90,8 +90,7 @@ def _report(runs: Sequence[SavedRun], name: str, samples: tuple[Sample, ...], ta
     settings = Settings(arms=(Arm(name, cast(ArmPipeline, "")),), repeats=len(runs))
     plan = Plan(settings=settings, samples=samples)
     (arm,) = build_report(plan, Results(tallies=list(tallies)), ()).arms
-    notes = ["Saved runs list only what was flagged, so every figure is over findings reported at least once."]
-    notes += [
+    notes = [
         f"{run.name} failed, so what it does not report is not taken as clean: {run.failure}"
         for run in runs
         if run.failure
@@ -103,7 +102,6 @@ def _report(runs: Sequence[SavedRun], name: str, samples: tuple[Sample, ...], ta
         repeats=len(runs),
         samples=len(samples),
         complete=not arm.errors and all(run.usable for run in runs),
-        summary=summary("imported", len(runs), [arm]) if samples else f"No run of {name} reported anything.",
         questions=five_questions("imported", len(runs), plan, [arm]),
         arms=(arm,),
         notes=tuple(notes),

@@ -35,9 +35,13 @@
     element.dataset.drawn = "";
   }
 
-  const drawAll = (selector) => document.querySelectorAll(selector).forEach(draw);
+  // A chart in a closed fold has no width to draw in, so it waits until the fold opens.
+  function drawAll(selector) {
+    for (const element of document.querySelectorAll(selector)) if (!element.closest("details:not([open])")) draw(element);
+  }
 
   drawAll("[data-figure]");
+  document.addEventListener("toggle", () => drawAll("details [data-figure]"), true);
   document.addEventListener("htmx:afterSettle", () => drawAll("[data-figure]:not([data-drawn])"));
   document.addEventListener("themechange", () => drawAll("[data-figure]"));
 })();

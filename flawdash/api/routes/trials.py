@@ -3,7 +3,6 @@
 from datetime import datetime
 from typing import Any
 
-import msgspec
 from django.http import HttpRequest
 from ninja import File, Form, Query, Router, Schema, Status, UploadedFile
 from ninja.errors import HttpError
@@ -15,7 +14,9 @@ from flawdash.api.routes.corpora import corpus_or_404, snapshot_of
 from flawdash.api.shapes import LARGEST, PROBLEMS, Budget, Id, Name, Progress, Window, contents_of, page_url
 from flawdash.queue.runs import cancel
 from flawdash.trials import starting
+from flawdash.trials.explain.summary import report_document
 from flawdash.trials.forms import specs_by_name
+from flawdash.trials.judge_names import JudgeNames
 from flawdash.trials.models import Trial
 from scanner.context.layout import PIPELINES, Pipeline
 from scanner.trials.plan import MAX_REPEATS, MAX_SAMPLES, Arm, Settings, TrialProtocol
@@ -127,7 +128,7 @@ def get_trial_report(request: HttpRequest, trial_id: Id) -> dict[str, Any]:
     report = trial.report()
     if report is None:
         raise HttpError(409, f"The trial is {trial.status}, and has no report.")
-    return dict(msgspec.to_builtins(report))
+    return report_document(JudgeNames().lineup(trial, report))
 
 
 def _trial(request: HttpRequest, trial_id: int) -> Trial:

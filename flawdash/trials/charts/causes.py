@@ -1,54 +1,36 @@
 """Why the unstable samples flipped."""
 
+from flawdash.charts.bars import stacked_bars
 from flawdash.charts.chart import Cell, Chart, Table
-from flawdash.charts.figure import bar_marker, categories, figure
-from flawdash.trials.charts.links import Links
-from flawdash.trials.names import CAUSES, arm_names
-from scanner.trials.figures import TrialReport
+from flawdash.trials.explain.lineup import Lineup
+from flawdash.trials.explain.links import Links
+from flawdash.trials.explain.method import count_cell
+from flawdash.trials.names import CAUSES
 
-_TITLE = "Causes of flips"
+_TITLE = "Why verdicts flipped"
 
 
-def causes_chart(report: TrialReport, links: Links) -> Chart:
-    if not any(any(arm.causes.values()) for arm in report.arms):
-        flipped = any(arm.standings.get("unstable") for arm in report.arms)
-        note = "Not measured: no flip was put to an experiment." if flipped else "No verdict flipped."
+def causes_chart(lineup: Lineup, links: Links) -> Chart:
+    arms = {index: lineup.report.arms[index] for index in lineup.shown}
+    totals = {cause: total for cause in CAUSES if (total := sum(arm.causes.get(cause, 0) for arm in arms.values()))}
+    if not totals:
+        flipped = any(arm.standings["unstable"] for arm in arms.values())
+        note = "Not measured: the trial did not get as far as finding causes." if flipped else "No verdict flipped."
         return Chart(key="causes", title=_TITLE, note=note)
-    names = arm_names(report)
-    counts = {cause: [arm.causes.get(cause, 0) for arm in report.arms] for cause in CAUSES}
-    traces = [
-        {
-            "type": "bar",
-            "orientation": "h",
-            "name": title,
-            "x": counts[cause],
-            "y": list(range(len(names))),
-            "marker": bar_marker(index),
-            "hoverinfo": "text",
-            "hovertext": [f"{title}: {count:,}" for count in counts[cause]],
-            "customdata": [links.samples(arm=arm, cause=cause) for arm in range(len(names))],
-        }
-        for index, (cause, title) in enumerate(CAUSES.items())
-        if any(counts[cause])
-    ]
     rows = tuple(
-        (Cell(name), *(Cell(f"{counts[cause][arm]:,}", links.samples(arm=arm, cause=cause)) for cause in counts))
-        for arm, name in enumerate(names)
+        (
+            Cell(lineup.name(index)),
+            *(count_cell(arm.causes[cause], links.samples(arm=index, cause=cause)) for cause in totals),
+            count_cell(arm.standings["unstable"], links.samples(arm=index, standing="unstable")),
+        )
+        for index, arm in arms.items()
     )
-    most = max(sum(arm.causes.values()) for arm in report.arms)
+    table = Table(("Setup", *(CAUSES[cause].name for cause in totals), "Flipped"), rows)
     return Chart(
         key="causes",
         title=_TITLE,
-        note="Unstable samples, by the one change that flipped the verdict when it was swapped in and judged afresh.",
-        figure=figure(
-            traces,
-            height=120 + 30 * len(names),
-            xaxis={"title": {"text": "unstable samples"}, "tickformat": "d", "dtick": 1 if most < 8 else None},
-            yaxis=categories(names),
-            barmode="stack",
-            bargap=0.45,
-            showlegend=True,
-        ),
-        table=Table(("Arm", *CAUSES.values()), rows),
-        rows_url=links.samples(standing="unstable"),
+        note="Samples that flipped. Each was judged again, with one thing changed at a time, to find the cause.",
+        figure=stacked_bars(table, visible=False),
+        table=table,
+        legend=tuple(CAUSES[cause] for cause in totals),
     )

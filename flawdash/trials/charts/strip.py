@@ -5,12 +5,12 @@ from typing import Any
 
 from flawdash.charts.chart import Cell, Chart, Table
 from flawdash.charts.figure import categories, figure
-from flawdash.trials.charts.links import Links
+from flawdash.trials.explain.links import Links
 from scanner.trials.verdicts import CLEAN_MARK, ERROR_MARK, Tally
 
 _COLUMNS = 100
 _NAME_LENGTH = 34
-_TITLE = "Samples × repeats"
+_TITLE = "The least steady samples, repeat by repeat"
 _SHADES = {
     "clean": "var(--border)",
     "flagged": "var(--series-1)",
@@ -29,7 +29,7 @@ def strip_chart(rows: Sequence[tuple[str, Tally]], links: Links, imported: bool 
     unit, first = ("run", 1) if imported else ("repeat", 0)
     width = -(-repeats // _COLUMNS)
     urls = [links.sample(tally.sample, tally.arm) for _, tally in rows]
-    note = f"The {len(rows)} least steady rows. A row of one colour never flipped."
+    note = "A row of one colour never flipped."
     if width > 1:
         note += f" A cell stands for {width} {unit}s, and shows the odd one out if there is one."
     heatmap = {

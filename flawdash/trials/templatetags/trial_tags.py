@@ -6,17 +6,20 @@ from django.utils.safestring import SafeString
 from flawdash.findings.models import Finding
 from flawdash.trials import names
 from flawdash.trials.distribution import Distribution, of_counts, of_tallies
-from flawdash.trials.models import Tally, Trial
+from flawdash.trials.judge_names import JudgeNames
+from flawdash.trials.models import Arm, Tally, Trial
 from flawdash.trials.unstable import FINDING_CAUSES, finding_cause
 from flawdash.ui.templatetags.ui import badge, severity
 from scanner.model.findings import SEVERITIES
+from scanner.model.printable import printable_line
 from scanner.trials.verdicts import Count
 
 register = template.Library()
 
 _STATUS_TONES = {"done": "good", "failed": "bad", "stopped": "warn", "cancelled": "warn"}
 _STANDING_TONES = {"unstable": "warn", "stable_right": "good", "stable_wrong": "bad"}
-_NAMES = {key: name for group in (names.STANDINGS, names.CAUSES, names.KINDS) for key, name in group.items()}
+_CAUSES = {cause: term.name for cause, term in names.CAUSES.items()}
+_NAMES = {key: name for group in (names.STANDINGS, _CAUSES, names.KINDS) for key, name in group.items()}
 
 
 @register.filter
@@ -33,6 +36,15 @@ def verdicts(given: Tally | tuple[Count, ...]) -> Distribution:
 @register.filter
 def why_unstable(finding: Finding) -> str:
     return FINDING_CAUSES[finding_cause(finding.state, finding.kind)]
+
+
+@register.simple_tag(takes_context=True)
+def setup(context: template.Context, arm: Arm) -> str:
+    """Its judge, under the name that an admin gave, and its pipeline."""
+    page = context.render_context.dicts[0]
+    if "judge_names" not in page:
+        page["judge_names"] = JudgeNames()
+    return printable_line(page["judge_names"].of_arm(arm))
 
 
 @register.simple_tag

@@ -19,7 +19,11 @@ def index(request: HttpRequest, trial_id: int) -> HttpResponse:
     chosen = TallyFilter(request.GET, trial)
     page = Paginator(chosen.qs.values_list("pk", flat=True), _PER_PAGE).get_page(request.GET.get("page"))
     ids = list(page)
-    rows = Tally.objects.select_related("sample", "arm", "attribution").defer("attribution__packed").in_bulk(ids)
+    rows = (
+        Tally.objects.select_related("sample", "arm__trial__corpus", "attribution")
+        .defer("attribution__packed")
+        .in_bulk(ids)
+    )
     context = {"trial": trial, "form": chosen.form, "page": page, "rows": [rows[pk] for pk in ids]}
     return render(request, "trials/samples.html", context)
 

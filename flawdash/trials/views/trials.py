@@ -13,9 +13,11 @@ from django.utils.http import content_disposition_header
 from flawdash.accounts.access import Role, requires, user_of, visible, visible_or_404
 from flawdash.judges.models import JudgeRun
 from flawdash.trials import exports
-from flawdash.trials.charts.links import Links
+from flawdash.trials.explain.links import Links
+from flawdash.trials.explain.summary import report_document, summary
 from flawdash.trials.filters import QueueForm
 from flawdash.trials.forms import BudgetForm
+from flawdash.trials.judge_names import JudgeNames
 from flawdash.trials.models import Batch, Trial
 from flawdash.trials.overview import report_context
 from scanner.judges.estimate import describe_cost
@@ -33,7 +35,9 @@ def index(request: HttpRequest) -> HttpResponse:
     if corpus := form.wanted().corpus:
         trials = trials.filter(corpus=corpus)
     page = Paginator(trials, _PER_PAGE).get_page(request.GET.get("page"))
-    return render(request, "trials/list.html", {"page": page, "form": form, "corpus": corpus})
+    names = JudgeNames()
+    rows = [(trial, summary(names.lineup(trial, report)) if (report := trial.report()) else "") for trial in page]
+    return render(request, "trials/list.html", {"page": page, "rows": rows, "form": form, "corpus": corpus})
 
 
 @requires(Role.VIEWER)
@@ -53,7 +57,8 @@ def report_html(request: HttpRequest, trial_id: int) -> HttpResponse:
 
 @requires(Role.VIEWER)
 def report_json(request: HttpRequest, trial_id: int) -> HttpResponse:
-    body = msgspec.json.format(msgspec.json.encode(_report(_trial(request, trial_id))))
+    trial = _trial(request, trial_id)
+    body = msgspec.json.format(msgspec.json.encode(report_document(JudgeNames().lineup(trial, _report(trial)))))
     return HttpResponse(body, "application/json", headers=_download(f"trial-{trial_id}.json"))
 
 

@@ -35,7 +35,9 @@ def index(request: HttpRequest) -> HttpResponse:
     user = user_of(request)
     form = QueueForm(request.GET, user)
     page = Paginator(waiting(user, form.wanted()), _PER_PAGE).get_page(request.GET.get("page"))
-    tallies = Tally.objects.select_related("sample__trial__corpus", "arm", "attribution").defer("attribution__packed")
+    tallies = Tally.objects.select_related("sample__trial__corpus", "arm__trial__corpus", "attribution").defer(
+        "attribution__packed"
+    )
     rows: dict[str, dict[int, Any]] = {
         "sample": tallies.in_bulk([entry.id for entry in page if entry.kind == "sample"]),
         "finding": Finding.objects.select_related("corpus", "latest").in_bulk(

@@ -15,10 +15,12 @@ from django.utils.safestring import SafeString, mark_safe
 from django.utils.timesince import timesince, timeuntil
 
 from flawdash.accounts import access
+from flawdash.ui.durations import duration
 from flawdash.ui.highlight import highlight_lines
 from scanner.model.printable import printable, printable_line
 
 register = template.Library()
+register.filter(duration)
 
 _CODE_SPAN = re.compile(r"`([^`\n]+)`")
 _LINE = '<div class="line {}" data-line="{}"><code>{}</code></div>'
@@ -36,18 +38,6 @@ def percent(rate: float | str | None, digits: int = 1) -> str:
     step = 10.0 ** -(digits + 2)
     # Rounding must not turn "almost always" into "always", nor "hardly ever" into "never".
     return f"{min(max(rate, step), 1 - step) if 0 < rate < 1 else rate:.{digits}%}"
-
-
-@register.filter
-def duration(seconds: float | str | None) -> str:
-    if seconds is None or isinstance(seconds, str):
-        return "not measured"
-    if seconds < 0.9995:
-        return f"{seconds * 1000:.{1 if 0 < seconds < 0.01 else 0}f} ms"
-    if seconds < 59.95:
-        return f"{seconds:.1f} s"
-    minutes, rest = divmod(round(seconds), 60)
-    return f"{minutes} min {rest} s" if minutes < 60 else f"{minutes // 60} h {minutes % 60} min"
 
 
 @register.filter

@@ -9,8 +9,8 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from plotly.graph_objects import Figure
 
-from flawdash.trials.charts.links import Links
 from flawdash.trials.charts.strip import strip_chart
+from flawdash.trials.explain.links import Links
 from flawdash.trials.models import Trial
 from scanner.trials.verdicts import Row, tally
 from tests.support.corpora import make_corpus
