@@ -1,4 +1,4 @@
-"""A comparison's charts and tables. Side 0 is called A, and side 1 B."""
+"""The intervals, tests and costs behind a comparison's folds. Side 0 is called A, and side 1 B."""
 
 from collections.abc import Callable
 from urllib.parse import urlencode
@@ -6,11 +6,12 @@ from urllib.parse import urlencode
 from flawdash.charts.chart import Cell, Chart, Table
 from flawdash.charts.intervals import Point, interval_figure
 from flawdash.compare.comparing import Compared
-from flawdash.trials.names import detection_title
-from flawdash.ui.templatetags.ui import duration
+from flawdash.trials.explain.changes import measures
+from flawdash.ui.durations import duration
 from scanner.judges.estimate import describe_cost
 from scanner.trials.compare import Comparison
 from scanner.trials.figures import Difference, Interval, Metric
+from scanner.trials.paired import RATES
 from scanner.trials.wording import NOT_MEASURED, percent, with_interval
 
 _ALL = "all families"
@@ -28,7 +29,7 @@ def overall_table(compared: Compared) -> Table:
     comparison = compared.comparison
     titles: dict[Metric, str] = {
         **_rates(comparison),
-        "latency": "Latency of a verdict",
+        "latency": "Time for a verdict",
         "tokens": "Tokens in a verdict",
     }
     consistency, *others = (_row(compared, title, comparison.overall[metric]) for metric, title in titles.items())
@@ -39,7 +40,6 @@ def overall_table(compared: Compared) -> Table:
                 (comparison.within_first, comparison.within_second), compared.constructed, strict=True
             )
         ),
-        "Time in all": map(duration, comparison.seconds),
         "Cost in all": map(describe_cost, comparison.costs),
     }
     within, *totals = ((Cell(title), *map(Cell, texts), _BLANK, _BLANK) for title, texts in plain.items())
@@ -61,14 +61,14 @@ def spending_table(compared: Compared, address: str) -> Table | None:
 
     rows = tuple(
         (
-            Cell(family, _rows_url(address, family)),
+            Cell(family, rows_url(address, family)),
             *(_cell(compared, metrics[metric], side) for metric in _AMOUNTS for side in _SIDES),
             *(cost(metrics["tokens"], side) for side in _SIDES if paid),
         )
         for family, metrics in comparison.families.items()
     )
-    measures = ["Latency each", "Tokens each", *(["Cost of 1,000"] if paid else [])]
-    columns = (f"{measure}, {side}" for measure in measures for side in "AB")
+    amounts = ["Time each", "Tokens each", *(["Cost of 1,000"] if paid else [])]
+    columns = (f"{measure}, {side}" for measure in amounts for side in "AB")
     return Table(("Family", *columns), rows)
 
 
@@ -81,7 +81,7 @@ def _rate_chart(compared: Compared, metric: Metric, title: str, address: str) ->
         return Chart(key=metric, title=title, note=f"Not measured: {why}.")
     points = {
         name: [
-            Point(row, interval, _cell(compared, difference, side).text, _rows_url(address, group))
+            Point(row, interval, _cell(compared, difference, side).text, rows_url(address, group))
             for row, (group, difference) in enumerate(measured.items())
             if (interval := _shown(compared, difference, side))
         ]
@@ -89,7 +89,7 @@ def _rate_chart(compared: Compared, metric: Metric, title: str, address: str) ->
     }
     names = [f"{name} ({d.samples:,})" if d.samples else name for name, d in measured.items()]
     constructed = any(_by_construction(compared, groups[_ALL], side) for side in _SIDES)
-    rows = tuple(_row(compared, name, difference, _rows_url(address, name)) for name, difference in measured.items())
+    rows = tuple(_row(compared, name, difference, rows_url(address, name)) for name, difference in measured.items())
     return Chart(
         key=metric,
         title=title,
@@ -98,7 +98,7 @@ def _rate_chart(compared: Compared, metric: Metric, title: str, address: str) ->
         else "With 95% intervals and the number of samples. The table has the paired tests.",
         figure=interval_figure(names, points, title.lower()),
         table=Table(("Family", "A", "B", "Samples", "Difference"), rows),
-        rows_url=_rows_url(address, _ALL),
+        rows_url=rows_url(address, _ALL),
     )
 
 
@@ -107,8 +107,7 @@ def _names(comparison: Comparison) -> tuple[str, str]:
 
 
 def _rates(comparison: Comparison) -> dict[Metric, str]:
-    detection = detection_title(comparison.label_source)
-    return {"consistency": "Consistency", "detection": detection, "false_positives": "False positives"}
+    return {metric: term.name for metric, term in measures(comparison.label_source).items() if metric in RATES}
 
 
 def _row(compared: Compared, name: str, difference: Difference, url: str = "") -> tuple[Cell, ...]:
@@ -146,5 +145,5 @@ def _side(difference: Difference, side: int) -> Interval | None:
     return difference.second if side else difference.first
 
 
-def _rows_url(address: str, family: str) -> str:
+def rows_url(address: str, family: str) -> str:
     return f"{address}{'' if family == _ALL else '&' + urlencode({'family': family})}#differing"

@@ -8,6 +8,9 @@ from flawdash.compare import sides
 from flawdash.compare.labels import decided_samples, labelled_samples
 from flawdash.compare.sides import Source
 from flawdash.findings.models import OPEN_STATES, Finding
+from flawdash.trials.explain.advice import Advice, advise
+from flawdash.trials.explain.changes import between_sides
+from flawdash.trials.judge_names import JudgeNames
 from flawdash.trials.models import Arm, Tally
 from scanner.trials.compare import Comparison, Differing, compare
 from scanner.trials.sides import Side
@@ -17,6 +20,7 @@ class Compared(Struct, frozen=True):
     comparison: Comparison
     differing: list[Differing]  # lost confirmed findings first
     confirmed: frozenset[tuple[str, str, str]]
+    advice: Advice | None  # None unless the sides are two ways to judge the same code
     warnings: list[str]
     constructed: tuple[bool, bool]  # for each side, whether it is consistent by construction
 
@@ -29,21 +33,30 @@ class DifferingRow(Struct, frozen=True):
     second_url: str
 
 
-def compare_sources(first: Source, second: Source) -> Compared:
-    names = sides.names_of(first, second)
+def compare_sources(first: Source, second: Source, judges: JudgeNames) -> Compared:
+    names = sides.names_of(first, second, judges)
     (first_side, first_models), (second_side, second_models) = map(sides.load_side, (first, second), names)
     corpus = sides.corpus_of(first)
     comparison = compare(first_side, second_side, *labelled_samples(corpus, sides.snapshot_of(first)))
     confirmed = frozenset(sample.key for sample in decided_samples(corpus) if sample.flawed)
     differing = sorted(comparison.differing, key=lambda d: not (d.change == "lost" and d.sample.key in confirmed))
     warnings = _unlike(first, second)
-    same_name = sides.judge_of(first).split()[0] == sides.judge_of(second).split()[0]
+    same_name = sides.judge_of(first, judges) == sides.judge_of(second, judges)
     if same_name and first_models and second_models and first_models != second_models:
         warnings.append(
             f"The provider reported another model version under the same name: {', '.join(first_models)} "
             f"on the first side, and {', '.join(second_models)} on the second."
         )
-    return Compared(comparison, differing, confirmed, warnings, (_constructed(first_side), _constructed(second_side)))
+    advice = None
+    another_way = not same_name or first.pipeline != second.pipeline or first_models != second_models
+    if comparison.samples and another_way and not _other_code(first, second):
+        lost = sum(d.change == "lost" and d.sample.key in confirmed for d in differing)
+        untriaged = sum(d.sample.flawed is None and d.sample.key not in confirmed for d in differing)
+        changes = between_sides(comparison.overall, comparison.label_source)
+        have_first = sides.current_of(first, second, judges) == first
+        advice = advise(*names, changes, have_old=have_first, lost=lost, untriaged=untriaged)
+    constructed = _constructed(first_side), _constructed(second_side)
+    return Compared(comparison, differing, confirmed, advice, warnings, constructed)
 
 
 def rows_of(compared: Compared, shown: Sequence[Differing], first: Source, second: Source) -> list[DifferingRow]:
@@ -72,10 +85,9 @@ def _sample_urls(source: Source, paths: set[str]) -> dict[tuple[str, str, str], 
 def _unlike(first: Source, second: Source) -> list[str]:
     """What else differs between the sides, and so may explain a difference."""
     warnings = []
-    snapshots = sides.snapshot_of(first), sides.snapshot_of(second)
     if sides.corpus_of(first) != sides.corpus_of(second):
         warnings.append("The sides are of different corpora. Samples are paired by path, symbol and family.")
-    elif snapshots[0] and snapshots[1] and snapshots[0].digest != snapshots[1].digest:
+    elif _other_code(first, second):
         warnings.append("The sides saw different snapshots, so a verdict may differ because the code did.")
     if isinstance(first, Arm) and isinstance(second, Arm) and first.trial.protocol != second.trial.protocol:
         protocols = f"{first.trial.protocol} and {second.trial.protocol}"
@@ -83,6 +95,11 @@ def _unlike(first: Source, second: Source) -> list[str]:
     if any(isinstance(source, Arm) and _has_unmatched_flaws(source) for source in (first, second)):
         warnings.append("Some flawed labels match no code. They count as misses on the trial's page, but not here.")
     return warnings
+
+
+def _other_code(first: Source, second: Source) -> bool:
+    one, other = sides.snapshot_of(first), sides.snapshot_of(second)
+    return bool(one and other and one.digest != other.digest)
 
 
 def _has_unmatched_flaws(arm: Arm) -> bool:

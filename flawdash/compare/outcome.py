@@ -3,10 +3,15 @@
 from msgspec import Struct
 
 from flawdash.compare.models import Rehearsal
+from flawdash.compare.sides import judge_of
 from flawdash.findings.models import Decision, Finding, Kind
+from flawdash.trials.explain.advice import Advice, advise
+from flawdash.trials.explain.changes import Change, between_arms
+from flawdash.trials.judge_names import JudgeNames
 from scanner.model import findings as reported
 from scanner.model.results import ScanResult
 from scanner.scan.matching import match
+from scanner.trials.figures import Metric
 from scanner.trials.wording import counted
 
 _REAL = (Decision.CONFIRMED, Decision.ACCEPTED)
@@ -34,6 +39,24 @@ class Outcome(Struct):
         new = f"{len(self.only_candidate):,}" if self.only_candidate else "nothing"
         parts.append(f"finds {new} that the current judge does not")
         return f"The candidate {', '.join(parts[:-1])}{' and ' if parts[1:] else ''}{parts[-1]}."
+
+
+def advice_on(rehearsal: Rehearsal, outcome: Outcome, judges: JudgeNames) -> Advice:
+    """From the triaged findings and, if both judges were also repeated, from how steady each was."""
+    changes: dict[Metric, Change] = {}
+    if rehearsal.trial and rehearsal.trial.finished_at and (report := rehearsal.trial.report()):
+        changes = {metric: c for metric, c in between_arms(report, 0, 1).items() if metric == "consistency"}
+    counts: dict[Metric, tuple[list[Finding], list[Finding]]] = {
+        "detection": (outcome.kept, outcome.lost),
+        "false_positives": (outcome.false_kept, outcome.false_dropped),
+    }
+    for metric, (kept, dropped) in counts.items():
+        if kept or dropped:
+            changes[metric] = Change(metric, 1.0, len(kept) / len(kept + dropped), sure=True, from_triage=True)
+    old = judge_of(rehearsal.current, judges)
+    untriaged = len(outcome.only_candidate) + len(outcome.open_lost)
+    have_old = old == rehearsal.corpus.judge
+    return advise(old, rehearsal.judge, changes, have_old=have_old, lost=len(outcome.lost), untriaged=untriaged)
 
 
 def outcome_of(rehearsal: Rehearsal, candidate: ScanResult) -> Outcome:

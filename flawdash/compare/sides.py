@@ -13,10 +13,12 @@ from flawdash.compare.efforts import efforts_of
 from flawdash.corpora.models import Corpus, Snapshot
 from flawdash.scans.models import Scan
 from flawdash.trials import imported
+from flawdash.trials.explain.lineup import with_setup
+from flawdash.trials.judge_names import JudgeNames
 from flawdash.trials.models import Arm, Trial
 from flawdash.trials.storage import tallies_of
-from scanner.trials.figures import Difference
-from scanner.trials.sides import Side, side_of_arm, side_of_scans
+from scanner.trials.compare import Comparison
+from scanner.trials.sides import Side, side_of_arm, side_of_scan
 
 Source = Arm | Scan
 
@@ -42,7 +44,7 @@ def find_source(user: User, key: str) -> Source:
     named = re.fullmatch(r"(arm|scan):([0-9]{1,18})", key)
     source = named and (arms_for(user) if named[1] == "arm" else scans_for(user)).filter(pk=named[2]).first()
     if not source:
-        raise Http404("There is no such finished arm or scan.")
+        raise Http404("There is no such finished trial or scan.")
     return source
 
 
@@ -62,8 +64,10 @@ def snapshot_of(source: Source) -> Snapshot | None:
     return run_of(source).snapshot
 
 
-def judge_of(source: Source) -> str:
-    return str(source) if isinstance(source, Arm) else f"{source.judge_name} {source.pipeline}"
+def judge_of(source: Source, names: JudgeNames) -> str:
+    if isinstance(source, Scan):
+        return names.of(source.judge_name, source.spec, source.corpus.judge)
+    return names.in_trial(source.trial).get(source.judge, source.judge)
 
 
 def origin_of(source: Source) -> str:
@@ -72,47 +76,57 @@ def origin_of(source: Source) -> str:
     return f"import {source.trial_id}" if source.trial.imported else f"{source.trial.protocol} trial {source.trial_id}"
 
 
-def names_of(first: Source, second: Source) -> tuple[str, str]:
-    """Their judges and pipelines, with their origins if that is all that sets them apart."""
-    if judge_of(first) != judge_of(second):
-        return judge_of(first), judge_of(second)
-    again = ", again" if first == second else ""
-    return f"{judge_of(first)} in {origin_of(first)}", f"{judge_of(second)} in {origin_of(second)}{again}"
+def names_of(first: Source, second: Source, names: JudgeNames) -> tuple[str, str]:
+    """By as little as sets them apart: their judges, then their pipelines, then their origins."""
+    one, other = judge_of(first, names), judge_of(second, names)
+    if first.pipeline != second.pipeline:
+        return with_setup(one, first.pipeline), with_setup(other, second.pipeline)
+    if one != other:
+        return one, other
+    return f"{one} in {origin_of(first)}", f"{other} in {origin_of(second)}{', again' if first == second else ''}"
 
 
-def spending_notes(sources: tuple[Source, Source], latency: Difference) -> list[str]:
+def current_of(first: Source, second: Source, names: JudgeNames) -> Source | None:
+    """The side whose judge the corpus's scans use, if only one is."""
+    current = [source for source in (first, second) if judge_of(source, names) == corpus_of(source).judge]
+    return current[0] if len(current) == 1 else None
+
+
+def spending_notes(sources: tuple[Source, Source], comparison: Comparison) -> list[str]:
     """How to read each side's latency and cost per family, or why it has none."""
-    letters: dict[str, list[str]] = defaultdict(list)
-    for letter, source, measured in zip("AB", sources, (latency.first, latency.second), strict=True):
+    latency, noted = comparison.overall["latency"], defaultdict(list)
+    names = comparison.first, comparison.second
+    for name, source, measured in zip(names, sources, (latency.first, latency.second), strict=True):
         if isinstance(source, Scan):
-            letters[_SCAN_MEASURED if measured else _SCAN_UNMEASURED] += letter
+            noted[_SCAN_MEASURED if measured else _SCAN_UNMEASURED].append(name)
         elif source.trial.imported:
-            letters[_IMPORT_UNMEASURED] += letter
-    return [note.format(" and ".join(own)) for note, own in letters.items()]
+            noted[_IMPORT_UNMEASURED].append(name)
+    return [note.format(" and ".join(own)) for note, own in noted.items()]
 
 
-def choices(user: User, chosen: list[Source]) -> list[tuple[str, list[tuple[str, str]]]]:
+def choices(user: User, chosen: list[Source], names: JudgeNames) -> list[tuple[str, list[tuple[str, str]]]]:
     """Keys with their descriptions, grouped by corpus."""
     groups: dict[str, dict[str, str]] = defaultdict(dict)
     for source in (*arms_for(user)[:_OFFERED], *scans_for(user)[:_OFFERED], *chosen):
-        groups[corpus_of(source).name][key_of(source)] = f"{judge_of(source)} · {origin_of(source)}"
+        name = with_setup(judge_of(source, names), source.pipeline)
+        groups[corpus_of(source).name][key_of(source)] = f"{name} · {origin_of(source)}"
     return [(corpus, list(groups[corpus].items())) for corpus in sorted(groups)]
 
 
 def suggested(user: User, trial_id: str = "") -> list[Source]:
-    """A pair to start from: the ends of the given trial, or else the last trial of two judges, two scans, any trial."""
+    """A pair to start from: of the given trial, or else of the last trial of two judges, two scans, any trial."""
     if trial_id.isdecimal() and len(trial_id) < 19:
         arms = list(arms_for(user).filter(trial=int(trial_id)))
-        own = [arm for arm in arms if arm.pipeline != "ceiling"] or arms
-        if len(own) == 1 and (scan := scans_for(user).filter(corpus=own[0].trial.corpus, rehearsal=False).first()):
-            return [own[0], scan]
-        return [own[0], own[-1]] if own else []
+        if not arms or not (report := arms[0].trial.report()):
+            return []
+        if len(arms) == 1 and (scan := scans_for(user).filter(corpus=arms[0].trial.corpus, rehearsal=False).first()):
+            return [arms[0], scan]
+        lineup = JudgeNames().lineup(arms[0].trial, report)
+        return [arms[index] for index in lineup.rivals[:2] or (lineup.shown[0], lineup.shown[-1])]
     finished = visible(user, Trial.objects.filter(finished_at__isnull=False))
     rivals = finished.annotate(judges=Count("arms__judge", distinct=True)).filter(judges__gt=1).order_by("-pk").first()
     if rivals:
-        arms = list(arms_for(user).filter(trial=rivals))
-        alike = [arm for arm in arms if arm.pipeline == arms[-1].pipeline]
-        return [alike[0] if len(alike) > 1 else arms[0], arms[-1]]
+        return suggested(user, str(rivals.pk))
     scans = scans_for(user)
     last = scans.first()
     before = last and scans.filter(corpus=last.corpus, pk__lt=last.pk).first()
@@ -128,12 +142,11 @@ def load_side(source: Source, name: str) -> tuple[Side, tuple[str, ...]]:
         result = source.result()
         assert result is not None  # only scans with a report are offered
         unjudged = {(chunk.path, symbol) for chunk in result.unjudged for symbol in chunk.symbols}
-        side = side_of_scans(
+        side = side_of_scan(
             name,
-            [result.findings],
+            result.findings,
             deterministic=not source.spec.is_model,
             unjudged=unjudged,
-            seconds=sum(result.seconds.values()),
             cost=result.cost if source.spec.is_model else 0.0,
         )
         efforts, tokens = efforts_of(source)
@@ -147,4 +160,4 @@ def load_side(source: Source, name: str) -> tuple[Side, tuple[str, ...]]:
     side = side_of_arm(
         plan, source.index, tallies_of([source]), deterministic=arm.deterministic, name=name, cost=arm.cost
     )
-    return replace(side, seconds=sum(arm.seconds.values())), arm.models
+    return side, arm.models

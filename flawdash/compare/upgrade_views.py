@@ -10,7 +10,9 @@ from flawdash.accounts.access import Role, requires, user_of, visible, visible_o
 from flawdash.compare import upgrades
 from flawdash.compare.forms import RehearsalForm
 from flawdash.compare.models import Promotion, Rehearsal
-from flawdash.compare.outcome import outcome_of
+from flawdash.compare.outcome import advice_on, outcome_of
+from flawdash.compare.sides import judge_of
+from flawdash.trials.judge_names import JudgeNames
 from flawdash.ui.editing import one_save_at_a_time
 from flawdash.ui.refusals import refusals_in, sentence
 from scanner.model.errors import InputError
@@ -46,9 +48,12 @@ def rehearse(request: HttpRequest) -> HttpResponse:
 def rehearsal(request: HttpRequest, rehearsal_id: int) -> HttpResponse:
     found = visible_or_404(user_of(request), Rehearsal.objects.all(), pk=rehearsal_id)
     result = found.candidate.result()
+    outcome, judges = outcome_of(found, result) if result else None, JudgeNames()
     context = {
         "rehearsal": found,
-        "outcome": outcome_of(found, result) if result else None,
+        "current": judge_of(found.current, judges),
+        "outcome": outcome,
+        "advice": advice_on(found, outcome, judges) if outcome and found.candidate.complete else None,
         "promotions": found.promotions.all(),
     }
     return render(request, "compare/rehearsal.html", context)

@@ -8,9 +8,13 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from flawdash.accounts.access import Role, requires, user_of
-from flawdash.compare import charts, sides
+from flawdash.charts.chart import Cell
+from flawdash.compare import charts, sides, tables
 from flawdash.compare.comparing import compare_sources, rows_of
 from flawdash.compare.sides import Source
+from flawdash.trials.explain.scorecards import CURRENT
+from flawdash.trials.explain.summary import BUILTIN_NOTE
+from flawdash.trials.judge_names import JudgeNames
 from scanner.judges.spec import BUILTIN_JUDGES
 
 _PER_PAGE = 50
@@ -21,31 +25,49 @@ def index(request: HttpRequest) -> HttpResponse:
     user = user_of(request)
     asked = [key for name in "ab" if (key := request.GET.get(name))]
     chosen = [sides.find_source(user, key) for key in asked] or sides.suggested(user, request.GET.get("trial", ""))
-    keys = [sides.key_of(source) for source in chosen]
-    context: dict[str, Any] = {"choices": sides.choices(user, chosen), "keys": dict(zip("ab", keys, strict=False))}
+    judges = JudgeNames()
+    # Lost and gained are always said of leaving the judge that the corpus has.
+    if len(chosen) == 2 and sides.current_of(chosen[0], chosen[1], judges) == chosen[1]:
+        chosen.reverse()
+    keys = dict(zip("ab", map(sides.key_of, chosen), strict=False))
+    context: dict[str, Any] = {"choices": sides.choices(user, chosen, judges), "keys": keys}
     if len(chosen) == 2:
-        context |= _comparison(request, chosen[0], chosen[1], f"{request.path}?{urlencode(context['keys'])}")
+        context |= _comparison(request, chosen[0], chosen[1], judges, f"{request.path}?{urlencode(keys)}")
     return render(request, "compare/index.html", context)
 
 
-def _comparison(request: HttpRequest, first: Source, second: Source, address: str) -> dict[str, Any]:
-    compared = compare_sources(first, second)
+def _comparison(
+    request: HttpRequest, first: Source, second: Source, judges: JudgeNames, address: str
+) -> dict[str, Any]:
+    compared = compare_sources(first, second, judges)
     comparison, family = compared.comparison, request.GET.get("family", "")
     differing = [differing for differing in compared.differing if family in ("", differing.sample.family)]
     page = Paginator(differing, _PER_PAGE).get_page(request.GET.get("page"))
+    current = sides.current_of(first, second, judges)
+    headings = [
+        Cell(name, sides.run_of(source).get_absolute_url(), _about(source, judges), tag=CURRENT * (source is current))
+        for name, source in ((comparison.first, first), (comparison.second, second))
+    ]
     return {
         "comparison": comparison,
+        "sentence": tables.agreement(compared),
+        "advice": compared.advice,
         "warnings": compared.warnings,
-        "sides": [
-            (sides.run_of(source), sides.origin_of(source), BUILTIN_JUDGES.get(sides.judge_of(source).split()[0], ""))
-            for source in (first, second)
-        ],
+        "current": current,
+        "scorecard": tables.head_to_head(comparison, headings),
+        "builtin": any(sides.judge_of(source, judges) in BUILTIN_JUDGES for source in (first, second)) and BUILTIN_NOTE,
+        "families": tables.families(comparison, address),
         "overall": charts.overall_table(compared),
         "charts": charts.rate_charts(compared, address),
         "spending": charts.spending_table(compared, address),
-        "spending_notes": sides.spending_notes((first, second), comparison.overall["latency"]),
+        "spending_notes": sides.spending_notes((first, second), comparison),
         "address": address,
         "family": family,
         "page": page,
         "rows": rows_of(compared, page, first, second),
     }
+
+
+def _about(source: Source, judges: JudgeNames) -> str:
+    origin = f"From {sides.origin_of(source)}, on {sides.corpus_of(source).name}"
+    return ". ".join(filter(None, (BUILTIN_JUDGES.get(sides.judge_of(source, judges)), origin)))

@@ -40,7 +40,6 @@ class Comparison(Struct, frozen=True, kw_only=True):
     exceeds: bool | None  # None if a side's disagreement with itself is unknown
     costs: tuple[float | None, float | None]
     token_prices: tuple[float | None, float | None]
-    seconds: tuple[float | None, float | None]
     differing: tuple[Differing, ...]
 
 
@@ -84,7 +83,6 @@ def compare(
         exceeds=exceeds,
         costs=(first.cost, second.cost),
         token_prices=(first.token_price, second.token_price),
-        seconds=(first.seconds, second.seconds),
         differing=tuple(sorted(filter(None, map(_differing, pairs)), key=_urgency)),
     )
 

@@ -49,7 +49,6 @@ class Side(Struct, frozen=True, kw_only=True):
     scores: dict[Key, Score] = {}  # an arm's
     passes: tuple[Pass, ...] = ()
     label_source: LabelSource | None = None
-    seconds: float | None = None
     cost: float | None = None
     tokens: int = 0  # that the cost paid for
     efforts: dict[tuple[str, str], Effort] = {}  # a scan's, by path and symbol or WHOLE_FILE
@@ -85,32 +84,23 @@ def side_of_arm(
         samples={key: scored.sample for key, scored in scores.items()},
         scores=scores,
         label_source=plan.label_source,
-        seconds=sum(scored.tally.seconds for scored in own),
         cost=cost,
         tokens=sum(scored.tally.tokens for scored in own),
     )
 
 
-def side_of_scans(
+def side_of_scan(
     name: str,
-    scans: Sequence[Iterable[Finding]],
+    findings: Iterable[Finding],
     *,
     deterministic: bool,
     unjudged: Collection[tuple[str, str]] = (),
-    seconds: float | None = None,
     cost: float | None = None,
 ) -> Side:
-    found = [
-        [((f.path, f.symbol, family_of(f.cwe)), f.line, Verdict(f.cwe, f.severity)) for f in scan] for scan in scans
-    ]
+    found = [((f.path, f.symbol, family_of(f.cwe)), f.line, Verdict(f.cwe, f.severity)) for f in findings]
+    passes = (Pass(_verdicts(found), unjudged=frozenset(unjudged)),)
     return Side(
-        name=name,
-        kind="scans",
-        deterministic=deterministic,
-        samples=_samples(found),
-        passes=tuple(Pass(_verdicts(own), unjudged=frozenset(unjudged)) for own in found),
-        seconds=seconds,
-        cost=cost,
+        name=name, kind="scans", deterministic=deterministic, samples=_samples([found]), passes=passes, cost=cost
     )
 
 

@@ -1,5 +1,9 @@
 """A small labelled corpus in the dashboard, and trials and scans of it that go through the job queue."""
 
+import re
+
+from django.utils.html import strip_tags
+
 from flawdash.corpora.models import LabelFile
 from flawdash.judges.models import JudgeProfile
 from flawdash.scans.services import start_scan
@@ -96,3 +100,9 @@ def sign_in(client, role, *corpora):
     user = make_user(role, *corpora)
     client.force_login(user)
     return user
+
+
+def jargon_in(page):
+    """The method's words that a page shows outside its folds."""
+    text = strip_tags(re.sub(r"<(details|script|style|select)\b.*?</\1>", "", page, flags=re.S))
+    return re.findall(r"\b(?:arms?|presentations?|editions?|ablation|by construction|ceiling|wide)\b|\bp [=<&]", text)

@@ -10,6 +10,10 @@ from flawdash.trials.explain.lineup import Lineup, setup_name
 from flawdash.trials.names import PROTOCOLS
 from scanner.trials.wording import counted, percent
 
+BUILTIN_NOTE = (
+    "The built-in judge is static analysis, not a language model. It cannot wobble on the same input: "
+    "its verdict flips only when it is shown something else."
+)
 _IMPROVED = {"anchor": "whole functions", "graph": "the flow summary", "vote": "all three improvements"}
 
 
@@ -52,10 +56,7 @@ def how_it_was_measured(lineup: Lineup) -> list[str]:
         f"{PROTOCOLS[report.protocol].meaning}."
     ]
     if any(arm.deterministic for arm in report.arms):
-        lines.append(
-            "The built-in judge is static analysis, not a language model. It cannot wobble on the same input: "
-            "its verdict flips only when it is shown something else."
-        )
+        lines.append(BUILTIN_NOTE)
     return lines
 
 

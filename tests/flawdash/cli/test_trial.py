@@ -124,7 +124,7 @@ def test_a_budget_holds_and_the_same_command_goes_on_from_there(trial):
 def test_a_trial_cut_short_leads_with_an_arm_that_it_reached_and_says_what_is_missing(trial):
     with JudgeServer() as server:
         code, out, _ = trial(*server.arguments(), "--repeats", 2, "--max-requests", 6, "--concurrency", 1)
-        assert code == 3 and "openai/scripted baseline is 100% consistent" in out.splitlines()[0]
+        assert code == 3 and "openai/scripted changed its verdict on none" in out.splitlines()[0]
         assert "speak only for the first files" in out
 
         server.script = always(Reply("no"))

@@ -5,12 +5,25 @@ from flawdash.corpora.snapshots import store_snapshot
 from flawdash.findings.decisions import Choice, decide
 from flawdash.findings.models import Finding
 from flawdash.judges.models import CachedVerdict, JudgeProfile
+from flawdash.judges.runs import spec_for
 from flawdash.scans.services import resume_scan
+from flawdash.trials.explain.advice import advise
+from flawdash.trials.explain.changes import Change
+from flawdash.trials.starting import start_trial
 from scanner.judges.estimate import describe_cost
+from scanner.trials.plan import Arm, Settings
 from tests.support.corpora import make_corpus, tree_of
 from tests.support.jobs import run_jobs
-from tests.support.judge_server import JudgeServer, Reply, finding, reads_code, reporting
-from tests.support.stored_trials import FILES, define_judge, finished_scan, finished_trial, labelled_corpus, sign_in
+from tests.support.judge_server import CLEAN, JudgeServer, Reply, finding, reads_code, reporting
+from tests.support.stored_trials import (
+    FILES,
+    define_judge,
+    finished_scan,
+    finished_trial,
+    jargon_in,
+    labelled_corpus,
+    sign_in,
+)
 
 
 @pytest.fixture
@@ -40,7 +53,7 @@ def test_two_arms_are_compared_per_family_with_their_differing_samples(db, clien
     baseline, graph = finished_trial(corpus).arms.all()
     page = client.get(f"/compare/?a=arm:{graph.pk}&b=arm:{baseline.pk}")
 
-    assert "disagreement with itself" in page.context["comparison"].sentence
+    assert "than each disagrees with itself" in page.context["sentence"] and not jargon_in(page.text)
     assert all(chart.figure for chart in page.context["charts"]) and page.context["spending"].rows
     lost = next(row for row in page.context["rows"] if row.differing.sample.symbol == "ping")
     assert lost.differing.change == "lost" and client.get(lost.second_url).context["tally"].arm == baseline
@@ -58,6 +71,7 @@ def test_lost_confirmed_findings_come_first(corpus, client):
     first, *rest = page.context["rows"]
     assert (first.finding.symbol, first.confirmed) == ("report", True) and rest
     assert "different snapshots" in page.text and "Neither side cost anything" in page.text
+    assert page.context["advice"] is None  # the code differs, and not the judge
     assert [row[1].text for row in page.context["overall"].rows[:2]] == ["not measured", "0% by construction"]
 
 
@@ -79,7 +93,7 @@ def test_scans_have_latency_and_cost_per_family_unless_the_cache_answered(transa
 
     page = client.get(f"/compare/?a=scan:{paid.pk}&b=scan:{recalled.pk}")
     assert {cell.text for cell in page.context["spending"].rows[0][2::2]} == {"not measured"}
-    assert "Not measured for B: the verdicts came from the cache" in page.text
+    assert f"Not measured for scripted in scan {recalled.pk} of main: the verdicts came from the cache" in page.text
 
 
 def test_sides_that_are_missing_or_not_yours_are_not_found(corpus, client):
@@ -110,7 +124,9 @@ def test_a_rehearsal_leaves_findings_alone_and_can_be_promoted_and_rolled_back(c
     page = client.get("/compare/")
     comparison = page.context["comparison"]
     assert [cell.text for cell in page.context["overall"].rows[0][1:3]] == ["100% by construction"] * 2
-    assert (comparison.first, comparison.second, comparison.exceeds) == ("builtin vote", "builtin/local vote", True)
+    assert (comparison.first, comparison.second, comparison.exceeds) == ("builtin", "builtin/local", True)
+    for shown in (page, client.get(rehearsal.get_absolute_url())):
+        assert str(shown.context["advice"]).startswith("Keep builtin. builtin/local loses 1 confirmed finding")
 
     client.post(f"{rehearsal.get_absolute_url()}promote/")
     assert "already uses" in client.post(f"{rehearsal.get_absolute_url()}promote/", follow=True).text
@@ -169,4 +185,44 @@ def test_another_model_version_under_the_same_name_is_pointed_out(transactional_
         finished_scan(corpus, judge="scripted")
     page = client.get("/compare/")
     assert "scripted-1 on the first side, and scripted-2 on the second" in page.text
-    assert page.context["comparison"].exceeds is None  # each ran once, so its own wobble is unknown
+    assert "ran only once" in page.context["sentence"]
+
+
+def test_a_trial_of_two_judges_names_both_as_the_admin_did_and_starts_from_the_one_you_have(transactional_db, client):
+    corpus = labelled_corpus()
+    sign_in(client, "viewer", corpus)
+    with JudgeServer(lambda request: CLEAN) as server:
+        spec = define_judge(server, "Next model").spec()
+        judges = {spec.name: spec, "builtin": spec_for("builtin")}  # the candidate first
+        settings = Settings(arms=tuple(Arm(name, "graph") for name in judges), protocol="replay", repeats=2)
+        trial = start_trial(corpus, settings, judges, labels="file", hold=False)
+        run_jobs()
+    candidate, current = trial.arms.all()
+
+    page = client.get(trial.get_absolute_url())
+    headings = [(row[0].text, row[0].tag) for row in page.context["head_to_head"].rows]
+    assert headings == [("builtin", "the one you have"), ("Next model", "")]
+    assert "Keep builtin." in page.text and not page.context["improvements"] and not jargon_in(page.text)
+    for query in (f"trial={trial.pk}", f"a=arm:{candidate.pk}&b=arm:{current.pk}"):
+        compared = client.get(f"/compare/?{query}").context
+        assert [(row[0].text, row[0].tag) for row in compared["scorecard"].rows] == headings
+        assert {row.differing.change for row in compared["rows"]} == {"lost"}
+
+
+@pytest.mark.parametrize(
+    ("detection", "consistency", "more", "headline"),
+    [
+        ((0.5, 0.9, True), (1, 1, False), {}, "Take new."),
+        ((0.5, 0.9, False), (1, 1, False), {}, "Too close to call."),
+        ((0.5, 0.9, True), (1, 1, False), {"untriaged": 2}, "Look at the differences first."),
+        ((0.5, 0.9, True), (1, 1, False), {"lost": 1}, "It is a trade-off."),
+        ((0.5, 0.9, True), (1, 0.9, False), {}, "It is a trade-off."),
+        ((0.9, 0.8, False), (1, 1, False), {}, "Keep old."),
+        ((0.9, 0.9, False), (1, 1, False), {}, "No reason to leave old."),
+        (None, (0.5, 1, True), {}, "Too little is known to choose."),
+    ],
+)
+def test_a_judge_is_recommended_only_for_a_proven_gain_at_no_loss(detection, consistency, more, headline):
+    moved = {"detection": detection, "consistency": consistency}
+    changes = {metric: Change(metric, *figures) for metric, figures in moved.items() if figures}
+    assert advise("old", "new", changes, have_old=True, **more).headline == headline

@@ -15,7 +15,7 @@ from flawdash.trials.models import Trial
 from scanner.trials.verdicts import Row, tally
 from tests.support.corpora import make_corpus
 from tests.support.jobs import run_jobs
-from tests.support.stored_trials import FILES, VIEWS, finished_scan, finished_trial, labelled_corpus, sign_in
+from tests.support.stored_trials import FILES, VIEWS, finished_scan, finished_trial, jargon_in, labelled_corpus, sign_in
 
 FORM = {"protocol": "drift", "judges": ["builtin"], "pipelines": ["graph"], "labels": "best"}
 FORM |= {"samples": 50, "repeats": 3, "seed": 0, "mutants": 0}
@@ -44,7 +44,7 @@ def test_the_form_shows_precision_and_starts_a_trial(corpus, client):
     started = client.post("/trials/new/", FORM | {"corpus": corpus.pk}, follow=True)
     assert "Waiting for a worker" in started.text
     run_jobs()
-    assert "builtin graph is 100% consistent by construction" in client.get(started.request["PATH_INFO"]).text
+    assert "the built-in judge changed its verdict on none of" in client.get(started.request["PATH_INFO"]).text
 
 
 def test_another_corpus_cannot_be_trialled(corpus, client):
@@ -52,31 +52,33 @@ def test_another_corpus_cannot_be_trialled(corpus, client):
     assert "corpus" in client.post("/trials/new/", FORM | {"corpus": other.pk}).context["form"].errors
 
 
-def test_each_chart_is_valid_plotly_and_each_number_leads_to_its_rows(corpus, client):
-    trial = finished_trial(corpus, "baseline", "anchor", "graph", "vote", mutants=1)
+def test_a_trial_reads_in_plain_words_and_its_charts_draw_their_tables(corpus, client):
+    trial = finished_trial(corpus, "baseline", "wide", "anchor", "graph", "vote", "ceiling", mutants=1)
     with CaptureQueriesContext(connection) as queries:
         page = client.get(trial.get_absolute_url())
     assert not [query for query in queries if "trials_verdict" in query["sql"]]
+    charts, steps = page.context["charts"], page.context["improvements"]["builtin"].rows
+    for text in (page.text, client.get(f"/trials/{trial.pk}/report.html").text):
+        assert not jargon_in(text) and "It cannot wobble on the same input" in text
 
-    charts = page.context["charts"]
-    assert set(charts) == {"families", "detection", "cures", "causes", "ablation", "latency", "strip"}
+    assert [row[0].text for row in steps[1:]] == ["+ Whole functions", "+ Flow summary", "+ Majority vote"]
+    assert all(cell.change for row in steps[1:] for cell in row[1:5]) and steps[-1][-1].text == "Nothing"
+    assert [row[-1].text for row in charts["time"].table.rows] == [row[4].text for row in steps]
     for chart in charts.values():
         Figure(json.loads(re.sub(r"var\(--[\w-]+\)", "black", json.dumps(chart.figure))))
-        assert chart.table.rows and client.get(chart.rows_url).context["rows"]
-    assert len(charts["cures"].table.rows) == 3
-    for table in (charts["causes"].table, page.context["standings"]):
-        for cell in (cell for row in table.rows for cell in row if cell.url):
-            assert client.get(cell.url).context["page"].paginator.count == int(cell.text)
+    for chart in (charts["causes"], charts["time"]):
+        drawn = [sum(parts) for parts in zip(*(trace["x"] for trace in chart.figure["data"]), strict=True)]
+        assert drawn == pytest.approx([row[-1].value for row in chart.table.rows])
+    for cell in (cell for row in charts["causes"].table.rows for cell in row if cell.url):
+        assert client.get(cell.url).context["page"].paginator.count == int(cell.text)
 
 
 def test_what_was_not_measured_says_so(db, client):
     corpus = make_corpus(FILES)
     sign_in(client, "viewer", corpus)
     page = client.get(finished_trial(corpus, "graph", protocol="replay", repeats=2).get_absolute_url())
-    assert "detection unknown" in page.text and "100% by construction" in page.text
-    assert [key for key, chart in page.context["charts"].items() if not chart.figure] == [
-        "detection", "cures", "causes", "ablation",
-    ]  # fmt: skip
+    assert "how right it is remains unknown" in page.text and "No verdict flipped." in page.text
+    assert [cell.text for _, cell in page.context["headline"][1:3]] == ["not measured"] * 2
 
 
 def test_the_strip_keeps_one_flip_in_a_thousand():
@@ -120,7 +122,7 @@ def test_imported_runs_get_the_same_pages_and_a_failed_run_is_not_clean(corpus, 
     trial = Trial.objects.get()
 
     page = client.get(trial.get_absolute_url())
-    assert "Over 3 runs and 2 findings, Other scanner is 50.0% consistent" in page.text and "timeout" in page.text
+    assert "Over 3 runs, Other scanner changed its verdict on 1 of 2 findings" in page.text and "timeout" in page.text
     assert not trial.documents.filter(kind="upload").exists()
     assert "2 of 2" in client.get(f"/trials/{trial.pk}/samples/0/").text
     body = b"".join(client.get(f"/trials/{trial.pk}/verdicts.csv").streaming_content).decode("utf-8-sig")

@@ -82,13 +82,14 @@ def test_further_repeats_add_to_the_item_and_leave_the_trial_alone(corpus, user,
 
 
 def test_a_pin_leaves_the_queue_becomes_a_label_and_can_be_lifted(corpus, user, client):
-    finished_trial(corpus)
+    first = finished_trial(corpus)
     item = item_of("report")
     assert "is pinned as safe" in pin(client, item, "safe").text
     assert "report" not in queued(user)
 
     later = finished_trial(corpus)
     assert later.label_source == "triage" and later.samples.get(symbol="report", family="injection").kind == "safe"
+    assert {sample.key for sample in later.plan().samples} == {sample.key for sample in first.plan().samples}
     assert later.report().arms[0].detection is None and "report" not in queued(user)
 
     client.post(f"{item}lift/")

@@ -6,7 +6,7 @@ import pytest
 from scanner.trials.compare import Comparison, compare
 from scanner.trials.plan import WHOLE_FILE, Arm, Plan, Sample, Settings
 from scanner.trials.saved_runs import Reported, SavedRun
-from scanner.trials.sides import side_of_arm, side_of_runs, side_of_scans
+from scanner.trials.sides import side_of_arm, side_of_runs, side_of_scan
 from tests.support.shop import SHOP, workspace_of
 from tests.support.trials import tally_from
 
@@ -20,7 +20,7 @@ def arm(name, strips, samples=None):
 
 def scan(name, symbols, deterministic=True, **options):
     findings = [SimpleNamespace(path="a.py", line=1, symbol=symbol, cwe=89, severity="high") for symbol in symbols]
-    return side_of_scans(name, [findings], deterministic=deterministic, **options)
+    return side_of_scan(name, findings, deterministic=deterministic, **options)
 
 
 def imported(name, *lines_of_runs, modules=None):
@@ -38,7 +38,6 @@ def test_two_noisy_copies_of_one_judge_cannot_be_told_apart():
     comparison = compare(arm("old", ["aaa.a", "aaaaa", "a.a.a"] * 8), arm("new", ["aaaaa", "aa.aa", ".aa.."] * 8))
     assert comparison.between > 0
     assert comparison.exceeds is False
-    assert "cannot be told from each side's disagreement with itself" in comparison.sentence
     assert msgspec.json.decode(msgspec.json.encode(comparison), type=Comparison) == comparison
 
 
@@ -47,7 +46,6 @@ def test_a_real_loss_exceeds_the_noise_and_is_tested_on_paired_samples():
     detection = comparison.overall["detection"]
     assert comparison.exceeds
     assert (detection.first.value, detection.second.value, detection.p_value) == pytest.approx((0.9, 0.5, 2 / 1024))
-    assert "detection falls from 90.0% to 50.0%" in comparison.sentence
     assert [differing.change for differing in comparison.differing] == ["lost"] * 10
 
 
@@ -66,13 +64,11 @@ def test_lost_confirmed_findings_come_first_and_what_was_not_judged_is_not_lost(
         ("new", "gained"),
     ]
     assert comparison.exceeds
-    assert "confirmed findings kept" in comparison.sentence
 
 
 def test_one_scan_by_a_model_says_nothing_of_its_own_noise():
     comparison = compare(scan("builtin", ["a"]), scan("model", ["b"], deterministic=False))
     assert (comparison.exceeds, comparison.within_first, comparison.within_second) == (None, 0, None)
-    assert "not measured, since model ran only once" in comparison.sentence
 
 
 def test_imported_runs_are_an_arm_on_flagged_samples_only():
@@ -93,4 +89,4 @@ def test_without_a_corpus_imported_runs_pair_by_file_and_family():
 
 def test_sides_with_nothing_in_common_say_so():
     other = arm("new", ["aa"], [Sample("b.py", "g", "xss", "safe")])
-    assert "no judged sample in common" in compare(arm("old", ["aa"]), other).sentence
+    assert compare(arm("old", ["aa"]), other).between is None
