@@ -1,4 +1,4 @@
-"""What each cure gains with the built-in judge: drift, stress, detection and the mutation set, on labelled corpora.
+"""What each improvement gains with the built-in judge: drift, stress, detection and mutants, on labelled corpora.
 
 python -m benchmarks.ablation FOLDER LABELS [FOLDER LABELS ...]
 
@@ -15,6 +15,9 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from flawdash.cli.options import usable_cores
+from flawdash.cli.trial_text import lines_of
+from flawdash.trials.explain.lineup import Lineup
+from flawdash.trials.explain.method import paired_tests
 from scanner.formats.labels import read_labels
 from scanner.judges.builtin import BuiltinJudge
 from scanner.model.findings import FAMILIES, Family
@@ -88,7 +91,7 @@ def print_protocol(report: TrialReport) -> None:
             f"{(arm.seconds_per_verdict or 0) * 1000:.1f} ms",
             ", ".join(f"{cause} {count}" for cause, count in arm.causes.items() if count) or "none",
         )
-    print("", *(f"- {step.sentence}" for step in report.ablation), sep="\n")
+    print("", *lines_of(paired_tests(Lineup(report))), sep="\n")
 
 
 def print_families(drift: TrialReport, stress: TrialReport) -> None:

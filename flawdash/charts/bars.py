@@ -6,7 +6,7 @@ from flawdash.charts.chart import Figure, Table
 from flawdash.charts.figure import Trace, bar_marker, categories, figure, label
 
 
-def stacked_bars(table: Table, **xaxis: Any) -> Figure:
+def stacked_bars(table: Table, legend: bool = True, **xaxis: Any) -> Figure:
     """A bar for each row, and a part of it for each column. The last column is the total, written after the bar."""
     places = list(range(len(table.rows)))
     parts = [column for column in range(1, len(table.columns) - 1) if any(row[column].value for row in table.rows)]
@@ -21,7 +21,7 @@ def stacked_bars(table: Table, **xaxis: Any) -> Figure:
         annotations=[{"x": c.value or 0, "y": y, "text": label(c.text), **written} for y, c in enumerate(totals)],
         barmode="stack",
         bargap=0.45,
-        showlegend=True,
+        showlegend=legend,
     )
 
 

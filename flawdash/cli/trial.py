@@ -17,6 +17,7 @@ from flawdash.cli.options import add_output_options, add_source_options, analysi
 from flawdash.cli.progress import progress_bar
 from flawdash.cli.trial_text import trial_text
 from flawdash.site.home import home_folder
+from flawdash.trials.explain.caveats import with_caveats
 from flawdash.trials.explain.lineup import Lineup
 from flawdash.trials.explain.summary import report_document, summary
 from scanner import __version__
@@ -136,7 +137,7 @@ def run(arguments: Namespace) -> int:
     for arm in range(len(settings.arms)):  # done once, and needed by each
         trial.spent[arm] += Spent(seconds=dict(stopwatch.seconds))
     report = build_report(plan, trial, {n for n, s in specs.items() if not s.is_model}, specs, str(stop or ""))
-    write_output(_render(arguments.format, plan, trial, report, rows), arguments.output)
+    write_output(_render(arguments.format, plan, trial, with_caveats(report, plan), rows), arguments.output)
     if arguments.format != "text" or arguments.output:
         _tell(
             summary(Lineup(report)),

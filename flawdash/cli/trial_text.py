@@ -39,7 +39,7 @@ def trial_text(report: TrialReport, samples: Sequence[Sample], results: Results)
         ["Method"],
         titled("Figures, with 95% intervals", lines_of(method.intervals(lineup, _NO_LINKS))),
         titled("Samples", lines_of(method.standings(lineup, _NO_LINKS))),
-        titled("Paired tests", [step.sentence for step in report.ablation]),
+        titled("Paired tests", lines_of(method.paired_tests(lineup))),
         titled("Right on the original → right on its mutant", lines_of(method.mutations(lineup))),
         titled("What it took", lines_of(method.spending(lineup))),
         titled("Five questions", [f"{question.question} {question.answer}" for question in report.questions]),

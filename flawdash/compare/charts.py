@@ -7,6 +7,7 @@ from flawdash.charts.chart import Cell, Chart, Table
 from flawdash.charts.intervals import Point, interval_figure
 from flawdash.compare.comparing import Compared
 from flawdash.trials.explain.changes import measures
+from flawdash.trials.explain.method import significance
 from flawdash.ui.durations import duration
 from scanner.judges.estimate import describe_cost
 from scanner.trials.compare import Comparison
@@ -112,16 +113,12 @@ def _rates(comparison: Comparison) -> dict[Metric, str]:
 
 def _row(compared: Compared, name: str, difference: Difference, url: str = "") -> tuple[Cell, ...]:
     samples = Cell(f"{difference.samples:,}") if difference.samples else _BLANK
-    return Cell(name, url), *(_cell(compared, difference, side) for side in _SIDES), samples, _test(difference)
-
-
-def _test(difference: Difference) -> Cell:
-    if difference.p_value is None or difference.first is None or difference.second is None:
-        return _BLANK
-    if difference.first.value == difference.second.value:
-        return Cell("none")
-    chance = "p < 0.001" if difference.p_value < 0.001 else f"p = {difference.p_value:.2g}"
-    return Cell(f"{'beyond' if difference.significant else 'within'} chance, {chance}")
+    return (
+        Cell(name, url),
+        *(_cell(compared, difference, side) for side in _SIDES),
+        samples,
+        Cell(significance(difference)),
+    )
 
 
 def _cell(compared: Compared, difference: Difference, side: int) -> Cell:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from flawdash.charts.chart import Cell, Table
 from flawdash.compare.charts import rows_url
 from flawdash.compare.comparing import Compared
-from flawdash.trials.explain.changes import between_sides, measures, spelled
+from flawdash.trials.explain.changes import Change, between_sides, measures
 from flawdash.trials.explain.scorecards import measure_cell, scorecard
 from scanner.judges.estimate import describe_cost
 from scanner.trials.compare import Comparison
@@ -42,19 +42,23 @@ def head_to_head(comparison: Comparison, headings: Sequence[Cell]) -> Table:
 
 
 def families(comparison: Comparison, address: str) -> Table | None:
-    """Each rate that both sides have, from the first to the second."""
+    """Each rate that both sides have, from the first to the second. Families in which none moved share a row."""
     terms = measures(comparison.label_source)
     shown = [metric for metric in between_sides(comparison.overall, comparison.label_source) if metric in RATES]
-    rows = []
+    rows, alike = [], []
     for family, differences in comparison.families.items():
-        changes, cells = between_sides(differences, comparison.label_source), []
-        for change in map(changes.get, shown):
-            if change is None:
-                cells.append(Cell(NOT_MEASURED))
-            elif change.better is None:
-                cells.append(Cell(f"both {spelled(change.metric, change.after)}"))
-            else:
-                text = f"{spelled(change.metric, change.before)} → {spelled(change.metric, change.after)}"
-                cells.append(Cell(text, change=change.amount, tone=change.tone))
-        rows.append((Cell(family, rows_url(address, family)), *cells))
-    return Table(("Family", *(terms[metric].name for metric in shown)), tuple(rows)) if shown else None
+        changes = between_sides(differences, comparison.label_source)
+        if any(change.better is not None for change in changes.values()):
+            rows.append((Cell(family, rows_url(address, family)), *(_moved(changes.get(metric)) for metric in shown)))
+        else:
+            alike.append(family)
+    if not rows:
+        return None
+    rest = [(Cell(f"The other {len(alike)}"), *[Cell("same")] * len(shown))] if alike else []
+    return Table(("Family", *(terms[metric].name for metric in shown)), (*rows, *rest))
+
+
+def _moved(change: Change | None) -> Cell:
+    if change is None or change.better is None:
+        return Cell("same" if change else NOT_MEASURED)
+    return Cell(f"{percent(change.before)} → {percent(change.after)}", tone=change.tone)

@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 
 from msgspec import Struct, msgpack
+from msgspec.structs import replace
 
 from flawdash.site.storable import pack, unpack
 from flawdash.trials.engines import source_of
+from flawdash.trials.explain.caveats import with_caveats
 from flawdash.trials.models import Arm, Document, Trial
 from flawdash.trials.rows import insert_rows
 from flawdash.trials.storage import store_samples, store_tallies
@@ -34,7 +36,9 @@ def measure(trial: Trial) -> Measurement:
     runs = unpack(Document.read(trial, Document.Kind.UPLOAD) or pack([]), list[SavedRun])
     modules = source_of(trial).workspace.program.modules if trial.snapshot else None
     listed = [ListedRun(run.name, run.tool, len(run.results), run.failure) for run in runs]
-    return Measurement(measure_stability(runs, trial.name), side_of_runs(trial.name, runs, modules), listed)
+    stability = measure_stability(runs, trial.name)
+    report = with_caveats(stability.report, _plan_of(stability))
+    return Measurement(replace(stability, report=report), side_of_runs(trial.name, runs, modules), listed)
 
 
 def store(trial: Trial, measured: Measurement) -> None:
@@ -42,7 +46,7 @@ def store(trial: Trial, measured: Measurement) -> None:
     trial.documents.filter(kind=Document.Kind.UPLOAD).delete()  # another scanner's messages may quote secrets
     Document.write(trial, Document.Kind.RUNS, pack(measured.runs))
     Document.write(trial, Document.Kind.SIDE, msgpack.encode(measured.side))  # JSON has no compound keys
-    Document.write(trial, Document.Kind.PLAN, pack(Plan(settings=Settings(arms=()), samples=samples)))
+    Document.write(trial, Document.Kind.PLAN, pack(_plan_of(measured.stability)))
     store_samples(trial, samples, [""] * len(samples))
     arm = Arm.objects.create(trial=trial, index=0, judge=trial.name, pipeline="")
     store_tallies(arm, samples, tallies)
@@ -55,6 +59,10 @@ def runs_of(trial: Trial) -> list[ListedRun]:
 
 def side_of(trial: Trial) -> Side:
     return msgpack.decode(Document.read(trial, Document.Kind.SIDE) or b"", type=Side)
+
+
+def _plan_of(stability: Stability) -> Plan:
+    return Plan(settings=Settings(arms=()), samples=stability.samples)
 
 
 def _rows(tally: Tally) -> Iterator[Row]:

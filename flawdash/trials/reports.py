@@ -5,6 +5,7 @@ from django.utils import timezone
 
 from flawdash.findings.stability import Measured, record_stability
 from flawdash.site.storable import pack, storable
+from flawdash.trials.explain.caveats import with_caveats
 from flawdash.trials.explain.summary import summary
 from flawdash.trials.judge_names import JudgeNames
 from flawdash.trials.models import Arm, Document, Tally, Trial
@@ -17,7 +18,7 @@ from scanner.trials.sequence import Results
 
 def build(trial: Trial, plan: Plan, results: Results, stopped: str) -> TrialReport:
     deterministic = {key for key, spec in trial.specs().items() if not spec.is_model}
-    return build_report(plan, results, deterministic, trial.specs(), stopped)
+    return with_caveats(build_report(plan, results, deterministic, trial.specs(), stopped), plan)
 
 
 def store(trial: Trial, report: TrialReport) -> None:

@@ -97,10 +97,8 @@ class Difference(Struct, frozen=True):
 class AblationStep(Struct, frozen=True):
     first: int  # arms
     second: int
-    cure: str
     overall: dict[Metric, Difference]
     families: dict[Family, dict[Metric, Difference]]
-    sentence: str
 
 
 class Question(Struct, frozen=True):
@@ -117,7 +115,7 @@ class TrialReport(Struct, frozen=True, kw_only=True):
     seed: int = 0
     complete: bool = True
     stopped: str = ""
-    questions: tuple[Question, ...]
+    questions: tuple[Question, ...] = ()
     arms: tuple[ArmReport, ...]
     ablation: tuple[AblationStep, ...] = ()
     label_source: LabelSource | None = None

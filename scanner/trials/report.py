@@ -1,7 +1,7 @@
 """A trial's report, from its tallies."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import partial
 from typing import get_args
 
@@ -25,12 +25,10 @@ from scanner.trials.figures import (
 )
 from scanner.trials.paired import observations, scaled
 from scanner.trials.plan import MUTATION_KINDS, Plan
-from scanner.trials.questions import five_questions
 from scanner.trials.scores import Score, score
 from scanner.trials.sequence import Results
 from scanner.trials.statistics import Observation, mean_interval, rate_interval
 from scanner.trials.steps import CAUSES, Cause, MutantResult
-from scanner.trials.wording import counted
 
 Prices = Mapping[str, JudgeSpec]
 
@@ -56,12 +54,10 @@ def build_report(
         seed=settings.seed,
         complete=whole and not stopped,
         stopped=stopped,
-        questions=five_questions(settings.protocol, settings.repeats, plan, arms),
         arms=arms,
         ablation=ablation(plan, scores, partial(_matched_share, plan)),
         label_source=plan.label_source,
         unmatched_labels=plan.unmatched,
-        notes=tuple(_notes(plan, arms)),
     )
 
 
@@ -172,42 +168,3 @@ def _is_done(plan: Plan, scored: Score) -> bool:
 
 def _value(interval: Interval | None) -> float | None:
     return interval.value if interval else None
-
-
-def _notes(plan: Plan, arms: Sequence[ArmReport]) -> Iterable[str]:
-    if any(arm.deterministic for arm in arms):
-        yield (
-            "The built-in judge is deterministic, and its answer is reused for an identical presentation. Its figures "
-            "show how well a pipeline delivers evidence, not how a model behaves."
-        )
-    if any(arm.samples < len(plan.samples) for arm in arms):
-        yield (
-            f"Not every arm has reached all {counted(len(plan.samples), 'sample')}. They are judged in the order of "
-            "their paths, so these figures speak only for the first files. For a small budget, draw fewer samples."
-        )
-    settings, pipelines = plan.settings, {arm.pipeline for arm in arms}
-    if settings.protocol == "drift" and settings.repeats > settings.variants and pipelines - {"baseline", "wide"}:
-        yield (
-            f"The inserted code comes from {settings.variants} variants of the corpus, used in turn. Fixed chunks "
-            f"also move with a fresh comment in each repeat, but anchor chunks met only those {settings.variants} "
-            "edited programs: further repeats test the judge, and not the pipeline."
-        )
-    if any(not arm.deterministic and "secrets" in arm.families for arm in arms):
-        yield "Secrets are masked from a model, so its arms include those that the static analysis finds, as scans do."
-    if {"baseline", "graph"} <= pipelines and "wide" not in pipelines:
-        yield (
-            "The baseline's chunks are smaller than graph's. Structure is not told apart from size without the wide "
-            "arm, which has graph's token budget (--ablation adds it)."
-        )
-    if plan.label_source is None:
-        yield "There are no labels, so strata come from the static analysis's candidates and detection is unknown."
-    if plan.label_source == "triage":
-        yield "The labels come from triage, so they cover only what was once reported: detection is unknown."
-    if plan.unmatched:
-        missed = sum(unmatched.label.flawed for unmatched in plan.unmatched)
-        yield f"{counted(len(plan.unmatched), 'label')} matched no code, adding {counted(missed, 'missed flaw')}."
-    if plan.settings.early_stop and plan.settings.repeats > SETTLED_AFTER:
-        yield (
-            f"A sample stopped once its first {SETTLED_AFTER} repeats agreed. Consistency and detection are corrected "
-            "for that; the count of unstable samples can miss those that flip rarely."
-        )

@@ -5,13 +5,13 @@ from collections.abc import Mapping, Sequence
 from typing import cast
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from scanner.model.cwe import family_of
 from scanner.model.errors import InputError
 from scanner.trials.figures import TrialReport
 from scanner.trials.matching import Match, match_runs, with_common_root
 from scanner.trials.plan import Arm, ArmPipeline, Plan, Sample, Settings
-from scanner.trials.questions import five_questions
 from scanner.trials.report import build_report
 from scanner.trials.saved_runs import SavedRun
 from scanner.trials.sequence import Results
@@ -89,7 +89,7 @@ def _sample(match: Match) -> Sample:
 def _report(runs: Sequence[SavedRun], name: str, samples: tuple[Sample, ...], tallies: Sequence[Tally]) -> TrialReport:
     settings = Settings(arms=(Arm(name, cast(ArmPipeline, "")),), repeats=len(runs))
     plan = Plan(settings=settings, samples=samples)
-    (arm,) = build_report(plan, Results(tallies=list(tallies)), ()).arms
+    report = build_report(plan, Results(tallies=list(tallies)), ())
     notes = [
         f"{run.name} failed, so what it does not report is not taken as clean: {run.failure}"
         for run in runs
@@ -97,12 +97,5 @@ def _report(runs: Sequence[SavedRun], name: str, samples: tuple[Sample, ...], ta
     ]
     if len(tools := sorted({run.tool for run in runs if run.tool})) > 1:
         notes.append(f"The runs come from different tools: {', '.join(tools)}.")
-    return TrialReport(
-        protocol="imported",
-        repeats=len(runs),
-        samples=len(samples),
-        complete=not arm.errors and all(run.usable for run in runs),
-        questions=five_questions("imported", len(runs), plan, [arm]),
-        arms=(arm,),
-        notes=tuple(notes),
-    )
+    complete = not report.arms[0].errors and all(run.usable for run in runs)
+    return replace(report, protocol="imported", complete=complete, notes=tuple(notes))

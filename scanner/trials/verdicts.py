@@ -86,10 +86,6 @@ class Tally(Struct, frozen=True, kw_only=True):
         return sum(count.count for count in self.counts if count.verdict.flagged)
 
     @property
-    def modal(self) -> Verdict | None:
-        return self.counts[0].verdict if self.counts else None
-
-    @property
     def unstable(self) -> bool:
         return len(self.counts) > 1
 

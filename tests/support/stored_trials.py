@@ -104,5 +104,8 @@ def sign_in(client, role, *corpora):
 
 def jargon_in(page):
     """The method's words that a page shows outside its folds."""
-    text = strip_tags(re.sub(r"<(details|script|style|select)\b.*?</\1>", "", page, flags=re.S))
+    text, folds = re.sub(r"<(script|style|select)\b.*?</\1>", "", page, flags=re.S), 1
+    while folds:  # the innermost first
+        text, folds = re.subn(r"<details(?:(?!<details).)*?</details>", "", text, flags=re.S)
+    text = strip_tags(text)
     return re.findall(r"\b(?:arms?|presentations?|editions?|ablation|by construction|ceiling|wide)\b|\bp [=<&]", text)

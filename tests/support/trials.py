@@ -3,6 +3,7 @@
 import random
 import threading
 
+from flawdash.trials.explain.caveats import with_caveats
 from scanner.judges.builtin import BuiltinJudge
 from scanner.judges.protocol import JudgeStopped
 from scanner.model.findings import Claim
@@ -61,7 +62,7 @@ def report_of(engine, prices=None, **options):
     results, stop = run_trial(engine, **options)
     arms = engine.plan.settings.arms
     deterministic = {arms[index].judge for index, judge in engine.judges.items() if judge.deterministic}
-    return build_report(engine.plan, results, deterministic, prices, str(stop or ""))
+    return with_caveats(build_report(engine.plan, results, deterministic, prices, str(stop or "")), engine.plan)
 
 
 def query_files(count, gap=0, safe=0):

@@ -21,4 +21,5 @@ def time_chart(lineup: Lineup) -> Chart:
         return Chart(key="time", title=_TITLE, note="Not measured.")
     table = Table(("Setup", "First answer", "Extra votes", "Time"), tuple(rows))
     note = "The judge's time on one sample. Preparing what it is shown, and the trial's own work, are left out."
-    return Chart(key="time", title=_TITLE, note=note, figure=stacked_bars(table, visible=False), table=table)
+    figure = stacked_bars(table, legend=any(row[2].value for row in rows), visible=False)
+    return Chart(key="time", title=_TITLE, note=note, figure=figure, table=table)

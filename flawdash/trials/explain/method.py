@@ -7,7 +7,8 @@ from flawdash.trials.explain.lineup import Lineup
 from flawdash.trials.explain.links import Links
 from flawdash.ui.durations import duration
 from scanner.judges.estimate import describe_cost
-from scanner.trials.figures import ArmReport
+from scanner.trials.figures import ArmReport, Difference
+from scanner.trials.paired import RATES
 from scanner.trials.wording import NOT_MEASURED, consistency_of, percent, with_interval
 
 
@@ -27,6 +28,29 @@ def intervals(lineup: Lineup, links: Links) -> Table:
     detection = measures(lineup.report.label_source)["detection"].name
     columns = "Setup", "Consistency", "Agrees with mode", "Among ever flagged", detection, "False alarms, raw → final"
     return Table(columns, tuple(row(index, arm) for index, arm in enumerate(lineup.report.arms)))
+
+
+def paired_tests(lineup: Lineup) -> Table | None:
+    def cell(difference: Difference) -> Cell:
+        if difference.p_value is None:
+            return Cell(NOT_MEASURED)
+        return Cell(f"{percent(difference.first)} → {percent(difference.second)}, {significance(difference)}")
+
+    terms = measures(lineup.report.label_source)
+    rows = tuple(
+        (Cell(f"{lineup.name(step.first)} → {lineup.name(step.second)}"), *(cell(step.overall[m]) for m in RATES))
+        for step in lineup.report.ablation
+    )
+    return Table(("Paired test", *(terms[metric].name for metric in RATES)), rows) if rows else None
+
+
+def significance(difference: Difference) -> str:
+    if difference.p_value is None:
+        return ""
+    if percent(difference.first) == percent(difference.second):
+        return "no change"
+    chance = "p < 0.001" if difference.p_value < 0.001 else f"p = {difference.p_value:.2g}"
+    return f"{'beyond' if difference.significant else 'within'} chance ({chance})"
 
 
 def standings(lineup: Lineup, links: Links) -> Table:

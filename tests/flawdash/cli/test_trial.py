@@ -51,8 +51,8 @@ def test_the_json_report_holds_the_promised_keys(trial):
 def test_the_text_opens_with_a_sentence_and_names_unmatched_labels(trial, tmp_path):
     code, out, _ = trial("--labels", tmp_path / "labels.csv", "--ablation", "--repeats", 3)
     assert code == 0
-    assert out.startswith("Over 3 drift repeats of 2 samples, builtin vote is 100% consistent by construction")
-    for expected in ("detects 50.0%", "100% by construction", "ceiling", "shop/gone.py:1 CWE-22", "The vote: no gain"):
+    assert out.startswith("With all three improvements, the built-in judge changed its verdict on none of 2 samples")
+    for expected in ("found 50.0%", "100% by construction", "ceiling", "shop/gone.py:1 CWE-22", "times. Nothing."):
         assert expected in out
     assert "Is there a synthetic mutation set? Yes" in out
 
@@ -62,7 +62,7 @@ def test_the_report_owns_up_to_what_its_repeats_and_arms_cannot_show(trial, tmp_
     report = json.loads(trial(*words, "--repeats", 3, "--format", "json")[1])
     said = " ".join([*report["notes"], *(question["answer"] for question in report["questions"])])
     distinct = sum(arm["distinct_presentations"] for arm in report["arms"])
-    for expected in ("only those 2 edited programs", "--ablation", "cannot differ", f"{distinct} distinct pres"):
+    for expected in ("only those 2 edited programs", "--ablation", "cannot differ", f"{distinct} distinct prompts"):
         assert expected in said
     assert [list(arm["families"]) for arm in report["arms"]] == [["injection"]] * 2  # no path sample was drawn
     _, out, _ = trial(*words, "--repeats", 2, "--pipeline", "wide")

@@ -162,7 +162,8 @@ def test_a_model_is_rehearsed_only_with_a_budget_and_promoted_only_as_rehearsed(
         resume_scan(rehearsal.candidate)
         run_jobs()
         outcome = client.get(address).context["outcome"]
-        assert (symbols(outcome.only_candidate), symbols(outcome.unjudged), outcome.lost) == (["count"], ["find"], [])
+        assert (symbols(outcome.only_candidate), symbols(outcome.kept), outcome.lost) == (["count"], ["find"], [])
+        assert client.get(address).context["advice"] is None
         assert "is not complete" in client.post(f"{address}promote/", follow=True).text
 
         server.script = reads_code
@@ -185,7 +186,7 @@ def test_another_model_version_under_the_same_name_is_pointed_out(transactional_
         finished_scan(corpus, judge="scripted")
     page = client.get("/compare/")
     assert "scripted-1 on the first side, and scripted-2 on the second" in page.text
-    assert "ran only once" in page.context["sentence"]
+    assert page.context["comparison"].exceeds is None  # each ran once, so its own wobble is unknown
 
 
 def test_a_trial_of_two_judges_names_both_as_the_admin_did_and_starts_from_the_one_you_have(transactional_db, client):

@@ -130,8 +130,8 @@ def test_imported_runs_get_the_same_pages_and_a_failed_run_is_not_clean(corpus, 
 
     scan = finished_scan(corpus)
     compared = client.get(f"/compare/?trial={trial.pk}").context
-    assert compared["keys"]["b"] == f"scan:{scan.pk}" and compared["comparison"].flagged_only
-    assert ("ping", "gained") in [(row.differing.sample.symbol, row.differing.change) for row in compared["rows"]]
+    assert compared["keys"]["a"] == f"scan:{scan.pk}" and compared["comparison"].flagged_only
+    assert ("ping", "lost") in [(row.differing.sample.symbol, row.differing.change) for row in compared["rows"]]
 
 
 @pytest.mark.parametrize(

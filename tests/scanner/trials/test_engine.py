@@ -40,7 +40,7 @@ def test_drift_moves_the_baselines_verdicts_and_not_the_anchored_ones():
     for arm in anchored:
         assert (arm.by_construction, arm.detection, arm.distinct_presentations) == (True, 1, report.samples)
     assert report.complete
-    assert "The vote: no gain" in report.ablation[2].sentence
+    assert report.ablation[2].overall["detection"].p_value == 1  # the vote
     assert msgspec.json.decode(msgspec.json.encode(report), type=TrialReport) == report
 
 
