@@ -71,6 +71,10 @@ class JudgeRun(models.Model):
     profile = models.ForeignKey(JudgeProfile, models.SET_NULL, null=True, related_name="+")  # a scan's judge
     max_requests = models.PositiveBigIntegerField(null=True)
     max_cost = models.FloatField(null=True)
+    granted_requests = models.PositiveBigIntegerField(
+        null=True
+    )  # the last budget, which the limits add to what was used
+    granted_cost = models.FloatField(null=True)
     requests = models.PositiveBigIntegerField(default=0)
     tokens_in = models.PositiveBigIntegerField(default=0)
     tokens_out = models.PositiveBigIntegerField(default=0)
@@ -84,6 +88,11 @@ class JudgeRun(models.Model):
     @property
     def limits(self) -> Limits:
         return Limits(self.max_requests, self.max_cost)
+
+    @property
+    def last_budget(self) -> dict[str, float | None]:
+        """What a form offers, so that resuming never lifts or raises a limit by accident."""
+        return {"max_requests": self.granted_requests, "max_cost": self.granted_cost}
 
     @property
     def usage(self) -> Usage:

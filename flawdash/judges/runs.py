@@ -43,19 +43,31 @@ def spec_for(choice: str) -> JudgeSpec:
     raise InputError(f"The dashboard has no judge {choice!r}. It has: {known}.")
 
 
-def open_run(corpus: Corpus, limits: Limits | None = None) -> JudgeRun:
-    limits = limits or Limits()
-    return JudgeRun.objects.create(corpus=corpus, max_requests=limits.max_requests, max_cost=limits.max_cost)
+def open_run(corpus: Corpus, limits: Limits | None = None, label: str = "") -> JudgeRun:
+    run = JudgeRun.objects.create(corpus=corpus, profile=JudgeProfile.objects.filter(label=label).first())
+    set_limits(run, limits or Limits())
+    return run
+
+
+def corrected(run: JudgeRun | None, spec: JudgeSpec, label: str) -> JudgeSpec:
+    """The judge as it is defined now, unless the run would then mix the verdicts of two different ones."""
+    profile = JudgeProfile.objects.filter(label=label).first()
+    if run is None or profile is None:
+        return spec
+    now = profile.spec()
+    mixes = now.identity != spec.identity and run.exchanges.filter(judge=spec.name, outcome="judged").exists()
+    return spec if mixes else now
 
 
 @transaction.atomic
 def set_limits(run: JudgeRun, limits: Limits) -> None:
-    """Allow a resumed run this much more than it has used."""
+    """Allow a run this much more than it has used."""
     run.refresh_from_db(from_queryset=JudgeRun.objects.select_for_update(no_key=True))
     used = run.charged + (run.reservations.aggregate(total=Sum("cost"))["total"] or 0)
     run.max_requests = None if limits.max_requests is None else run.requests + limits.max_requests
-    run.max_cost = None if limits.max_cost is None else used + limits.max_cost
-    run.save(update_fields=["max_requests", "max_cost"])
+    run.max_cost = None if limits.max_cost is None else round(used + limits.max_cost, 8)
+    run.granted_requests, run.granted_cost = limits.max_requests, limits.max_cost
+    run.save(update_fields=["max_requests", "max_cost", "granted_requests", "granted_cost"])
 
 
 def stored_verdicts(corpus: Corpus) -> VerdictCache:

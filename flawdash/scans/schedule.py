@@ -34,7 +34,7 @@ def start_due_rescans() -> None:
 def _rescan(corpus: Corpus) -> None:
     try:
         limits = Limits(corpus.rescan_max_requests, corpus.rescan_max_cost)
-        scan = create_scan(corpus, spec_for(corpus.judge), limits=limits)
+        scan = create_scan(corpus, spec_for(corpus.judge), limits=limits, label=corpus.judge)
     except InputError as error:
         # Nobody is watching, so the failure is left where it will be seen: among the scans.
         scan = create_scan(corpus, JudgeSpec())

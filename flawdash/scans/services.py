@@ -9,7 +9,7 @@ from django.db import transaction
 from flawdash.corpora.locations import checked_ref
 from flawdash.corpora.models import Corpus, Snapshot
 from flawdash.corpora.sources import snapshot_at_hand
-from flawdash.judges.runs import open_run, set_limits, spec_for
+from flawdash.judges.runs import corrected, open_run, set_limits, spec_for
 from flawdash.queue import runs
 from flawdash.queue.models import Run
 from flawdash.scans import stages
@@ -46,7 +46,15 @@ def start_scan(
     snapshot = snapshot or snapshot_at_hand(corpus, ref)
     with transaction.atomic():
         scan = create_scan(
-            corpus, spec, snapshot=snapshot, ref=ref, pipeline=pipeline, limits=limits, user=user, rehearsal=rehearsal
+            corpus,
+            spec,
+            snapshot=snapshot,
+            ref=ref,
+            pipeline=pipeline,
+            limits=limits,
+            user=user,
+            rehearsal=rehearsal,
+            label=judge or corpus.judge,
         )
         runs.enqueue(scan.run, stages.estimate if estimate_first and spec.is_model else stages.plan)
     return scan
@@ -63,6 +71,7 @@ def create_scan(
     user: User | None = None,
     rehearsal: bool = False,
     submitted: bool = False,
+    label: str = "",
 ) -> Scan:
     """A scan and its run, with no job yet. Enqueue one in the same transaction."""
     if pipeline not in (*PIPELINES, WHOLE):
@@ -80,7 +89,7 @@ def create_scan(
         created_by=user,
         judge_name=spec.name,
         judge_spec=msgspec.to_builtins(spec),
-        judge_run=open_run(corpus, limits) if spec.is_model and not submitted else None,
+        judge_run=open_run(corpus, limits, label) if spec.is_model and not submitted else None,
         pipeline=(pipeline_for(spec.name, None) or WHOLE) if pipeline == WHOLE else pipeline,
         excludes=[] if submitted else corpus.excludes,
         rules="" if submitted else corpus.rules,
@@ -93,15 +102,17 @@ def create_scan(
 @transaction.atomic
 def resume_scan(scan: Scan, max_requests: int | None = None, max_cost: float | None = None) -> None:
     """Judge whatever has no verdict yet. The budget is on top of what is already spent."""
-    limits = _checked_limits(scan.spec, max_requests, max_cost)
+    profile = scan.judge_run.profile if scan.judge_run else None
+    spec = corrected(scan.judge_run, scan.spec, profile.label) if profile else scan.spec
+    limits = _checked_limits(spec, max_requests, max_cost)
     runs.lock(scan.run)
     scan.refresh_from_db(fields=["complete"])
     if not scan.resumable:
         raise InputError("this scan is already running" if scan.run.active else "this scan cannot go any further")
     if scan.judge_run is not None:
         set_limits(scan.judge_run, limits)
-    scan.stopped = ""
-    scan.save(update_fields=["stopped"])
+    scan.stopped, scan.judge_name, scan.judge_spec = "", spec.name, msgspec.to_builtins(spec)
+    scan.save(update_fields=["stopped", "judge_name", "judge_spec"])
     if not runs.resume(scan.run):
         runs.enqueue(scan.run, stages.plan)
 

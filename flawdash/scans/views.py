@@ -38,7 +38,8 @@ def new(request: HttpRequest) -> HttpResponse:
 
 @requires(Role.VIEWER)
 def detail(request: HttpRequest, scan_id: int) -> HttpResponse:
-    return _detail_page(request, _scan(request, scan_id), BudgetForm())
+    scan = _scan(request, scan_id)
+    return _detail_page(request, scan, BudgetForm(initial=scan.judge_run.last_budget if scan.judge_run else {}))
 
 
 @requires(Role.TRIAGER)

@@ -20,7 +20,7 @@ from flawdash.trials import imported, reports
 from flawdash.trials.engines import engine_for, source_of
 from flawdash.trials.labels import body_hash, labels_for
 from flawdash.trials.models import Trial
-from flawdash.trials.storage import inputs_of, results_of, store_plan, store_result
+from flawdash.trials.storage import inputs_of, paid_answers, results_of, store_plan, store_result
 from scanner.judges.estimate import Estimate, require_limit
 from scanner.model.errors import InputError
 from scanner.trials.estimate import TrialEstimate, estimate_trial
@@ -90,7 +90,7 @@ def work(attempt: Attempt, trial_id: int, steps: list[object]) -> None:
         over = deadline(SLICE_SECONDS)
         for step in msgspec.convert(steps, list[Step]):
             rows, tallies = inputs_of(trial, step)
-            result = engine.run(step, rows, tallies, lambda: attempt.lost or over())
+            result = engine.run(step, rows, tallies, lambda: attempt.lost or over(), paid_answers(trial).get(step, ()))
             ended.append((step, len(rows), result))
             if attempt.lost or over() or not result.finished:
                 break
@@ -114,11 +114,12 @@ def measure_import(attempt: Attempt, trial_id: int) -> None:
 
 
 def _keep_after_halt(run: Run, trial: Trial, drawn: Plan, ended: list[Ended]) -> None:
-    """Verdicts that were paid for outlive a cancel, unless another attempt has their batch or has added to it."""
+    """What was paid for outlives a cancel, unless another attempt has its step or has added to it."""
     with suppress(Run.DoesNotExist), transaction.atomic():
         runs.lock(run)
+        left = {step for group in next_round(drawn, results_of(trial), trial.has_model) for step in group}
         for step, before, result in ended:
-            if run.resumable and result.rows and len(inputs_of(trial, step)[0]) == before:
+            if run.resumable and step in left and len(inputs_of(trial, step)[0]) == before:
                 store_result(trial, drawn, step, result)
 
 

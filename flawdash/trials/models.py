@@ -34,7 +34,7 @@ class Trial(models.Model):
     created_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)
 
-    # As they were when it started: later changes to a judge or the corpus do not reach it.
+    # As they were when it started: later changes to the corpus do not reach it, and only corrections to a judge.
     protocol = models.CharField(max_length=12)
     options = models.JSONField(default=dict)  # a `Settings`
     judge_specs = models.JSONField(default=dict)  # a `JudgeSpec` for each `Arm.judge`
@@ -92,6 +92,7 @@ class Document(models.Model):
     class Kind(models.TextChoices):
         PLAN = "plan"
         REPORT = "report"
+        PAID = "paid"  # by step, the answers that a stop kept out of any result
         UPLOAD = "upload"  # imported runs, until they are measured
         RUNS = "runs"  # their names and outcomes
         SIDE = "side"  # imported runs, ready for a comparison

@@ -53,6 +53,10 @@ def read_rows(verdicts: QuerySet[Verdict]) -> Iterator[Row]:
         yield Row(sample, repeat, _OUTCOMES[outcome], cwe, _SEVERITIES[severity], *rest)
 
 
+def with_outcome(verdicts: QuerySet[Verdict], outcomes: Iterable[Outcome]) -> QuerySet[Verdict]:
+    return verdicts.filter(outcome__in=[_OUTCOMES.index(outcome) for outcome in outcomes])
+
+
 def row_of(verdict: Verdict) -> Row:
     return Row(
         verdict.sample, verdict.repeat, _OUTCOMES[verdict.outcome], verdict.cwe, _SEVERITIES[verdict.severity],

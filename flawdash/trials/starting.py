@@ -17,6 +17,7 @@ from flawdash.site.storable import pack, storable
 from flawdash.trials import jobs
 from flawdash.trials.labels import label_sources
 from flawdash.trials.models import IMPORTED, Document, Trial
+from flawdash.trials.storage import reopen_failed
 from scanner.formats.runs import read_runs
 from scanner.judges.budget import Limits
 from scanner.judges.spec import JudgeSpec
@@ -114,7 +115,8 @@ def judging_fields(
 @transaction.atomic
 def resume_trial(trial: Trial, limits: Limits = NO_LIMITS) -> bool:
     """Start a held trial, or carry on with a halted one. `limits` are for what it spends from now on."""
-    _check_limits(trial.specs(), limits)
+    specs = {label: judge_runs.corrected(trial.judge_run, spec, label) for label, spec in trial.specs().items()}
+    _check_limits(specs, limits)
     runs.lock(trial.run)
     trial.refresh_from_db(fields=["held"])
     estimated = trial.status == "estimated"
@@ -122,8 +124,10 @@ def resume_trial(trial: Trial, limits: Limits = NO_LIMITS) -> bool:
         return False
     if trial.judge_run:
         judge_runs.set_limits(trial.judge_run, limits)
+        reopen_failed(trial)
     trial.held, trial.stopped = trial.held and not estimated, ""
-    trial.save(update_fields=["held", "stopped"])
+    trial.judge_specs = msgspec.to_builtins(specs)
+    trial.save(update_fields=["held", "stopped", "judge_specs"])
     trial.documents.filter(kind=Document.Kind.REPORT).delete()  # it was partial
     if estimated:
         runs.enqueue(trial.run, jobs.advance, trial_id=trial.pk)

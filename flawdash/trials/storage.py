@@ -4,16 +4,16 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
 import msgspec
-from django.db.models import F
+from django.db.models import Count, F
 
-from flawdash.site.storable import pack, storable
+from flawdash.site.storable import pack, storable, unpack
 from flawdash.trials.models import Arm, Attribution, Batch, Document, Sample, Tally, Trial
-from flawdash.trials.rows import insert_rows, read_rows
+from flawdash.trials.rows import insert_rows, read_rows, with_outcome
 from scanner.model.findings import severity_rank
 from scanner.trials import plan as planned
 from scanner.trials import steps, verdicts
 from scanner.trials.scores import score
-from scanner.trials.sequence import Results, batches
+from scanner.trials.sequence import Results, batches, outcomes_to_retry
 
 _ROWS_PER_QUERY = 200
 
@@ -40,7 +40,25 @@ def results_of(trial: Trial) -> Results:
         [row.value() for row in attributions],
         [result for mutant in trial.mutants.order_by("index") for result in mutant.results()],
         defaultdict(verdicts.Spent, {arm.index: msgspec.convert(arm.spent, verdicts.Spent) for arm in arms}),
+        paid_answers(trial),
     )
+
+
+def paid_answers(trial: Trial) -> dict[steps.Step, tuple[steps.Paid, ...]]:
+    packed = Document.read(trial, Document.Kind.PAID) if trial.judge_run_id else None
+    return dict(unpack(packed, list[tuple[steps.Step, tuple[steps.Paid, ...]]])) if packed else {}
+
+
+def reopen_failed(trial: Trial) -> None:
+    """Drop the verdicts that deserve another try, so that their batches ask for them again."""
+    for arm in trial.arms.all():
+        any_judged = with_outcome(arm.verdicts.all(), ["judged"]).exists()
+        failed = with_outcome(arm.verdicts.all(), outcomes_to_retry(any_judged))
+        for sample, count in failed.values_list("sample").annotate(Count("pk")).order_by():
+            arm.batches.filter(start__lte=sample, stop__gt=sample).update(
+                verdicts=F("verdicts") - count, finished=False
+            )
+        failed.delete()
 
 
 def inputs_of(trial: Trial, step: steps.Step) -> tuple[list[verdicts.Row], list[verdicts.Tally]]:
@@ -52,6 +70,8 @@ def inputs_of(trial: Trial, step: steps.Step) -> tuple[list[verdicts.Row], list[
 
 
 def store_result(trial: Trial, plan: planned.Plan, step: steps.Step, result: steps.StepResult) -> None:
+    if (paid := paid_answers(trial)).pop(step, ()) or result.paid:
+        Document.write(trial, Document.Kind.PAID, pack([*paid.items(), (step, result.paid)]))
     for found in result.attributions:
         Attribution.objects.create(tally=_tally(trial, found.arm, found.sample), cause=found.cause, packed=pack(found))
     if result.mutants:

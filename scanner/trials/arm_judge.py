@@ -15,6 +15,8 @@ from scanner.model.cwe import family_of
 from scanner.model.findings import Claim, Family
 from scanner.model.results import Answer, Outcome, Usage
 from scanner.secrets import mask_text
+from scanner.trials.paid_answers import Replaying, spent_on
+from scanner.trials.steps import Paid
 from scanner.trials.verdicts import CLEAN, Row, Spent, Verdict, reduce_verdicts
 from scanner.trials.views import View
 
@@ -62,6 +64,7 @@ class ArmJudge:
         vote: bool = False,
         static: "ArmJudge | None" = None,
         concurrency: int = 1,
+        arm: int = 0,
     ) -> None:
         self.deterministic = judge.deterministic
         self._judge = judge
@@ -72,9 +75,18 @@ class ArmJudge:
         self._decisions: dict[str, _Decision] = {}
         self._judgements: dict[tuple[str, int, Family], Judgement] = {}
         self._spent = Spent()
+        self._arm = arm
+        self.waiting: list[Paid] = []  # in no verdict yet
+        self.used: list[Paid] = []  # in this step's verdicts
 
-    def take_spent(self) -> Spent:
-        """What was used since the last call."""
+    def begin(self, paid: Iterable[Paid]) -> None:
+        self.waiting, self.used, self._spent = [each for each in paid if each.arm == self._arm], [], Spent()
+
+    def take_spent(self, finished: bool = True) -> Spent:
+        """What was used since the last call. A finished step is charged for the answers that it did not need, too."""
+        if finished:
+            self._spent += spent_on(self.waiting)
+            self.used, self.waiting = self.used + self.waiting, []
         spent, self._spent = self._spent, Spent()
         return spent
 
@@ -98,43 +110,50 @@ class ArmJudge:
         return self._read_in_threads(iter(asked))
 
     def _read_in_threads(self, asked: Iterator[tuple[Tag, View, Family]]) -> Iterator[tuple[Tag, Judgement]]:
-        flying: dict[Future[tuple[list[_Decision], Spent, JudgeStopped | None]], tuple[Tag, View, Family]] = {}
-        stop = None
+        flying: dict[Future[tuple[list[_Decision], Spent]], tuple[Tag, View, Family, Replaying]] = {}
+        stop: JudgeStopped | None = None
+        broken_off: list[Paid] = []
         pool = ThreadPoolExecutor(self._concurrency)
         try:
             while True:
                 while stop is None and len(flying) < self._concurrency and (question := next(asked, None)):
                     shown = [(p, self.static_claims(p)) for p in question[1].presentations]
-                    flying[pool.submit(self._decide_all, shown)] = question
+                    judge = Replaying(self._judge, self._arm, self.waiting)
+                    flying[pool.submit(self._decide_all, judge, shown)] = (*question, judge)
                 if not flying:
                     break
                 for future in wait(flying, return_when=FIRST_COMPLETED).done:
-                    tag, view, family = flying.pop(future)
-                    decisions, spent, stopped = future.result()
+                    tag, view, family, judge = flying.pop(future)
+                    try:
+                        decisions, spent = future.result()
+                    except JudgeStopped as stopped:
+                        stop, broken_off = stop or stopped, broken_off + judge.given
+                        continue
                     self._spent += spent
-                    stop = stop or stopped
-                    if not stopped:
-                        yield tag, _judgement(view, family, decisions)
+                    self.used += judge.given
+                    yield tag, _judgement(view, family, decisions)
         finally:
             # After Ctrl-C, threads may be waiting out a rate limit; they wake when the judge is closed.
             pool.shutdown(wait=False, cancel_futures=True)
+            self.waiting = [
+                *self.waiting,
+                *broken_off,
+                *(paid for *_, judge in flying.values() for paid in judge.given),
+            ]
         if stop:
             raise stop
 
     def _decide_all(
-        self, shown: list[tuple[Presentation, tuple[Claim, ...] | None]]
-    ) -> tuple[list[_Decision], Spent, JudgeStopped | None]:
+        self, judge: Judge, shown: list[tuple[Presentation, tuple[Claim, ...] | None]]
+    ) -> tuple[list[_Decision], Spent]:
         decisions, total = list[_Decision](), Spent()
         for presentation, static_claims in shown:
-            try:
-                decision, spent = self._decide(presentation, static_claims)
-            except JudgeStopped as stop:
-                return decisions, total, stop
+            decision, spent = self._decide(judge, presentation, static_claims)
             decisions.append(decision)
             total += spent
             if decision.outcome != "judged":  # there will be no verdict, so the rest would be paid for in vain
                 break
-        return decisions, total, None
+        return decisions, total
 
     def _recall(self, presentation: Presentation) -> _Decision:
         if (decision := self._decisions.get(presentation.digest)) is None:
@@ -142,23 +161,25 @@ class ArmJudge:
                 self._decisions.clear()
                 self._shared.clear()
             if (key := (self._judge.identity, presentation.digest)) not in self._shared:
-                self._shared[key] = self._decide(presentation, self.static_claims(presentation))
+                self._shared[key] = self._decide(self._judge, presentation, self.static_claims(presentation))
             decision, spent = self._shared[key]
             self._decisions[presentation.digest] = decision
             self._spent += spent  # each arm is charged as if it ran alone
         return decision
 
-    def _decide(self, presentation: Presentation, static_claims: tuple[Claim, ...] | None) -> tuple[_Decision, Spent]:
+    def _decide(
+        self, judge: Judge, presentation: Presentation, static_claims: tuple[Claim, ...] | None
+    ) -> tuple[_Decision, Spent]:
         if presentation.fault:
             return _FAULTY, Spent()
         started = perf_counter()
         try:
-            result = decide(self._judge, presentation, vote=self._vote, static_claims=static_claims)
+            result = decide(judge, presentation, vote=self._vote, static_claims=static_claims)
         except Exception:
             if not isinstance(self._judge, BuiltinJudge):
                 raise
             return _FAULTY, Spent()
-        seconds = perf_counter() - started
+        seconds = max(perf_counter() - started, sum(a.usage.seconds for a in result.answers))  # some may be replayed
         first, *ballots = result.answers
         vote_usage = sum((ballot.usage for ballot in ballots), Usage())
         voting = min(vote_usage.seconds, seconds)

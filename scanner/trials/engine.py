@@ -1,6 +1,6 @@
 """Runs a plan's steps. A step's result depends on the plan and the judge alone, not on what ran before it."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from time import perf_counter
 
 from msgspec.structs import replace
@@ -17,13 +17,13 @@ from scanner.trials.conditions import UNCHANGED, conditions_of
 from scanner.trials.early_stop import SETTLED_AFTER, is_settled
 from scanner.trials.mutation import mutate
 from scanner.trials.plan import Plan
-from scanner.trials.steps import Attribution, Batch, Exchange, Flip, MutantResult, Step, StepResult
+from scanner.trials.steps import Attribution, Batch, Exchange, Flip, MutantResult, Paid, Step, StepResult
 from scanner.trials.verdicts import Row, Spent, Tally, Verdict, tally
 from scanner.trials.views import Presenter, View, units_of, view_of
 
 
 class StepInterrupted(KeyboardInterrupt):
-    """Ctrl-C in the middle of a batch. `result` keeps what was already paid for."""
+    """Ctrl-C in the middle of a step. `result` keeps what was already paid for."""
 
     def __init__(self, result: StepResult) -> None:
         self.result = result
@@ -53,12 +53,19 @@ class Engine:
             if arm.pipeline == "ceiling" and not judge.deterministic:
                 raise InputError(f"the ceiling has no size limit, so only the built-in judge takes it, not {arm.judge}")
             vote = arm.pipeline == "vote"
-            self.judges[index] = ArmJudge(judge, self._decisions, vote, self._static, self._concurrency)
+            self.judges[index] = ArmJudge(judge, self._decisions, vote, self._static, self._concurrency, index)
 
     def run(
-        self, step: Step, done: Iterable[Row] = (), tallies: Iterable[Tally] = (), pause: Callable[[], bool] = bool
+        self,
+        step: Step,
+        done: Iterable[Row] = (),
+        tallies: Iterable[Tally] = (),
+        pause: Callable[[], bool] = bool,
+        paid: Sequence[Paid] = (),
     ) -> StepResult:
         """A batch judges the repeats that `done` lacks, until `pause` turns true. A flip's tally is among `tallies`."""
+        for judge in self.judges.values():
+            judge.begin(paid)
         if isinstance(step, Batch):
             return self._judge(step, done, pause)
         try:
@@ -67,7 +74,15 @@ class Engine:
                 return StepResult(attributions=(self._attribute(unstable),))
             return StepResult(mutants=tuple(self._judge_mutant(step.index)))
         except JudgeStopped as stop:
-            return StepResult().ended_by(stop)
+            return self._unfinished().ended_by(stop)
+        except KeyboardInterrupt:
+            raise StepInterrupted(self._unfinished()) from None
+
+    def _unfinished(self) -> StepResult:
+        """An attribution or a mutant starts again, with every answer that it had."""
+        return StepResult(
+            paid=tuple(p for judge in self.judges.values() for p in judge.used + judge.waiting), finished=False
+        )
 
     def view(self, arm: int, sample: int, repeat: int) -> View:
         shown, settings = self.plan.samples[sample], self.plan.settings
@@ -97,12 +112,14 @@ class Engine:
                 yield (sample, repeat, view.digest), view, self.plan.samples[sample].family
 
         def result() -> StepResult:
+            finished = not any(missing(settings.repeats))
             return StepResult(
                 rows=tuple(sorted(new, key=lambda row: (row.sample, row.repeat))),
                 exchanges=tuple(exchanges),
                 tallies=tuple(tally(batch.arm, sample, list(own.values())) for sample, own in rows.items() if own),
-                spent=Spent(seconds={"chunk": cutting}) + judge.take_spent(),
-                finished=not any(missing(settings.repeats)),
+                spent=Spent(seconds={"chunk": cutting}) + judge.take_spent(finished),
+                paid=tuple(judge.waiting),
+                finished=finished,
             )
 
         try:

@@ -23,6 +23,7 @@ from scanner.trials.figures import (
     Standing,
     TrialReport,
 )
+from scanner.trials.paid_answers import spent_on
 from scanner.trials.paired import observations, scaled
 from scanner.trials.plan import MUTATION_KINDS, Plan
 from scanner.trials.scores import Score, score
@@ -67,6 +68,7 @@ def _arm_report(
     attributions = [found for found in results.attributions if found.arm == index]
     mutants = [result for result in results.mutants if result.arm == index]
     spent = sum([*(found.spent for found in attributions), *(m.spent for m in mutants)], results.spent[index])
+    spent += spent_on(each for paid in results.paid.values() for each in paid if each.arm == index)
     causes = {found.sample: found.cause for found in attributions}
     arm = plan.settings.arms[index]
     figures = partial(_figures, plan, deterministic, causes)

@@ -17,7 +17,7 @@ from scanner.model.hashing import digest
 from scanner.scan.loading import Progress, no_progress
 from scanner.scan.parallel import map_in_processes
 from scanner.trials.engine import Engine, StepInterrupted
-from scanner.trials.sequence import Results, batches, next_round
+from scanner.trials.sequence import Results, batches, next_round, outcomes_to_retry
 from scanner.trials.steps import Batch, Step, StepResult
 from scanner.trials.verdicts import Row
 
@@ -60,9 +60,13 @@ def _run_step(engine: Engine, results: Results, saved: Path | None, step: Step) 
     if saved:
         with suppress(OSError, DecodeError):
             whole = replace(msgpack.decode(saved.read_bytes(), type=StepResult), stopped="")
+        again = outcomes_to_retry(any(row.outcome == "judged" for row in whole.rows))
+        if (rows := tuple(row for row in whole.rows if row.outcome not in again)) != whole.rows:
+            whole = replace(whole, rows=rows, finished=False)
     while not whole.finished and not whole.stopped:
         try:
-            whole = _save(saved, whole, engine.run(step, whole.rows, results.tallies, deadline(SAVE_EVERY_SECONDS)))
+            part = engine.run(step, whole.rows, results.tallies, deadline(SAVE_EVERY_SECONDS), whole.paid)
+            whole = _save(saved, whole, part)
         except StepInterrupted as interrupted:
             _save(saved, whole, interrupted.result)
             raise
@@ -73,7 +77,7 @@ def _save(saved: Path | None, earlier: StepResult, part: StepResult) -> StepResu
     """In a folder that cannot be written nothing is kept, and the trial merely cannot resume."""
     rows = tuple(sorted(earlier.rows + part.rows, key=lambda row: (row.sample, row.repeat)))
     whole = replace(part, rows=rows, spent=earlier.spent + part.spent, exchanges=())
-    if saved and (part.rows or part.finished):
+    if saved and (part.rows or part.paid or part.finished):
         with suppress(OSError):
             saved.parent.mkdir(mode=0o700, parents=True, exist_ok=True)  # attributions quote source code
             draft = saved.with_suffix(f".{os.getpid()}")

@@ -7,8 +7,9 @@ from collections import defaultdict
 
 from msgspec import Struct, field
 
+from scanner.model.results import Outcome
 from scanner.trials.plan import Plan
-from scanner.trials.steps import Attribution, Batch, Flip, MutantResult, MutantStep, Step, StepResult
+from scanner.trials.steps import Attribution, Batch, Flip, MutantResult, MutantStep, Paid, Step, StepResult
 from scanner.trials.verdicts import Spent, Tally
 
 # A model's batches are small, so that a budget is spread over all arms. The built-in judge's cost lies in each sample.
@@ -25,15 +26,22 @@ class Results(Struct):
     attributions: list[Attribution] = []
     mutants: list[MutantResult] = []
     spent: defaultdict[int, Spent] = field(default_factory=lambda: defaultdict(Spent))  # by each arm's batches
+    paid: dict[Step, tuple[Paid, ...]] = {}
 
     def add(self, step: Step, result: StepResult) -> None:
         self.tallies += result.tallies
         self.attributions += result.attributions
         self.mutants += result.mutants
+        self.paid[step] = result.paid
         if isinstance(step, Batch):
             self.spent[step.arm] += result.spent
             if result.finished:
                 self.unfinished.remove(step)
+
+
+def outcomes_to_retry(any_judged: bool) -> tuple[Outcome, ...]:
+    """On resuming. An outage is no verdict, nor is a reply that a wrong limit cut off, as it did all others."""
+    return ("failed",) if any_judged else ("failed", "truncated")
 
 
 def batches(plan: Plan, has_model: bool) -> list[Batch]:

@@ -44,6 +44,15 @@ class Exchange(Struct, frozen=True):
     answer: Answer
 
 
+class Paid(Struct, frozen=True):
+    """A model's answer that a stop kept out of any result. Its step uses it, once, when it goes on."""
+
+    arm: int
+    presentation: str  # its digest
+    ballot: int
+    answer: Answer
+
+
 class Shown(Struct, frozen=True):
     """One side of a flip."""
 
@@ -95,6 +104,7 @@ class StepResult(Struct, frozen=True, kw_only=True):
     attributions: tuple[Attribution, ...] = ()
     mutants: tuple[MutantResult, ...] = ()
     spent: Spent = Spent()  # by a batch
+    paid: tuple[Paid, ...] = ()  # all that the step holds now; not in `spent`
     finished: bool = True
     stopped: str = ""  # why the judge can take no more requests
     misconfigured: bool = False

@@ -11,7 +11,6 @@ from django.urls import reverse
 from django.utils.http import content_disposition_header
 
 from flawdash.accounts.access import Role, requires, user_of, visible, visible_or_404
-from flawdash.judges.models import JudgeRun
 from flawdash.trials import exports
 from flawdash.trials.explain.links import Links
 from flawdash.trials.explain.summary import report_document, summary
@@ -95,16 +94,5 @@ def _unfinished(trial: Trial) -> dict[str, Any]:
         "arm_estimates": [(arm, describe_cost(arm.cost)) for arm in estimate.arms] if estimate else [],
         "estimated_cost": describe_cost(estimate.cost) if estimate else "",
         "stored": Batch.objects.filter(arm__trial=trial).aggregate(total=Sum("verdicts"))["total"],
-        "budget": _budget_form(trial.judge_run) if trial.judge_run else None,
+        "budget": BudgetForm(initial=trial.judge_run.last_budget) if trial.judge_run else None,
     }
-
-
-def _budget_form(run: JudgeRun) -> BudgetForm:
-    """It offers what is left of the last limits, or as much again, so that resuming never lifts one by accident."""
-
-    def offer(limit: float | None, used: float) -> float | None:
-        return None if limit is None else round(limit - used, 4) if used < limit * 0.95 else limit
-
-    return BudgetForm(
-        initial={"max_requests": offer(run.max_requests, run.requests), "max_cost": offer(run.max_cost, run.charged)}
-    )

@@ -24,7 +24,7 @@ from scanner.scan.inputs import load_rules
 from tests.support.accounts import make_user
 from tests.support.corpora import make_corpus, tree_of
 from tests.support.jobs import run_jobs
-from tests.support.judge_server import Fault, JudgeServer, Reply, always, reads_code
+from tests.support.judge_server import CLEAN, Fault, JudgeServer, Reply, always, reads_code
 from tests.support.sample_code import shop
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -174,6 +174,7 @@ def test_a_spent_budget_leaves_an_incomplete_scan_that_resumes_without_paying_tw
     assert (scan.status, len(model.requests)) == ("incomplete", 4)
     page = triager.get(scan.get_absolute_url()).text
     assert "not known to be clean" in page and "budget of 4 requests is spent" in page
+    assert 'name="max_requests" value="4"' in page
     resume_scan(scan)
     runs.cancel(scan.run)
     page = triager.get(scan.get_absolute_url()).text
@@ -207,8 +208,17 @@ def test_a_bad_key_stops_the_scan_at_once_and_it_resumes_when_that_is_fixed(corp
     scan = finished(start_scan(corpus, judge="model"))
     assert (scan.status, len(model.requests)) == ("stopped", 1) and "key" in scan.run.cause
     model.script = reads_code
+    JudgeProfile.objects.update(model="corrected")
     resume_scan(scan)
     assert injections(finished(scan)) == FLAWED
+    assert {request.body["model"] for request in model.requests[1:]} == {"corrected"}
+
+
+def test_a_model_that_calls_everything_clean_only_disagrees(triager, corpus, model):
+    model.script = always(CLEAN)
+    assert injections(finished(start_scan(corpus, judge="model"))) == FLAWED
+    finding, _ = corpus.findings.filter(cwe=89, kind="active")
+    assert "The model disagrees" in triager.get(finding.get_absolute_url()).text
 
 
 def test_a_large_scan_on_a_paid_judge_needs_a_budget(corpus, model, monkeypatch):

@@ -6,6 +6,7 @@ import pytest
 from django.apps import apps
 from django.utils import timezone
 
+from flawdash.judges.models import JudgeProfile
 from flawdash.queue import runs
 from flawdash.trials import engines, jobs, storage
 from flawdash.trials.models import Attribution, Tally, Trial, Verdict
@@ -142,6 +143,31 @@ def test_a_held_trial_sends_nothing_then_stops_at_its_budget_and_resumes(transac
     links = client.get(f"{sample.get_absolute_url()}verdicts/").context["rows"][0][1]
     [(_, prompt, reply), *_] = client.get(links[0]).context["exchanges"]
     assert "def find" in prompt and "Untrusted data reaches this line." in reply, prompt[-900:]
+
+
+@pytest.mark.slow
+def test_resuming_takes_a_corrected_judge_retries_an_outage_and_pays_for_nothing_twice(transactional_db, client):
+    corpus, voting = labelled_corpus(), Settings(arms=arms("vote", judge="model"), protocol="replay", repeats=2)
+    sign_in(client, "triager", corpus)
+    with JudgeServer(always(Fault(503, headers={"x-should-retry": "false"}))) as server:
+        fields = {"provider": "openai", "base_url": server.base_url(), "price_in": 1.0, "price_out": 2.0}
+        profile = JudgeProfile.objects.create(label="model", model="misspelt", **fields)
+        trial = start_trial(corpus, voting, {"model": profile.spec()}, limits=Limits(10, 1.0))
+        run_jobs(may_fail=True)
+        assert reloaded(trial).report().arms[0].outcomes["failed"]
+
+        JudgeProfile.objects.update(model="right")
+        server.script, failed = reads_code, len(server.requests)
+        while (trial := reloaded(trial)).status == "stopped":
+            assert trial.report().arms[0].usage.requests == len(server.requests)
+            assert trial.report().arms[0].cost == pytest.approx(trial.judge_run.cost)
+            offer = client.get(trial.get_absolute_url()).context["budget"].initial
+            assert offer == {"max_requests": 10, "max_cost": 1.0}
+            client.post(f"/trials/{trial.pk}/resume/", offer)
+            run_jobs(may_fail=True)
+            JudgeProfile.objects.update(model="another")  # too late: its verdicts would mix with the first's
+    assert trial.report().complete
+    assert [request.body["model"] for request in server.requests[failed:]] == ["right"] * trial.estimate["requests"]
 
 
 @pytest.mark.parametrize("resumed_meanwhile", [False, True])

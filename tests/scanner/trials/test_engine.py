@@ -129,8 +129,30 @@ def test_a_stopped_trial_resumes_with_no_verdict_lost_doubled_or_paid_twice(tmp_
     resumed, rows = run(second, tmp_path / "journal")
     assert rows == expected_rows
     assert [arm.families for arm in resumed.arms] == [arm.families for arm in expected.arms]
-    assert first.calls + second.calls <= undisturbed.calls + 2  # the chunks of the verdict that was cut off
+    assert first.calls + second.calls == undisturbed.calls
     assert not (tmp_path / "journal").exists()
+
+
+def test_small_budgets_buy_the_same_trial_as_one_large_one_and_every_request_is_counted(tmp_path):
+    files, labels = query_files(1, gap=38, safe=1)
+    judge = ScriptedJudge(sees=lambda shown: "request.args" in shown.text)
+    engine = engine_for(files, judge, ("baseline", "vote"), labels, concurrency=4, repeats=6, mutants=1)
+    whole = report_of(engine)
+    assert whole.arms[0].causes["boundary"] and whole.arms[1].mutations
+    needed, judge.calls = judge.calls, 0
+    for judge.most_calls in range(5, needed + 5, 5):
+        report = report_of(engine, journal=tmp_path / "journal")
+        assert sum(arm.usage.requests for arm in report.arms) == judge.calls
+    assert (report.complete, judge.calls, report.arms[0].causes) == (True, needed, whole.arms[0].causes)
+
+
+def test_verdicts_that_failed_in_an_outage_are_asked_for_again(tmp_path):
+    files, labels = query_files(2, safe=2)
+    judge = ScriptedJudge(failing=1.0, most_calls=10)
+    engine = engine_for(files, judge, ("baseline", "graph"), labels, repeats=2)
+    assert report_of(engine, journal=tmp_path / "journal").stopped
+    judge.failing, judge.most_calls = 0.0, None
+    assert report_of(engine, journal=tmp_path / "journal").complete
 
 
 def test_the_sequence_is_verdicts_then_causes_then_mutants():
