@@ -20,6 +20,7 @@ from scanner.program.collaborators import collaborator_of
 from scanner.program.indirect_calls import MOST_CHOICES, choice_at
 from scanner.program.links import call_at
 from scanner.program.outline import outline_of, spelling
+from scanner.program.syntax import called_name
 from scanner.rules.schema import Renderer
 
 # Their result is what the function that they are given returns.
@@ -31,8 +32,7 @@ _ANY_RENDERER = Renderer(names=("the project's own",))
 
 def call(frame: Frame, node: ir.Call, receiver: Value | None, function: Value) -> Value:
     arguments = _arguments(frame, node, receiver)
-    callee = node.callee
-    name = callee.name if isinstance(callee, ir.Attribute) else callee.id if isinstance(callee, ir.Name) else ""
+    name = called_name(node)
     if function.function >= 0:
         return frame.run_lambda(function.function, arguments.positional)
     if frame.unit.kind == "template" and (result := call_in_template(frame, node, name, arguments)):
@@ -49,7 +49,7 @@ def _result(frame: Frame, node: ir.Call, name: str, function: Value, arguments: 
     spelt = spelling(node.callee) if frame.callees else ""
     callee = spelt and (frame.callees.get(call_at(spelt, node.row)) or frame.callees.get(spelt))
     if node.args or node.keywords:
-        if spelt == f"self.{name}":
+        if spelt == f"{frame.language.receivers[0]}.{name}":
             note_delegation(frame, name, callee or None, arguments)
         elif holder := collaborator_of(frame.unit, node):
             note_delegation(frame, f"{holder}.{name}", callee or None, arguments)

@@ -1,12 +1,11 @@
 """A file's text with its comments erased, from which each unit's text is cut."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 from scanner.languages.suppressions import read_suppression
-from scanner.languages.syntax import Syntax
 from scanner.model.ir import Suppression
 
 # Decoded source holds no NUL, so it marks what is erased and keeps every offset valid.
@@ -51,12 +50,6 @@ class SourceText:
         self.erase(start, end)
         if b"flawdash:" in self.data[start:end].lower():
             self._directives.append((start, end))
-
-    def mark(self, comments: Iterable[Syntax], strings: Iterable[Syntax]) -> None:
-        for comment in comments:
-            self.erase_comment(comment.start_byte, comment.end_byte)
-        for string in strings:
-            self.keep_verbatim(string.start_point[0] + 1, string.end_point[0] + 1)
 
     def keep_verbatim(self, first_line: int, last_line: int) -> None:
         """These lines end inside a string, where blanks are part of the value."""

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from functools import cache
 from pkgutil import resolve_name
 
-from tree_sitter import Language, Parser, Query, QueryCursor
+from tree_sitter import Language, Parser, Query
 from tree_sitter import Node as Syntax
 
-__all__ = ["Syntax", "captures", "child_of_type", "error_lines", "grammar", "nodes_at", "parse", "parts_of", "text_of"]
+__all__ = ["Syntax", "child_of_type", "error_lines", "grammar", "nodes_at", "parse", "parts_of", "query", "text_of"]
 
 _MAX_ERROR_LINES = 20
 
@@ -25,14 +25,8 @@ def parse(name: str, data: bytes) -> Syntax:
 
 
 @cache
-def _query(name: str, patterns: str) -> Query:
+def query(name: str, patterns: str) -> Query:
     return Query(grammar(name), patterns)
-
-
-def captures(name: str, root: Syntax, patterns: str) -> dict[str, list[Syntax]]:
-    """The nodes under each capture's name, outermost first."""
-    found = QueryCursor(_query(name, patterns)).captures(root)
-    return {label: sorted(nodes, key=lambda node: (node.start_byte, -node.end_byte)) for label, nodes in found.items()}
 
 
 def child_of_type(node: Syntax | None, *types: str) -> Syntax | None:

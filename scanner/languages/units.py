@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterable
 
 from msgspec import Struct
 from msgspec.structs import replace
+from tree_sitter import QueryCursor
 
 from scanner.languages.source_text import Excerpt, Hole, SourceText
-from scanner.languages.syntax import Syntax, error_lines
+from scanner.languages.syntax import Syntax, error_lines, query
 from scanner.model import ir
 from scanner.model.hashing import digest
 from scanner.model.limits import MAX_DEPTH, too_deep
@@ -83,6 +84,16 @@ def build_module(
         lines[unit.key] = excerpt.lines
     errors = tuple(sorted({*error_lines(root), *source.broken_lines}))
     return ir.Module(path, language, tuple(units), lines, source.line_count, source.suppressions(), errors)
+
+
+def landmarks(grammar: str, root: Syntax, source: SourceText, patterns: str) -> list[Syntax]:
+    """Tells `source` of each `@comment` and `@string` that `patterns` capture, and gives each `@definition`."""
+    found = QueryCursor(query(grammar, patterns)).captures(root)
+    for comment in found.get("comment", ()):
+        source.erase_comment(comment.start_byte, comment.end_byte)
+    for string in found.get("string", ()):
+        source.keep_verbatim(string.start_point[0] + 1, string.end_point[0] + 1)
+    return sorted(found.get("definition", ()), key=lambda node: (node.start_byte, -node.end_byte))
 
 
 def by_node(outlines: Iterable[Outline]) -> dict[int, Outline]:

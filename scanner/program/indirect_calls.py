@@ -7,6 +7,7 @@ from scanner.model.ir import UnitId
 from scanner.program.outline import outline_of
 from scanner.program.read_sets import ReadSet
 from scanner.program.resolver import Resolver
+from scanner.program.syntax import arguments_of
 from scanner.program.targets import Definition, Instance, Target, Variable
 
 MOST_CHOICES = 12
@@ -61,10 +62,10 @@ def overrides(resolver: Resolver, unit_id: UnitId, call: ir.Call, method: UnitId
     base = Instance(UnitId(method.path, unit.parent))
     if not isinstance(receiver, Instance) or receiver.unit_id == base.unit_id:
         return {}
-    found = {}
+    found, own_name = {}, resolver.scope_of(method.path).language.receivers[0]
     for inner in outline_of(unit).calls:
         match inner.callee:
-            case ir.Attribute(value=ir.Name(id="self"), name=name) if inner.args or inner.keywords:
+            case ir.Attribute(value=ir.Name(id=holder), name=name) if holder == own_name and arguments_of(inner):
                 own = resolver.member(Instance(receiver.unit_id), name, reads)
                 if isinstance(own, Definition) and own != resolver.member(base, name, reads):
                     found[name] = own.unit_id

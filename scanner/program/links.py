@@ -53,6 +53,10 @@ class Linking(Resolution):
         """Add to `reads` what else the unit rests on. Give the functions of which it only uses the results."""
         return {}
 
+    def templates_filled(self, unit: Unit) -> list[ir.Expr]:
+        """What names the templates that a framework renders with the unit's result."""
+        return []
+
 
 _PLAIN = Linking()
 
@@ -62,6 +66,9 @@ def link(resolver: Resolver, rules: RuleIndex, unit_id: UnitId) -> Links:
     if unit.kind == "import" and unit.parent is None and all(isinstance(node, ir.Import) for node in unit.body):
         return _NO_LINKS
     outline = outline_of(unit)
+    language = resolver.scope_of(unit_id.path).language
+    if language.holds_settings:  # settings of one name have nothing to do with each other
+        return _NO_LINKS
     reads: ReadSet = set()
     calls: dict[str, UnitId] = {}
     seen: dict[str, Target | None] = {}
@@ -71,7 +78,7 @@ def link(resolver: Resolver, rules: RuleIndex, unit_id: UnitId) -> Links:
             target = seen[spelt] = resolver.value(unit_id, mention, reads) if spelt[:1] not in ("?", "") else None
             if isinstance(target, Definition) and is_property(resolver.unit(target.unit_id)):
                 calls[spelt] = target.unit_id
-    linking = resolver.scope_of(unit_id.path).language.part("linking", _PLAIN)
+    linking = language.part("linking", _PLAIN)
     for call in outline.calls:
         spelt = spelling(call.callee)
         target = seen.get(spelt)
@@ -181,8 +188,7 @@ def _template_names(resolver: Resolver, unit_id: UnitId, unit: Unit, reads: Read
             written += (*call.args[:2], *(keyword.value for keyword in call.keywords if _names_template(keyword)))
         elif any(call is returned for returned in outline.returned):  # a helper of the project's own may render it
             written += (arg for arg in call.args[:2] if type(arg) is ir.Const and str(arg.value).endswith(".html"))
-    if unit.symbol.endswith(".get_context_data"):
-        written.append(ir.Attribute(0, ir.Name(0, "self"), "template_name"))
+    written += resolver.scope_of(unit_id.path).language.part("linking", _PLAIN).templates_filled(unit)
     for node in written[:]:
         if isinstance(node, ir.Name | ir.Attribute) and spelling(node) not in ("request", "self.request"):
             held = resolver.resolve(unit_id, node, reads)

@@ -28,6 +28,7 @@ class Hasher:
     def __init__(self, program: Program) -> None:
         self._program = program
         self._symbols: dict[str, dict[str, tuple[ir.Unit, ...]]] = {}
+        self._bodies: dict[tuple[str, str], str] = {}
         self._shapes: dict[ir.UnitId, _UnitShape] = {}
         self._guards: dict[Guard, tuple[str, tuple[str, ...]]] = {}
         self._flows: dict[tuple[ir.Site, ...], list[Defence]] = {}
@@ -74,8 +75,10 @@ class Hasher:
     def body_hash(self, path: str, symbol: str) -> str:
         if path not in self._symbols:
             self._symbols[path] = anchors_of(self._program.modules[path])
-        units = self._symbols[path].get(symbol, ())
-        return digest([self._shape(ir.UnitId(path, unit.key)).body_hash for unit in units])
+        if (path, symbol) not in self._bodies:
+            units = self._symbols[path].get(symbol, ())
+            self._bodies[path, symbol] = digest([self._shape(ir.UnitId(path, unit.key)).body_hash for unit in units])
+        return self._bodies[path, symbol]
 
     def _defences(self, claim: Claim) -> list[Defence]:
         sites = (*(step.site for step in claim.steps), claim.site)

@@ -7,8 +7,8 @@ from functools import partial
 from scanner.languages.braces import BraceLowering, Case
 from scanner.languages.lowering import Block, Lowering
 from scanner.languages.source_text import SourceText
-from scanner.languages.syntax import Syntax, captures, child_of_type, parse, parts_of, text_of
-from scanner.languages.units import Lowered, Outline, build_module, by_node
+from scanner.languages.syntax import Syntax, child_of_type, parse, parts_of, text_of
+from scanner.languages.units import Lowered, Outline, build_module, by_node, landmarks
 from scanner.model import ir
 
 _GRAMMAR = "tree_sitter_go:language"
@@ -24,9 +24,7 @@ _VERSION_SUFFIX = re.compile(r"[/.]v\d+$")
 def lower(path: str, text: str) -> ir.Module:
     source = SourceText(text)
     root = parse(_GRAMMAR, source.data)
-    found = captures(_GRAMMAR, root, _LANDMARKS)
-    source.mark(found.get("comment", ()), found.get("string", ()))
-    outlines = list(_outlines(found.get("definition", ())))
+    outlines = list(_outlines(landmarks(_GRAMMAR, root, source, _LANDMARKS)))
     units = by_node(outlines)
     outlines += [Outline("statement", node, node) for node in parts_of(root) if node.id not in units]
     return build_module(path, "go", source, root, outlines, partial(_lower_unit, units), _spell_import)

@@ -6,8 +6,8 @@ from functools import partial
 from scanner.languages.braces import BraceLowering, Case
 from scanner.languages.lowering import Block, Lowering
 from scanner.languages.source_text import SourceText
-from scanner.languages.syntax import Syntax, captures, child_of_type, parse, parts_of, text_of
-from scanner.languages.units import Lowered, Outline, build_module, by_node
+from scanner.languages.syntax import Syntax, child_of_type, parse, parts_of, text_of
+from scanner.languages.units import Lowered, Outline, build_module, by_node, landmarks
 from scanner.model import ir
 
 _GRAMMAR = "tree_sitter_java:language"
@@ -15,24 +15,22 @@ _LANDMARKS = """
 [(line_comment) (block_comment)] @comment
 (multiline_string_fragment) @string
 [(class_declaration) (interface_declaration) (enum_declaration) (record_declaration)
- (annotation_type_declaration)] @class
-[(method_declaration) (constructor_declaration) (compact_constructor_declaration)] @function
+ (annotation_type_declaration)] @definition
+[(method_declaration) (constructor_declaration) (compact_constructor_declaration)] @definition
 """
 
 
 def lower(path: str, text: str) -> ir.Module:
     source = SourceText(text)
     root = parse(_GRAMMAR, source.data)
-    found = captures(_GRAMMAR, root, _LANDMARKS)
-    source.mark(found.get("comment", ()), found.get("string", ()))
-    outlines = [_outline("class", node) for node in found.get("class", ())]
-    outlines += [_outline("function", node) for node in found.get("function", ())]
+    outlines = list(map(_outline, landmarks(_GRAMMAR, root, source, _LANDMARKS)))
     units = by_node(outlines)
     outlines += [Outline("statement", node, node) for node in parts_of(root) if node.id not in units]
     return build_module(path, "java", source, root, outlines, partial(_lower_unit, units), _spell_import)
 
 
-def _outline(kind: ir.UnitKind, node: Syntax) -> Outline:
+def _outline(node: Syntax) -> Outline:
+    kind: ir.UnitKind = "function" if "method" in node.type or "constructor" in node.type else "class"
     name = text_of(node.child_by_field_name("name")) or "<unnamed>"
     return Outline(kind, node, node, name, ("constructor" if "constructor" in node.type else name,))
 

@@ -7,8 +7,8 @@ from typing import ClassVar
 from scanner.languages.braces import BraceLowering, Case
 from scanner.languages.lowering import Block, Branch, Lowering, interpolated
 from scanner.languages.source_text import SourceText
-from scanner.languages.syntax import Syntax, captures, child_of_type, parse, parts_of, text_of
-from scanner.languages.units import Lowered, Outline, build_module, by_node
+from scanner.languages.syntax import Syntax, child_of_type, parse, parts_of, text_of
+from scanner.languages.units import Lowered, Outline, build_module, by_node, landmarks
 from scanner.model import ir
 
 _GRAMMAR = "tree_sitter_php:language_php"
@@ -25,9 +25,7 @@ _ROUTING_CALLS = frozenset({"get", "post", "put", "patch", "delete", "options", 
 def lower(path: str, text: str) -> ir.Module:
     source = SourceText(text)
     root = parse(_GRAMMAR, source.data)
-    found = captures(_GRAMMAR, root, _LANDMARKS)
-    source.mark(found.get("comment", ()), found.get("string", ()))
-    outlines = list(_outlines(found.get("definition", ())))
+    outlines = list(_outlines(landmarks(_GRAMMAR, root, source, _LANDMARKS)))
     units = by_node(outlines)
     for node in parts_of(root):
         braced = node.child_by_field_name("body") if node.type == "namespace_definition" else None

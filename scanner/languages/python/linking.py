@@ -34,6 +34,10 @@ class PythonLinking(Linking):
             reads.update(_hooks(resolver, at, reads))
         return {}
 
+    def templates_filled(self, unit: ir.Unit) -> list[ir.Expr]:
+        is_context = unit.symbol.endswith(".get_context_data")
+        return [ir.Attribute(0, ir.Name(0, "self"), "template_name")] if is_context else []
+
 
 def _methods_named(
     resolver: Resolver, unit_id: UnitId, owner: ir.Expr, name: ir.Expr, passed: int, reads: ReadSet

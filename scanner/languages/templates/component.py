@@ -7,10 +7,10 @@ from scanner.languages.javascript.lowering.parsing import TYPESCRIPT, parse_scri
 from scanner.languages.javascript.lowering.statements import JavaScriptLowering
 from scanner.languages.lowering import Block
 from scanner.languages.source_text import Excerpt
-from scanner.languages.syntax import Syntax, captures, error_lines, parts_of, text_of
+from scanner.languages.syntax import Syntax, error_lines, parts_of, text_of
 from scanner.languages.templates.body import PAGE_SCRIPT, pseudo_call
 from scanner.languages.templates.page import Delimiter, Page
-from scanner.languages.units import whole_file_module
+from scanner.languages.units import landmarks, whole_file_module
 from scanner.model import ir
 from scanner.sources.file_types import extension_of
 
@@ -28,8 +28,7 @@ def lower(path: str, text: str) -> ir.Module:
     page = Page(text, _DELIMITERS)
     grammar, root = parse_script(TYPESCRIPT, _code_of(page))
     page.source.broken_lines += error_lines(root)
-    found = captures(grammar, root, "(comment) @comment (template_string) @string")
-    page.source.mark(found.get("comment", ()), found.get("string", ()))
+    landmarks(grammar, root, page.source, "(comment) @comment (template_string) @string")
 
     def body_of(excerpt: Excerpt) -> Block:
         rows = {line - 1: row for row, line in enumerate(excerpt.lines)}

@@ -1,7 +1,5 @@
 """Server templates, and components that hold one."""
 
-from scanner.languages.templates import lower
-from scanner.model.ir import Module
 from scanner.program.language import Language
 
 
@@ -14,6 +12,3 @@ class Templates(Language):
     analysed = True
     rules = "python"  # whose frameworks name what a template is given
     script_language = "javascript"
-
-    def lower(self, path: str, text: str) -> Module:
-        return lower(path, text)

@@ -74,6 +74,10 @@ class Framework:
         """Whether it turns nobody away, whatever its name or its code suggests."""
         return False
 
+    def unplaced(self, view: Code, app: str) -> Endpoint:
+        """For a view that is known by its own form."""
+        return Endpoint(framework=self.name, router="", path=None, handler=view.unit_id, site=view.head, groups=(app,))
+
     def by_method(self, view: Code, endpoint: Endpoint, served: dict[str, tuple[str, ...]]) -> Iterator[Endpoint]:
         """The endpoints of a class, from the names of its methods and the requests that each serves."""
         shared = replace(endpoint, layers=endpoint.layers + self.class_layers(view), first_decorator=0)

@@ -10,8 +10,8 @@ from scanner.languages.javascript.lowering.outlines import decorators_before, ou
 from scanner.languages.javascript.lowering.parsing import JAVASCRIPT, TSX, TYPESCRIPT, parse_script
 from scanner.languages.javascript.lowering.statements import JavaScriptLowering
 from scanner.languages.source_text import SourceText
-from scanner.languages.syntax import Syntax, captures, child_of_type, parts_of, text_of
-from scanner.languages.units import Lowered, Outline, build_module, by_node
+from scanner.languages.syntax import Syntax, child_of_type, parts_of, text_of
+from scanner.languages.units import Lowered, Outline, build_module, by_node, landmarks
 from scanner.model import ir
 from scanner.sources.file_types import extension_of
 
@@ -28,9 +28,8 @@ def lower(path: str, text: str) -> ir.Module:
     language = TypeScript.name if extension_of(path) in TypeScript.extensions.split() else JavaScript.name
     grammar = TSX if extension_of(path) == "tsx" else TYPESCRIPT if language == TypeScript.name else JAVASCRIPT
     grammar, root = parse_script(grammar, source.data)
-    found = captures(grammar, root, _LANDMARKS % ("" if grammar == JAVASCRIPT else "(abstract_class_declaration)"))
-    source.mark(found.get("comment", ()), found.get("string", ()))
-    definitions = list(outlines_of(found.get("definition", ())))
+    patterns = _LANDMARKS % ("" if grammar == JAVASCRIPT else "(abstract_class_declaration)")
+    definitions = list(outlines_of(landmarks(grammar, root, source, patterns)))
     for outline in definitions:
         # The semicolon after a method is no part of it to the grammar, and must not stay behind in the class.
         if not outline.is_value and (after := outline.span.next_sibling) and after.type == ";":

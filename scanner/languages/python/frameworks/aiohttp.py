@@ -2,7 +2,14 @@
 
 from collections.abc import Iterator
 
-from scanner.languages.python.frameworks.decorated import DecoratedFramework, decorated_endpoints, framework_of
+from msgspec.structs import replace
+
+from scanner.languages.python.frameworks.decorated import (
+    DecoratedFramework,
+    added_endpoints,
+    decorated_endpoints,
+    framework_of,
+)
 from scanner.model import ir
 from scanner.program.code import Code
 from scanner.program.routes.registration import (
@@ -17,7 +24,6 @@ from scanner.program.routes.registration import (
     methods_of,
     proof_of,
     router_key,
-    unwrapped,
     written_path,
 )
 from scanner.program.syntax import argument, called_name, chain_names, last_name, option, receiver_of
@@ -53,19 +59,9 @@ def _is_routing(code: Code, call: ir.Call) -> bool:
 
 
 def _endpoint(code: Code, call: ir.Call, kind: str) -> Iterator[Endpoint]:
-    first = int(kind == "route")
-    handler, layers = unwrapped(code, argument(call, first + 1, "handler"))
+    first, app = int(kind == "route"), receiver_of(call)
     methods = methods_of(code, call.args[0]) if first else (kind.upper(),) if kind in HTTP_METHODS else ()
-    app = receiver_of(call)
-    if handler is not None:
-        yield Endpoint(
-            framework="aiohttp",
-            router=router_key(code, app.value if isinstance(app, ir.Attribute) and app.name == "router" else app),
-            methods=tuple(method for method in methods if method != "*"),
-            path=written_path(code, argument(call, first, "path")),
-            handler=handler,
-            site=code.site(call),
-            layers=layers,
-            groups=(_APP,),
-            proof=proof_of(code, call),
-        )
+    router = router_key(code, app.value if isinstance(app, ir.Attribute) and app.name == "router" else app)
+    view, path = argument(call, first + 1, "handler"), argument(call, first, "path")
+    for endpoint in added_endpoints(code, call, "aiohttp", view, path):
+        yield replace(endpoint, router=router, methods=tuple(method for method in methods if method != "*"))

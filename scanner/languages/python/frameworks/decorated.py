@@ -5,7 +5,16 @@ from collections.abc import Iterator
 from scanner.model import ir
 from scanner.program.code import Code
 from scanner.program.routes.framework import Framework
-from scanner.program.routes.registration import HTTP_METHODS, Endpoint, group, methods_of, router_key, written_path
+from scanner.program.routes.registration import (
+    HTTP_METHODS,
+    Endpoint,
+    group,
+    methods_of,
+    proof_of,
+    router_key,
+    unwrapped,
+    written_path,
+)
 from scanner.program.syntax import argument, called_name, option, receiver_of
 
 _DECORATORS = frozenset({*HTTP_METHODS, "route", "api_route", "websocket", "view"})
@@ -73,3 +82,25 @@ def _guess(code: Code, mark: ir.Call, path: str) -> str | None:
     if [parameter.name for parameter in code.unit.parameters] == ["request"] and "web." in code.text:
         return "aiohttp"
     return "fastapi" if code.unit.parameters or "{" in path or "async def" in code.text else "flask"
+
+
+def added_endpoints(
+    code: Code, call: ir.Call, framework: str, view: ir.Expr | None, *paths: ir.Expr | None
+) -> Iterator[Endpoint]:
+    """Those of a call that does what the decorator does: `app.add_url_rule("/items", view_func=items)`."""
+    handler, layers = unwrapped(code, view)
+    if handler is None:
+        return
+    default = () if code.program.unit(handler).kind == "class" else ("GET",)
+    for path in paths:
+        yield Endpoint(
+            framework=framework,
+            router=router_key(code, receiver_of(call)),
+            methods=methods_of(code, option(call, "methods")) or default,
+            path=written_path(code, path),
+            handler=handler,
+            site=code.site(call),
+            layers=layers,
+            groups=(group(framework),),
+            proof=proof_of(code, call),
+        )

@@ -53,9 +53,7 @@ class Django(Framework):
     def registrations(self, code: Code) -> Iterator[Registration]:
         if code.unit.kind == "class":
             if any(base.startswith("django.") and base.endswith("View") for base in code.library_bases):
-                yield Endpoint(
-                    framework=self.name, router="", path=None, handler=code.unit_id, site=code.head, groups=(_APP,)
-                )
+                yield self.unplaced(code, _APP)
             return
         for call in code.index.calls:
             if _is_pattern(code, call):

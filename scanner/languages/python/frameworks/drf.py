@@ -56,9 +56,9 @@ class RestFramework(Framework):
     hooks = ("dispatch", "initial")
 
     def registrations(self, code: Code) -> Iterator[Registration]:
-        unplaced = Endpoint(framework=self.name, router="", path=None, handler=code.unit_id, site=code.head)
+        unplaced = self.unplaced(code, group("django"))
         if code.unit.kind != "statement" and is_api_view(code):
-            yield replace(unplaced, groups=(group("django"),))
+            yield unplaced
         for call in code.index.calls:
             view = code.definition(argument(call, 1, "viewset")) if called_name(call) == "register" else None
             if view and is_api_view(code.other(view)):
@@ -68,7 +68,6 @@ class RestFramework(Framework):
                     path=written_path(code, argument(call, 0, "prefix")),
                     handler=view,
                     site=code.site(call),
-                    groups=(group("django"),),
                     proof=proof_of(code, call),
                 )
         for store in code.index.stores:

@@ -4,7 +4,12 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from scanner.languages.python.frameworks.decorated import DecoratedFramework, decorated_endpoints, framework_of
+from scanner.languages.python.frameworks.decorated import (
+    DecoratedFramework,
+    added_endpoints,
+    decorated_endpoints,
+    framework_of,
+)
 from scanner.languages.python.frameworks.dependencies import (
     class_layers,
     injected_layers,
@@ -26,11 +31,9 @@ from scanner.program.routes.registration import (
     assigned_key,
     group,
     layer_of,
-    methods_of,
     path_parameters,
     proof_of,
     router_key,
-    unwrapped,
     written_path,
 )
 from scanner.program.routes.route import Channel, RequestParameter
@@ -67,7 +70,8 @@ class FastApi(DecoratedFramework):
             elif name == "middleware" and call in code.unit.decorators:
                 yield Middleware(router=_APP, layers=(Layer(code.name, code.head, definition=code.unit_id),))
             elif name == "add_api_route" or (name == "Route" and framework_of(code, call.callee) == self.name):
-                yield from _endpoint(code, call)
+                added = added_endpoints(code, call, self.name, argument(call, 1, "endpoint"), argument(call, 0, "path"))
+                yield from (replace(each, layers=each.layers + _layers(code, call)) for each in added)
 
     def handlers(self, view: Code, endpoint: Endpoint) -> Iterator[Endpoint]:
         for each in super().handlers(view, endpoint):
@@ -108,23 +112,6 @@ def _mount(code: Code, call: ir.Call, *, router_first: bool) -> Mount:
         layers=_layers(code, call),
         proof=proof_of(code, call),
     )
-
-
-def _endpoint(code: Code, call: ir.Call) -> Iterator[Endpoint]:
-    handler, layers = unwrapped(code, argument(call, 1, "endpoint"))
-    if handler is not None:
-        default = () if code.program.unit(handler).kind == "class" else ("GET",)
-        yield Endpoint(
-            framework="fastapi",
-            router=router_key(code, receiver_of(call)),
-            methods=methods_of(code, option(call, "methods")) or default,
-            path=written_path(code, argument(call, 0, "path")),
-            handler=handler,
-            site=code.site(call),
-            layers=layers + _layers(code, call),
-            groups=(_APP,),
-            proof=proof_of(code, call),
-        )
 
 
 def _parameter(code: Code, parameter: ir.Parameter, path: str) -> RequestParameter | None:

@@ -2,11 +2,15 @@
 
 from collections.abc import Iterable, Iterator
 
-from scanner.languages.python.frameworks.decorated import DecoratedFramework, decorated_endpoints, framework_of
+from scanner.languages.python.frameworks.decorated import (
+    DecoratedFramework,
+    added_endpoints,
+    decorated_endpoints,
+    framework_of,
+)
 from scanner.model import ir
 from scanner.program.code import Code
 from scanner.program.routes.registration import (
-    HTTP_METHODS,
     Endpoint,
     Layer,
     Middleware,
@@ -17,10 +21,8 @@ from scanner.program.routes.registration import (
     group,
     layer_of,
     layers_of,
-    methods_of,
     proof_of,
     router_key,
-    unwrapped,
     written_path,
 )
 from scanner.program.syntax import argument, called_name, option, receiver_of
@@ -57,10 +59,7 @@ class Flask(DecoratedFramework):
                 yield Middleware(router=_APP, layers=(cookie,), proof=proof_of(code, store.value))
 
     def handlers(self, view: Code, endpoint: Endpoint) -> Iterable[Endpoint]:
-        if view.unit.kind != "class":
-            return (endpoint,)
-        served: dict[str, tuple[str, ...]] = {name: (name.upper(),) for name in HTTP_METHODS}
-        return list(self.by_method(view, endpoint, served)) or self.by_method(view, endpoint, {"dispatch_request": ()})
+        return list(super().handlers(view, endpoint)) or self.by_method(view, endpoint, {"dispatch_request": ()})
 
 
 def _hooked(code: Code, hook: ir.Attribute) -> str:
@@ -112,25 +111,6 @@ def _added(code: Code, call: ir.Call) -> Iterator[Registration]:
     elif name == "exempt" and call.args and "csrf" in code.library(receiver).lower():
         yield Middleware(router=router_key(code, call.args[0]), layers=(layer_of(code, call, "csrf_exempt"),))
     elif name == "add_url_rule":
-        yield from _endpoints(code, call, argument(call, 2, "view_func"), [argument(call, 0, "rule")])
+        yield from added_endpoints(code, call, "flask", argument(call, 2, "view_func"), argument(call, 0, "rule"))
     elif name == "add_resource" and call.args:
-        yield from _endpoints(code, call, call.args[0], call.args[1:])
-
-
-def _endpoints(code: Code, call: ir.Call, view: ir.Expr | None, paths: Iterable[ir.Expr | None]) -> Iterator[Endpoint]:
-    handler, layers = unwrapped(code, view)
-    if handler is None:
-        return
-    default = () if code.program.unit(handler).kind == "class" else ("GET",)
-    for path in paths:
-        yield Endpoint(
-            framework="flask",
-            router=router_key(code, receiver_of(call)),
-            methods=methods_of(code, option(call, "methods")) or default,
-            path=written_path(code, path),
-            handler=handler,
-            site=code.site(call),
-            layers=layers,
-            groups=(_APP,),
-            proof=proof_of(code, call),
-        )
+        yield from added_endpoints(code, call, "flask", *call.args)

@@ -22,9 +22,7 @@ class Tornado(Framework):
 
     def registrations(self, code: Code) -> Iterator[Registration]:
         if code.unit.kind == "class" and _is_handler(code):
-            yield Endpoint(
-                framework=self.name, router="", path=None, handler=code.unit_id, site=code.head, groups=(_APP,)
-            )
+            yield self.unplaced(code, _APP)
         for path in code.index.strings:
             pair = code.index.parent(path)
             parts = pair.items if isinstance(pair, ir.Items) else ()

@@ -1,0 +1,28 @@
+"""Server templates. Each is one unit; `body` says what its IR holds."""
+
+import re
+from importlib import import_module
+
+from scanner.model.ir import Module
+from scanner.sources.file_types import extension_of
+
+_BY_EXTENSION = {
+    "ejs": "ejs", "pug": "pug", "jade": "pug", "hbs": "handlebars", "handlebars": "handlebars",
+    "mustache": "handlebars", "vue": "component", "svelte": "component",
+}  # fmt: skip
+_HANDLEBARS = re.compile(r"\{\{(?:\{\s*[\w@]|[#>/]\s*\w)")
+
+
+def lower(path: str, text: str) -> Module:
+    syntax = _BY_EXTENSION.get(extension_of(path)) or _syntax_of(text)
+    module: Module = import_module(f"{__package__}.{syntax}").lower(path, text)
+    return module
+
+
+def _syntax_of(text: str) -> str:
+    """Any engine may be set to read `.html`."""
+    if "{%" in text:
+        return "jinja"
+    if _HANDLEBARS.search(text):
+        return "handlebars"
+    return "ejs" if "<%" in text and "{{" not in text else "jinja"
