@@ -25,8 +25,6 @@ def run(arguments: Namespace) -> int:
     workspace, skipped = load_workspace(snapshot, load_rules(arguments.rules), arguments.jobs, cache)
     require_source(workspace.program.modules, skipped)
     chunks = workspace.chunks(arguments.pipeline)
-    if cache:
-        cache.save()
     if arguments.format == "json":
         entries = [
             {"path": c.path, "symbols": c.symbols, "prompt": prompt_text(c), "tokens": prompt_tokens(c)} for c in chunks

@@ -71,9 +71,9 @@ def limits_of(arguments: Namespace) -> Limits:
 def verdict_cache(spec: JudgeSpec, no_cache: bool = False) -> VerdictCache | None:
     if no_cache or not spec.is_model:
         return None
-    from scanner.judges.cache_file import CacheFile
+    from scanner.scan.cache import Verdicts
 
-    return CacheFile(home_folder() / "cache" / "verdicts.sqlite3")
+    return Verdicts(home_folder() / "cache")
 
 
 def render_estimate(estimate: Estimate, output_format: str) -> str:

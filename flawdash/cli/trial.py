@@ -22,7 +22,6 @@ from flawdash.trials.explain.lineup import Lineup
 from flawdash.trials.explain.summary import report_document, summary
 from scanner import __version__
 from scanner.context.layout import PIPELINES
-from scanner.context.workspace import Workspace
 from scanner.formats.json_input import read_input
 from scanner.formats.labels import read_labels
 from scanner.formats.report import json_text
@@ -35,7 +34,7 @@ from scanner.model.hashing import digest
 from scanner.model.printable import printable_line
 from scanner.model.results import Outcome
 from scanner.scan.inputs import load_rules, read_tree
-from scanner.scan.loading import lower_files, prepare_program, require_source
+from scanner.scan.loading import load, require_source
 from scanner.scan.stopwatch import Stopwatch
 from scanner.trials.engine import Engine
 from scanner.trials.estimate import TrialEstimate, estimate_trial
@@ -103,17 +102,12 @@ def run(arguments: Namespace) -> int:
     with ExitStack() as stack:
         judges = {name: stack.enter_context(opened_judge(spec, rules, budget)) for name, spec in specs.items()}
         progress = stack.enter_context(progress_bar())
-        cache = analysis_cache(arguments)
-        with stopwatch.timing("parse"):
-            modules, skips = lower_files(snapshot.files, arguments.jobs, cache, progress)
-        if cache:
-            cache.save()
+        loaded = load(snapshot, rules, arguments.jobs, analysis_cache(arguments), progress, stopwatch)
+        require_source(loaded.paths, loaded.skipped)
+        workspace = loaded.workspace
         progress("sample", 0, 0)
         all_models = all(spec.is_model for spec in specs.values())
         with stopwatch.timing("preprocess"):
-            program, faults = prepare_program(modules, rules, arguments.jobs, None)
-            require_source(program.modules, [*snapshot.skipped, *skips, *faults])
-            workspace = Workspace(program)
             plan = plan_trial(snapshot, workspace, settings, labels, analysed_only=not all_models)
         engine = Engine(plan, snapshot, workspace, judges, arguments.concurrency)
         estimate = estimate_trial(engine, specs)

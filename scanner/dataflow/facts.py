@@ -10,7 +10,7 @@ from scanner.dataflow.conditions import LOOKED_UP
 from scanner.dataflow.entries import request_values
 from scanner.dataflow.escaping import escaping_is_off
 from scanner.dataflow.idle import is_idle_test
-from scanner.dataflow.inflows import NO_INFLOW, Inflow, Inflows, feeders
+from scanner.dataflow.inflows import NO_INFLOW, Inflow, feeders, inflow_of
 from scanner.dataflow.semantics import semantics_of
 from scanner.dataflow.summaries import callees_of, flow_of
 from scanner.dataflow.summary import Callee
@@ -24,7 +24,7 @@ MOST_LINES = 24  # about flows, in one header
 _VARIABLE_PATH = re.compile(r"[<{(*:\[+]")
 
 
-class UnitFacts(Struct, frozen=True, omit_defaults=True):
+class UnitFacts(Struct, frozen=True):
     unit_id: UnitId
     symbol: str = ""
     callees: dict[str, Callee] = {}
@@ -105,8 +105,7 @@ def local_facts(program: Program, unit_id: UnitId) -> UnitFacts:
 
 
 def unit_facts(program: Program, unit_id: UnitId) -> UnitFacts:
-    inflows = program.derived(Inflows)
-    inflow, callees = inflows.of(unit_id), callees_of(program, unit_id)
+    inflow, callees = inflow_of(program, unit_id), callees_of(program, unit_id)
     if inflow.values and program.unit(unit_id).kind == "template" and escaping_is_off(program, unit_id.path):
         inflow = replace(inflow, unescaped=True)
     facts = replace(
@@ -124,14 +123,13 @@ def unit_facts(program: Program, unit_id: UnitId) -> UnitFacts:
 
 def _shared_sinks(program: Program, unit_id: UnitId, callees: dict[str, Callee]) -> tuple[Site, ...]:
     """A helper that runs whatever statement it is given is not at fault: each caller that builds one is."""
-    inflows = program.derived(Inflows)
     summaries = [callee.summary for callee in callees.values()]
-    if inflows.of(unit_id).values and program.callers(unit_id):
+    if inflow_of(program, unit_id).values and program.callers(unit_id):
         summaries.append(flow_of(program, unit_id).summary)
     sites = {hit.site for s in summaries for hit in s.hits if program.rules.kinds[hit.danger.kind].untraced == "built"}
     shared = []
     for site in sorted(sites):
-        arriving = (taint for value in inflows.of(site.unit_id).values.values() for taint in value.all_taints())
+        arriving = (taint for value in inflow_of(program, site.unit_id).values.values() for taint in value.all_taints())
         if len({taint.built_at for taint in arriving if taint.origin == "request"} - {None}) > 1:
             shared.append(site)
     return tuple(shared)

@@ -15,7 +15,7 @@ from scanner.dataflow.summaries import flow_of
 from scanner.dataflow.taint import Constraint, Taint
 from scanner.dataflow.values import UNKNOWN, Value, either, record, sequence
 from scanner.model.ir import Site, UnitId
-from scanner.program.components import components
+from scanner.program.memo import Query, RecursiveQuery
 from scanner.program.symbols import Program
 
 _MOST_ORIGINS = 4  # kept for one parameter
@@ -30,7 +30,7 @@ class Inflow(Struct, frozen=True, omit_defaults=True, gc=False):
 NO_INFLOW = Inflow()
 
 
-def feeders(program: Program, unit_id: UnitId) -> list[UnitId]:
+def _feeders(program: Program, unit_id: UnitId) -> list[UnitId]:
     """The units that hand data to this one. A test's calls say nothing of what happens in production."""
     found = [
         caller for caller in program.callers(unit_id) if caller.path == unit_id.path or not program.is_test(caller.path)
@@ -41,42 +41,36 @@ def feeders(program: Program, unit_id: UnitId) -> list[UnitId]:
     return found
 
 
-class Inflows:
-    """Worked out top-down, and only for the units that lead to the one asked about."""
+def _solve(program: Program, members: list[UnitId]) -> dict[UnitId, Inflow]:
+    found = dict.fromkeys(members, NO_INFLOW)
+    for member in members * min(len(members), 2):
+        found[member] = _gather(program, member, found)
+    return found
 
-    def __init__(self, program: Program) -> None:
-        self._program = program
-        self._known: dict[UnitId, Inflow] = {}
 
-    def of(self, unit_id: UnitId) -> Inflow:
-        if unit_id not in self._known:
-            for members in components(unit_id, lambda unit: feeders(self._program, unit), self._known):
-                found = dict.fromkeys(members, NO_INFLOW)
-                for member in members * min(len(members), 2):
-                    found[member] = self._gather(member, found)
-                self._known.update(found)
-        return self._known[unit_id]
+feeders: Query[UnitId, list[UnitId]] = Query("feeders", _feeders, list[UnitId])
+inflow_of: RecursiveQuery[Inflow] = RecursiveQuery("inflow", _solve, Inflow, feeders)
 
-    def _gather(self, unit_id: UnitId, pending: dict[UnitId, Inflow]) -> Inflow:
-        program = self._program
-        semantics = semantics_of(program.language(unit_id.path))
-        values, unescaped = semantics.injected_values(program, unit_id) | request_values(program, unit_id), False
-        for feeder in feeders(program, unit_id):
-            theirs = pending.get(feeder) or self._known[feeder]
-            for passing in flow_of(program, feeder).passings:
-                if passing.callee == unit_id:
-                    rules = program.rules_for(feeder.path)
-                    substitution = Substitution(rules, theirs.values.get, Site(*feeder, 0))
-                    unescaped = unescaped or passing.unescaped or theirs.unescaped
-                    for name, passed in passing.arguments.items():
-                        given = substitution.value(passed)
-                        if theirs.checks:
-                            given = narrowed(rules, checked(given, theirs.checks), theirs.checks)
-                        if (value := essence(given, rules.source_owners)) is not UNKNOWN:
-                            values[name] = _thinned(either(values.get(name, value), value))
-        if not values:
-            return NO_INFLOW
-        return Inflow(dict(sorted(values.items())), unescaped, semantics.route_checks(program, unit_id))
+
+def _gather(program: Program, unit_id: UnitId, pending: dict[UnitId, Inflow]) -> Inflow:
+    semantics = semantics_of(program.language(unit_id.path))
+    values, unescaped = semantics.injected_values(program, unit_id) | request_values(program, unit_id), False
+    for feeder in feeders(program, unit_id):
+        theirs = pending.get(feeder) or inflow_of(program, feeder)
+        for passing in flow_of(program, feeder).passings:
+            if passing.callee == unit_id:
+                rules = program.rules_for(feeder.path)
+                substitution = Substitution(rules, theirs.values.get, Site(*feeder, 0))
+                unescaped = unescaped or passing.unescaped or theirs.unescaped
+                for name, passed in passing.arguments.items():
+                    given = substitution.value(passed)
+                    if theirs.checks:
+                        given = narrowed(rules, checked(given, theirs.checks), theirs.checks)
+                    if (value := essence(given, rules.source_owners)) is not UNKNOWN:
+                        values[name] = _thinned(either(values.get(name, value), value))
+    if not values:
+        return NO_INFLOW
+    return Inflow(dict(sorted(values.items())), unescaped, semantics.route_checks(program, unit_id))
 
 
 def _thinned(value: Value) -> Value:

@@ -4,30 +4,11 @@ from scanner.dataflow.analysis import Analysis
 from scanner.dataflow.frame import TEMPLATE_PREFIX
 from scanner.dataflow.summary import Callee, Summary, UnitFlow
 from scanner.model.ir import UnitId
-from scanner.program.components import components
+from scanner.program.memo import RecursiveQuery
 from scanner.program.symbols import Program
 
-_KIND = "flow"
 _RECURSIVE_ROUNDS = 3
 _NOT_YET = UnitFlow(Summary())
-
-
-class _Known:
-    def __init__(self, program: Program) -> None:
-        self._program = program
-
-    def __contains__(self, unit_id: object) -> bool:
-        return isinstance(unit_id, UnitId) and self._program.recall(_KIND, unit_id, UnitFlow) is not None
-
-
-def flow_of(program: Program, unit_id: UnitId) -> UnitFlow:
-    flow = program.recall(_KIND, unit_id, UnitFlow)
-    if flow is None:
-        for members in components(unit_id, lambda unit: _called(program, unit).values(), _Known(program)):
-            for member, result in _solve(program, members).items():
-                program.remember(_KIND, member, result)
-        flow = program.recall(_KIND, unit_id, UnitFlow)
-    return flow or _NOT_YET
 
 
 def callees_of(program: Program, unit_id: UnitId, pending: dict[UnitId, UnitFlow] | None = None) -> dict[str, Callee]:
@@ -57,3 +38,8 @@ def _solve(program: Program, members: list[UnitId]) -> dict[UnitId, UnitFlow]:
         if flows == before:
             break
     return flows
+
+
+flow_of: RecursiveQuery[UnitFlow] = RecursiveQuery(
+    "flow", _solve, UnitFlow, lambda program, unit_id: _called(program, unit_id).values(), is_local=True
+)

@@ -27,7 +27,7 @@ class Aliases:
 
     def meanings(self, importer: str, module: str) -> Iterator[tuple[str, ir.UnitId]]:
         """The paths, less their endings, that `module` may stand for, the likeliest first."""
-        local, packages = self._declared
+        local, packages = self.declared
         package = "/".join(module.split("/")[: 1 + module.startswith("@")])
         for alias in (*(each for each in local if importer.startswith(each.folder)), *packages.get(package, ())):
             start, star, end = alias.pattern.partition("*")
@@ -35,7 +35,7 @@ class Aliases:
                 yield normpath(alias.target.replace("*", module[len(start) :].removesuffix(end))), alias.declared_in
 
     @cached_property
-    def _declared(self) -> tuple[list[Alias], dict[str, list[Alias]]]:
+    def declared(self) -> tuple[list[Alias], dict[str, list[Alias]]]:
         """Those that hold below their manifest, and those of packages by name. The nearest and longest come first."""
         local: list[Alias] = []
         packages: dict[str, list[Alias]] = {}

@@ -46,7 +46,7 @@ class Code:
 
     @property
     def language(self) -> str:
-        return self.program.modules[self.unit_id.path].language
+        return self.program.language(self.unit_id.path).name
 
     @property
     def head(self) -> Site:

@@ -14,7 +14,7 @@ class EditedLinkTable(LinkTable):
     """For a program that has the files of `base`, with other contents at the paths `edited`."""
 
     def __init__(self, program: Symbols, base: Symbols, edited: Iterable[str]) -> None:
-        super().__init__(program, None)
+        super().__init__(program)
         self._base = base
         self._edited = tuple(edited)
 

@@ -61,9 +61,13 @@ class Linking(Resolution):
 _PLAIN = Linking()
 
 
+def is_plain_import(unit: Unit) -> bool:
+    return unit.kind == "import" and unit.parent is None and all(isinstance(node, ir.Import) for node in unit.body)
+
+
 def link(resolver: Resolver, rules: RuleIndex, unit_id: UnitId) -> Links:
     unit = resolver.unit(unit_id)
-    if unit.kind == "import" and unit.parent is None and all(isinstance(node, ir.Import) for node in unit.body):
+    if is_plain_import(unit):
         return _NO_LINKS
     outline = outline_of(unit)
     language = resolver.scope_of(unit_id.path).language

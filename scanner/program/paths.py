@@ -1,11 +1,14 @@
 """The paths of a program, indexed for finding the file that an import or a template's name means."""
 
 import re
-from collections.abc import Callable, Iterable
-from functools import cached_property
+from collections.abc import Callable, Collection, Iterable, Mapping
 from posixpath import splitext
+from typing import Any, TypeVar
 
 from scanner.program.aliases import Aliases
+from scanner.program.memo import Memo, Tables
+
+T = TypeVar("T")
 
 
 def folder_of(path: str) -> str:
@@ -40,23 +43,41 @@ def _bare_name(path: str) -> str:
 
 class Paths:
     def __init__(
-        self, files: Iterable[str], templates: Iterable[str], libraries: frozenset[tuple[str, str]], aliases: Aliases
+        self,
+        files: Collection[str],
+        templates: Collection[str],
+        libraries: frozenset[tuple[str, str]],
+        aliases: Aliases,
+        memo: Memo,
     ) -> None:
-        self.files = frozenset(files)
-        self.aliases = aliases
-        self.templates = frozenset(templates)
         self.libraries = libraries  # (language, top-level name), for those that rules describe
-        self._named_for: dict[tuple[str, str], list[tuple[str, str]]] = {}
-        self._located: dict[tuple[str, str], str | None] = {}
+        self._aliases, self._memo = aliases, memo
+        by_folder = _grouped((folder_of(path), path) for path in files)
+        folders = dict.fromkeys(above for folder in by_folder for above in (folder, *folders_above(folder)))
+        names = ((path.rpartition("/")[2], path) for path in templates)
+        self._tables: dict[str, Mapping[str, Any]] = {
+            "files": dict.fromkeys(files),
+            "templates": dict.fromkeys(templates),
+            "folders": folders,
+            "by folder": by_folder,
+            "by last segment": _grouped((path.rpartition("/")[2], path) for path in {*files, *folders}),
+            "by name": _grouped((each, path) for name, path in names for each in {name, splitext(name)[0]}),
+        }
+        self.files, self.templates, self.folders, self._by_folder, self._by_last_segment, self._templates_by_name = (
+            memo.watched(name, table) for name, table in self._tables.items()
+        )
 
-    @cached_property
-    def folders(self) -> frozenset[str]:
-        return frozenset(above for folder in self._by_folder for above in (folder, *folders_above(folder)))
+    def tables(self) -> Tables:
+        """All that a query can read of the paths."""
+        return {**self._tables, "aliases": {"": self._aliases.declared}}
 
-    def located(self, locate: Callable[["Paths", str, str], str | None], importer: str, module: str) -> str | None:
-        if (importer, module) not in self._located:
-            self._located[importer, module] = locate(self, importer, module)
-        return self._located[importer, module]
+    @property
+    def aliases(self) -> Aliases:
+        self._memo.note("aliases", "")
+        return self._aliases
+
+    def located(self, locate: Callable[["Paths", str, str], T], importer: str, module: str) -> T:
+        return self._memo.shared(f"{locate.__name__} {importer} {module}", lambda: locate(self, importer, module))
 
     def files_in(self, folder: str) -> list[str]:
         return self._by_folder.get(folder, [])
@@ -68,10 +89,12 @@ class Paths:
 
     def named_for(self, word: str, ending: str) -> list[tuple[str, str]]:
         """The files whose names hold `word`, each after its name in bare lower-case letters."""
-        if (word, ending) not in self._named_for:
+
+        def find() -> list[tuple[str, str]]:
             names = ((_bare_name(path), path) for path in self.files if path.endswith(ending))
-            self._named_for[word, ending] = sorted((name, path) for name, path in names if word in name)
-        return self._named_for[word, ending]
+            return sorted((name, path) for name, path in names if word in name)
+
+        return self._memo.shared(f"named {word} {ending}", find)
 
     def template(self, name: str, user: str) -> str | None:
         """The template that the file `user` means by `name`, which may lack its extension."""
@@ -81,25 +104,9 @@ class Paths:
         direct = [path for path in found if path.rpartition(name)[0].endswith(("templates/", "views/"))]
         return nearest(user, direct or found)
 
-    @cached_property
-    def _by_folder(self) -> dict[str, list[str]]:
-        index: dict[str, list[str]] = {}
-        for path in sorted(self.files):
-            index.setdefault(folder_of(path), []).append(path)
-        return index
 
-    @cached_property
-    def _by_last_segment(self) -> dict[str, list[str]]:
-        index: dict[str, list[str]] = {}
-        for path in sorted(self.files | self.folders):
-            index.setdefault(path.rpartition("/")[2], []).append(path)
-        return index
-
-    @cached_property
-    def _templates_by_name(self) -> dict[str, list[str]]:
-        index: dict[str, list[str]] = {}
-        for path in sorted(self.templates):
-            name = path.rpartition("/")[2]
-            for spelling in {name, splitext(name)[0]}:
-                index.setdefault(spelling, []).append(path)
-        return index
+def _grouped(pairs: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
+    groups: dict[str, list[str]] = {}
+    for key, path in sorted(pairs):
+        groups.setdefault(key, []).append(path)
+    return groups

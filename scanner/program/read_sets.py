@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from scanner.model.ir import UnitId
+from scanner.program.memo import Memo
 from scanner.program.targets import Target
 
 ReadSet = set[UnitId | str]  # the units that were read, and the names that were looked up
@@ -20,8 +21,9 @@ class _Consulted(set[UnitId | str]):
 
 
 class Answers:
-    def __init__(self) -> None:
-        self._known: dict[tuple[object, ...], tuple[Target | None, ReadSet, int]] = {}
+    def __init__(self, memo: Memo) -> None:
+        self._memo = memo
+        self._known: dict[tuple[object, ...], tuple[Target | None, ReadSet, int, set[int]]] = {}
 
     def once(self, find: Callable[..., Target | None], reads: ReadSet, reach: int, *question: Any) -> Target | None:
         """`find(*question)`, remembered. An answer that did not use up its reach holds for any that is enough."""
@@ -32,10 +34,11 @@ class Answers:
         if known is None:
             consulted = _Consulted()
             consulted.least_reach = reach
-            found = find(*question, consulted, reach - 1) if reach > 0 else None
-            known = (found, consulted, reach - consulted.least_reach)
+            found, noted = self._memo.traced(lambda: find(*question, consulted, reach - 1) if reach > 0 else None)
+            known = (found, consulted, reach - consulted.least_reach, noted)
             self._known[key if consulted.least_reach > 0 else (*key, reach)] = known
         reads |= known[1]
+        self._memo.reads |= known[3]
         if type(reads) is _Consulted and reach - known[2] < reads.least_reach:
             reads.least_reach = reach - known[2]
         return known[0]

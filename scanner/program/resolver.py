@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterable
 
 from scanner.model import ir
 from scanner.model.ir import Expr, Import, Unit, UnitId
-from scanner.program.language import Language, Languages
+from scanner.program.language import Languages
+from scanner.program.memo import Memo
 from scanner.program.outline import Origin, outline_of, spelling
 from scanner.program.paths import Paths
 from scanner.program.read_sets import Answers, ReadSet, members_of
@@ -48,12 +49,11 @@ _PLAIN = Resolution()
 class Resolver:
     """Every step spends `reach`, which ends cycles. No answer depends on what was asked before."""
 
-    def __init__(self, paths: Paths, languages: Languages, scope_of: Callable[[str], FileScope]) -> None:
+    def __init__(self, paths: Paths, languages: Languages, scope_of: Callable[[str], FileScope], memo: Memo) -> None:
         self.paths = paths
-        self._aliases: dict[tuple[str, str], tuple[str, UnitId] | None] = {}
         self.languages = languages
         self.scope_of = scope_of
-        self.once = Answers().once
+        self.once = Answers(memo).once
 
     def resolve(self, at: UnitId, expr: Expr | None, reads: ReadSet, reach: int = REACH) -> Target | None:
         """What `expr` names, stopping at a variable."""
@@ -149,7 +149,7 @@ class Resolver:
         if statement.name is None and statement.alias is None:
             module = module.partition(".")[0]
         location = self.paths.located(language.locate, path, module)
-        if (aliased := self._aliased(language, path, module)) and aliased[0] != location:
+        if (aliased := self.paths.located(language.aliased, path, module)) and aliased[0] != location:
             location = aliased[0]
             reads.add(aliased[1])
         if location is None:
@@ -166,11 +166,6 @@ class Resolver:
         if language.whole_export and statement.name is None:
             whole = self.member(Namespace(location, language.name), language.whole_export, reads, reach)
         return whole or Namespace(location, language.name)
-
-    def _aliased(self, language: Language, path: str, module: str) -> tuple[str, UnitId] | None:
-        if (path, module) not in self._aliases:
-            self._aliases[path, module] = language.aliased(self.paths, path, module)
-        return self._aliases[path, module]
 
     def unit(self, unit_id: UnitId) -> Unit:
         return self.scope_of(unit_id.path).units[unit_id.key]
@@ -200,7 +195,7 @@ class Resolver:
                     if inherited is not None and not isinstance(inherited, Library):
                         return inherited
             unit = scope.parent(unit)
-        file = Namespace(at.path, scope.module.language)
+        file = Namespace(at.path, scope.language.name)
         return self.once(self.top_level, reads, reach, file, name) or Library(name)
 
     def _receiver(self, at: UnitId, reads: ReadSet) -> UnitId | None:
@@ -293,7 +288,9 @@ class Resolver:
         unit = self.unit(at)
         outline = outline_of(unit)
         scope = self.scope_of(at.path)
-        has_members = any(holder in scope.language.receivers for holder, _ in outline.fields) or scope.children(at.key)
+        has_members = any(holder in scope.language.receivers for holder, _ in outline.fields) or scope.child_keys(
+            at.key
+        )
         is_constructor = not outline.returned or unit.symbol.rpartition(".")[2][:1].isupper()
         if has_members and is_constructor and not scope.language.receiver_is_parameter:
             return Instance(at)
@@ -327,7 +324,7 @@ class Resolver:
         if units := scope.binding(key, name):
             return self.bound(path, units, name, reads, reach)
         if scope.language.methods_stand_apart:
-            package = Namespace(path, scope.module.language)
+            package = Namespace(path, scope.language.name)
             if found := self.once(self.top_level, reads, reach, package, f"{unit.symbol}.{name}"):
                 return found
         declared = None
@@ -337,7 +334,7 @@ class Resolver:
                 return declared
         reads.add(members_of(owner.unit_id))  # any method may come to assign it
         constructors_first = sorted(
-            scope.children(key), key=lambda m: set(scope.language.constructors).isdisjoint(m.binds)
+            scope.assigning(key, name), key=lambda m: set(scope.language.constructors).isdisjoint(m.binds)
         )
         for method in (unit, *constructors_first):
             for receiver in scope.language.receivers:

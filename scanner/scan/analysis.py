@@ -14,12 +14,11 @@ from scanner.model.errors import internal_error
 from scanner.model.findings import Claim
 from scanner.model.ir import UnitId
 from scanner.model.results import ChunkResult, Tallied
+from scanner.program.memo import Query
 from scanner.program.symbols import Program
 from scanner.scan.loading import Progress, no_progress
 from scanner.scan.options import WHOLE
-from scanner.scan.parallel import batches, map_in_processes
-
-LEAST_BATCH_UNITS = 300  # fewer are done sooner than a process is started
+from scanner.scan.parallel import work_on_files
 
 
 class UnitResult(Struct, frozen=True, array_like=True):
@@ -49,11 +48,13 @@ class Verdict(Struct, frozen=True, array_like=True):
 
 def analyse(program: Program, jobs: int = 1, progress: Progress = no_progress) -> list[Verdict]:
     paths = [path for path in program.modules if program.language(path).analysed]
-    groups = batches(paths, lambda path: len(program.modules[path].units), LEAST_BATCH_UNITS, jobs)
-    verdicts: list[Verdict] = []
-    for done, found in enumerate(map_in_processes(partial(_analyse_files, program), groups, jobs), start=1):
-        verdicts += found
-        progress("judge", sum(map(len, groups[:done])), len(paths))
+    missing = [path for path in paths if not program.memo.has(_verdicts_in.name, path)]
+    for done in work_on_files(program, partial(_verdicts_in, program), missing, jobs):
+        progress("judge", done, len(missing))
+    verdicts = [verdict for path in paths for verdict in _verdicts_in(program, path)]
+    for verdict in verdicts:
+        if verdict.fault:  # it may pass, as a lack of memory does
+            program.memo.forget(_verdicts_in.name, verdict.path)
     return verdicts
 
 
@@ -65,15 +66,18 @@ def analyse_unit(program: Program, unit_id: UnitId) -> UnitResult:
     return UnitResult(distinct_claims(claims + structural_claims(program, (unit_id,), None)))
 
 
-def _analyse_files(program: Program, paths: list[str]) -> list[Verdict]:
+def _analyse_file(program: Program, path: str) -> list[Verdict]:
     verdicts = []
-    for path in paths:
-        for symbol, units in anchors_of(program.modules[path]).items():
-            try:
-                results = [analyse_unit(program, UnitId(path, unit.key)) for unit in units]
-            except Exception as error:
-                verdicts.append(Verdict(path, symbol, fault=internal_error(error)))
-                continue
-            claims = distinct_claims([claim for result in results for claim in result.claims])
-            verdicts.append(Verdict(path, symbol, claims, tuple(each for result in results for each in result.limits)))
+    for symbol, units in anchors_of(program.modules[path]).items():
+        try:
+            results = [_result_of(program, UnitId(path, unit.key)) for unit in units]
+        except Exception as error:
+            verdicts.append(Verdict(path, symbol, fault=internal_error(error)))
+            continue
+        claims = distinct_claims([claim for result in results for claim in result.claims])
+        verdicts.append(Verdict(path, symbol, claims, tuple(each for result in results for each in result.limits)))
     return verdicts
+
+
+_result_of = Query("result", analyse_unit, UnitResult, is_final=True)
+_verdicts_in = Query("verdicts", _analyse_file, list[Verdict], is_final=True)

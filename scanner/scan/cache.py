@@ -1,130 +1,117 @@
-"""The incremental cache: parsed files, links, summaries and verdicts, each under a hash of all that it depends on.
+"""The command line's cache: one SQLite file, which several scans may share at once.
 
-It can only ever save time. Whatever goes wrong with it, the scan works the result out again.
+Each entry is sealed with its key, which holds a digest of source text. So the file gives nothing away to someone who
+lacks the source, and an entry that is damaged is a miss. Whatever goes wrong with the cache costs only time.
 """
 
 import sqlite3
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import closing
 from functools import cache
 from hashlib import blake2b
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, TypeVar
-from zlib import crc32
 
 import msgspec
 
 import scanner
+from scanner.judges.cache import Exchange
+from scanner.secrets.sealing import seal, slot, unseal
 
-T = TypeVar("T")
-
-MAX_BYTES = 2 << 30  # a larger cache starts afresh
+MAX_BYTES = 2 << 30  # past this, only models' replies are kept
 OTHER_VERSIONS_KEPT_SECONDS = 7 * 24 * 3600
+_LASTING = ""  # as an entry's version
 _LOCK_WAIT_SECONDS = 30
 _DAMAGE_CODES = {sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR}
+_SET_UP = """
+PRAGMA synchronous = OFF; PRAGMA page_size = 16384; PRAGMA auto_vacuum = FULL;
+CREATE TABLE IF NOT EXISTS entry (slot BLOB PRIMARY KEY, version TEXT, written REAL, value BLOB)
+"""
 
 
 class Cache:
-    """A `Memo` on disk that several processes may share. Writes wait in memory until `save`."""
+    """Safe from any thread, and across a fork. An entry belongs to this version of the scanner, unless `lasting`."""
+
+    def __init__(self, folder: Path, *, lasting: bool = False) -> None:
+        self.path = folder / "cache.sqlite3"
+        self.fault = ""  # why it could not be used
+        self._version = _LASTING if lasting else _code_version()
+
+    def read(self, keys: Iterable[str]) -> dict[str, bytes]:
+        found = {}
+
+        def select(connection: sqlite3.Connection) -> None:
+            connection.execute("BEGIN")
+            for key in wanted:
+                row = connection.execute("SELECT value FROM entry WHERE slot = ?", [self._slot(key)]).fetchone()
+                if row and isinstance(row[0], bytes) and (value := unseal(self._version + key, row[0])) is not None:
+                    found[key] = value
+
+        wanted = list(keys)
+        self._use(select)
+        return found
+
+    def write(self, entries: Mapping[str, bytes], replacing: Iterable[str] = ()) -> None:
+        now, version, gone = time.time(), self._version, [[self._slot(key)] for key in replacing]
+        rows = [(self._slot(key), version, now, seal(version + key, value)) for key, value in entries.items()]
+
+        def insert(connection: sqlite3.Connection) -> None:
+            if version != _LASTING:
+                self._tidy(connection)
+            connection.executemany("DELETE FROM entry WHERE slot = ?", gone)
+            connection.executemany("INSERT OR REPLACE INTO entry VALUES (?, ?, ?, ?)", rows)
+
+        if rows:
+            self._use(insert)
+
+    def _slot(self, key: str) -> bytes:
+        return slot(self._version + key)
+
+    def _use(self, operation: Callable[[sqlite3.Connection], None]) -> None:
+        for attempt in () if self.fault else ("first", "again"):
+            try:
+                self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+                if not self.path.exists():  # closing a file drops every lock that the process has on it
+                    self.path.touch(mode=0o600)
+                try:
+                    with closing(sqlite3.connect(self.path, _LOCK_WAIT_SECONDS)) as connection, connection:
+                        connection.executescript(_SET_UP)
+                        return operation(connection)
+                except sqlite3.Error as error:
+                    code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT)
+                    if attempt == "again" or code & 0xFF not in _DAMAGE_CODES:
+                        raise
+                    self.path.unlink(missing_ok=True)
+            except (sqlite3.Error, OSError) as error:
+                self.fault = str(error)
+                break
+        return None
+
+    def _tidy(self, connection: sqlite3.Connection) -> None:
+        # Earlier releases wrote these, with code and prompts in clear.
+        for old in (*self.path.parent.glob("analysis-*.sqlite3*"), *self.path.parent.glob("verdicts.sqlite3*")):
+            old.unlink(missing_ok=True)
+        connection.execute(
+            "DELETE FROM entry WHERE version != ? AND (? OR version != ? AND written < ?)",
+            (_LASTING, self.path.stat().st_size > MAX_BYTES, self._version, time.time() - OTHER_VERSIONS_KEPT_SECONDS),
+        )
+
+
+class Verdicts(Cache):
+    """Models' replies. They were paid for, so they outlast an upgrade."""
 
     def __init__(self, folder: Path) -> None:
-        self.path = folder / f"analysis-{_code_version()}.sqlite3"
-        self.was_empty = not self.path.exists()
-        self.fault = ""  # why it could not be used
-        self._connection: sqlite3.Connection | None = None
-        self._unsaved: dict[str, bytes] = {}
-        with suppress(OSError):
-            self._tidy()
+        super().__init__(folder, lasting=True)
 
-    def get(self, key: str, type: type[T]) -> T | None:
-        data = self.get_encoded(key)
-        return None if data is None else _decoder(type).decode(data)  # type: ignore[arg-type]
-
-    def put(self, key: str, value: object) -> None:
-        self._unsaved[key] = msgspec.msgpack.encode(value)
-
-    def get_encoded(self, key: str) -> bytes | None:
-        if key in self._unsaved:
-            return self._unsaved[key]
-        if self.fault:
+    def get(self, key: str) -> Exchange | None:
+        try:
+            return msgspec.msgpack.decode(self.read([key]).get(key, b""), type=Exchange)
+        except msgspec.DecodeError:
             return None
-        try:
-            row = self._connected().execute("SELECT value, checksum FROM entry WHERE key = ?", (key,)).fetchone()
-        except (sqlite3.Error, OSError) as error:
-            self._recover(error)
-            return None
-        return row[0] if row and isinstance(row[0], bytes) and row[1] == _checksum(key, row[0]) else None
 
-    def put_encoded(self, key: str, data: bytes) -> None:
-        self._unsaved[key] = data
-
-    @contextmanager
-    def reading(self) -> Iterator[None]:
-        """Locks the file once for many reads. Other scans' writes wait meanwhile, so the block must be short."""
-        with suppress(sqlite3.Error, OSError):  # a read will meet the fault too, and deal with it
-            self._connected().execute("BEGIN")
-        try:
-            yield
-        finally:
-            self._disconnect()
-
-    def save(self) -> None:
-        """Write what is new, and let go of the file: a connection must not be open across a fork."""
-        rows = [(key, data, _checksum(key, data)) for key, data in self._unsaved.items()]
-        self._unsaved.clear()
-        for _ in range(2):  # once more after a damaged file was removed
-            try:
-                if rows and not self.fault:
-                    with self._connected() as connection:
-                        connection.executemany("INSERT OR REPLACE INTO entry VALUES (?, ?, ?)", rows)
-                break
-            except (sqlite3.Error, OSError) as error:
-                self._recover(error)
-        self._disconnect()
-
-    def _connected(self) -> sqlite3.Connection:
-        if self._connection is None:
-            self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            self.path.touch(mode=0o600)  # it holds source code
-            self._connection = sqlite3.connect(self.path, _LOCK_WAIT_SECONDS, isolation_level="IMMEDIATE")
-            self._connection.executescript(
-                "PRAGMA synchronous = OFF;"
-                "CREATE TABLE IF NOT EXISTS entry (key TEXT PRIMARY KEY, value BLOB, checksum INTEGER)"
-            )
-        return self._connection
-
-    def _disconnect(self) -> None:
-        if self._connection is not None:
-            self._connection.close()
-            self._connection = None
-
-    def _recover(self, error: Exception) -> None:
-        self._disconnect()
-        code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR if isinstance(error, sqlite3.Error) else 0)
-        try:
-            if code & 0xFF not in _DAMAGE_CODES:
-                raise error
-            self.path.unlink(missing_ok=True)
-        except (sqlite3.Error, OSError) as cause:
-            self.fault = str(cause)
-
-    def _tidy(self) -> None:
-        for path in self.path.parent.glob("analysis-*.sqlite3"):
-            status = path.stat()
-            unused = path != self.path and time.time() - status.st_mtime > OTHER_VERSIONS_KEPT_SECONDS
-            if unused or status.st_size > MAX_BYTES:
-                path.unlink(missing_ok=True)
-
-
-def _checksum(key: str, data: bytes) -> int:
-    return crc32(data, crc32(key.encode()))
-
-
-@cache
-def _decoder(type: Any) -> msgspec.msgpack.Decoder[Any]:
-    return msgspec.msgpack.Decoder(type)
+    def put(self, key: str, exchange: Exchange) -> None:
+        self.write({key: msgspec.msgpack.encode(exchange)})
 
 
 @cache

@@ -1,7 +1,7 @@
 """Parses a snapshot into a workspace."""
 
-from collections.abc import Callable, Iterable, Sequence, Sized
-from contextlib import nullcontext
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import msgspec
@@ -10,14 +10,18 @@ from scanner.context.workspace import Workspace
 from scanner.languages import LANGUAGES
 from scanner.model.errors import INTERNAL_ERROR, InputError, internal_error
 from scanner.model.hashing import digest
-from scanner.model.ir import Module
+from scanner.model.ir import Module, UnitId
 from scanner.model.results import Skip
-from scanner.program.routes.index import read_registrations, registering_units
-from scanner.program.routes.table import route_table
+from scanner.program.link_table import calls_in
+from scanner.program.memo import Memo
+from scanner.program.modules import Head, Modules, head_of
+from scanner.program.routes.index import registered_in
+from scanner.program.routes.subclasses import subclasses_of
 from scanner.program.rulebook import Rules
 from scanner.program.symbols import Program
 from scanner.scan.cache import Cache
-from scanner.scan.parallel import batches, map_in_processes
+from scanner.scan.parallel import batches, map_in_processes, work_on_files
+from scanner.scan.rescan import KeptMemo
 from scanner.scan.stopwatch import Stopwatch
 from scanner.sources.snapshot import Snapshot, SourceFile
 
@@ -25,8 +29,7 @@ Progress = Callable[[str, int, int], None]  # stage, done, total
 
 NOT_ANALYSED = "not analysed: the built-in judge does not read this language, but a model judge does"
 LEAST_BATCH_BYTES = 60_000
-LEAST_BATCH_UNITS = 1_000
-_decoder = msgspec.msgpack.Decoder(tuple[Module | None, str])
+_decoder = msgspec.msgpack.Decoder(tuple[Head | None, msgspec.Raw, str])
 
 
 class Loaded(NamedTuple):
@@ -35,6 +38,13 @@ class Loaded(NamedTuple):
     paths: tuple[str, ...]
     skipped: tuple[Skip, ...]
     partly_parsed: tuple[Skip, ...]
+    kept: KeptMemo | None
+
+    def finish(self) -> None:
+        """Keeps the analysis for the next scan."""
+        if self.kept:
+            self.kept.save(self.workspace.program)
+        self.workspace.program.memo.is_recording = False
 
 
 def no_progress(stage: str, done: int, total: int) -> None:
@@ -50,18 +60,26 @@ def load(
     stopwatch: Stopwatch | None = None,
     *,
     analysed_only: bool = False,
+    for_analysis: bool = False,
 ) -> Loaded:
+    """A program that is `for_analysis` records its reads: it is for one thread, until `Loaded.finish`."""
     stopwatch = stopwatch or Stopwatch()
     with stopwatch.timing("parse"):
         unread = {file.path for file in snapshot.files if analysed_only and not _is_analysed(file)}
-        modules, skips = lower_files([f for f in snapshot.files if f.path not in unread], jobs, cache, progress)
+        files = [file for file in snapshot.files if file.path not in unread]
+        keys = {file.path: f"ir:{digest(file.path, file.data)}" for file in files}
+        modules, skips = _lower(files, keys, jobs, cache, progress)
     progress("preprocess", 0, 0)
     with stopwatch.timing("preprocess"):
-        program, faults = prepare_program(modules, rules, jobs, cache)
+        kept = KeptMemo(cache, rules, {path: keys[path] for path in modules}) if cache and for_analysis else None
+        program, faults = _restored(modules, kept, cache), list[Skip]()
+        if program is None:
+            program, faults = _link(modules, rules, jobs, Memo({} if for_analysis else None))
     skipped = tuple(sorted({*snapshot.skipped, *skips, *faults, *(Skip(path, NOT_ANALYSED) for path in unread)}))
-    require_source([path for path in program.modules if not LANGUAGES.is_manifest(path)], skipped)
+    errors = ((path, modules.heads[path].syntax_errors) for path in program.modules)
+    partly_parsed = tuple(Skip(path, f"syntax error at line {lines[0]}") for path, lines in errors if lines)
     return Loaded(
-        snapshot, Workspace(program), tuple(program.modules), skipped, partly_parsed(program.modules.values())
+        snapshot, Workspace(program), tuple(program.modules), skipped, partly_parsed, None if faults else kept
     )
 
 
@@ -73,40 +91,48 @@ def _is_analysed(file: SourceFile) -> bool:
 def load_workspace(
     snapshot: Snapshot, rules: Rules, jobs: int = 1, cache: Cache | None = None
 ) -> tuple[Workspace, tuple[Skip, ...]]:
-    modules, skips = lower_files(snapshot.files, jobs, cache)
-    program, faults = prepare_program(modules, rules, jobs, cache)
-    return Workspace(program), tuple(sorted({*snapshot.skipped, *skips, *faults}))
+    loaded = load(snapshot, rules, jobs, cache)
+    return loaded.workspace, loaded.skipped
 
 
-def prepare_program(
-    modules: Sequence[Module], rules: Rules, jobs: int, cache: Cache | None
-) -> tuple[Program, list[Skip]]:
-    """Link the files and read their routes. A file on which that fails is left out, so that the rest are scanned."""
-    program = Program(modules, rules, cache)
+def _restored(modules: Modules, kept: KeptMemo | None, cache: Cache | None) -> Program | None:
     try:
-        link_files(program, jobs, cache)
-        with cache.reading() if cache else nullcontext():
-            route_table(program)
+        return kept.restore(modules, lambda keys: Modules((), _read(keys, cache)[0])) if kept else None
+    except Exception:  # a fresh start meets the same fault, and finds the file that causes it
+        return None
+
+
+def _link(modules: Modules, rules: Rules, jobs: int, memo: Memo) -> tuple[Program, list[Skip]]:
+    """Link the files and read their routes. A file on which that fails is left out, so that the rest are scanned."""
+    program = Program(modules, rules, memo)
+    try:
+        list(work_on_files(program, partial(_link_file, program), list(modules), jobs))
+        program.callers(UnitId("", ""))  # both are indexed once, here, and not in each process that is forked later
+        subclasses_of.get(program, UnitId("", ""))
     except Exception:
-        faults = {path: fault for path in program.modules if (fault := _fault_in(program, path))}
+        faults = {path: fault for path in modules if (fault := _fault_in(program, path))}
         if not faults:
             raise
-        program, further = prepare_program([m for m in modules if m.path not in faults], rules, jobs, cache)
+        program, further = _link(modules.replaced((), faults), rules, jobs, Memo())
         return program, [*map(Skip, faults, faults.values()), *further]
     return program, []
 
 
+def _link_file(program: Program, path: str) -> None:
+    calls_in(program, path)
+    registered_in(program, path)
+
+
 def _fault_in(program: Program, path: str) -> str:
     try:
-        program.link_table.link_file(path)
-        read_registrations(program, path)
+        _link_file(program, path)
     except Exception as error:
         return internal_error(error)
     return ""
 
 
-def require_source(modules: Sized, skipped: Sequence[Skip]) -> None:
-    if modules:
+def require_source(paths: Iterable[str], skipped: Sequence[Skip]) -> None:
+    if not all(map(LANGUAGES.is_manifest, paths)):
         return
     if not skipped:
         raise InputError("nothing to scan: there is no source file")
@@ -115,60 +141,41 @@ def require_source(modules: Sized, skipped: Sequence[Skip]) -> None:
     raise InputError(f"nothing to scan: every file was skipped ({examples}{more})")
 
 
-def lower_files(
-    files: Sequence[SourceFile], jobs: int, cache: Cache | None, progress: Progress = no_progress
-) -> tuple[list[Module], list[Skip]]:
-    keys = {file.path: content_key(file) for file in files}
-    encoded: dict[str, bytes] = {}
-    if cache:
-        with cache.reading():
-            encoded = {path: data for path, key in keys.items() if (data := cache.get_encoded(key))}
-    missing = [file for file in files if file.path not in encoded]
+def _lower(
+    files: Sequence[SourceFile], keys: Mapping[str, str], jobs: int, cache: Cache | None, progress: Progress
+) -> tuple[Modules, list[Skip]]:
+    encoded, reasons = _read(keys, cache)
+    missing = [file for file in files if file.path not in encoded and file.path not in reasons]
     groups = batches(missing, lambda file: len(file.data), LEAST_BATCH_BYTES, jobs)
 
     def lower_group(index: int) -> dict[str, bytes]:
         return {file.path: _encoded(LANGUAGES.lower(file)) for file in groups[index]}
 
+    modules, new = [], {}
     for lowered in map_in_processes(lower_group, range(len(groups)), jobs):
-        encoded |= lowered
-        progress("parse", len(encoded), len(files))
-    outcomes = {file.path: _decoder.decode(encoded[file.path]) for file in files}
-    for file in missing:
-        if cache and not outcomes[file.path][1].startswith(INTERNAL_ERROR):
-            cache.put_encoded(keys[file.path], encoded[file.path])
-    modules = [module for module, _ in outcomes.values() if module]
-    return modules, [Skip(path, reason) for path, (module, reason) in outcomes.items() if not module]
+        for path, data in lowered.items():
+            head, module, reason = _decoder.decode(data)
+            if head:
+                modules.append(msgspec.msgpack.decode(module, type=Module))
+            else:
+                reasons[path] = reason
+            if not reason.startswith(INTERNAL_ERROR):
+                new[keys[path]] = data
+        progress("parse", len(encoded) + len(modules) + len(reasons), len(files))
+    if cache:
+        cache.write(new)
+    return Modules(modules, encoded), list(map(Skip, reasons, reasons.values()))
 
 
-def content_key(file: SourceFile) -> str:
-    return f"ir:{digest(file.path, file.data)}"
-
-
-def partly_parsed(modules: Iterable[Module]) -> tuple[Skip, ...]:
-    return tuple(Skip(m.path, f"syntax error at line {m.syntax_errors[0]}") for m in modules if m.syntax_errors)
-
-
-def link_files(program: Program, jobs: int, cache: Cache | None) -> None:
-    """Resolve names on every core, through the cache. Without one they are resolved here."""
-    if cache is None:
-        for path in program.modules:
-            program.link_table.link_file(path)
-        return
-    with cache.reading():
-        unlinked = program.link_table.unlinked_paths()
-    groups = batches(unlinked, lambda path: len(program.modules[path].units), LEAST_BATCH_UNITS, jobs)
-    cache.save()
-
-    def link_group(paths: list[str]) -> None:
-        for path in paths:
-            program.link_table.link_file(path)
-            list(registering_units(program, [path]))
-        cache.save()
-
-    list(map_in_processes(link_group, groups, jobs))
-    with cache.reading():
-        program.link_table.index_callers()  # once, here, and not in each process that is forked later
+def _read(keys: Mapping[str, str], cache: Cache | None) -> tuple[dict[str, tuple[Head, msgspec.Raw]], dict[str, str]]:
+    """What the cache has of these files: those that were parsed, and why the others were not."""
+    stored = cache.read(keys.values()) if cache else {}
+    found = {path: _decoder.decode(stored[key]) for path, key in keys.items() if key in stored}
+    parsed = {path: (head, module) for path, (head, module, _) in found.items() if head}
+    return parsed, {path: reason for path, (head, _, reason) in found.items() if not head}
 
 
 def _encoded(outcome: Module | Skip) -> bytes:
-    return msgspec.msgpack.encode((None, outcome.reason) if isinstance(outcome, Skip) else (outcome, ""))
+    return msgspec.msgpack.encode(
+        (None, None, outcome.reason) if isinstance(outcome, Skip) else (head_of(outcome), outcome, "")
+    )

@@ -6,22 +6,21 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
+from scanner.program.memo import Entries
+from scanner.program.symbols import Program
+
+LEAST_BATCH_UNITS = 400  # fewer are done sooner than a process is started
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _inherited: Callable[[Any], Any]
 
 
-def map_in_processes(
-    work: Callable[[Item], Result], items: Sequence[Item], jobs: int, meanwhile: Callable[[], None] = lambda: None
-) -> Iterator[Result]:
-    """`work` of each item, in order. It runs in this process where forking is impossible or unsafe.
-
-    `meanwhile` is what this process does rather than wait.
-    """
+def map_in_processes(work: Callable[[Item], Result], items: Sequence[Item], jobs: int) -> Iterator[Result]:
+    """`work` of each item, in order. It runs in this process where forking is impossible or unsafe."""
     if jobs < 2 or len(items) < 2 or not hasattr(os, "fork") or threading.active_count() > 1:
         yield from map(work, items)
-        meanwhile()
         return
     from concurrent.futures import ProcessPoolExecutor
     from multiprocessing import get_context
@@ -29,11 +28,25 @@ def map_in_processes(
     sys.stdout.flush()
     pool = ProcessPoolExecutor(min(jobs, len(items)), get_context("fork"), initializer=_inherit, initargs=(work,))
     try:
-        results = pool.map(_run, items)
-        meanwhile()
-        yield from results
+        yield from pool.map(_run, items)
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def work_on_files(program: Program, ask: Callable[[str], object], paths: Sequence[str], jobs: int) -> Iterator[int]:
+    """Asks queries about each path, and gathers their results in the memo. Yields how many paths are done."""
+
+    def work(group: list[str]) -> Entries:
+        for path in group:
+            ask(path)
+        return program.memo.take_new()
+
+    jobs, done = jobs if program.memo.is_recording else 1, 0
+    groups = batches(paths, lambda path: len(program.modules[path].units), LEAST_BATCH_UNITS, jobs)
+    program.memo.take_new()
+    for group, entries in zip(groups, map_in_processes(work, groups, jobs), strict=True):
+        program.memo.add(entries)
+        yield (done := done + len(group))
 
 
 def batches(items: Sequence[Item], weight: Callable[[Item], int], least: int, jobs: int) -> list[list[Item]]:

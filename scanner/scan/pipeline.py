@@ -11,7 +11,7 @@ from scanner.model.results import ChunkResult, ScanResult, Skip, SymbolState, Us
 from scanner.program.rulebook import Rules
 from scanner.scan.analysis import Verdict, analyse
 from scanner.scan.cache import Cache
-from scanner.scan.loading import Progress, load, no_progress
+from scanner.scan.loading import Progress, load, no_progress, require_source
 from scanner.scan.options import WHOLE, ScanOptions
 from scanner.scan.postprocess import postprocess
 from scanner.scan.review import Review, ballot_usage
@@ -54,8 +54,6 @@ def run_scan(
     """`approve` is called before anything is sent to a model, and may raise."""
     review = prepare(snapshot, judge, rules, options, cache, progress)
     verdicts = analyse_for(review, progress)
-    if cache:
-        cache.save()
     approve(review)
     reviews = review.run(progress)
     return conclude(review, verdicts, reviews)
@@ -71,14 +69,27 @@ def prepare(
 ) -> Review:
     """Parses and links the sources."""
     stopwatch, analysed_only = Stopwatch(), isinstance(judge, BuiltinJudge)
-    loaded = load(snapshot, rules, options.jobs, cache, progress, stopwatch, analysed_only=analysed_only)
+    for_analysis = not (analysed_only and options.pipeline) and (cache is not None or options.jobs > 1)
+    loaded = load(
+        snapshot,
+        rules,
+        options.jobs,
+        cache,
+        progress,
+        stopwatch,
+        analysed_only=analysed_only,
+        for_analysis=for_analysis,
+    )
+    require_source(loaded.paths, loaded.skipped)
     return Review(loaded, judge, options, stopwatch)
 
 
 def analyse_for(review: Review, progress: Progress = no_progress) -> list[Verdict]:
     """Runs the dataflow and the checks."""
     with review.stopwatch.timing("judge"):
-        return analyse(review.workspace.program, review.options.jobs, progress) if review.needs_analysis else []
+        verdicts = analyse(review.workspace.program, review.options.jobs, progress) if review.needs_analysis else []
+        review.loaded.finish()
+    return verdicts
 
 
 def conclude(review: Review, verdicts: Sequence[Verdict], reviews: Sequence[ChunkResult]) -> Scanned:

@@ -17,8 +17,8 @@ def source_files(files):
     return [SourceFile(path, dedent(text).lstrip("\n").encode()) for path, text in files.items()]
 
 
-def program_of(files, rules=None, memo=None):
-    return Program(map(LANGUAGES.lower, source_files(files)), rules or load_rules(), memo)
+def program_of(files, rules=None):
+    return Program(map(LANGUAGES.lower, source_files(files)), rules or load_rules())
 
 
 def flows_in(snapshot, rules=None, pipeline="graph", local=False):

@@ -5,6 +5,7 @@ from msgspec.structs import replace
 
 from scanner.checks.guards.table import guarded_routes
 from scanner.model.ir import UnitId
+from scanner.program.memo import Query
 from scanner.program.routes.route import ACCESS_KINDS, GuardKind, RequestParameter, Route
 from scanner.program.routes.table import merged_parameters
 from scanner.program.symbols import Program
@@ -65,15 +66,11 @@ def access_facts(program: Program, reviewed: tuple[UnitId, ...]) -> AccessFacts:
     return AccessFacts(tuple(routes), tuple(sorted(names, key=lambda name: (" " in name, name)))[:MAX_SIBLING_GUARDS])
 
 
-def _file_guards(_: Program) -> dict[str, set[str]]:
-    return {}
+def _guard_names(program: Program, path: str) -> list[str]:
+    table = guarded_routes(program)
+    routes = (route for key in program.scope(path).units for route in table.serving(UnitId(path, key)))
+    guards = (guard for route in routes for guard in route.protections if guard.kind in ACCESS_KINDS)
+    return sorted({"a check in the handler" if guard.scope == "handler" else guard.name for guard in guards})
 
 
-def _guards_in_file(program: Program, path: str) -> set[str]:
-    known = program.derived(_file_guards)
-    if path not in known:
-        table = guarded_routes(program)
-        routes = (route for key in program.scope(path).units for route in table.serving(UnitId(path, key)))
-        guards = (guard for route in routes for guard in route.protections if guard.kind in ACCESS_KINDS)
-        known[path] = {"a check in the handler" if guard.scope == "handler" else guard.name for guard in guards}
-    return known[path]
+_guards_in_file = Query("guards in a file", _guard_names, list[str])

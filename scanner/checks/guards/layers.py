@@ -1,6 +1,7 @@
 """Which layers are guards: by what the project's code does, by the rules, and only then by name."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 from scanner.checks.guards.conditions import GuardCondition, conditions_in
@@ -44,12 +45,15 @@ def recognise(program: Program, layer: Layer, *, app_wide: bool = False, depth: 
         # A library's `AuthenticationMiddleware` finds out who is asking, and turns nobody away.
         only_identifies = app_wide and "." in layer.library and "required" not in layer.name.lower()
         return [Recognised(kind)] if kind and not (only_identifies and kind in ACCESS_KINDS) else []
-    code = traced(program, layer.definition)
-    if (recognise, depth) not in code.notes:
-        found = _by_its_code(code, depth) if depth < _MOST_NESTED else ()
-        code.notes[recognise, depth] = [each._replace(units=(code.unit_id, *each.units)) for each in found]
-    found_here: list[Recognised] = code.notes[recognise, depth]  # type: ignore[assignment]
-    return found_here or ([] if app_wide else _named_and_plausible(code, layer.name))
+    found = program.memo.shared(
+        f"guard {depth} {layer.definition}", partial(_by_definition, program, layer.definition, depth)
+    )
+    return found or ([] if app_wide else _named_and_plausible(traced(program, layer.definition), layer.name))
+
+
+def _by_definition(program: Program, definition: UnitId, depth: int) -> list[Recognised]:
+    found = _by_its_code(traced(program, definition), depth) if depth < _MOST_NESTED else ()
+    return [each._replace(units=(definition, *each.units)) for each in found]
 
 
 def guards_in_body(handler: TracedCode) -> Iterator[Guard]:

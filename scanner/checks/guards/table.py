@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from scanner.checks.guards.layers import guards_in_body, guards_of_delegates, recognise
 from scanner.dataflow.traced_code import traced_handler
 from scanner.model.ir import Site, UnitId
+from scanner.program.memo import Query
 from scanner.program.routes.registration import Proof
 from scanner.program.routes.route import Guard, Route
 from scanner.program.routes.table import Applied, route_table
@@ -17,7 +18,6 @@ class GuardedRoutes:
     def __init__(self, program: Program) -> None:
         self._program = program
         self._table = route_table(program)
-        self._served: dict[UnitId, tuple[Route, ...]] = {}
 
     @property
     def routes(self) -> tuple[Route, ...]:
@@ -26,16 +26,13 @@ class GuardedRoutes:
 
     def serving(self, unit_id: UnitId) -> tuple[Route, ...]:
         """The routes whose handler is the unit."""
-        if unit_id not in self._served:
-            guarded = (self._guarded(route, applied) for route, applied in self._table.layered(unit_id))
-            self._served[unit_id] = tuple(dict.fromkeys(guarded))
-        return self._served[unit_id]
+        return _serving(self._program, unit_id) if self._table.serving(unit_id) else ()
 
     def evidence(self, unit_id: UnitId) -> tuple[Site | UnitId, ...]:
         """The rows (as sites) and the whole units that say how the unit is served."""
         return tuple(dict.fromkeys(each for route in self.serving(unit_id) for each in (*route.rows, *route.units)))
 
-    def _guarded(self, route: Route, applied: tuple[Applied, ...]) -> Route:
+    def guarded(self, route: Route, applied: tuple[Applied, ...]) -> Route:
         found = [each for middleware in applied for each in self._among(middleware, route)]
         proof = sum((proof for _, proof in found), Proof(route.rows, route.units))
         return replace(
@@ -70,4 +67,13 @@ def _effective(guards: list[Guard]) -> tuple[Guard, ...]:
 
 
 def guarded_routes(program: Program) -> GuardedRoutes:
-    return program.derived(GuardedRoutes)
+    return GuardedRoutes(program)
+
+
+def _routes_of(program: Program, unit_id: UnitId) -> tuple[Route, ...]:
+    return tuple(
+        dict.fromkeys(guarded_routes(program).guarded(*each) for each in route_table(program).layered(unit_id))
+    )
+
+
+_serving = Query("guarded routes", _routes_of, tuple[Route, ...])

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from functools import cached_property, partial
+from functools import cached_property
 
 from scanner.model.ir import Unit, UnitId
 from scanner.program.code import code_of
 from scanner.program.edited_links import EditedLinkTable
+from scanner.program.memo import Index, Query, shared
 from scanner.program.paths import folder_of, folders_above
 from scanner.program.routes.framework import Framework, frameworks_of
 from scanner.program.routes.registration import Endpoint, Middleware, Mount, Registration, Router
@@ -67,11 +68,11 @@ def _is_within(folder: str, top: str) -> bool:
     return not top or f"{folder}/".startswith(f"{top}/")
 
 
+@shared
 def registration_index(program: Program) -> RegistrationIndex:
     if program.base is None:
-        return RegistrationIndex(
-            dict(_registrations(program, registering_units(program, program.modules))), program.is_test
-        )
+        found = {UnitId(path, key): each for path in program.modules for key, each in registered_in(program, path)}
+        return RegistrationIndex(found, program.is_test)
     base = program.base.derived(registration_index)
     stale = {unit_id for unit_id in _affected(program) if unit_id in base.by_unit}
     stale.update(unit_id for unit_id in registering_units(program.base, program.edited) if unit_id in base.by_unit)
@@ -83,25 +84,38 @@ def registration_index(program: Program) -> RegistrationIndex:
     )
 
 
-def registrations_anew(program: Program) -> dict[UnitId, Registrations]:
-    """With nothing taken over from the base, in which a dotted path in a string may have named something else."""
-    return dict(_registrations(program, program.derived(registration_index).by_unit))
-
-
-def read_registrations(program: Program, path: str) -> None:
-    """Read those of one file, to learn whether it is the one on which the index fails."""
-    list(_registrations(program, registering_units(program, [path])))
-
-
 def registering_units(program: Program, paths: Iterable[str]) -> Iterator[UnitId]:
     """The units that some framework would ask for registrations."""
-    for path in paths:
-        keys = program.file_memo("may register", path, tuple[str, ...], partial(_asked_keys, program.scope(path)))
-        yield from (UnitId(path, key) for key in keys)
+    return (UnitId(path, key) for path in paths for key in _asked_in(program, path))
 
 
-def _asked_keys(scope: FileScope) -> tuple[str, ...]:
-    return tuple(unit.key for unit in scope.module.units if unit.kind != "import" and _askers(scope, unit))
+def _asked_keys(program: Program, path: str) -> list[str]:
+    scope = program.scope(path)
+    return [unit.key for unit in scope.module.units if unit.kind != "import" and _askers(scope, unit)]
+
+
+def _read_file(program: Program, path: str) -> list[tuple[str, Registrations]]:
+    return [(unit_id.key, found) for unit_id, found in _registrations(program, registering_units(program, [path]))]
+
+
+def _wiring(program: Program, _: str) -> list[tuple[UnitId, Registrations]]:
+    by_unit = registration_index(program).by_unit.items()
+    others = ((unit_id, tuple(each for each in found if not isinstance(each, Endpoint))) for unit_id, found in by_unit)
+    return sorted((each for each in others if each[1]), key=lambda each: each[0])
+
+
+_asked_in = Query("may register", _asked_keys, list[str], is_local=True)
+registered_in = Query("registrations", _read_file, list[tuple[str, Registrations]])
+_wired = Query("wiring", _wiring, list[tuple[UnitId, Registrations]])
+endpoints_by_view: Index[UnitId, list[Endpoint]] = Index(
+    "endpoints", lambda program: registration_index(program).endpoints, dict[UnitId, list[Endpoint]]
+)
+
+
+@shared
+def wiring(program: Program) -> RegistrationIndex:
+    """The index without its endpoints, so that one more of those outdates none of its readers."""
+    return RegistrationIndex(dict(_wired(program, "")), program.is_test)
 
 
 def _askers(scope: FileScope, unit: Unit) -> list[Framework]:
@@ -116,14 +130,7 @@ def _registrations(program: Program, unit_ids: Iterable[UnitId]) -> Iterator[tup
 
 
 def _registered(program: Program, unit_id: UnitId, frameworks: list[Framework]) -> Registrations:
-    def read() -> Registrations:
-        return tuple(found for framework in frameworks for found in framework.registrations(code_of(program, unit_id)))
-
-    if program.base is not None:
-        return read()
-    # It also rests on what the files define, which a dotted path in a string can name, and on the rest of its file.
-    kind = f"registrations {program.shape} {program.scope(unit_id.path).digest}"
-    return program.memo(kind, unit_id, tuple[Registration, ...], read)
+    return tuple(found for framework in frameworks for found in framework.registrations(code_of(program, unit_id)))
 
 
 def _affected(program: Program) -> set[UnitId]:

@@ -9,11 +9,12 @@ from msgspec.structs import replace
 
 from scanner.model.ir import UnitId
 from scanner.program.code import code_of
+from scanner.program.memo import Query
 from scanner.program.routes.framework import Framework, decorator_layers, frameworks_of
-from scanner.program.routes.index import registration_index
+from scanner.program.routes.index import RegistrationIndex, endpoints_by_view, registration_index, wiring
 from scanner.program.routes.registration import Endpoint, Middleware, Mount, Position, Proof
 from scanner.program.routes.route import RequestParameter, Route
-from scanner.program.routes.subclasses import registered_subclasses
+from scanner.program.routes.subclasses import subclasses_of
 from scanner.program.symbols import Program
 
 MAX_MOUNTS = 4  # the places that one router is listed at
@@ -39,26 +40,25 @@ class Applied(NamedTuple):
 class RouteTable:
     def __init__(self, program: Program) -> None:
         self._program = program
-        self._index = program.derived(registration_index)
-        self._served: dict[UnitId, list[tuple[Route, tuple[Applied, ...]]]] = {}
-        self._opened_classes: dict[UnitId, list[Endpoint]] = {}
-        self._places: dict[tuple[str, int], list[_Place]] = {}
+
+    @property
+    def _index(self) -> RegistrationIndex:
+        return wiring(self._program)
 
     @cached_property
     def routes(self) -> tuple[Route, ...]:
-        classes = (view for view in self._index.views if self._program.unit(view).kind == "class")
-        handlers = {*self._index.views, *(endpoint.handler for view in classes for endpoint in self._methods(view))}
+        views = registration_index(self._program).views
+        classes = (view for view in views if self._program.unit(view).kind == "class")
+        handlers = {*views, *(endpoint.handler for view in classes for endpoint in self._methods(view))}
         return tuple(route for handler in sorted(handlers) for route in self.serving(handler))
 
     def serving(self, unit_id: UnitId) -> tuple[Route, ...]:
         """The routes whose handler is the unit, without their guards."""
-        return tuple(route for route, _ in self.layered(unit_id))
+        return _serving(self._program, unit_id)
 
     def layered(self, unit_id: UnitId) -> list[tuple[Route, tuple[Applied, ...]]]:
-        if unit_id not in self._served:
-            routes = (route for endpoint in self._endpoints(unit_id) for route in self._routes(endpoint))
-            self._served[unit_id] = sorted(routes, key=lambda each: (each[0].path, each[0].methods))
-        return self._served[unit_id]
+        routes = (route for endpoint in self._endpoints(unit_id) for route in self._routes(endpoint))
+        return sorted(routes, key=lambda each: (each[0].path, each[0].methods))
 
     def request_parameters(self, unit_id: UnitId) -> tuple[RequestParameter, ...]:
         return merged_parameters(self.serving(unit_id))
@@ -67,17 +67,15 @@ class RouteTable:
         unit = self._program.unit(unit_id)
         own = [] if unit.kind == "class" else list(self._opened(unit_id))
         owner = unit_id if unit.kind == "class" else UnitId(unit_id.path, unit.parent or "")
-        views = self._program.derived(registered_subclasses).get(owner, ())
+        views = subclasses_of.get(self._program, owner) or ()
         return [each for view in views for each in self._methods(view) if each.handler == unit_id] + own
 
     def _methods(self, view: UnitId) -> list[Endpoint]:
         """The endpoints of a class-based view, whose handlers may be defined by any of its bases."""
-        if view not in self._opened_classes:
-            self._opened_classes[view] = list(self._opened(view))
-        return self._opened_classes[view]
+        return self._program.memo.shared(f"methods {view}", lambda: list(self._opened(view)))
 
     def _opened(self, view: UnitId) -> Iterator[Endpoint]:
-        endpoints = self._index.endpoints.get(view, [])
+        endpoints = endpoints_by_view.get(self._program, view) or []
         for endpoint in [each for each in endpoints if each.path is not None] or endpoints:
             yield from self._framework(endpoint).handlers(code_of(self._program, view), endpoint)
 
@@ -112,17 +110,18 @@ class RouteTable:
             yield route, tuple(each for each in applied if path.startswith(each.middleware.prefix))
 
     def _places_of(self, router: str, depth: int = 0) -> list[_Place]:
-        if (router, depth) not in self._places:
-            mounts = self._index.mounts.get(router, ()) if depth < _DEEPEST_MOUNT else ()
-            places = (
-                self._entered(outer, mount)
-                for mount in mounts
-                if mount.router != router
-                for outer in self._places_of(mount.router, depth + 1)
-            )
-            unmounted = self._entered(_Place("", (), Proof()), Mount(router="", child=router))
-            self._places[router, depth] = list(islice(places, MAX_MOUNTS)) or [unmounted]
-        return self._places[router, depth]
+        return self._program.memo.shared(f"places {depth} {router}", lambda: self._find_places(router, depth))
+
+    def _find_places(self, router: str, depth: int) -> list[_Place]:
+        mounts = self._index.mounts.get(router, ()) if depth < _DEEPEST_MOUNT else ()
+        places = (
+            self._entered(outer, mount)
+            for mount in mounts
+            if mount.router != router
+            for outer in self._places_of(mount.router, depth + 1)
+        )
+        unmounted = self._entered(_Place("", (), Proof()), Mount(router="", child=router))
+        return list(islice(places, MAX_MOUNTS)) or [unmounted]
 
     def _entered(self, outer: _Place, mount: Mount) -> _Place:
         declared = None if mount.replaces_prefix else self._index.routers.get(mount.child)
@@ -159,4 +158,11 @@ def merged_parameters(routes: Iterable[Route]) -> tuple[RequestParameter, ...]:
 
 
 def route_table(program: Program) -> RouteTable:
-    return program.derived(RouteTable)
+    return RouteTable(program)
+
+
+def _routes_of(program: Program, unit_id: UnitId) -> tuple[Route, ...]:
+    return tuple(route for route, _ in route_table(program).layered(unit_id))
+
+
+_serving = Query("routes", _routes_of, tuple[Route, ...])

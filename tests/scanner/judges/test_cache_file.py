@@ -1,4 +1,3 @@
-import sqlite3
 import subprocess
 import sys
 
@@ -6,8 +5,9 @@ import pytest
 from msgspec.structs import replace
 
 from scanner.judges.cache import Exchange
-from scanner.judges.cache_file import CacheFile
 from scanner.judges.spec import JudgeSpec
+from scanner.scan import cache
+from scanner.scan.cache import Verdicts
 from tests.support.judge_server import CLEAN, Fault, Reply, in_turn
 from tests.support.presentations import SEARCH, presenting, section
 
@@ -15,8 +15,8 @@ EXCHANGE = Exchange(judge="openai/m", settings="{}", prompt="the prompt", reply=
 WRITER = """
 import sys, pathlib
 from scanner.judges.cache import Exchange
-from scanner.judges.cache_file import CacheFile
-cache = CacheFile(pathlib.Path(sys.argv[1]))
+from scanner.scan.cache import Verdicts
+cache = Verdicts(pathlib.Path(sys.argv[1]))
 for n in range(100):
     cache.put(f"{sys.argv[2]}{n}", Exchange(judge="j", settings="", prompt=str(n)))
 """
@@ -24,18 +24,18 @@ for n in range(100):
 
 @pytest.fixture
 def path(tmp_path):
-    return tmp_path / "cache" / "verdicts.sqlite3"
+    return tmp_path / "cache"
 
 
 def test_the_same_prompt_and_ballot_keep_their_verdict(serve, path):
-    judge, server = serve(cache=CacheFile(path))
+    judge, server = serve(cache=Verdicts(path))
     first, again, other_ballot = judge.judge(presenting()), judge.judge(presenting()), judge.judge(presenting(), 1)
     assert (again.claims, again.model, again.cached, again.usage.requests) == (first.claims, "scripted-1", True, 0)
     assert (other_ballot.cached, len(server.requests)) == (False, 2)
 
 
 def test_a_cached_reply_is_located_in_the_code_as_it_is_now(serve, path):
-    judge, _ = serve(cache=CacheFile(path))
+    judge, _ = serve(cache=Verdicts(path))
     judge.judge(presenting())
     moved = judge.judge(presenting(section("search#2", SEARCH)))
     assert (moved.cached, moved.claims[0].site.key) == (True, "search#2")
@@ -43,7 +43,7 @@ def test_a_cached_reply_is_located_in_the_code_as_it_is_now(serve, path):
 
 @pytest.mark.parametrize("failure", [Reply(CLEAN.text, "length"), Reply(CLEAN.text, tokens_in=9), Fault(413)])
 def test_a_failure_is_never_cached(serve, path, failure):
-    judge, _ = serve(in_turn(failure, CLEAN), cache=CacheFile(path))
+    judge, _ = serve(in_turn(failure, CLEAN), cache=Verdicts(path))
     assert judge.judge(presenting()).outcome != "judged"
     answer = judge.judge(presenting())
     assert (answer.outcome, answer.cached) == ("judged", False)
@@ -56,41 +56,20 @@ def test_another_model_address_or_setting_has_its_own_verdicts():
     assert replace(spec, price_in=1.0, price_out=1.0, key_variable="K").identity == spec.identity
 
 
-def test_identical_texts_are_stored_once_and_privately(path):
-    for key in "abc":
-        CacheFile(path).put(key, EXCHANGE)
-    assert CacheFile(path).get("b") == EXCHANGE
-    assert sqlite3.connect(path).execute("SELECT count(*) FROM texts_1").fetchone() == (2,)
-    assert path.stat().st_mode & 0o077 == 0
-
-
-@pytest.mark.parametrize(
-    "damage",
-    [
-        lambda data: b"not a database" * 99,
-        lambda data: data[:5000],
-        lambda data: data.replace(b"the reply", b"the rep1y"),
-    ],
-)
-def test_a_damaged_cache_is_rebuilt(path, damage):
-    CacheFile(path).put("key", EXCHANGE)
-    path.write_bytes(damage(path.read_bytes()))
-    cache = CacheFile(path)
-    assert cache.get("key") is None
-    cache.put("key", EXCHANGE)
-    assert CacheFile(path).get("key") == EXCHANGE
-
-
-def test_a_cache_that_cannot_be_written_warns_once(path, caplog):
-    path.parent.write_text("a file, where the folder should be")
-    cache = CacheFile(path)
-    cache.put("key", EXCHANGE)
-    assert cache.get("key") is None
-    assert len(caplog.records) == 1
+def test_a_reply_outlasts_an_upgrade_and_only_its_key_opens_it(path, monkeypatch):
+    Verdicts(path).put("key", EXCHANGE)
+    (path / "verdicts.sqlite3").write_text("the prompt, as an earlier release kept it")
+    monkeypatch.setattr(cache, "MAX_BYTES", 0)
+    monkeypatch.setattr(cache, "_code_version", lambda: "next")
+    cache.Cache(path).write({"other": b""})
+    assert (Verdicts(path).get("key"), Verdicts(path).get("other")) == (EXCHANGE, None)
+    (file,) = path.iterdir()
+    assert b"the prompt" not in file.read_bytes()
+    assert file.stat().st_mode & 0o077 == 0
 
 
 def test_two_processes_share_one_cache(path):
     writers = [subprocess.Popen([sys.executable, "-c", WRITER, path, name]) for name in "ab"]
     assert [writer.wait() for writer in writers] == [0, 0]
-    cache = CacheFile(path)
+    cache = Verdicts(path)
     assert all(cache.get(f"{name}{n}").prompt == str(n) for name in "ab" for n in range(100))

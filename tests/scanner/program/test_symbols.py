@@ -5,7 +5,8 @@ import pytest
 from scanner.languages import LANGUAGES
 from scanner.model.ir import UnitId
 from scanner.program.components import components
-from scanner.program.symbols import DictMemo, Program
+from scanner.program.memo import Memo
+from scanner.program.symbols import Program
 from scanner.scan.inputs import load_rules
 from tests.support.flows import program_of, source_files
 
@@ -146,19 +147,21 @@ def random_file(random):
 def everything(program, random):
     unit_ids = list(program.unit_ids())
     random.shuffle(unit_ids)
-    asked = (program.links, program.callers, program.referrers, program.deep_digest)
+    asked = (program.links, program.callers, program.referrers)
     return {unit_id: [ask(unit_id) for ask in asked] for unit_id in unit_ids}
 
 
 @pytest.mark.parametrize("seed", range(60))
 def test_an_edited_program_and_a_remembered_one_equal_a_fresh_one(seed):
-    random, memo = Random(seed), DictMemo()
+    random, memo = Random(seed), Memo({})
     files = {f"{name}.py": random_file(random) for name in "abc"}
 
     def modules():
         return {file.path: LANGUAGES.lower(file) for file in source_files({p: "\n".join(f) for p, f in files.items()})}
 
     edited = Program(modules().values(), load_rules())
+    remembered = Program(modules().values(), load_rules(), memo)
+    everything(remembered, random)
     for _ in range(4):
         path = random.choice(sorted(files))
         place = random.randrange(len(files[path]) + 1)
@@ -168,17 +171,6 @@ def test_an_edited_program_and_a_remembered_one_equal_a_fresh_one(seed):
         fresh = everything(Program(now.values(), load_rules()), random)
 
         assert everything(edited, random) == fresh
-        assert everything(Program(now.values(), load_rules(), memo), random) == fresh
-
-
-def test_a_result_is_kept_until_something_that_it_rests_on_changes():
-    memo, runs = DictMemo(), []
-
-    def ask(books):
-        program = program_of({"books.py": books, "app.py": "import books\ndef view():\n    books.find(1)"}, memo=memo)
-        program.memo("count", UnitId("app.py", "view"), int, lambda: runs.append(1) or 1)
-        return len(runs)
-
-    assert ask(FIND) == 1
-    assert ask(f"def unrelated(): ...\n{FIND}") == 1
-    assert ask(FIND.replace("return name", "return None")) == 2
+        earlier, remembered = remembered, Program(now.values(), load_rules(), Memo(remembered.memo.entries))
+        remembered.memo.settle(remembered, remembered.differences_from(earlier, [path]))
+        assert everything(remembered, random) == fresh

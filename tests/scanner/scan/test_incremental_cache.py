@@ -11,13 +11,13 @@ import pytest
 from msgspec.structs import replace
 
 from scanner.judges.builtin import BuiltinJudge
-from scanner.scan import loading
+from scanner.scan import analysis, loading
 from scanner.scan.cache import Cache
 from scanner.scan.inputs import load_rules, read_tree
 from scanner.scan.pipeline import run_scan
 from tests.support.shop import DEMO_APPS, ROOT, SHOP, edited, run_flawdash, scan_of, snapshot_from
 
-EXPRESS_APP = ROOT / "tests/scanner/analysis/javascript/fixtures/layered"
+EXPRESS_APP = ROOT / "tests/scanner/languages/javascript/fixtures/layered"
 OWN_RULES = [
     "",
     '[[sanitiser]]\nnames = ["textwrap.shorten"]\n',
@@ -108,6 +108,26 @@ def test_a_damaged_cache_is_rebuilt(damage, tmp_path, monkeypatch):
     assert timeless(scan_of(SHOP, Cache(tmp_path))) == cold
 
 
+def test_a_rescan_analyses_only_what_an_edit_reaches(tmp_path, monkeypatch):
+    scan_of(SHOP, Cache(tmp_path))
+    analysed, real = set(), analysis.structural_claims
+
+    def spy(program, units, access):
+        analysed.update(unit.path for unit in units)
+        return real(program, units, access)
+
+    monkeypatch.setattr(analysis, "structural_claims", spy)
+    scan_of({**SHOP, "shop/new.py": "import os\nfrom flask import request\ndef new(): ...\n"}, Cache(tmp_path))
+    assert analysed == {"shop/new.py"}
+
+
+def test_the_cache_holds_no_code_in_clear(tmp_path):
+    files = {**SHOP, "shop/keys.py": 'PASSWORD = "tr0ub4dor-and-3"\ndef password():\n    return PASSWORD\n'}
+    assert any(finding.path == "shop/keys.py" for finding in scan_of(files, Cache(tmp_path)).findings)
+    stored = b"".join(path.read_bytes() for path in tmp_path.iterdir())
+    assert not [text for text in (b"tr0ub4dor", b"PASSWORD", b"shop/keys.py") if text in stored]
+
+
 def test_a_cache_that_cannot_be_written_costs_only_time(tmp_path):
     (tmp_path / "file").touch()
     cache = Cache(tmp_path / "file" / "cache")
@@ -160,6 +180,8 @@ def test_every_chunk_of_a_warm_scan_is_that_of_a_cold_one(app, tmp_path):
             run_scan(snapshot_from(files), BuiltinJudge(rules), rules, cache=c) for c in (None, Cache(tmp_path))
         )
         assert (warm.chunks, timeless(warm.result)) == (cold.chunks, timeless(cold.result))
-        path = random.choice(list(files))
+        path = random.choice(list(original))
         change = with_a_statement_changed if path.endswith(".py") and random.random() < 0.6 else with_a_line_changed
         files[path] = change(original[path], random)  # which also takes back the last change to that file
+        if random.random() < 0.2:
+            del files[path]

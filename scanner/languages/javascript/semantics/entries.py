@@ -24,7 +24,7 @@ from scanner.model.ir import Site, Unit, UnitId
 from scanner.program.code import code_of
 from scanner.program.outline import spelling
 from scanner.program.routes.annotated import mark_name
-from scanner.program.routes.index import registration_index
+from scanner.program.routes.index import endpoints_by_view, wiring
 from scanner.program.routes.registration import Layer
 from scanner.program.routes.table import route_table
 from scanner.program.symbols import Program
@@ -93,9 +93,8 @@ def route_checks(program: Program, unit_id: UnitId) -> tuple[Constraint, ...]:
 
 def _layers(program: Program, unit_id: UnitId, *, app_wide: bool) -> list[tuple[Layer, ...]]:
     """For each registration of the unit, what is written beside it, and what the app applies to every path."""
-    index = program.derived(registration_index)
-    endpoints = [endpoint for endpoint in index.endpoints.get(unit_id, ()) if APP in endpoint.groups]
-    used = index.nearest_middleware(APP, unit_id.path) if endpoints and app_wide else []
+    endpoints = [endpoint for endpoint in endpoints_by_view.get(program, unit_id) or () if APP in endpoint.groups]
+    used = wiring(program).nearest_middleware(APP, unit_id.path) if endpoints and app_wide else []
     shared = tuple(layer for middleware in used if not middleware.prefix for layer in middleware.layers)
     return [shared + endpoint.layers for endpoint in endpoints]
 
@@ -131,7 +130,7 @@ def _may_send_a_page(program: Program, unit_id: UnitId) -> bool:
 def _by_pipes(program: Program, unit_id: UnitId) -> Iterator[Constraint]:
     for parameter in program.unit(unit_id).parameters:
         if any(mark_name(mark) in _NEST_MARKS for mark in parameter.decorators):
-            piped = bool(program.derived(registration_index).nearest_middleware(GLOBAL_PIPES, unit_id.path))
+            piped = bool(wiring(program).nearest_middleware(GLOBAL_PIPES, unit_id.path))
             shape = declared_shape(code_of(program, unit_id), parameter, piped_everywhere=piped)
             fields = [(f"parameter {parameter.name}", name, leaves) for name, leaves in leaves_of(shape)]
             yield from _checks(program, unit_id, Site(*unit_id, parameter.row), "a validation pipe", fields)

@@ -15,7 +15,8 @@ from scanner.model import ir
 from scanner.model.ir import Site, UnitId
 from scanner.program.code import code_of
 from scanner.program.links import code_run
-from scanner.program.routes.index import registration_index
+from scanner.program.memo import shared
+from scanner.program.routes.index import wiring
 from scanner.program.routes.table import route_table
 from scanner.program.symbols import Program
 from scanner.program.syntax import argument, called_name
@@ -39,7 +40,7 @@ def injected_values(program: Program, unit_id: UnitId) -> dict[str, Value]:
     if wrappers and unit.parameters:
         values |= _added_by(program, wrappers, [parameter.name for parameter in unit.parameters])
     if is_served and flow_of(program, unit_id).summary.uses_request_state:
-        values[REQUEST_STATE] = any_of([*program.derived(_left_by_middleware), *_left_by(program, wrappers)])
+        values[REQUEST_STATE] = any_of([*_left_by_middleware(program), *_left_by(program, wrappers)])
     if is_served and unit.parent is not None and [p.name for p in unit.parameters[:1]] == ["self"]:
         hooks = (program.member(Instance(UnitId(unit_id.path, unit.parent)), name) for name in _VIEW_HOOKS)
         values["self"] = any_of(_left_by(program, (h.unit_id for h in hooks if isinstance(h, Definition)), "self"))
@@ -103,8 +104,9 @@ def _result_of(program: Program, dependency: UnitId, depth: int) -> Value:
     return essence(Substitution(rules, given.get, Site(*function, 0), note).value(returned), frozenset())
 
 
+@shared
 def _left_by_middleware(program: Program) -> list[Value]:
-    registered = program.derived(registration_index).middleware.values()
+    registered = wiring(program).middleware.values()
     layers = (layer for group in registered for _, middleware in group for layer in middleware.layers)
     return _left_by(program, sorted({layer.definition for layer in layers if layer.definition}))
 

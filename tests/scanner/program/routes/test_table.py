@@ -8,7 +8,6 @@ from scanner.context.layout import Layout
 from scanner.context.workspace import Workspace
 from scanner.languages import LANGUAGES
 from scanner.model.ir import UnitId
-from scanner.program.symbols import DictMemo
 from tests.support.flows import program_of, source_files
 
 URLS = """
@@ -47,13 +46,11 @@ def test_an_unrelated_route_leaves_a_handlers_prompt_alone(pipeline, symbol):
 
 
 @pytest.mark.parametrize("edit", EDITS)
-def test_an_edited_or_remembered_program_has_the_routes_of_a_fresh_one(edit):
-    memo = DictMemo()
-    before = program_of(FILES, memo=memo)
+def test_an_edited_program_has_the_routes_of_a_fresh_one(edit):
+    before = program_of(FILES)
     assert len(guarded_routes(before).routes) == 2
     fresh = guarded_routes(program_of(FILES | edit)).routes
     assert guarded_routes(before.with_modules(map(LANGUAGES.lower, source_files(edit)))).routes == fresh
-    assert guarded_routes(program_of(FILES | edit, memo=memo)).routes == fresh
 
 
 def test_the_header_tells_of_the_siblings_of_an_open_route_and_can_be_stored():
