@@ -25,7 +25,7 @@ from scanner.program.resolver import is_property
 from scanner.program.symbols import Program
 from scanner.program.targets import Instance
 
-MOST_SUMMARY_HITS = 48
+MOST_SUMMARY_HITS = 48  # the rest are found from the callee's side, through its inflow
 _RETURNED = Danger("html", "return", precondition="returned")
 
 
@@ -71,7 +71,7 @@ class Analysis:
             "markup" if hit.danger.precondition == "returned" and MARKUP in hit.taint.facts else hit.danger.precondition
             for hit in frame.hits.values()
         )
-        return UnitFlow(summary, tuple(frame.passings.values()), preconditions)
+        return UnitFlow(summary, tuple(frame.passings.values()), preconditions, tuple(sorted(frame.limits)))
 
     def _take_receiver(self) -> str:
         language, unit = self.frame.language, self.frame.unit

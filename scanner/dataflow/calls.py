@@ -1,6 +1,7 @@
 """Evaluates a call's arguments, and hands it to whoever knows what it does."""
 
 from collections.abc import Iterable
+from itertools import count, takewhile
 
 from scanner.dataflow.arguments import Arguments
 from scanner.dataflow.container_methods import CONTAINER_METHODS
@@ -17,7 +18,7 @@ from scanner.dataflow.templates import call_in_template, render
 from scanner.dataflow.values import UNKNOWN, Value, any_of, either, made_from, record
 from scanner.model import ir
 from scanner.program.collaborators import collaborator_of
-from scanner.program.indirect_calls import MOST_CHOICES, choice_at
+from scanner.program.indirect_calls import choice_at
 from scanner.program.links import call_at
 from scanner.program.outline import outline_of, spelling
 from scanner.program.syntax import called_name
@@ -56,8 +57,8 @@ def _result(frame: Frame, node: ir.Call, name: str, function: Value, arguments: 
         elif function.taints and frame.unit.parent and isinstance(node.callee, ir.Name):
             note_delegation(frame, WRAPPED, callee or None, arguments)
     if spelt and not callee and choice_at(spelt, node.row, 0) in frame.callees:
-        chosen = (frame.callees.get(choice_at(spelt, node.row, index)) for index in range(MOST_CHOICES))
-        return _any_call(frame, node, filter(None, chosen), arguments)
+        keys = takewhile(frame.callees.__contains__, (choice_at(spelt, node.row, index) for index in count()))
+        return _any_call(frame, node, (frame.callees[key] for key in keys), arguments)
     if callee:
         rule = own_rule(frame, callee)
         if rule:

@@ -28,7 +28,6 @@ from scanner.model.ir import Site, UnitId
 from scanner.program.symbols import Program
 from scanner.rules.schema import Kind
 
-MOST_HITS = 400
 TEMPLATE_PREFIX = "template:"  # in `callees`, before a template's name
 STATE_HOLDERS = frozenset({"web.State", "web.Request"})
 _OWN_MEMBERS = frozenset({"method", "app", "host", "scheme", "remote_addr", "client", "endpoint", "is_json", ANY, EACH})
@@ -74,6 +73,7 @@ class Frame:
         self.ended = False  # the expression being evaluated never returns
         self.discarded: ir.Expr | None = None  # the expression of the last statement that makes no use of its value
         self.steps = 0
+        self.limits: set[str] = set()  # that were hit, and may have lost a flow
         self.nesting = 0  # of the definitions that were read to get here
         self.seen: dict[int, Value] = {}  # the last value of each expression, by its id
         self.outer_names: dict[str, Value] = {}
@@ -113,7 +113,7 @@ class Frame:
     def reach(self, site: Site, danger: Danger, taints: tuple[Taint, ...] | list[Taint]) -> None:
         """Note that data has come to a sink."""
         for taint in taints:
-            if len(self.hits) < MOST_HITS and harms(self.rules.kinds[danger.kind], danger, taint):
+            if harms(self.rules.kinds[danger.kind], danger, taint):
                 key = (site, danger, taint.root, taint.path, taint.facts, taint.built_at)
                 self.hits.setdefault(key, Hit(site, danger, taint))
 

@@ -15,16 +15,20 @@ from scanner.dataflow.summaries import flow_of
 from scanner.dataflow.taint import Constraint, Taint
 from scanner.dataflow.values import UNKNOWN, Value, either, record, sequence
 from scanner.model.ir import Site, UnitId
+from scanner.program.components import settle
 from scanner.program.memo import Query, RecursiveQuery
 from scanner.program.symbols import Program
 
-_MOST_ORIGINS = 4  # kept for one parameter
+_MOST_ORIGINS = 4  # kept for one parameter, beside those that no other stands for
 
 
 class Inflow(Struct, frozen=True, omit_defaults=True, gc=False):
     values: dict[str, Value] = {}  # by parameter, or by captured variable
     unescaped: bool = False  # a template that is rendered with no auto-escaping
     checks: tuple[Constraint, ...] = ()  # what a handler's route has made sure of
+
+    def sources(self) -> set[object]:
+        return set().union(*(value.sources((name,)) for name, value in self.values.items()))
 
 
 NO_INFLOW = Inflow()
@@ -43,8 +47,11 @@ def _feeders(program: Program, unit_id: UnitId) -> list[UnitId]:
 
 def _solve(program: Program, members: list[UnitId]) -> dict[UnitId, Inflow]:
     found = dict.fromkeys(members, NO_INFLOW)
-    for member in members * min(len(members), 2):
+
+    def gather(member: UnitId) -> None:
         found[member] = _gather(program, member, found)
+
+    settle(members, lambda each: feeders(program, each), gather, lambda each: found[each].sources())
     return found
 
 
@@ -87,4 +94,11 @@ def _examples(taints: Iterable[Taint]) -> tuple[Taint, ...]:
     sorts: dict[object, Taint] = {}
     for taint in taints:
         sorts.setdefault((taint.origin, taint.facts, taint.built_at), taint)
-    return tuple(sorted(sorts.values(), key=lambda taint: (taint.origin, len(taint.facts)))[:_MOST_ORIGINS])
+    kept: list[Taint] = []
+    seen = set()
+    for taint in sorted(sorts.values(), key=lambda taint: (taint.origin, len(taint.facts))):
+        sort = (taint.origin, taint.facts, taint.built_at is None)
+        if len(kept) < _MOST_ORIGINS or sort not in seen:
+            kept.append(taint)
+        seen.add(sort)
+    return tuple(kept)

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 from scanner.dataflow.taint import ANY
 
-_MOST_TAGS = 500
 _TAG = re.compile(r"\{\{-?([^{}]{1,200})\}\}|\{%-?\s*(for|autoescape|endautoescape)\b([^%]{0,200})%\}")
 _LOOP = re.compile(r"\s*(\w+)(?:\s*,\s*(\w+))?[\w\s,]*?\sin\s([^|]+)")
 _WORD = re.compile(r"\w+")
@@ -17,7 +16,7 @@ def unescaped_outputs(text: str, *, escapes: bool) -> Iterator[tuple[str, tuple[
     """Each tag that writes a value as it is, with the path to that value from the template's context."""
     loops: dict[str, tuple[str, ...]] = {}
     escaping = escapes
-    for _, tag in zip(range(_MOST_TAGS), _TAG.finditer(text), strict=False):
+    for tag in _TAG.finditer(text):
         if tag[2] == "for":
             if loop := _LOOP.match(tag[3]):
                 loops |= dict.fromkeys(filter(None, loop.group(1, 2)), (*_path(loop[3], loops), ANY))

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from itertools import count
 
 from scanner.dataflow.arguments import Arguments
 from scanner.dataflow.expressions import EVALUATORS
@@ -22,8 +23,9 @@ from scanner.program.symbols import Program
 
 # Past this many steps in one unit, each loop and each lambda is followed once, so the cost stays linear.
 MOST_STEPS = 50_000
-_LOOP_PASSES = 3
+_LOOP_PASSES = 3  # and more, while data still spreads
 _DEEPEST_CALL = 48  # of a lambda, counted as `_depth` is
+_TOO_MANY_STEPS = f"over {MOST_STEPS:,} steps"
 
 
 @dataclass
@@ -71,8 +73,10 @@ class Interpreter(Frame):
         return state
 
     def run_lambda(self, index: int, arguments: list[Value]) -> Value:
-        spent = self.steps > MOST_STEPS and index in self._has_run
-        if spent or index >= len(self.lambdas) or index in self._running or self._depth > _DEEPEST_CALL:
+        if index >= len(self.lambdas) or index in self._running:
+            return made_from(*arguments)
+        if self._depth > _DEEPEST_CALL or (self.steps > MOST_STEPS and index in self._has_run):
+            self.limits.add("callbacks nested too deeply" if self._depth > _DEEPEST_CALL else _TOO_MANY_STEPS)
             return made_from(*arguments)
         function, outside, exits, ended = self.lambdas[index], self.state, self.exits, self.ended
         self._has_run.add(index)
@@ -144,6 +148,8 @@ class Interpreter(Frame):
             self.state.variables[target.value.id] = changed
         elif isinstance(target.value, ir.Attribute | ir.Index) and self.steps < MOST_STEPS:
             self._assign_member(target.value, changed)
+        elif isinstance(target.value, ir.Attribute | ir.Index) and value.all_taints():
+            self.limits.add(_TOO_MANY_STEPS)
 
     def _reach_by_assignment(self, target: ir.Attribute | ir.Index, owner: Value, key: Value, value: Value) -> None:
         if isinstance(target, ir.Attribute):
@@ -199,7 +205,7 @@ class Interpreter(Frame):
         outer, head = self.exits, self.state
         self.exits = Exits(outer.returns)
         done: State | None = head
-        for _ in range(_LOOP_PASSES):
+        for passes in count(1):
             self.state = head.assuming()
             if node.target is None:
                 entered, done = branches(self, node.over)
@@ -209,7 +215,11 @@ class Interpreter(Frame):
             self.ended = False
             end = join((self.run(node.body, entered), *self.exits.continues))
             self.exits.continues.clear()
-            if end is None or not head.absorb(end) or self.steps > MOST_STEPS:
+            known = head.sources() if passes >= _LOOP_PASSES or self.steps > MOST_STEPS else None
+            if end is None or not head.absorb(end) or (known is not None and head.sources() <= known):
+                break
+            if self.steps > MOST_STEPS:
+                self.limits.add(_TOO_MANY_STEPS)
                 break
         if node.target is None and not isinstance(node.over, ir.Const):
             self.state = head.assuming()

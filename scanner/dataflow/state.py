@@ -30,6 +30,9 @@ class State:
         variables = {name: checked(value, checks) for name, value in self.variables.items()}
         return State(variables, (*self.checks, *(c for c in checks if c not in self.checks))[-MOST_CHECKS:])
 
+    def sources(self) -> set[object]:
+        return set().union(*(value.sources((name,)) for name, value in self.variables.items()))
+
     def absorb(self, other: "State") -> bool:
         """Widen this state to cover `other` too, and tell whether that changed it."""
         variables, changed = self.variables, False

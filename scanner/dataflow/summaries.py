@@ -4,10 +4,10 @@ from scanner.dataflow.analysis import Analysis
 from scanner.dataflow.frame import TEMPLATE_PREFIX
 from scanner.dataflow.summary import Callee, Summary, UnitFlow
 from scanner.model.ir import UnitId
+from scanner.program.components import settle
 from scanner.program.memo import RecursiveQuery
 from scanner.program.symbols import Program
 
-_RECURSIVE_ROUNDS = 3
 _NOT_YET = UnitFlow(Summary())
 
 
@@ -30,13 +30,11 @@ def _called(program: Program, unit_id: UnitId) -> dict[str, UnitId]:
 
 def _solve(program: Program, members: list[UnitId]) -> dict[UnitId, UnitFlow]:
     flows = dict.fromkeys(members, _NOT_YET)
-    recursive = len(members) > 1 or members[0] in _called(program, members[0]).values()
-    for _ in range(_RECURSIVE_ROUNDS if recursive else 1):
-        before = dict(flows)
-        for member in members:
-            flows[member] = Analysis(program, member, callees_of(program, member, flows)).flow()
-        if flows == before:
-            break
+
+    def analyse(member: UnitId) -> None:
+        flows[member] = Analysis(program, member, callees_of(program, member, flows)).flow()
+
+    settle(members, lambda each: _called(program, each).values(), analyse, lambda each: flows[each].summary.sources())
     return flows
 
 

@@ -50,6 +50,10 @@ class Summary(Struct, frozen=True, omit_defaults=True, gc=False):
     uses_request_state: bool = False
     vets: tuple[str, ...] = ()  # the kinds that it is believed to clear, since it exists to
 
+    def sources(self) -> set[object]:
+        """Of all that it gives back to its caller."""
+        return self.returned.sources().union(*(value.sources((name,)) for name, value in self.changes.items()))
+
 
 class Callee(Struct, frozen=True, array_like=True, gc=False):
     unit_id: UnitId
@@ -69,3 +73,4 @@ class UnitFlow(Struct, frozen=True, array_like=True, gc=False):
     summary: Summary
     passings: tuple[Passing, ...] = ()
     preconditions: frozenset[str] = frozenset()  # of the sinks that data reaches in it, and "markup" if it returns some
+    limits: tuple[str, ...] = ()  # that cut its analysis short

@@ -1,6 +1,7 @@
 """A piece of data that the analysis follows, and what has happened to it on the way."""
 
 from collections.abc import Iterable, Sequence
+from itertools import takewhile
 from typing import Literal
 
 from msgspec import Struct
@@ -111,14 +112,29 @@ def distinct(taints: Iterable[Taint]) -> tuple[Taint, ...]:
 
 
 def most_telling(taints: Sequence[Taint], most: int) -> list[Taint]:
-    """One of each sort before a second of any, and what came from a request first. They keep their order."""
+    """One of each sort before a second of any, and what came from a request first. They keep their order.
+
+    None is lost: after those that fit comes one for each sort, which stands for the rest of it.
+    """
+    sorts = [(taint.root, taint.facts, taint.built_at is None) for taint in taints]
     seen: dict[object, int] = {}
     ranks = []
-    for taint in taints:
-        sort = (taint.root, taint.facts)
+    for taint, sort in zip(taints, sorts, strict=True):
         seen[sort] = rank = seen.get(sort, 0) + 2
         ranks.append(rank + (taint.origin != "request"))
-    return [taints[index] for index in sorted(sorted(range(len(ranks)), key=ranks.__getitem__)[:most])]
+    order = sorted(range(len(ranks)), key=ranks.__getitem__)
+    rest: dict[object, Taint] = {}
+    for index in sorted(order[most:]):
+        rest[sorts[index]] = _covering(rest.get(sorts[index], taints[index]), taints[index])
+    return [*(taints[index] for index in sorted(order[:most])), *rest.values()]
+
+
+def _covering(first: Taint, second: Taint) -> Taint:
+    """Something made from what holds both."""
+    if first is second:
+        return first
+    shared = takewhile(lambda pair: pair[0] == pair[1], zip(first.path, second.path, strict=False))
+    return replace(first, path=tuple(name for name, _ in shared), exact=False)
 
 
 def common(first: tuple[Constraint, ...], second: tuple[Constraint, ...]) -> tuple[Constraint, ...]:

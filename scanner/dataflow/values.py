@@ -48,6 +48,12 @@ class Value(Struct, frozen=True, omit_defaults=True, gc=False):
         inner = [taint.derived() for member in self.members() for taint in member.all_taints()]
         return distinct((*self.taints, *inner)) if inner else self.taints
 
+    def sources(self, place: tuple[str, ...] = ()) -> set[object]:
+        """Which data is where in it, roughly. The answers are finite, so a cycle can run until none is new."""
+        found: set[object] = {(place, taint.root, taint.path[:1], taint.facts) for taint in self.taints}
+        inner = (*(self.fields or {}).items(), *((ANY, item) for item in self.items or ()))
+        return found.union(*(member.sources((*place, name)) for name, member in inner))
+
     def members(self) -> tuple["Value", ...]:
         return (*(self.fields or {}).values(), *(self.items or ()))
 
@@ -191,11 +197,9 @@ def _taint_counts(value: Value) -> Iterator[int]:
 
 
 def _thinned(value: Value, most: int) -> Value:
-    """No source or parameter is lost: what goes are further members of one that stays."""
-    sorts = len({(taint.root, taint.facts) for taint in value.taints})
     return replace(
         value,
-        taints=value.taints if len(value.taints) <= most else tuple(most_telling(value.taints, max(most, sorts))),
+        taints=value.taints if len(value.taints) <= most else tuple(most_telling(value.taints, most)),
         fields=value.fields and {name: _thinned(field, most) for name, field in value.fields.items()},
         items=value.items and tuple(_thinned(item, most) for item in value.items),
     )

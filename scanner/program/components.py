@@ -1,4 +1,4 @@
-"""Strongly connected components, without recursion."""
+"""Strongly connected components: finding them without recursion, and solving one."""
 
 from collections.abc import Callable, Container, Iterable, Iterator
 
@@ -34,3 +34,25 @@ def components(
                 component.append(pending.pop())
                 del low[component[-1]]
             yield sorted(component)
+
+
+def settle(
+    members: list[UnitId],
+    inputs: Callable[[UnitId], Iterable[UnitId]],
+    update: Callable[[UnitId], None],
+    knowledge: Callable[[UnitId], set[object]],
+) -> None:
+    """Update each member of a component: in a cycle twice, and then whenever one of its inputs has learnt more."""
+    for member in members:
+        update(member)
+    reads = {member: set(inputs(member)) for member in members}
+    pending = members if len(members) > 1 or members[0] in reads[members[0]] else []
+    known: dict[UnitId, set[object]] = {member: set() for member in pending}
+    while pending:
+        grown = set()
+        for member in pending:
+            update(member)
+            if news := knowledge(member) - known[member]:
+                known[member] |= news
+                grown.add(member)
+        pending = [member for member in members if not grown.isdisjoint(reads[member])]

@@ -10,8 +10,6 @@ from scanner.program.resolver import Resolver
 from scanner.program.syntax import arguments_of
 from scanner.program.targets import Definition, Instance, Target, Variable
 
-MOST_CHOICES = 12
-
 
 def choice_at(spelt: str, row: int, index: int) -> str:
     """The key of one of the functions that a call may run."""
@@ -40,7 +38,7 @@ def table_entries(resolver: Resolver, unit_id: UnitId, call: ir.Call, reads: Rea
     if not isinstance(variable, Variable):
         return
     for value, _ in outline_of(resolver.unit(variable.unit_id)).origins.get(variable.name, ())[:1]:
-        for _, entry in value.entries[:MOST_CHOICES] if isinstance(value, ir.Entries) else ():
+        for _, entry in value.entries if isinstance(value, ir.Entries) else ():
             target = resolver.value(variable.unit_id, entry, reads)
             if isinstance(target, Definition | Instance):
                 yield resolver.member(target, method, reads) if method else target

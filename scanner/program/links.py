@@ -18,7 +18,6 @@ from scanner.rules.index import RuleIndex
 SERIALISERS = frozenset({"to_dict", "as_dict", "to_json", "json", "serialize", "serialise", "toDict", "toJSON"})
 _VALIDATOR_MARKS = ("validator", "field_validator", "validates")
 _RENDERS = re.compile(r"render|template|<include>|^view$", re.IGNORECASE)
-_MOST_ASSIGNMENTS = 32
 _TASK_STARTERS = frozenset({"delay"})  # `send.delay(x)` runs `send(x)` on a worker
 _RUN_A_FUNCTION = frozenset(
     {"Thread", "Process", "Timer", "submit", "add_task", "to_thread", "run_in_executor", "run_in_threadpool", "partial",
@@ -141,7 +140,7 @@ def _by_latest_assignment(resolver: Resolver, unit_id: UnitId, call: ir.Call, re
     if not isinstance(method, ir.Attribute) or not isinstance(method.value, ir.Name):
         return None
     origins = outline_of(resolver.unit(unit_id)).origins.get(method.value.id, ())
-    made = [origin.value for origin in origins[:_MOST_ASSIGNMENTS] if isinstance(origin.value, ir.Call)]
+    made = [origin.value for origin in origins if isinstance(origin.value, ir.Call)]
     earlier = [value for value in made if value.row < call.row] if len(made) > 1 else []
     if not earlier:
         return None

@@ -9,6 +9,7 @@ from scanner.context.anchor import anchors_of
 from scanner.dataflow.claims import flow_claims
 from scanner.dataflow.facts import is_analysed, unit_facts
 from scanner.dataflow.idle import is_idle_test
+from scanner.dataflow.summaries import flow_of
 from scanner.judges.builtin import distinct_claims
 from scanner.model.errors import internal_error
 from scanner.model.findings import Claim
@@ -59,11 +60,13 @@ def analyse(program: Program, jobs: int = 1, progress: Progress = no_progress) -
 
 
 def analyse_unit(program: Program, unit_id: UnitId) -> UnitResult:
-    claims = []
+    claims: list[Claim] = []
+    limits: tuple[str, ...] = ()
     if is_analysed(program, unit_id) and not is_idle_test(program, unit_id):
         facts = unit_facts(program, unit_id)
         claims = [] if facts.sealed else flow_claims(program, facts)
-    return UnitResult(distinct_claims(claims + structural_claims(program, (unit_id,), None)))
+        limits = flow_of(program, unit_id).limits
+    return UnitResult(distinct_claims(claims + structural_claims(program, (unit_id,), None)), limits)
 
 
 def _analyse_file(program: Program, path: str) -> list[Verdict]:

@@ -12,7 +12,6 @@ from scanner.program.targets import Definition, Instance, Target, Variable
 
 _ROLE = re.compile(r"(?:I(?=[A-Z]))?(\w*?(Repository|Repo|Service|Dao|DAO|Store|Gateway|UseCase))(?:Interface|Port)?")
 _STAND_IN = re.compile(r"(?i)mock|fake|stub|memory")
-_MOST_FILES = 24
 
 
 def may_be_injected(type_name: str) -> bool:
@@ -30,7 +29,7 @@ def implementation(
     reads.add(mark := implementing(name))
     named = [path for stem, path in resolver.paths.named_for(role[2].lower(), ".ts") if role[1].lower() in stem]
     found = []
-    for path in dict.fromkeys([declared.unit_id.path, *named[:_MOST_FILES]]):
+    for path in dict.fromkeys([declared.unit_id.path, *named]):
         for unit in () if resolver.languages.is_test_path(path) else resolver.scope_of(path).binding(None, mark):
             reads.add(unit_id := ir.UnitId(path, unit.key))
             if (

@@ -13,6 +13,7 @@ from scanner.languages.source_text import hash_comment_suppressions
 from scanner.languages.units import unique_key
 from scanner.model import ir
 from scanner.model.hashing import digest
+from scanner.model.limits import UnscannableError
 
 _METHODS = ("get", "put", "post", "delete", "options", "head", "patch", "trace")
 _CONTROLLER_KEYS = ("x-openapi-router-controller", "x-swagger-router-controller")
@@ -65,7 +66,10 @@ def _constants(*values: str) -> tuple[ir.Expr, ...]:
 
 def _parameters(operation: Entries, item: Entries, document: Entries) -> list[tuple[str, str, str]]:
     found = {}
-    for node in (*items_of(item.get("parameters")), *items_of(operation.get("parameters")))[:_MAX_PARAMETERS]:
+    declared = (*items_of(item.get("parameters")), *items_of(operation.get("parameters")))
+    if len(declared) > _MAX_PARAMETERS:
+        raise UnscannableError(f"an operation has over {_MAX_PARAMETERS} parameters")
+    for node in declared:
         parameter = _resolve(node, document)
         schema = _resolve(parameter.get("schema"), document) or parameter
         found[scalar_of(parameter.get("name")), scalar_of(parameter.get("in"))] = scalar_of(schema.get("type"))

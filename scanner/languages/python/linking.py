@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from scanner.model import ir
 from scanner.model.ir import UnitId
-from scanner.program.indirect_calls import MOST_CHOICES, chosen_by, table_entries
+from scanner.program.indirect_calls import chosen_by, table_entries
 from scanner.program.links import SERIALISERS, Linking, code_run, fields_validated
 from scanner.program.outline import outline_of
 from scanner.program.read_sets import ReadSet, members_of
@@ -56,7 +56,7 @@ def _methods_named(
         if is_named and method != unit_id and unit.kind == "function":
             reads.add(method)
             found += [Definition(method)] if len(unit.parameters) > passed else []
-    return found[:MOST_CHOICES]
+    return found
 
 
 def _start_of(text: object) -> str:

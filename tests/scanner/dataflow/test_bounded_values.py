@@ -1,5 +1,5 @@
 from scanner.dataflow.taint import Taint
-from scanner.dataflow.values import MOST_TAINTS_IN_ALL, Value, bounded, record
+from scanner.dataflow.values import Value, bounded, record
 
 
 def wide(fields):
@@ -15,5 +15,5 @@ def test_a_small_value_is_left_as_it_is():
 def test_a_huge_value_keeps_every_field_and_every_origin_in_it():
     fields = bounded(wide(20)).fields
     assert len(fields) == 20
-    assert sum(len(field.taints) for field in fields.values()) <= MOST_TAINTS_IN_ALL
+    assert {len(field.taints) for field in fields.values()} == {3}
     assert all({taint.root for taint in field.taints} == {"user", "query"} for field in fields.values())

@@ -22,7 +22,6 @@ from scanner.program.symbols import Program
 from scanner.program.syntax import argument, called_name
 from scanner.program.targets import Definition, Instance
 
-_DEEPEST_DEPENDENCY = 3
 _VIEW_HOOKS = ("setup", "dispatch", "initial", "prepare")  # of Django, its REST framework and Tornado
 _CHANNELS = {"Query": "query", "Header": "header", "Cookie": "cookie", "Form": "query", "Body": "body"}
 _READ_A_HEADER = ("Bearer()", "APIKeyHeader()", "APIKeyCookie()", "APIKeyQuery()", "HTTPBasic()")
@@ -34,7 +33,7 @@ def injected_values(program: Program, unit_id: UnitId) -> dict[str, Value]:
         return {}
     is_served = bool(route_table(program).serving(unit_id))
     is_marked = any(isinstance(p.default, ir.Call) or isinstance(p.annotation, ir.Index) for p in unit.parameters)
-    values = _from_markers(program, unit_id, 0) if is_served or is_marked else {}
+    values = _from_markers(program, unit_id, {}) if is_served or is_marked else {}
     marks = (mark.callee if isinstance(mark, ir.Call) else mark for mark in unit.decorators if is_served)
     wrappers = list(filter(None, (program.definition(unit_id, mark) for mark in marks)))
     if wrappers and unit.parameters:
@@ -63,9 +62,9 @@ def _added_by(program: Program, decorators: list[UnitId], parameters: list[str])
     return values
 
 
-def _from_markers(program: Program, unit_id: UnitId, depth: int) -> dict[str, Value]:
-    """For a dependency, at a depth past 0, a parameter with no marker is read from the query string."""
-    code, values = code_of(program, unit_id), {}
+def _from_markers(program: Program, unit_id: UnitId, results: dict[UnitId, Value]) -> dict[str, Value]:
+    """`results` are of the dependencies met so far. In one, a parameter with no marker is read from the query."""
+    code, values, is_dependency = code_of(program, unit_id), {}, bool(results)
     for parameter in code.unit.parameters:
         markers = list(markers_of(code, parameter))
         injection = next(((owner, marker) for owner, marker in markers if is_injection(marker)), None)
@@ -75,11 +74,14 @@ def _from_markers(program: Program, unit_id: UnitId, depth: int) -> dict[str, Va
                 owner, dependency = unit_id, _declared_class(parameter.annotation)
             if (program.library_name(owner, dependency) or "").endswith(_READ_A_HEADER):
                 values[parameter.name] = sent(unit_id, parameter, "header")
-            elif depth < _DEEPEST_DEPENDENCY and (function := program.definition(owner, dependency)):
-                values[parameter.name] = _result_of(program, function, depth + 1)
+            elif function := program.definition(owner, dependency):
+                if function not in results:
+                    results[function] = UNKNOWN  # which ends a cycle
+                    results[function] = _result_of(program, function, results)
+                values[parameter.name] = results[function]
             continue
         channels = [_CHANNELS[name] for _, marker in markers if (name := called_name(marker)) in _CHANNELS]
-        is_read = bool(depth) or (bool(channels) and not route_table(program).serving(unit_id))
+        is_read = is_dependency or (bool(channels) and not route_table(program).serving(unit_id))
         if is_read and parameter.name != "self" and not is_harmless_type(program, unit_id, parameter.annotation):
             values[parameter.name] = sent(unit_id, parameter, next(iter(channels), "query"))
     return values
@@ -92,14 +94,14 @@ def _declared_class(annotation: ir.Expr | None) -> ir.Expr | None:
     return annotation
 
 
-def _result_of(program: Program, dependency: UnitId, depth: int) -> Value:
+def _result_of(program: Program, dependency: UnitId, results: dict[UnitId, Value]) -> Value:
     function = code_run(program.resolver, Definition(dependency), set()) or dependency
     summary = flow_of(program, function).summary
     returned = summary.changes.get(summary.receiver, UNKNOWN) if summary.sort == "constructor" else summary.returned
     if not returned.all_taints():
         return UNKNOWN
     note = f"returned by `{program.unit(function).symbol}`"
-    given = _from_markers(program, function, depth)
+    given = _from_markers(program, function, results)
     rules = program.rules_for(function.path)
     return essence(Substitution(rules, given.get, Site(*function, 0), note).value(returned), frozenset())
 
