@@ -153,6 +153,9 @@ class FindingFilter(filters.FilterSet):  # type: ignore[misc]
             if to_stop_early:
                 return findings.filter(Exists(Occurrence.objects.filter(finding=OuterRef("pk"), **tests)))
             return findings.filter(**{f"occurrences__{name}": value for name, value in tests.items()})
+        if not chosen["kind"] and not chosen["scan"] and self._has_confirmed_of_other_kinds:
+            # What a person has confirmed stays in sight, whatever a judge has said of it since.
+            findings = findings.filter(Q(kind__in=verdict.pop("kind__in")) | Q(decision=Decision.CONFIRMED))
         if chosen["q"] and "kind__in" in verdict and not to_stop_early:
             # Negated, to keep SQLite off the indexes on `kind`: it reads rows far faster in their own order.
             findings = findings.exclude(kind__in=sorted(set(Kind.values) - set(verdict.pop("kind__in"))))
@@ -164,6 +167,12 @@ class FindingFilter(filters.FilterSet):  # type: ignore[misc]
         if self.chosen["kind"]:
             return (self.chosen["kind"],)
         return (Kind.ACTIVE, Kind.LEAD) if self.chosen["confidence"] in ("low", "any") else (Kind.ACTIVE,)
+
+    @cached_property
+    def _has_confirmed_of_other_kinds(self) -> bool:
+        """Seldom, and a test of two columns costs the list its best index."""
+        others = sorted(set(Kind.values) - set(self._kinds))
+        return Finding.objects.filter(kind__in=others, decision=Decision.CONFIRMED).exists()
 
     @cached_property
     def _reads_occurrences(self) -> bool:

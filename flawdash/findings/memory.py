@@ -28,6 +28,7 @@ from flawdash.findings.models import (
     TriageEvent,
 )
 from flawdash.findings.news import is_new_verdict, news_of, why_reopened
+from flawdash.findings.sample_pins import SamplePins
 from flawdash.findings.signals import scan_recorded
 from flawdash.findings.writes import Writes
 from flawdash.scans.models import Scan
@@ -62,6 +63,8 @@ class Recording:
         versions = dict(rows.values_list("pk", "version"))
         plan = self._plan if self._plan.catch_up(versions) else self._plan_afresh()
         tally, added = plan.tally, plan.writes.store()
+        if tally.sets_state:
+            plan.pins.retire_taken()
         if stored and not added and not self._result.complete:
             return tally
         for name, count in _counts(self._scan).items():
@@ -83,7 +86,7 @@ class _Plan:
         tally.judge, tally.pipeline, tally.model_versions = result.judge, result.pipeline, list(result.models)
         tally.folder = result.folder
         self._later = LaterScan(result, states, _conditions(tally), scan.chunks.values_list("prompt_hash", flat=True))
-        self.writes = Writes(scan)
+        self.writes, self.pins = Writes(scan), SamplePins(scan.corpus)
         self._steps: dict[int, Callable[[Finding], _Outcome]] = {}
         rows = Finding.objects.filter(corpus_id=scan.corpus_id).exclude(state=State.MERGED)
         known = list(rows.select_related("latest").order_by("pk"))
@@ -100,7 +103,7 @@ class _Plan:
 
     def catch_up(self, versions: Mapping[int, int]) -> bool:
         """Go over the findings that people have changed since. False if the matching itself is out of date."""
-        if _history(self._scan) != self._history:
+        if _history(self._scan) != self._history or not self.pins.are_current():
             return False
         changed = [pk for pk, (version, _) in self._seen.items() if versions[pk] != version]
         for finding in Finding.objects.in_bulk(changed).values():
@@ -130,10 +133,13 @@ class _Plan:
 
     def _add(self, report: reported.Finding, kind: Kind) -> None:
         finding = Finding(corpus_id=self._scan.corpus_id, state=State.NEW if self._sets_state else State.BRANCH)
-        finding.unstable = self._sets_state and kind == Kind.CONTESTED
-        occurrence = self._occur(finding, report, kind, change=Change.NEW)
+        event = self.pins.decide(finding, report)
+        finding.unstable = self._sets_state and kind == Kind.CONTESTED and not finding.pinned
+        if finding.dismissed and self._sets_state:
+            finding.state = State.UNCHANGED
+        occurrence = self._occur(finding, report, kind, change=Change.UNCHANGED if finding.dismissed else Change.NEW)
         self._adopt(finding, occurrence)
-        self.writes.add(finding, occurrence)
+        self.writes.add(finding, occurrence, event)
 
     def _pair(self, finding: Finding, report: reported.Finding, kind: Kind) -> None:
         """Choose the row that the report belongs to: the finding's own, or a variant's."""
@@ -202,6 +208,8 @@ class _Plan:
             finding.unstable, finding.flagged_repeats, finding.repeats, finding.stability_url = False, None, None, ""
         if self._sets_state:
             arrived = finding.state in (State.FIXED, State.BRANCH)
+            if arrived and not event:
+                event = self.pins.decide(finding, report)
             contested = kind == Kind.CONTESTED and (kind != finding.kind or arrived or flow_changed)
             wavered = new_verdict and not causes and not {Kind.SUPPRESSED, Kind.LEAD} & {kind, finding.kind}
             finding.unstable = (finding.unstable or contested or wavered) and not finding.pinned

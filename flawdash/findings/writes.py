@@ -22,12 +22,12 @@ class Writes:
     def __init__(self, scan: Scan) -> None:
         self._scan = scan
         self._findings, self._occurrences = Table(Finding), Table(Occurrence)
-        self._new: list[tuple[list[Any], list[Any]]] = []
+        self._new: list[tuple[list[Any], list[Any], TriageEvent | None]] = []
         self._known: dict[int, _Known] = {}
         self.values_of = attrgetter(*self._findings.columns)
 
-    def add(self, finding: Finding, occurrence: Occurrence) -> None:
-        self._new.append((self._findings.row(finding), self._occurrences.row(occurrence)))
+    def add(self, finding: Finding, occurrence: Occurrence, event: TriageEvent | None = None) -> None:
+        self._new.append((self._findings.row(finding), self._occurrences.row(occurrence), event))
 
     def change(
         self, finding: Finding, before: tuple[Any, ...], occurrence: Occurrence | None, event: TriageEvent | None
@@ -50,15 +50,18 @@ class Writes:
         self._occurrences.insert(occurrences)
         reports = self._scan.occurrences.filter(finding=OuterRef("pk"), present=True)
         Finding.objects.filter(reported_in=self._scan).update(latest=Subquery(reports.values("pk")))
-        TriageEvent.objects.bulk_create([known.event for known in self._known.values() if known.event], 500)
+        events = [known.event for known in self._known.values()] + [event for _, _, event in self._new]
+        TriageEvent.objects.bulk_create(filter(None, events), 500)
         return len(occurrences)
 
     def _insert_new(self) -> list[list[Any]]:
         """Returns their occurrences. Ids rise in the order of insertion."""
         last = Finding.objects.aggregate(last=Max("pk"))["last"] or 0
-        self._findings.insert([finding for finding, _ in self._new])
+        self._findings.insert([finding for finding, _, _ in self._new])
         added = Finding.objects.filter(reported_in=self._scan, pk__gt=last).order_by("pk").values_list("pk", flat=True)
         place = self._occurrences.columns.index("finding_id")
-        for (_, occurrence), finding_id in zip(self._new, added, strict=True):
+        for (_, occurrence, event), finding_id in zip(self._new, added, strict=True):
             occurrence[place] = finding_id
-        return [occurrence for _, occurrence in self._new]
+            if event:
+                event.finding_id = finding_id
+        return [occurrence for _, occurrence, _ in self._new]

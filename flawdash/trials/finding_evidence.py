@@ -12,6 +12,8 @@ from flawdash.judges.transcripts import read_texts
 from flawdash.scans.models import Scan
 from flawdash.trials.distribution import distribution, of_tallies
 from flawdash.trials.evidence import Said, excerpt, further_repeats
+from flawdash.trials.explain.lineup import with_setup
+from flawdash.trials.judge_names import JudgeNames
 from scanner.model.cwe import family_of
 from scanner.model.results import Answer, ChunkResult
 from scanner.secrets import mask_text
@@ -32,7 +34,8 @@ def finding_evidence(finding: Finding) -> dict[str, Any]:
         "finding": finding,
         "reported": last.reported,
         "distribution": distribution(Counter(map(_verdict, history))),
-        "flip": flip[0] if flip else None,
+        "flip": bool(flip),
+        "causes": _causes(*flip) if flip else (),
         "answers": answers,
         "further": further,
         "combined": of_tallies(*(more for _, more in further if more)),
@@ -48,11 +51,26 @@ def _verdict(occurrence: Occurrence) -> Verdict:
     )
 
 
+def _causes(after: Occurrence, before: Occurrence) -> list[str]:
+    """Between these two scans. The causes that `after` stores are since the last report, which may be further back."""
+    now, then = after.scan.tally, before.scan.tally
+    versions = now.model_versions and then.model_versions and set(now.model_versions) != set(then.model_versions)
+    since_report = {*after.causes, *(() if before.present else before.causes)}
+    same_code = after.scan.snapshot_id is not None and after.scan.snapshot_id == before.scan.snapshot_id
+    differs = {
+        "code": "code" in since_report and not same_code,
+        "context": "context" in since_report and not same_code,
+        "settings": now.settings_hash != then.settings_hash,
+        "model": now.judge != then.judge or versions,
+    }
+    return [cause for cause, holds in differs.items() if holds]
+
+
 def _in_scan(finding: Finding, occurrence: Occurrence) -> Said:
     scan, verdict = occurrence.scan, _verdict(occurrence)
     hashes = [chunk.prompt_hash for chunk in _chunks(finding, occurrence) if chunk.answers]
     return Said(
-        f"{scan}: {scan.judge_name} {scan.pipeline}",
+        f"{scan}: {with_setup(JudgeNames().of(scan.judge_name, scan.spec), scan.pipeline)}",
         str(verdict),
         occurrence.reported.message if verdict.flagged else "",
         _prompts(scan, hashes),

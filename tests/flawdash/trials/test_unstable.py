@@ -1,14 +1,21 @@
 import pytest
+from django.utils.html import escape
 
 from flawdash.corpora.snapshots import store_snapshot
+from flawdash.findings.decisions import Choice, decide
+from flawdash.findings.filters import FindingFilter
+from flawdash.findings.queries import new_in_scan
 from flawdash.judges.models import CachedVerdict
 from flawdash.trials.models import Tally
+from flawdash.trials.starting import start_trial
 from flawdash.trials.unstable import waiting, waiting_count
+from scanner.trials.plan import Settings
 from tests.support.accounts import make_user
 from tests.support.corpora import make_corpus, tree_of
 from tests.support.jobs import run_jobs
-from tests.support.judge_server import CLEAN, JudgeServer, in_turn, reads_code
-from tests.support.stored_trials import FILES, VIEWS, define_judge, finished_scan, finished_trial, sign_in
+from tests.support.judge_server import CLEAN, JudgeServer, in_turn, reads_code, reporting
+from tests.support.judge_server import finding as claim
+from tests.support.stored_trials import FILES, VIEWS, arms, define_judge, finished_scan, finished_trial, sign_in
 
 
 @pytest.fixture
@@ -96,6 +103,29 @@ def test_a_pin_leaves_the_queue_becomes_a_label_and_can_be_lifted(corpus, user, 
     assert "report" in queued(user)
 
 
+@pytest.mark.parametrize(
+    ("verdict", "edit", "expected"),
+    [
+        ("safe", "facts", ("false_positive", "unchanged")),
+        ("flawed", "facts", ("confirmed", "new")),
+        ("safe", "salaries", ("open", "new")),
+    ],
+)
+def test_a_pin_decides_the_finding_that_a_later_scan_makes_of_the_same_code(
+    corpus, user, client, verdict, edit, expected
+):
+    finished_trial(corpus, "baseline")
+    pin(client, item_of("report"), verdict)
+    store_snapshot(corpus, tree_of(FILES | {"views.py": VIEWS.replace("facts", edit)}))
+    scan = finished_scan(corpus)
+
+    found, taken = corpus.findings.get(symbol="report"), edit == "facts"
+    assert (found.decision, found.state) == expected
+    assert new_in_scan(scan).filter(finding=found).exists() == (found.state == "new")
+    assert [(event.actor, event.text) for event in found.events.all()] == [(user, "Read it.")] * taken
+    assert corpus.pins.filter(lifted_at=None).exists() != taken
+
+
 def test_a_pin_lapses_when_the_code_changes(corpus, user, client):
     finished_trial(corpus)
     pin(client, item_of("report"), "safe")
@@ -171,3 +201,46 @@ def test_a_static_flow_that_the_model_calls_clean_is_shown_beside_its_answer(tra
     assert page.context["place"] and "Pin the verdict" not in page.text
     judge, static = page.context["answers"]
     assert (judge.verdict, static.title) == ("clean", "The static analysis")
+
+
+def sees_a_flaw_in_count(request):
+    """The analysis sees none there, so the finding is the model's alone."""
+    return reporting(claim("SELECT count(*) FROM items")) if "def count" in request.prompt else CLEAN
+
+
+@pytest.mark.parametrize("kind", ["contested", "lead"])
+def test_a_confirmed_finding_stays_in_the_default_list_whatever_is_said_of_it(corpus, user, kind):
+    finished_scan(corpus)
+    found = corpus.findings.get(symbol="find")
+    decide(user, found, Choice("confirmed"), found.version)
+    corpus.findings.update(kind=kind)
+    for filters in ({}, {"decision": "outstanding"}, {"q": "views"}):
+        assert list(FindingFilter(filters, user=user).qs) == [found]
+    assert not FindingFilter({"kind": "active"}, user=user).qs
+
+
+def test_a_flip_between_two_judges_is_not_put_down_to_sampling(transactional_db, client):
+    corpus = make_corpus(FILES)
+    user = sign_in(client, "triager", corpus)
+    with JudgeServer(sees_a_flaw_in_count) as server:
+        define_judge(server)
+        finished_scan(corpus, judge="scripted", pipeline="graph")
+        found = corpus.findings.get(symbol="count")
+        decide(user, found, Choice("confirmed"), found.version)
+        finished_scan(corpus, judge="builtin", pipeline="graph")  # promoted
+        assert found in FindingFilter({}, user=user).qs
+        finished_scan(corpus, judge="scripted", pipeline="graph")  # and rolled back
+    page = client.get(f"/unstable/findings/{found.pk}/")
+    assert "model" in page.context["causes"] and "Cause: sampling" not in page.text
+
+
+def test_a_sampling_flip_shows_the_reason_that_the_model_gave(transactional_db, client):
+    corpus = make_corpus({"run.py": "def run(code):\n    return eval(code)\n"})
+    sign_in(client, "viewer", corpus)
+    with JudgeServer(in_turn(reads_code, CLEAN)) as server:
+        judges = {"scripted": define_judge(server).spec()}
+        start_trial(corpus, Settings(arms=arms("graph", judge="scripted"), protocol="replay", repeats=4), judges)
+        run_jobs()
+    page = client.get(item_of("run"))
+    [reason] = [answer.reason for answer in page.context["answers"] if answer.verdict != "clean"]
+    assert "Cause: sampling" in page.text and reason and escape(reason) in page.text
