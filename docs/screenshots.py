@@ -35,7 +35,7 @@ def main(address: str) -> None:
         follow(page, "SQL Injection")
         save(page, "findings", 910)
         page.goto("/trials/")
-        follow(page, "Drift trial")
+        follow(page, "Stress trial")
         save(page, "trial", 1260)
         page.emulate_media(color_scheme="dark")
         page.goto("/unstable/")

@@ -15,6 +15,7 @@ from flawdash.queue.waiting import wait_for_runs
 from flawdash.scans.services import start_scan
 from flawdash.trials.models import Trial
 from flawdash.trials.starting import start_trial
+from scanner.context.layout import Layout
 from scanner.formats.labels import read_labels
 from scanner.model.cwe import family_of
 from scanner.trials.plan import ARM_PIPELINES, Arm, Settings
@@ -23,11 +24,12 @@ CANDIDATE = "builtin/local"  # the built-in judge, confined to one function at a
 _DRIFT = Settings(
     arms=tuple(Arm("builtin", pipeline) for pipeline in ARM_PIPELINES), samples=120, variants=4, mutants=3
 )
-_STRESS = Settings(protocol="stress", samples=120, repeats=12)
+# The bundled apps are so small that nearly everything fits the usual budget, however it is squeezed.
+_STRESS = Settings(protocol="stress", samples=120, repeats=12, layout=Layout(budget_tokens=2400))
 _RIVALS = Settings(arms=(Arm("builtin", "vote"), Arm(CANDIDATE, "vote")), samples=120, variants=4)
 # Real code has far larger chunks, and someone is waiting.
 _FOR_OWN_CODE = (
-    replace(_STRESS, samples=40, repeats=6),
+    replace(_STRESS, samples=40, repeats=6, layout=Layout()),
     replace(_DRIFT, samples=40, variants=2, arms=_STRESS.arms, mutants=0),
     replace(_RIVALS, samples=40, variants=2),
 )
@@ -41,11 +43,12 @@ def fill(snapshots: Sequence[Snapshot], *, bundled: bool, progress: Callable[[st
     wait_for_runs(scans, partial(progress, "scans"))  # first, so that trials have findings to measure
     scanned = [snapshot for snapshot, scan in zip(snapshots, scans, strict=True) if scan.state == Run.State.DONE]
     stress, drift, rivals = (_STRESS, _DRIFT, _RIVALS) if bundled else _FOR_OWN_CODE
-    trials = [_trial(snapshot, settings) for snapshot in scanned for settings in (stress, drift)]
+    trials = [_trial(snapshot, drift) for snapshot in scanned]
     if scanned and bundled:
         _decide_from_labels(scanned[-1].corpus)
     if scanned:
         trials += [_trial(scanned[-1], rivals, "The built-in judge's two configurations"), *_rehearsal(scanned[-1])]
+    trials += [_trial(snapshot, stress) for snapshot in reversed(scanned)]  # last, so that they head the list
     wait_for_runs(trials, partial(progress, "trials"))
     return [run for run in (*scans, *trials) if run.state != Run.State.DONE]
 

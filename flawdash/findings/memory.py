@@ -134,7 +134,7 @@ class _Plan:
     def _add(self, report: reported.Finding, kind: Kind) -> None:
         finding = Finding(corpus_id=self._scan.corpus_id, state=State.NEW if self._sets_state else State.BRANCH)
         event = self.pins.decide(finding, report)
-        finding.unstable = self._sets_state and kind == Kind.CONTESTED and not finding.pinned
+        finding.unstable = self._sets_state and _is_disputed(report, kind) and not finding.pinned
         if finding.dismissed and self._sets_state:
             finding.state = State.UNCHANGED
         occurrence = self._occur(finding, report, kind, change=Change.UNCHANGED if finding.dismissed else Change.NEW)
@@ -210,7 +210,8 @@ class _Plan:
             arrived = finding.state in (State.FIXED, State.BRANCH)
             if arrived and not event:
                 event = self.pins.decide(finding, report)
-            contested = kind == Kind.CONTESTED and (kind != finding.kind or arrived or flow_changed)
+            known = _is_disputed(self._earlier[finding.pk].finding, finding.kind) and not (arrived or flow_changed)
+            contested = _is_disputed(report, kind) and not known
             wavered = new_verdict and not causes and not {Kind.SUPPRESSED, Kind.LEAD} & {kind, finding.kind}
             finding.unstable = (finding.unstable or contested or wavered) and not finding.pinned
             finding.state = State.NEW if arrived or occurrence.worse else State.UNCHANGED
@@ -266,6 +267,11 @@ def _last_reports(findings: Sequence[Finding]) -> dict[int, Earlier]:
         for occurrence, report in zip(occurrences, reports, strict=True):
             earlier[occurrence.finding_id] = Earlier(report, msgspec.convert(occurrence.seen, Seen), conditions)
     return earlier
+
+
+def _is_disputed(report: reported.Finding, kind: str) -> bool:
+    """A finding of the analysis stays active when a model denies it, but a person should settle the matter."""
+    return kind == Kind.CONTESTED or (kind == Kind.ACTIVE and bool(report.dispute))
 
 
 def _reopen(finding: Finding, why: str) -> TriageEvent:

@@ -7,7 +7,7 @@ from typing import Any
 
 from django.urls import reverse
 
-from flawdash.findings.models import Finding, Kind, Occurrence
+from flawdash.findings.models import Finding, Occurrence
 from flawdash.judges.transcripts import read_texts
 from flawdash.scans.models import Scan
 from flawdash.trials.distribution import distribution, of_tallies
@@ -44,11 +44,9 @@ def finding_evidence(finding: Finding) -> dict[str, Any]:
 
 
 def _verdict(occurrence: Occurrence) -> Verdict:
-    """A contested finding is one that the judge's final answer left out."""
+    """A disputed finding is one that the judge's final answer left out."""
     reported = occurrence.reported
-    return (
-        Verdict(reported.cwe, reported.severity) if occurrence.present and occurrence.kind != Kind.CONTESTED else CLEAN
-    )
+    return Verdict(reported.cwe, reported.severity) if occurrence.present and not reported.dispute else CLEAN
 
 
 def _causes(after: Occurrence, before: Occurrence) -> list[str]:

@@ -15,6 +15,7 @@ from flawdash.trials.explain.summary import advice_on_rivals, how_it_was_measure
 from flawdash.trials.imported import runs_of
 from flawdash.trials.judge_names import JudgeNames
 from flawdash.trials.models import Tally, Trial
+from scanner.context.layout import Layout
 from scanner.trials import verdicts
 from scanner.trials.figures import TrialReport
 
@@ -32,7 +33,11 @@ def report_context(trial: Trial, report: TrialReport, links: Links) -> dict[str,
         interval_chart(lineup, links),
         strip_chart(_strip_rows(trial, arms), links, trial.imported),
     ]
+    usual = Layout().budget_tokens
+    budget = usual if trial.imported else trial.settings().layout.budget_tokens
     return {
+        "budget": budget if budget != usual else None,
+        "usual_budget": usual,
         "trial": trial,
         "report": report,
         "summary": summary(lineup),

@@ -61,17 +61,18 @@ def waiting(user: User, wanted: QueueFilter = EVERYTHING) -> list[Entry]:
     ):
         entries.append(Entry("sample", pk, rank, disagreement))
         measured.add(tuple(key))
-    for pk, rank, state, kind, votes, *key in findings.values_list(
-        "pk", "severity_rank", "state", "kind", "latest__data__votes", "corpus", "path", "symbol", "family"
+    reported = "latest__data__dispute", "latest__data__votes"
+    for pk, rank, state, dispute, votes, *key in findings.values_list(
+        "pk", "severity_rank", "state", *reported, "corpus", "path", "symbol", "family"
     ):
-        cause = finding_cause(state, kind)
+        cause = finding_cause(state, dispute)
         if tuple(key) not in measured and wanted.cause in ("", cause):
             entries.append(Entry("finding", pk, rank, _ballot_disagreement(votes) if cause == "contested" else 1.0))
     return sorted(entries, key=lambda entry: (-entry.severity_rank, -entry.disagreement, entry.kind, entry.id))
 
 
-def finding_cause(state: str, kind: str) -> str:
-    return "vanished" if state == State.VANISHED else "contested" if kind == "contested" else "wavered"
+def finding_cause(state: str, dispute: str | None) -> str:
+    return "vanished" if state == State.VANISHED else "contested" if dispute else "wavered"
 
 
 def requeue(trial: Trial) -> None:

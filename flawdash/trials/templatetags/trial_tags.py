@@ -35,7 +35,7 @@ def verdicts(given: Tally | tuple[Count, ...]) -> Distribution:
 
 @register.filter
 def why_unstable(finding: Finding) -> str:
-    return FINDING_CAUSES[finding_cause(finding.state, finding.kind)]
+    return FINDING_CAUSES[finding_cause(finding.state, finding.last_report.reported.dispute)]
 
 
 @register.simple_tag(takes_context=True)

@@ -10,8 +10,9 @@ from playwright.sync_api import expect
 from tests.support.browser import assert_accessible, log_in
 from tests.support.servers import wait_for
 from tests.support.site import Site
+from tests.support.stored_trials import jargon_in
 
-CHARTS = ("families", "detection", "cures", "causes", "ablation", "strip", "latency")
+CHARTS = ("causes", "time")
 
 
 @pytest.fixture
@@ -51,8 +52,10 @@ def read_a_finding(page):
 
 def read_a_trial(page):
     go_to(page, "Trials")
-    page.get_by_role("link", name="Stress trial of demo-helpdesk").click()
-    expect(page.locator(".lede")).to_contain_text("stress repeats")
+    page.locator("tbody th a").first.click()
+    expect(page.locator(".lede")).to_contain_text("With no improvement, it changed its verdict on")
+    expect(page.get_by_role("row", name="+ Flow summary")).to_be_in_viewport()
+    assert page.locator("#chart-causes .terms li").count() >= 2 and not jargon_in(page.content())
     for key in CHARTS:
         card = page.locator(f"#chart-{key}")
         expect(card.locator("[data-drawn] :is(.point, .hm image)").first).to_be_attached()
@@ -73,7 +76,8 @@ def open_its_export(page, file):
         page.get_by_role("link", name="Report as HTML").click()
     download.value.save_as(file)
     page.goto(file.as_uri())
-    expect(page.locator("[data-drawn]")).to_have_count(len(CHARTS))
+    for key in CHARTS:
+        expect(page.locator(f"#chart-{key} [data-drawn]")).to_be_visible()
 
 
 def repeat_and_pin(page):
@@ -81,7 +85,7 @@ def repeat_and_pin(page):
     waiting = page.locator("tbody tr").count()
     assert_accessible(page)
     page.get_by_role("link", name="Work through them").click()
-    for heading in ("Cause: ", "Both answers", "The two presentations"):
+    for heading in ("Cause: ", "Both answers", "What the judge was shown"):
         expect(page.get_by_role("heading", name=heading)).to_be_visible()
 
     page.get_by_label("More repeats").fill("7")
@@ -99,7 +103,8 @@ def repeat_and_pin(page):
 
 def compare_and_promote(page):
     go_to(page, "Compare")
-    expect(page.locator(".lede")).to_contain_text("builtin vote and builtin/local vote disagree")
+    expect(page.get_by_role("heading", name="Keep builtin.")).to_be_in_viewport()
+    page.get_by_text("Intervals and tests").click()
     expect(page.locator("#chart-consistency [data-drawn]")).to_be_visible()
     expect(page.locator("#differing tbody tr").first).to_contain_text("Lost, confirmed")
     assert_accessible(page)

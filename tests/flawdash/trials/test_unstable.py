@@ -150,7 +150,7 @@ def test_two_people_never_overwrite_each_other(corpus, user, client, scanned):
     assert "report" not in queued(user)
 
 
-def test_a_finding_that_vanishes_with_its_evidence_unchanged_is_queued_replayed_and_pinned(transactional_db, client):
+def test_a_finding_that_a_model_later_denies_is_queued_replayed_and_pinned(transactional_db, client):
     corpus = make_corpus(FILES)
     user = sign_in(client, "triager", corpus)
     with JudgeServer() as server:
