@@ -1,4 +1,4 @@
-"""What ten times the input costs, for inputs that pile up in one place. The start of the process is not counted.
+"""What ten times the input costs: more code, or more of one thing in one place. Start-up is not counted.
 
 python -m benchmarks.growth [CASE...] [--size N]
 """
@@ -30,11 +30,27 @@ def routes_in_one_list(size: int) -> dict[str, str]:
     }
 
 
+def files_in_one_application(size: int) -> dict[str, str]:
+    """Each view calls its own store, and each store an earlier one and a helper that all share."""
+    files = {"shell.py": "import os\ndef run(line):\n    os.system(line)\n", "store0.py": "def find(name): ...\n"}
+    for n in range(1, size + 1):
+        files[f"store{n}.py"] = (
+            f"import os, shell, store{n // 2}\ndef find(name):\n    store{n // 2}.find('all')\n"
+            "    shell.run('sync')\n    return os.popen('ls ' + name)\n"
+        )
+        files[f"view{n}.py"] = (
+            f"import store{n}\nfrom flask import Blueprint, request\npages = Blueprint('pages{n}', __name__)\n"
+            f"@pages.route('/{n}')\ndef page():\n    store{n}.find(request.args['name'])\n"
+        )
+    return files
+
+
 def secrets_in_one_file(size: int) -> dict[str, str]:
     return {"config.yml": "".join(f"service{n}:\n  password: Zq8vT{n}xK2mW9pLr4\n" for n in range(size))}
 
 
 CASES: dict[str, Callable[[int], dict[str, str]]] = {
+    "code": files_in_one_application,
     "findings": findings_in_one_function,
     "routes": routes_in_one_list,
     "secrets": secrets_in_one_file,

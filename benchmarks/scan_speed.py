@@ -1,6 +1,6 @@
-"""Scan time and memory: beside Semgrep and Bandit, after a one-function edit, and at ten times the size.
+"""Scan time and memory: beside Semgrep and Bandit, and after edits to one file.
 
-python -m benchmarks.scan_speed FOLDER... [--bandit EXE] [--semgrep EXE --semgrep-rules FOLDER] [--copies N]
+python -m benchmarks.scan_speed FOLDER... [--bandit EXE] [--semgrep EXE --semgrep-rules FOLDER]
 """
 
 import argparse
@@ -24,7 +24,11 @@ from scanner.languages import LANGUAGES
 
 class Cost(NamedTuple):
     seconds: float
+    cpu_seconds: float
     mebibytes: float  # the peak of the largest process
+
+    def __str__(self) -> str:
+        return f"{self.seconds:.2f} s ({self.cpu_seconds:.2f} s of CPU)"
 
 
 def measure(command: list[str | Path], folder: Path, home: Path) -> Cost:
@@ -36,26 +40,39 @@ def measure(command: list[str | Path], folder: Path, home: Path) -> Cost:
         _, status, usage = os.wait4(process.pid, 0)
     if os.waitstatus_to_exitcode(status) not in (0, 1):  # Bandit exits with 1 when it finds something
         raise SystemExit(f"{command[0]} failed on {folder}")
-    return Cost(perf_counter() - started, usage.ru_maxrss / 1024)
+    return Cost(perf_counter() - started, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
 
 
 def typical(run: Callable[[int], Cost], rounds: int) -> Cost:
-    costs = [run(number) for number in range(rounds)]
-    return Cost(median(cost.seconds for cost in costs), max(cost.mebibytes for cost in costs))
+    seconds, cpu_seconds, mebibytes = zip(*map(run, range(rounds)), strict=True)
+    return Cost(median(seconds), median(cpu_seconds), max(mebibytes))
 
 
-def edit_one_function(folder: Path, number: int) -> None:
-    """Add a statement to the middle function of one of the longest files that is not a test."""
+def longest_files(folder: Path) -> list[Path]:
+    """Of Python, with a function, and no tests."""
     sources = [path for path in folder.rglob("*.py") if not LANGUAGES.is_test_path(path.relative_to(folder).as_posix())]
-    for path in sorted(sources, key=lambda path: (-path.stat().st_size, path))[number:]:
-        lines = path.read_bytes().split(b"\n")
-        functions = [node for node in ast.walk(ast.parse(b"\n".join(lines))) if isinstance(node, ast.FunctionDef)]
-        if functions:
-            last = functions[len(functions) // 2].body[-1]
-            lines.insert(last.lineno - 1, lines[last.lineno - 1][: last.col_offset] + b"edited = %d" % number)
-            path.write_bytes(b"\n".join(lines))
-            return
-    raise SystemExit(f"{folder} has no Python function to edit")
+    return sorted((path for path in sources if b"def " in path.read_bytes()), key=lambda p: (-p.stat().st_size, p))
+
+
+def edit_a_function(path: Path) -> None:
+    lines = path.read_bytes().split(b"\n")
+    functions = [node for node in ast.walk(ast.parse(b"\n".join(lines))) if isinstance(node, ast.FunctionDef)]
+    last = functions[len(functions) // 2].body[-1]
+    lines.insert(last.lineno - 1, lines[last.lineno - 1][: last.col_offset] + b"edited = 1")
+    path.write_bytes(b"\n".join(lines))
+
+
+def add_a_function(path: Path) -> None:
+    path.write_bytes(path.read_bytes() + b"\n\ndef added(name):\n    return open(name)\n")
+
+
+def add_a_file(path: Path) -> None:
+    path.with_stem(f"{path.stem}_added").write_text(
+        f"from . import {path.stem}\n\n\ndef added(name):\n    open(name)\n"
+    )
+
+
+EDITS = {"an edited function": edit_a_function, "an added function": add_a_function, "an added file": add_a_file}
 
 
 def python_lines(folder: Path) -> int:
@@ -68,13 +85,13 @@ def time_flawdash(folder: Path, rounds: int) -> Cost:
     with tempfile.TemporaryDirectory() as homes:
         cold = typical(lambda number: measure(command, folder, Path(homes, str(number))), rounds)
 
-        def rescan(number: int) -> Cost:
-            edit_one_function(folder, number)
-            return measure(command, folder, Path(homes, "0"))
-
-        warm = typical(rescan, max(rounds, 3))
-    print(f"  FlawDash, {python_lines(folder):,} lines of Python: {cold.seconds:.2f} s, {cold.mebibytes:,.0f} MiB")
-    print(f"    after a one-function edit: {warm.seconds:.2f} s, {warm.seconds / cold.seconds:.2f} of the cold time")
+        print(f"  FlawDash, {python_lines(folder):,} lines of Python: {cold}, {cold.mebibytes:,.0f} MiB")
+        for name, edit in EDITS.items():
+            costs = []
+            for path in longest_files(folder)[:3]:
+                edit(path)
+                costs.append(measure(command, folder, Path(homes, "0")))
+            print(f"    after {name}, at worst: {max(costs)}, {max(costs).seconds / cold.seconds:.2f} of the cold time")
     return cold
 
 
@@ -93,13 +110,8 @@ def benchmark(source: Path, scratch: Path, arguments: argparse.Namespace) -> Non
     single = shutil.copytree(source, scratch / "single", symlinks=True)
     cold = time_flawdash(single, arguments.rounds)
     for name, command in peers(arguments).items():
-        seconds = median(measure(command, single, scratch).seconds for _ in range(arguments.rounds))
-        print(f"  {name}: {seconds:.2f} s; FlawDash takes {cold.seconds / seconds:.2f} of that")
-    if arguments.copies:
-        for number in range(arguments.copies):
-            shutil.copytree(source, scratch / "many" / f"copy{number}", symlinks=True)
-        many = time_flawdash(scratch / "many", 1)
-        print(f"    {arguments.copies} times the code takes {many.seconds / cold.seconds:.1f} times the time")
+        peer = typical(lambda _: measure(command, single, scratch), arguments.rounds)  # noqa: B023
+        print(f"  {name}: {peer}; FlawDash takes {cold.seconds / peer.seconds:.2f} of that")
 
 
 def main() -> None:
@@ -108,7 +120,6 @@ def main() -> None:
     parser.add_argument("--bandit", metavar="EXE")
     parser.add_argument("--semgrep", metavar="EXE")
     parser.add_argument("--semgrep-rules", type=Path, metavar="FOLDER")
-    parser.add_argument("--copies", type=int, default=0, help="also scan this many copies side by side")
     parser.add_argument("--rounds", type=int, default=3, help="the median of this many runs is reported")
     arguments = parser.parse_args()
     if arguments.semgrep and not arguments.semgrep_rules:
