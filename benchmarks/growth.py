@@ -23,10 +23,12 @@ def findings_in_one_function(size: int) -> dict[str, str]:
 
 def routes_in_one_list(size: int) -> dict[str, str]:
     views = (f"def page{n}(request):\n    os.system('ping ' + request.GET['host'])\n" for n in range(size))
-    routes = (f"    path('page{n}/', views.page{n}),\n" for n in range(size))
+    named = (f"login_required(views.page{n})" if n % 2 else f"views.page{n}" for n in range(size))
+    routes = "".join(f"    path('page{n}/', {view}),\n" for n, view in enumerate(named))
+    imports = "from django.contrib.auth.decorators import login_required\nfrom django.urls import path\n"
     return {
         "shop/views.py": "import os\n" + "".join(views),
-        "shop/urls.py": f"from django.urls import path\nfrom . import views\nurlpatterns = [\n{''.join(routes)}]\n",
+        "shop/urls.py": f"{imports}from . import views\nurlpatterns = [\n{routes}]\n",
     }
 
 
