@@ -30,6 +30,7 @@ _SECRET_PARAMETER = re.compile(r"[(,]\s*+\w{0,40}(?:pass|pw|secret|token|key)", 
 class Concealer:
     def __init__(self, program: Program) -> None:
         self._program = program
+        self._masked: dict[UnitId, tuple[str, ...]] = {}
         self._secrets: dict[UnitId, frozenset[str]] = {}
 
     def conceal(self, chunk: Presentation) -> Presentation:
@@ -37,7 +38,9 @@ class Concealer:
         return replace(chunk, sections=tuple(map(self._section, chunk.sections)))
 
     def line(self, site: Site) -> str:
-        return mask_known(mask_lines(self._program.unit(site.unit_id).text)[site.row], self.secrets_of(site.unit_id))
+        if site.unit_id not in self._masked:
+            self._masked[site.unit_id] = mask_lines(self._program.unit(site.unit_id).text)
+        return mask_known(self._masked[site.unit_id][site.row], self.secrets_of(site.unit_id))
 
     def wording(self, finding: Finding, sites: Iterable[Site]) -> Finding:
         """Messages and notes may quote the code at `sites`."""

@@ -28,7 +28,6 @@ STILL_NAMING_ONE = {
     "checks/settings.py",
     "checks/subject.py",
     "checks/tokens.py",
-    "scan/rescan.py",
 }
 
 
