@@ -64,6 +64,7 @@ class JavaScript(_EcmaScript):
 
 class TypeScript(_EcmaScript):
     name = "typescript"
+    superset_of = "javascript"
     extensions = "ts tsx mts cts"
 
 
