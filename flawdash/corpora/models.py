@@ -84,7 +84,7 @@ class Snapshot(models.Model):
     commit = models.CharField(max_length=64, blank=True)
     file_count = models.PositiveIntegerField()
     size = models.PositiveBigIntegerField()  # bytes
-    skipped = models.JSONField(default=list)  # [path, reason] pairs
+    skipped = models.JSONField(default=list)  # each a `Skip`'s fields
     taken_at = models.DateTimeField(auto_now=True)  # when this content last arrived
 
     class Meta:

@@ -7,6 +7,7 @@ from functools import cache
 
 from django.db import transaction
 from django.utils import timezone
+from msgspec.structs import astuple
 
 from flawdash.corpora.models import Content, Corpus, Snapshot, SnapshotFile
 from flawdash.site import limits
@@ -42,7 +43,7 @@ def store_snapshot(
             digest=digest(digests, skipped),
             ref=ref or corpus.default_ref,
             commit=commit,
-            defaults={"file_count": len(files), "size": size, "skipped": [[s.path, s.reason] for s in skipped]},
+            defaults={"file_count": len(files), "size": size, "skipped": list(map(astuple, skipped))},
         )
         # Jobs end in any order, and one may outlive its lease, so what arrived last is the ref's latest code.
         arrived, row = arrived or timezone.now(), Snapshot.objects.filter(pk=snapshot.pk)
@@ -58,7 +59,7 @@ def load_snapshot(snapshot: Snapshot, excludes: Sequence[str] = ()) -> source.Sn
     digests = dict(snapshot.files.values_list("path", "digest"))
     data = dict(_contents(snapshot.corpus_id, sorted(set(digests.values()))))
     files = tuple(source.SourceFile(path, data[digests[path]]) for path in sorted(digests))
-    skipped = tuple(Skip(path, reason) for path, reason in snapshot.skipped)
+    skipped = tuple(Skip(*entry) for entry in snapshot.skipped)
     return snapshot_of(files, excludes, skipped, includes=["*"]) if excludes else source.Snapshot(files, skipped)
 
 
@@ -89,13 +90,15 @@ def _contents(corpus_id: int, digests: list[str]) -> Iterator[tuple[str, bytes]]
 def _with_storable_names(tree: source.Snapshot) -> tuple[list[source.SourceFile], list[Skip]]:
     files, skipped = [], list(tree.skipped)
     for file in tree.files:
-        if len(file.path) > limits.PATH_CHARACTERS:
-            skipped.append(Skip(file.path, f"path longer than {limits.PATH_CHARACTERS} characters"))
+        if len(file.path) > limits.PATH_CHARACTERS:  # its ending is cut off, so the digest says that it is source
+            skipped.append(Skip(file.path, f"path longer than {limits.PATH_CHARACTERS} characters", digest(file.data)))
         elif storable(file.path) != file.path:
             skipped.append(Skip(file.path, "name is not valid text"))
         else:
             files.append(file)
-    return files, sorted(Skip(storable(s.path)[: limits.PATH_CHARACTERS], storable(s.reason)) for s in skipped)
+    return files, sorted(
+        Skip(storable(s.path)[: limits.PATH_CHARACTERS], storable(s.reason), s.digest) for s in skipped
+    )
 
 
 def _why_empty(skipped: list[Skip]) -> str:

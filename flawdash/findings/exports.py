@@ -3,11 +3,10 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from django.db.models import Max
 from django.utils import timezone
 from msgspec.structs import replace
 
-from flawdash.accounts.access import visible
+from flawdash.findings.coverage import Coverage, coverage_of
 from flawdash.findings.filters import FindingFilter, Row
 from flawdash.findings.models import Kind, ScanTally, State
 from flawdash.findings.queries import dismissal
@@ -26,20 +25,13 @@ class Format(NamedTuple):
     write: Callable[[FindingFilter], str]
 
 
-def source_tallies(selection: FindingFilter) -> list[ScanTally]:
-    """The scans that the selection rests on: the chosen one, or the last of each corpus's default ref."""
-    tallies, chosen = visible(selection.user, ScanTally.objects.all(), via="scan__corpus"), selection.chosen
-    if chosen.get("scan"):
-        tallies = tallies.filter(scan=chosen["scan"])
-    else:
-        current = tallies.filter(sets_state=True)
-        current = current.filter(scan__corpus=chosen["corpus"]) if chosen.get("corpus") else current
-        tallies = tallies.filter(scan__in=current.values("scan__corpus").annotate(last=Max("scan")).values("last"))
-    return list(tallies.select_related("scan__corpus").order_by("scan__corpus__name"))
+def coverage(selection: FindingFilter) -> Coverage:
+    return coverage_of(selection.user, selection.chosen.get("corpus"), selection.chosen.get("scan"))
 
 
 def _result(selection: FindingFilter, rows: Sequence[Row]) -> ScanResult:
-    tallies = source_tallies(selection)
+    covered = coverage(selection)
+    tallies = covered.tallies
     by_kind = {kind: tuple(o.reported for _, o in rows if o.kind == kind) for kind in Kind}
     return ScanResult(
         judge=_listed(tally.judge for tally in tallies),
@@ -47,7 +39,8 @@ def _result(selection: FindingFilter, rows: Sequence[Row]) -> ScanResult:
         findings=by_kind[Kind.ACTIVE] + by_kind[Kind.LEAD],
         contested=by_kind[Kind.CONTESTED],
         suppressed=by_kind[Kind.SUPPRESSED],
-        stopped=_listed(f"scan {t.scan_id} of {t.scan.corpus.name} is incomplete" for t in tallies if not t.complete),
+        stopped=covered.failure,
+        unread=covered.unread(),
     )
 
 
@@ -77,7 +70,7 @@ def _gitlab(selection: FindingFilter) -> str:
     """The format cannot mark a finding as dismissed or contested, so it lists whatever the filter selects."""
     rows, now = _distinct(selection.all_rows()), timezone.now()
     result = replace(_result(selection, ()), findings=tuple(occurrence.reported for _, occurrence in rows))
-    tallies = source_tallies(selection)
+    tallies = coverage(selection).tallies
     started = min((tally.scan.created_at for tally in tallies), default=now)
     return to_gitlab(result, started, max((tally.recorded for tally in tallies), default=now))
 

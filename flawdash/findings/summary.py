@@ -5,7 +5,7 @@ from typing import Any
 
 from django.db.models import Count
 
-from flawdash.findings.exports import source_tallies
+from flawdash.findings.exports import coverage
 from flawdash.findings.filters import FAMILY_LABELS, FindingFilter
 from scanner.model.findings import SEVERITIES
 
@@ -30,6 +30,7 @@ def summary(selection: FindingFilter) -> dict[str, Any]:
         "severities": [(s, sum(counts[family, s] for family in FAMILY_LABELS)) for s in severities],
         "families": [(family, label, cells) for family, label, cells in families if any(n for _, n in cells)],
         "rows": selection.rows(list(selection.qs.select_related("corpus", "owner")[:MAX_LISTED])),
-        "tallies": source_tallies(selection),
+        "tallies": coverage(selection).tallies,
+        "chosen": selection.chosen,
         "filters": selection.described(),
     }

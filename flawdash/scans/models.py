@@ -38,6 +38,7 @@ class Scan(models.Model):
     finished_at = models.DateTimeField(null=True)
     complete = models.BooleanField(null=True)  # None until it has finished
     finding_count = models.PositiveIntegerField(default=0)
+    unread_count = models.PositiveIntegerField(default=0)  # of first-party source files
 
     class Meta:
         ordering = ["-pk"]

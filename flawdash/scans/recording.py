@@ -76,6 +76,7 @@ def store_result(scan: Scan, result: ScanResult, recording: Recording | None) ->
     """End the scan, and bring its corpus's findings up to date."""
     Report.objects.update_or_create(scan=scan, defaults={"packed": pack(result)})
     scan.finished_at, scan.complete, scan.finding_count = timezone.now(), result.complete, len(result.findings)
-    scan.save(update_fields=["finished_at", "complete", "finding_count"])
+    scan.unread_count = len(result.unread)
+    scan.save(update_fields=["finished_at", "complete", "finding_count", "unread_count"])
     if recording:
         recording.store()

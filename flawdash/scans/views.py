@@ -85,7 +85,10 @@ def raw(request: HttpRequest, scan_id: int) -> HttpResponse:
 @requires(Role.VIEWER)
 def skipped(request: HttpRequest, scan_id: int) -> HttpResponse:
     scan, result = _finished(request, scan_id)
-    page = Paginator([*result.partly_parsed, *result.skipped], _PAGE).get_page(request.GET.get("page"))
+    unread = {gap.path for gap in result.unread}
+    others = (skip for skip in (*result.partly_parsed, *result.skipped) if skip.path not in unread)
+    rows = [(skip, skip.path in unread) for skip in (*result.unread, *others)]
+    page = Paginator(rows, _PAGE).get_page(request.GET.get("page"))
     return render(request, "scans/skipped.html", {"scan": scan, "result": result, "page": page})
 
 

@@ -47,6 +47,7 @@ class ScanOut(Schema):
     cause: str = Field(description="Why it stopped or failed")
     progress: Progress
     findings: int
+    unread: int = Field(description="Source files that no judge read whole; the report lists them")
     created_at: datetime
     finished_at: datetime | None
 
@@ -157,6 +158,7 @@ def _described(request: HttpRequest, scan: Scan) -> ScanOut:
         cause=scan.run.cause or scan.stopped,
         progress=Progress.of(scan.run),
         findings=scan.finding_count,
+        unread=scan.unread_count,
         created_at=scan.created_at,
         finished_at=scan.finished_at,
     )

@@ -3,7 +3,7 @@ from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from flawdash.accounts.access import Role, requires
-from flawdash.findings.exports import FORMATS
+from flawdash.findings.exports import FORMATS, coverage
 from flawdash.findings.listing import listing
 from flawdash.findings.summary import summary
 from flawdash.findings.views.browse import selection_of
@@ -18,6 +18,10 @@ def download(request: HttpRequest, format_name: str) -> HttpResponse:
     if not selection.is_valid():  # an empty report would read as a clean one
         return render(request, "findings/browse.html", listing(selection, request.GET), status=400)
     file_name, content_type, write = FORMATS[format_name]
+    if format_name == "csv" and not (covered := coverage(selection)).is_whole:  # a table has no other place to say so
+        if not covered.tallies:
+            return render(request, "findings/browse.html", listing(selection, request.GET), status=409)
+        file_name = "findings-incomplete.csv"
     disposition = {"Content-Disposition": f'attachment; filename="{file_name}"'}
     return HttpResponse(write(selection), content_type, headers=disposition)
 
