@@ -9,7 +9,7 @@ from django.http import Http404
 from msgspec.structs import replace
 
 from flawdash.accounts.access import visible
-from flawdash.compare.efforts import efforts_of
+from flawdash.compare.workloads import workloads_of
 from flawdash.corpora.models import Corpus, Snapshot
 from flawdash.scans.models import Scan
 from flawdash.trials import imported
@@ -149,8 +149,8 @@ def load_side(source: Source, name: str) -> tuple[Side, tuple[str, ...]]:
             unjudged=unjudged,
             cost=result.cost if source.spec.is_model else 0.0,
         )
-        efforts, tokens = efforts_of(source)
-        return replace(side, efforts=efforts, tokens=tokens), result.models
+        workloads, tokens = workloads_of(source)
+        return replace(side, workloads=workloads, tokens=tokens), result.models
     trial = source.trial
     if trial.imported:
         return replace(imported.side_of(trial), name=name), ()

@@ -27,7 +27,7 @@ class Excerpt(Struct, frozen=True):
     marks: tuple[int, ...]
 
 
-class Said(Struct, frozen=True):
+class ShownAnswer(Struct, frozen=True):
     """One of the answers that are set side by side."""
 
     title: str
@@ -56,7 +56,7 @@ def sample_evidence(tally: Tally) -> dict[str, Any]:
         "attribution": attribution,
         "cause": names.CAUSES[attribution.cause] if attribution else None,
         "answers": [
-            Said(
+            ShownAnswer(
                 side.conditions.capitalize()
                 if trial.protocol == "drift"
                 else f"Repeat {side.repeat}: {side.conditions}",

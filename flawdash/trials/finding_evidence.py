@@ -11,7 +11,7 @@ from flawdash.findings.models import Finding, Occurrence
 from flawdash.judges.transcripts import read_texts
 from flawdash.scans.models import Scan
 from flawdash.trials.distribution import distribution, of_tallies
-from flawdash.trials.evidence import Said, excerpt, further_repeats
+from flawdash.trials.evidence import ShownAnswer, excerpt, further_repeats
 from flawdash.trials.explain.lineup import with_setup
 from flawdash.trials.judge_names import JudgeNames
 from scanner.model.cwe import family_of
@@ -64,10 +64,10 @@ def _causes(after: Occurrence, before: Occurrence) -> list[str]:
     return [cause for cause, holds in differs.items() if holds]
 
 
-def _in_scan(finding: Finding, occurrence: Occurrence) -> Said:
+def _in_scan(finding: Finding, occurrence: Occurrence) -> ShownAnswer:
     scan, verdict = occurrence.scan, _verdict(occurrence)
     hashes = [chunk.prompt_hash for chunk in _chunks(finding, occurrence) if chunk.answers]
-    return Said(
+    return ShownAnswer(
         f"{scan}: {with_setup(JudgeNames().of(scan.judge_name, scan.spec), scan.pipeline)}",
         str(verdict),
         occurrence.reported.message if verdict.flagged else "",
@@ -76,10 +76,10 @@ def _in_scan(finding: Finding, occurrence: Occurrence) -> Said:
     )
 
 
-def _ballots(finding: Finding, occurrence: Occurrence) -> list[Said]:
+def _ballots(finding: Finding, occurrence: Occurrence) -> list[ShownAnswer]:
     """Two ballots that disagree or, where all agree, the judge's answer beside the static analysis's."""
     scan, reported = occurrence.scan, occurrence.reported
-    said: dict[str, Said] = {}
+    said: dict[str, ShownAnswer] = {}
     for chunk in _chunks(finding, occurrence):
         for number, answer in enumerate(chunk.answers, 1):
             if answer.outcome == "judged":
@@ -87,9 +87,9 @@ def _ballots(finding: Finding, occurrence: Occurrence) -> list[Said]:
                 title = f"{scan}: {scan.judge_name}" + (f", ballot {number}" if len(chunk.answers) > 1 else "")
                 links = (_prompt_url(scan, chunk.prompt_hash),)
                 prompt = read_texts(scan.corpus_id, [answer.prompt_hash]).get(answer.prompt_hash, "")
-                said.setdefault(verdict, Said(title, verdict, reason, prompt, links))
+                said.setdefault(verdict, ShownAnswer(title, verdict, reason, prompt, links))
     if len(said) == 1 and reported.dispute and str(CLEAN) in said:
-        said[""] = Said("The static analysis", str(Verdict(reported.cwe, reported.severity)), reported.message)
+        said[""] = ShownAnswer("The static analysis", str(Verdict(reported.cwe, reported.severity)), reported.message)
     return list(said.values())[:2]
 
 

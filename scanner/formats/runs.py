@@ -6,7 +6,7 @@ from scanner.formats.json_input import dig, items, parse_json, string, text_of, 
 from scanner.formats.run_fields import cwes_in_field, hash_of, path_of, severity_of, text_field
 from scanner.formats.sarif_runs import read_sarif
 from scanner.model.errors import InputError
-from scanner.trials.saved_runs import Reported, SavedRun
+from scanner.trials.saved_runs import RunResult, SavedRun
 
 
 def read_runs(data: bytes, name: str) -> tuple[SavedRun, ...]:
@@ -33,7 +33,7 @@ def _from_semgrep(report: Any, name: str) -> SavedRun:
         extra = dig(result, "extra")
         cwes = tuple(dict.fromkeys(cwes_in_field(dig(extra, "metadata", "cwe"))))
         results.append(
-            Reported(
+            RunResult(
                 path=path_of(result["path"]),
                 line=whole_number(dig(result, "start", "line")) or 0,
                 cwe=cwes[0] if cwes else 0,
@@ -63,7 +63,7 @@ def _from_flawdash(report: Any, name: str) -> SavedRun:
         if not cwes or not severity:
             raise InputError(f"{name}: finding {number} has no CWE or no severity")
         results.append(
-            Reported(
+            RunResult(
                 path=path_of(dig(finding, "path")),
                 line=whole_number(dig(finding, "line")) or 0,
                 cwe=cwes[0],

@@ -16,7 +16,7 @@ from scanner.formats.run_fields import (
 )
 from scanner.model.errors import InputError
 from scanner.model.findings import Severity
-from scanner.trials.saved_runs import Reported, SavedRun
+from scanner.trials.saved_runs import RunResult, SavedRun
 
 _NO_FINDING = ("pass", "notapplicable", "informational")
 
@@ -25,7 +25,7 @@ def read_sarif(log: Any, name: str) -> SavedRun:
     if string(dig(log, "version")).startswith("1."):
         raise InputError(f"{name} is SARIF 1; only version 2.1.0 can be read")
     runs = items(dig(log, "runs"))
-    results: list[Reported] = []
+    results: list[RunResult] = []
     for run in runs:
         rules = _Rules(run)
         for number, result in enumerate(items(dig(run, "results")), start=1):
@@ -70,13 +70,13 @@ def _is_finding(result: Any) -> bool:
     return not (gone or string(dig(result, "kind")).lower() in _NO_FINDING or dig(result, "properties", "contested"))
 
 
-def _reported(run: Any, result: Any, rule: Any) -> Reported:
+def _reported(run: Any, result: Any, rule: Any) -> RunResult:
     place = dig(items(dig(result, "locations")), 0, "physicalLocation")
     rule_id = text_field(dig(result, "ruleId") or dig(result, "rule", "id") or dig(rule, "id"))
     message = dig(result, "message")
     cwes = tuple(dict.fromkeys(_cwes(result) or _cwes(rule) or cwes_named(rule_id, dig(message, "text"))))
     prints = [field for key in ("fingerprints", "partialFingerprints") if isinstance(field := result.get(key), dict)]
-    return Reported(
+    return RunResult(
         path=_path(run, dig(place, "artifactLocation")),
         line=whole_number(dig(place, "region", "startLine")) or 0,
         cwe=cwes[0] if cwes else 0,

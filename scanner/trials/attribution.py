@@ -9,9 +9,9 @@ from msgspec import Struct
 from scanner.trials.arm_judge import ArmJudge, Judgement
 from scanner.trials.conditions import Conditions, conditions_of
 from scanner.trials.plan import Sample, Settings
-from scanner.trials.steps import FACTORS, Attribution, Cause, Factor, Shown, Swap
+from scanner.trials.steps import FACTORS, Attribution, Cause, Example, Factor, Swap
 from scanner.trials.verdicts import Count, Tally, Verdict
-from scanner.trials.views import Presenter, View
+from scanner.trials.views import View, ViewBuilder
 
 RUNS = 12  # fresh verdicts on each side of a swap
 SCREENING_LEAD = 3  # an example is kept, or dropped, once one answer is this far ahead
@@ -41,9 +41,9 @@ class _Undecided(Exception):
 
 class Experiment:
     def __init__(
-        self, presenter: Presenter, judge: ArmJudge, settings: Settings, sample: Sample, unstable: Tally
+        self, views: ViewBuilder, judge: ArmJudge, settings: Settings, sample: Sample, unstable: Tally
     ) -> None:
-        self._presenter = presenter
+        self._views = views
         self._arm = judge
         self._settings = settings
         self._sample = sample
@@ -104,7 +104,7 @@ class Experiment:
         return [_Side(repeat, count.verdict, c, self._view(c), count.reason) for repeat, c in met.items()]
 
     def _view(self, conditions: Conditions) -> View:
-        return self._presenter.view(self._sample, self._settings.arms[self._tally.arm].pipeline, conditions)
+        return self._views.view(self._sample, self._settings.arms[self._tally.arm].pipeline, conditions)
 
     def _reproducible(self, sides: list[_Side], wanted: Callable[[Verdict], bool]) -> _Side | None:
         if self._arm.deterministic:
@@ -160,7 +160,7 @@ class Experiment:
         self._reasons |= {(view.digest, judgement.verdict): judgement.reason for judgement in judged}
         return [judgement.verdict for judgement in judged]
 
-    def _shown(self, side: _Side) -> Shown:
+    def _shown(self, side: _Side) -> Example:
         conditions = side.conditions.describe(self._settings.layout)
         reason = self._reasons.get((side.view.digest, side.verdict)) or side.reason
-        return Shown(side.repeat, side.verdict, conditions, side.view.text, reason)
+        return Example(side.repeat, side.verdict, conditions, side.view.text, reason)

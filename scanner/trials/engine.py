@@ -19,7 +19,7 @@ from scanner.trials.mutation import mutate
 from scanner.trials.plan import Plan
 from scanner.trials.steps import Attribution, Batch, Exchange, Flip, MutantResult, Paid, Step, StepResult
 from scanner.trials.verdicts import Row, Spent, Tally, Verdict, tally
-from scanner.trials.views import Presenter, View, units_of, view_of
+from scanner.trials.views import View, ViewBuilder, units_of, view_of
 
 
 class StepInterrupted(KeyboardInterrupt):
@@ -40,7 +40,7 @@ class Engine:
         self._snapshot = snapshot
         self._workspace = workspace
         self._concurrency = concurrency
-        self._presenter = Presenter(snapshot, workspace, plan.settings)
+        self._views = ViewBuilder(snapshot, workspace, plan.settings)
         self._decisions: Decisions = {}
         self._static = ArmJudge(BuiltinJudge(workspace.program.rules), self._decisions)
         self.use_judges(judges)
@@ -86,7 +86,7 @@ class Engine:
 
     def view(self, arm: int, sample: int, repeat: int) -> View:
         shown, settings = self.plan.samples[sample], self.plan.settings
-        return self._presenter.view(shown, settings.arms[arm].pipeline, conditions_of(settings, shown.path, repeat))
+        return self._views.view(shown, settings.arms[arm].pipeline, conditions_of(settings, shown.path, repeat))
 
     def _judge(self, batch: Batch, done: Iterable[Row], pause: Callable[[], bool]) -> StepResult:
         settings, judge = self.plan.settings, self.judges[batch.arm]
@@ -136,9 +136,9 @@ class Engine:
 
     def _attribute(self, unstable: Tally) -> Attribution:
         sample, judge, started = self.plan.samples[unstable.sample], self.judges[unstable.arm], perf_counter()
-        attribution = Experiment(self._presenter, judge, self.plan.settings, sample, unstable).run()
+        attribution = Experiment(self._views, judge, self.plan.settings, sample, unstable).run()
         spent = replace(judge.take_spent(), seconds={"attribution": perf_counter() - started})
-        static = self._static.read(self._presenter.view(sample, "graph", UNCHANGED), sample.family)
+        static = self._static.read(self._views.view(sample, "graph", UNCHANGED), sample.family)
         return replace(attribution, static=_verdict(static), spent=spent)
 
     def _judge_mutant(self, index: int) -> Iterator[MutantResult]:

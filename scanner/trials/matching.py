@@ -8,14 +8,14 @@ from itertools import takewhile
 from msgspec.structs import replace
 
 from scanner.model.cwe import family_of
-from scanner.trials.saved_runs import Reported, SavedRun
+from scanner.trials.saved_runs import RunResult, SavedRun
 
 LINE_TOLERANCE = 10
 LONE_SHIFT = 60  # how far a result may move when only its rule and message vouch for it
 _BAND = 25  # among many alike results, how many places one may move
 
-Match = dict[int, Reported]  # one finding: its result in each run that has it
-_Keys = Callable[[Reported], Sequence[Hashable]]
+Match = dict[int, RunResult]  # one finding: its result in each run that has it
+_Keys = Callable[[RunResult], Sequence[Hashable]]
 
 
 def match_runs(runs: Sequence[SavedRun]) -> list[Match]:
@@ -78,7 +78,7 @@ def _is_absolute(path: str) -> bool:
 class _Pairing:
     """Pairs the results of two runs one to one, on the strongest likeness first."""
 
-    def __init__(self, before: Sequence[Reported], after: Sequence[Reported]) -> None:
+    def __init__(self, before: Sequence[RunResult], after: Sequence[RunResult]) -> None:
         self._before = before
         self._after = after
         self._pairs: dict[int, int] = {}
@@ -160,7 +160,7 @@ class _Pairing:
             self._taken.add(j)
 
 
-def _family(result: Reported) -> Hashable:
+def _family(result: RunResult) -> Hashable:
     """Two flaws that no family claims are not alike for that."""
     family = family_of(result.cwe)
     return result.cwe if family == "other" else family

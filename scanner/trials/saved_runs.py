@@ -6,7 +6,7 @@ from scanner.model.findings import Severity
 from scanner.trials.verdicts import Verdict
 
 
-class Reported(Struct, frozen=True, kw_only=True):
+class RunResult(Struct, frozen=True, kw_only=True):
     path: str  # empty for a result with no location
     line: int  # 0 if none is given
     cwe: int  # 0 if none is given
@@ -26,7 +26,7 @@ class Reported(Struct, frozen=True, kw_only=True):
 class SavedRun(Struct, frozen=True):
     name: str
     tool: str = ""
-    results: tuple[Reported, ...] = ()
+    results: tuple[RunResult, ...] = ()
     failure: str = ""  # if set, its results count but its silence does not mean clean
     unscanned: tuple[str, ...] = ()  # paths at which it failed
 
@@ -34,6 +34,6 @@ class SavedRun(Struct, frozen=True):
     def usable(self) -> bool:
         return bool(self.results) or not self.failure
 
-    def vouches_for(self, path: str) -> bool:
+    def covers(self, path: str) -> bool:
         """Whether finding nothing in `path` means that it is clean."""
         return not self.failure and path not in self.unscanned

@@ -13,7 +13,7 @@ from scanner.model.ir import TOP_LEVEL, Module
 from scanner.trials.labelling import locate
 from scanner.trials.matching import with_common_root
 from scanner.trials.plan import WHOLE_FILE, LabelSource, Plan, Sample
-from scanner.trials.saved_runs import Reported, SavedRun
+from scanner.trials.saved_runs import RunResult, SavedRun
 from scanner.trials.scores import Score, score
 from scanner.trials.stability import tally_of_runs
 from scanner.trials.verdicts import Tally, Verdict, reduce_verdicts
@@ -21,20 +21,20 @@ from scanner.trials.verdicts import Tally, Verdict, reduce_verdicts
 Key = tuple[str, str, Family]
 
 
-class Pass(Struct, frozen=True):
+class ScanVerdicts(Struct, frozen=True):
     """One look at a whole corpus: what it does not list is clean, unless it failed there."""
 
     verdicts: dict[Key, Verdict]
     failed: bool = False
     unjudged: frozenset[tuple[str, str]] = frozenset()  # (path, symbol or WHOLE_FILE)
 
-    def vouches_for(self, path: str, symbol: str) -> bool:
+    def covers(self, path: str, symbol: str) -> bool:
         if symbol == WHOLE_FILE:
             return not self.failed and all(unjudged != path for unjudged, _ in self.unjudged)
         return not self.failed and self.unjudged.isdisjoint([(path, symbol), (path, WHOLE_FILE)])
 
 
-class Effort(Struct, frozen=True):
+class Workload(Struct, frozen=True):
     """What a scan spent on the chunks that review one symbol. Zero is unknown."""
 
     tokens: int = 0
@@ -47,11 +47,11 @@ class Side(Struct, frozen=True, kw_only=True):
     deterministic: bool
     samples: dict[Key, Sample]  # an arm's samples, or whatever a pass flagged
     scores: dict[Key, Score] = {}  # an arm's
-    passes: tuple[Pass, ...] = ()
+    passes: tuple[ScanVerdicts, ...] = ()
     label_source: LabelSource | None = None
     cost: float | None = None
     tokens: int = 0  # that the cost paid for
-    efforts: dict[tuple[str, str], Effort] = {}  # a scan's, by path and symbol or WHOLE_FILE
+    workloads: dict[tuple[str, str], Workload] = {}  # a scan's, by path and symbol or WHOLE_FILE
 
     @property
     def token_price(self) -> float | None:
@@ -65,10 +65,10 @@ class Side(Struct, frozen=True, kw_only=True):
             own = self.scores.get(sample.key)
             return own and replace(own, sample=sample)
         verdicts = {n: look.verdicts[sample.key] for n, look in enumerate(self.passes) if sample.key in look.verdicts}
-        vouching = [look.vouches_for(sample.path, sample.symbol) for look in self.passes]
-        tally = tally_of_runs(0, verdicts, vouching)
-        if tally.judged and (effort := self.efforts.get((sample.path, sample.symbol))):
-            tally = replace(tally, tokens=effort.tokens, seconds=effort.seconds)
+        covered = [look.covers(sample.path, sample.symbol) for look in self.passes]
+        tally = tally_of_runs(0, verdicts, covered)
+        if tally.judged and (workload := self.workloads.get((sample.path, sample.symbol))):
+            tally = replace(tally, tokens=workload.tokens, seconds=workload.seconds)
         return score(sample, tally)
 
 
@@ -98,7 +98,7 @@ def side_of_scan(
     cost: float | None = None,
 ) -> Side:
     found = [((f.path, f.symbol, family_of(f.cwe)), f.line, Verdict(f.cwe, f.severity)) for f in findings]
-    passes = (Pass(_verdicts(found), unjudged=frozenset(unjudged)),)
+    passes = (ScanVerdicts(_verdicts(found), unjudged=frozenset(unjudged)),)
     return Side(
         name=name, kind="scans", deterministic=deterministic, samples=_samples([found]), passes=passes, cost=cost
     )
@@ -107,19 +107,19 @@ def side_of_scan(
 def side_of_runs(name: str, runs: Sequence[SavedRun], modules: Mapping[str, Module] | None = None) -> Side:
     """Without the corpus's `modules`, no symbol is known and a whole file stands in for it."""
     if modules:
-        corpus = SavedRun("", results=tuple(Reported(path=path, line=0, cwe=0, severity="low") for path in modules))
+        corpus = SavedRun("", results=tuple(RunResult(path=path, line=0, cwe=0, severity="low") for path in modules))
         runs = with_common_root([corpus, *runs])[1:]
     else:
         runs = with_common_root(runs)
 
-    def key_of(result: Reported) -> Key:
+    def key_of(result: RunResult) -> Key:
         module = (modules or {}).get(result.path)
         symbol = (locate(module, result.line) or (TOP_LEVEL,))[0] if module and result.line else WHOLE_FILE
         return result.path, symbol, family_of(result.cwe)
 
     found = [[(key_of(result), result.line, result.verdict) for result in run.results] for run in runs]
     passes = tuple(
-        Pass(_verdicts(own), bool(run.failure), frozenset((path, WHOLE_FILE) for path in run.unscanned))
+        ScanVerdicts(_verdicts(own), bool(run.failure), frozenset((path, WHOLE_FILE) for path in run.unscanned))
         for run, own in zip(runs, found, strict=True)
     )
     return Side(name=name, kind="imported", deterministic=False, samples=_samples(found), passes=passes)

@@ -50,7 +50,7 @@ def measure_stability(runs: Sequence[SavedRun], name: str = "") -> Stability:
     found = sorted(((_sample(match), match) for match in match_runs(runs)), key=lambda f: (f[0].path, f[0].line))
     samples = tuple(sample for sample, _ in found)
     tallies = tuple(
-        tally_of_runs(index, {n: r.verdict for n, r in match.items()}, [run.vouches_for(sample.path) for run in runs])
+        tally_of_runs(index, {n: r.verdict for n, r in match.items()}, [run.covers(sample.path) for run in runs])
         for index, (sample, match) in enumerate(found)
     )
     always = [tally for tally in tallies if 1 < tally.judged == tally.flagged]
@@ -67,12 +67,12 @@ def measure_stability(runs: Sequence[SavedRun], name: str = "") -> Stability:
     )
 
 
-def tally_of_runs(sample: int, verdicts: Mapping[int, Verdict], vouching: Sequence[bool]) -> Tally:
-    """A run that does not vouch for the place, and says nothing of it, gives no verdict."""
+def tally_of_runs(sample: int, verdicts: Mapping[int, Verdict], covered: Sequence[bool]) -> Tally:
+    """A run that does not cover the place, and says nothing of it, gives no verdict."""
     rows = []
-    for number, vouches in enumerate(vouching):
+    for number, is_covered in enumerate(covered):
         verdict = verdicts.get(number, CLEAN)
-        judged = vouches or verdict.flagged
+        judged = is_covered or verdict.flagged
         rows.append(
             Row(sample, number, "judged" if judged else "failed", verdict.cwe, verdict.severity, verdict.flagged, "")
         )

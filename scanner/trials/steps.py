@@ -53,7 +53,7 @@ class Paid(Struct, frozen=True):
     answer: Answer
 
 
-class Shown(Struct, frozen=True):
+class Example(Struct, frozen=True):
     """One side of a flip."""
 
     repeat: int
@@ -79,8 +79,8 @@ class Attribution(Struct, frozen=True, kw_only=True):
     cause: Cause
     factors: tuple[Factor, ...] = ()  # the swap that flipped the verdict
     explanation: str
-    first: Shown
-    second: Shown
+    first: Example
+    second: Example
     diff: str  # unified
     swaps: tuple[Swap, ...] = ()
     calls: int = 0

@@ -20,7 +20,7 @@ from scanner.trials.plan import WHOLE_FILE, ArmPipeline, Sample, Settings
 
 # Besides its own chunks, a symbol is judged in at most this many chunks that force it in, nearest first.
 MOST_FORCED_IN = 6
-_TURNS_REMEMBERED = 300
+_SAMPLES_PER_WORKSPACE = 300
 _CUTS_REMEMBERED = 100  # of the file at hand
 
 
@@ -53,14 +53,14 @@ class _Variants:
         return self._programs[variant]
 
 
-class Presenter:
+class ViewBuilder:
     """Builds views, and keeps the edited programs that they are cut from."""
 
     def __init__(self, snapshot: Snapshot, workspace: Workspace, settings: Settings) -> None:
         self._program = workspace.program
         self._layout = settings.layout
         self._workspaces: dict[int | None, Workspace] = {None: Workspace(self._program)}
-        self._turns = 0
+        self._samples_seen = 0
         self._drift = Drift(snapshot, self._program, settings.seed, settings.variants)
         self._shown: tuple[Sample, ArmPipeline] | None = None
         self._views: dict[object, View] = {}
@@ -70,8 +70,8 @@ class Presenter:
     def view(self, sample: Sample, pipeline: ArmPipeline, conditions: Conditions) -> View:
         if self._shown != (sample, pipeline):
             self._shown, self._views = (sample, pipeline), {}
-            self._turns += 1
-            if self._turns % _TURNS_REMEMBERED == 0:  # a workspace keeps every chunk that it has cut
+            self._samples_seen += 1
+            if self._samples_seen % _SAMPLES_PER_WORKSPACE == 0:  # a workspace keeps every chunk that it has cut
                 self._workspaces = {key: Workspace(kept.program) for key, kept in self._workspaces.items()}
         fixed = is_fixed(self._program.modules[sample.path], pipeline)
         edit = conditions.edit

@@ -65,7 +65,7 @@ def rates_of(figures: Figures) -> dict[Metric, Interval | None]:
     return {
         "consistency": figures.consistency,
         "detection": figures.confirmed_kept or figures.detection_interval,
-        "false_positives": figures.false_positives and figures.false_positives.interval,
+        "false_positives": figures.false_positives.interval if figures.false_positives else None,
     }
 
 

@@ -1,5 +1,7 @@
 """Tags for tallies and trials, with `{% load trial_tags %}`."""
 
+from typing import Any
+
 from django import template
 from django.utils.safestring import SafeString
 
@@ -41,7 +43,7 @@ def why_unstable(finding: Finding) -> str:
 @register.simple_tag(takes_context=True)
 def setup(context: template.Context, arm: Arm) -> str:
     """Its judge, under the name that an admin gave, and its pipeline."""
-    page = context.render_context.dicts[0]
+    page: dict[str, Any] = context.render_context.dicts[0]  # one look-up for a whole list
     if "judge_names" not in page:
         page["judge_names"] = JudgeNames()
     return printable_line(page["judge_names"].of_arm(arm))

@@ -87,7 +87,7 @@ def test_semgrep():
     run = run_of(SEMGREP)
     expected = [(89, "high", False), (327, "medium", True), (0, "low", False)]
     assert [(r.cwe, r.severity, bool(r.code)) for r in run.results] == expected
-    assert (run.vouches_for("a.py"), run.vouches_for("b.py")) == (True, False)
+    assert (run.covers("a.py"), run.covers("b.py")) == (True, False)
 
 
 def test_flawdashs_own_reports():
@@ -116,8 +116,8 @@ def test_a_failed_run_is_not_a_clean_one(document):
 
 
 def test_an_empty_list_of_results_is_a_clean_run_and_a_record_of_success_is_no_run():
-    assert run_of({"runs": [{"results": []}]}).vouches_for("a.py")
-    assert run_of({"results": []}).vouches_for("a.py")
+    assert run_of({"runs": [{"results": []}]}).covers("a.py")
+    assert run_of({"results": []}).covers("a.py")
     assert read_runs(b'{"exit_status": "success"}', "run") == ()
 
 

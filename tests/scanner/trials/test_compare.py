@@ -5,7 +5,7 @@ import pytest
 
 from scanner.trials.compare import Comparison, compare
 from scanner.trials.plan import WHOLE_FILE, Arm, Plan, Sample, Settings
-from scanner.trials.saved_runs import Reported, SavedRun
+from scanner.trials.saved_runs import RunResult, SavedRun
 from scanner.trials.sides import side_of_arm, side_of_runs, side_of_scan
 from tests.support.shop import SHOP, workspace_of
 from tests.support.trials import tally_from
@@ -25,7 +25,7 @@ def scan(name, symbols, deterministic=True, **options):
 
 def imported(name, *lines_of_runs, modules=None):
     def result(line):
-        return Reported(path="/ci/shop/views.py", line=line, cwe=89, severity="high")
+        return RunResult(path="/ci/shop/views.py", line=line, cwe=89, severity="high")
 
     runs = [
         SavedRun("r", failure="timeout") if ls is None else SavedRun("r", results=tuple(map(result, ls)))

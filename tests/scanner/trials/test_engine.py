@@ -62,7 +62,7 @@ def test_trials_that_take_turns_on_one_program_give_what_each_gives_alone():
         assert plan_trial(snapshot, workspace, alone.plan.settings) == alone.plan
         sharing = Engine(alone.plan, snapshot, workspace, judges)
         assert rows_of(sharing) == rows_of(alone)
-        edited = [engine._presenter._workspace(1).program.modules for engine in (sharing, alone)]
+        edited = [engine._views._workspace(1).program.modules for engine in (sharing, alone)]
         assert edited[0] == edited[1]
 
 

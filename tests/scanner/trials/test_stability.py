@@ -5,12 +5,12 @@ from msgspec.structs import replace
 
 from scanner.model.errors import InputError
 from scanner.trials.matching import match_runs
-from scanner.trials.saved_runs import Reported, SavedRun
+from scanner.trials.saved_runs import RunResult, SavedRun
 from scanner.trials.stability import measure_stability
 
 
 def at(line, cwe=89, severity="high", path="a.py", **fields):
-    return Reported(path=path, line=line, cwe=cwe, cwes=(cwe,), severity=severity, **{"rule": f"r{cwe}", **fields})
+    return RunResult(path=path, line=line, cwe=cwe, cwes=(cwe,), severity=severity, **{"rule": f"r{cwe}", **fields})
 
 
 def counts(*runs):
