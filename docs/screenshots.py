@@ -16,7 +16,7 @@ IMAGES = Path(__file__).parent / "images"
 
 def save(page: Page, name: str, height: int = 800) -> None:
     page.set_viewport_size({"width": 1280, "height": height})
-    page.wait_for_function("() => !document.querySelector('.chart[data-figure]:not([data-drawn])')")
+    page.wait_for_function("() => !document.querySelector('[data-figure]:not([data-drawn], details *)')")
     page.mouse.move(0, 0)
     page.screenshot(path=IMAGES / f"{name}.png")
 

@@ -9,7 +9,7 @@ from flawdash.trials.charts.consistency import interval_chart
 from flawdash.trials.charts.strip import strip_chart
 from flawdash.trials.charts.time import time_chart
 from flawdash.trials.explain import method, scorecards
-from flawdash.trials.explain.lineup import setup_name
+from flawdash.trials.explain.lineup import setup_phrase
 from flawdash.trials.explain.links import Links
 from flawdash.trials.explain.summary import advice_on_rivals, how_it_was_measured, summary
 from flawdash.trials.imported import runs_of
@@ -44,7 +44,7 @@ def report_context(trial: Trial, report: TrialReport, links: Links) -> dict[str,
         "advice": advice_on_rivals(lineup),
         "how": how_it_was_measured(lineup),
         "headline": scorecards.headline_figures(lineup, links),
-        "setup": "" if trial.imported else setup_name(report.arms[lineup.lead]),
+        "setup": "" if trial.imported else setup_phrase(report.arms[lineup.lead].pipeline),
         "head_to_head": scorecards.head_to_head(lineup, links),
         "improvements": {
             lineup.names.get(judge, judge): card

@@ -68,4 +68,11 @@ def setup_name(arm: ArmReport) -> str:
 
 
 def with_setup(judge: str, pipeline: str) -> str:
-    return f"{judge} with {PIPELINES[pipeline].name.lower()}" if pipeline in PIPELINES else judge
+    return f"{judge} with {setup_phrase(pipeline)}" if pipeline in PIPELINES else judge
+
+
+def setup_phrase(pipeline: str) -> str:
+    """Named alone, the vote would get the credit for the improvements before it."""
+    return {"graph": "the flow summary", "vote": "all three improvements"}.get(
+        pipeline, PIPELINES[pipeline].name.lower()
+    )

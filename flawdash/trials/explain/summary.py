@@ -6,7 +6,7 @@ import msgspec
 
 from flawdash.trials.explain.advice import Advice, advise
 from flawdash.trials.explain.changes import between_arms, listed, values_of
-from flawdash.trials.explain.lineup import Lineup, setup_name
+from flawdash.trials.explain.lineup import Lineup, setup_phrase
 from flawdash.trials.names import PROTOCOLS
 from scanner.trials.wording import counted, percent
 
@@ -14,7 +14,6 @@ BUILTIN_NOTE = (
     "The built-in judge is static analysis, not a language model. It cannot wobble on the same input: "
     "its verdict flips only when it is shown something else."
 )
-_IMPROVED = {"anchor": "whole functions", "graph": "the flow summary", "vote": "all three improvements"}
 
 
 def summary(lineup: Lineup) -> str:
@@ -28,7 +27,7 @@ def summary(lineup: Lineup) -> str:
     if report.protocol == "imported":
         return f"Over {counted(report.repeats, 'run')}, {name} {_steadiness(lineup, lead, 'finding')}."
     subject = "the built-in judge" if name == "builtin" else name
-    setup = _IMPROVED.get(arm.pipeline) or setup_name(arm).lower()
+    setup = setup_phrase(arm.pipeline)
     text = f"With {setup}, {subject} {listed([_steadiness(lineup, lead, 'sample'), *_rightness(lineup, lead)])}."
     plainest = lineup.steps(arm.judge)[0]
     if plainest != lead and report.arms[plainest].pipeline == "baseline" and report.arms[plainest].consistency:

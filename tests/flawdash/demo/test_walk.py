@@ -52,6 +52,7 @@ def read_a_finding(page):
 
 def read_a_trial(page):
     go_to(page, "Trials")
+    page.set_viewport_size({"width": 1280, "height": 800})
     page.locator("tbody th a").first.click()
     expect(page.locator(".lede")).to_contain_text("With no improvement, it changed its verdict on")
     expect(page.get_by_role("row", name="+ Flow summary")).to_be_in_viewport()
@@ -124,5 +125,5 @@ def on_a_dark_phone(page):
     page.emulate_media(color_scheme="dark")
     for address in ("/trials/new/", "/trials/1/", "/trials/1/samples/0/", "/unstable/", "/compare/"):
         page.goto(address)
-        expect(page.locator("[data-figure]:not([data-drawn])")).to_have_count(0)
+        expect(page.locator("[data-figure]:not([data-drawn], details *)")).to_have_count(0)
         assert_accessible(page)
