@@ -20,9 +20,9 @@ class Environment(BaseSettings):
 
     model_config = SettingsConfigDict(env_prefix="FLAWDASH_", env_ignore_empty=True, str_strip_whitespace=True)
 
-    database_url: str = Field("", validation_alias="DATABASE_URL")
+    database_url: str = Field(default="", validation_alias="DATABASE_URL")
     redis_url: Annotated[AnyUrl, UrlConstraints(allowed_schemes=["redis", "rediss", "unix"])] | None = Field(
-        None, validation_alias="REDIS_URL"
+        default=None, validation_alias="REDIS_URL"
     )
     url: HttpUrl | None = None
     secret_key: str = ""
@@ -31,7 +31,7 @@ class Environment(BaseSettings):
     workers: PositiveInt = min(max(os.cpu_count() or 2, 2), 4)
     web_processes: PositiveInt = 2
     concurrency: PositiveInt = 8
-    lease_seconds: float = Field(30, gt=0, allow_inf_nan=False)
+    lease_seconds: float = Field(default=30, gt=0, allow_inf_nan=False)
     time_zone: str = "UTC"
     log_format: Annotated[Literal["json", "text"], _ANY_CASE] = "text" if sys.stderr and sys.stderr.isatty() else "json"
     log_level: Annotated[Literal["debug", "info", "warning", "error"], _ANY_CASE] = "info"

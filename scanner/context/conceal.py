@@ -20,6 +20,7 @@ from scanner.program.rulebook import Rules
 from scanner.program.symbols import Program
 from scanner.secrets import mask_known, mask_lines, mask_text, spellings_of
 from scanner.secrets.names import secret_kind
+from scanner.secrets.settings_files import secret_settings
 from scanner.sources.snapshot import SourceFile
 
 _MOST_IMPORTED = 12
@@ -74,6 +75,9 @@ class Concealer:
         return any(secret_kind(parameter.name) for callee in callees for parameter in callee.parameters)
 
     def _search(self, unit_id: UnitId) -> set[str]:
+        if self._program.language(unit_id.path).holds_settings:
+            lines = self._program.unit(unit_id).text
+            return {lines[row][start:stop] for row, (start, stop) in secret_settings(lines)}
         code = traced(self._program, unit_id)
         if code.unit.parameters and code.index.comparisons:  # a handler may compare a parameter under another name
             routes = route_table(self._program).serving(unit_id)

@@ -18,6 +18,7 @@ _BEFORE_A_PASSWORD = (
     rf"\bldap[a-z]+{_LATER}-w{_NEXT}",
     rf"\bopenssl{_LATER}(?:-[kK]{_NEXT}|pass:)",
     rf"\b(?:curl|lftp|smbclient){_LATER}(?:-[uU]|--user){_NEXT}?\\?[\"']?[\w.@{{}}$-]{{1,100}}+[:,%]",
+    r"""(?i:\bauthorization["']?\]?[:=, ]{1,4}["']?(?:bearer|basic|token) )""",
     r"\bhtpasswd -\w*b\w* \S{1,200}+ \S{1,100}+ ",
     r"\becho (?=[^\n|]{1,200}+\| ?(?:sudo -S|chpasswd|[^\n]{0,80}--password-stdin))",
     rf"(?<![\w-])--?(?:[a-z]{{1,20}}-){{0,2}}(?:(?:store|key|require)?pass(?:word|wd|phrase)?|token|secret|api-key){_NEXT}",
@@ -30,6 +31,7 @@ _ADDRESSES = re.compile(
     r"""|://((?=[\w-]{0,100}\d)[\w-]{12,100}+)@"""  # a token for a user's name
     r"""|\b(?:thin:|sqlplus (?:-\w )?)\w{1,60}+/([^\s@"'`]{1,200}+)@"""
     r"""|(?i:<[\w:.-]{0,40}?(?:password|secret|token|apikey)>)([^<\n]{1,200}+)</"""
+    r"""|(?i:\b(?:key|name)="[\w.:-]{0,60}?(?:password|secret|token|apikey)" value=)"([^"\n]{1,200}+)"""
 )
 _CODE = re.compile(
     r"""["']? ?(?:[+,)\]]|% |\. ?\$|\.format\()"""  # the string ends, and the word is joined on

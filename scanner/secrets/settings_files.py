@@ -62,7 +62,7 @@ def _hides(name: str, value: str) -> bool:
     kind = kind_to_hide(name)
     if kind is None or not value or _REFERENCE.fullmatch(value.rstrip(",")):
         return False
-    return kind != "maybe" or could_be_secret(kind, value)
+    return kind != "maybe" or name.lower().endswith("token") or could_be_secret(kind, value)
 
 
 def _end_of_block(lines: Sequence[str], row: int, depth: int, *, any_text: bool) -> int:

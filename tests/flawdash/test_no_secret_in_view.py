@@ -50,6 +50,18 @@ def test_in_no_prompt_and_no_report(seed, tmp_path, capsys):
     assert leaked(secrets, printed + sent) == []
 
 
+def test_in_no_cache(tmp_path, monkeypatch):
+    files, secrets = planted(0)
+    monkeypatch.setenv("FLAWDASH_HOME", str(home := tmp_path / "home"))
+    scan = ["scan", str(write_files(tmp_path / "app", files)), "--jobs", "1"]
+    with JudgeServer() as server:
+        main(scan)
+        main([*scan, *server.arguments()])
+    stored = b"".join(file.read_bytes() for file in home.rglob("*") if file.is_file()).decode("latin-1")
+    assert len(stored) > 50_000
+    assert leaked([*secrets, "mysqldump"], stored) == []
+
+
 @pytest.mark.slow
 @pytest.mark.django_db(transaction=True)
 def test_on_no_page_and_in_no_export_answer_notice_or_transcript(client):
