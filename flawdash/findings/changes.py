@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from flawdash.corpora.models import Snapshot
 from flawdash.findings.flow_lines import FlowLines
-from flawdash.findings.models import Change, Seen
+from flawdash.findings.models import LEFT_OUT, SKIPPED, Change, Seen
 from scanner.model.findings import Finding
 from scanner.model.results import ScanResult, SymbolState
 from scanner.scan.matching import Place, place_of
@@ -16,7 +16,6 @@ from scanner.scan.worsening import worsening
 
 # A scan of fewer than this share of the files is taken for a scan of one part, not for a mass deletion.
 NARROWER_BELOW = 0.5
-LEFT_OUT = "the scan was narrower, and left out"
 
 
 class Conditions(NamedTuple):
@@ -139,7 +138,7 @@ class LaterScan:
             return "the scan was incomplete"
         for path in dict.fromkeys((finding.path, *(step.path for step in finding.evidence))):
             if reason := self._skip_reason(path):
-                return f"{path} was skipped: {reason}"
+                return f"{path} {SKIPPED} {reason}"
             if reason := self._unread.get(path):
                 return f"{path} was not read whole: {reason}"
             if path not in self._scanned and self._is_narrower(earlier.conditions):

@@ -3,19 +3,20 @@
 Callers check the user's role and corpus.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
 from typing import Any
 from uuid import UUID, uuid4
 
 from django.contrib.auth.models import User
 from django.db import transaction
-from django.db.models import Case, F, QuerySet, TextField, Value, When
+from django.db.models import Case, F, Q, QuerySet, TextField, Value, When
 from django.utils import timezone
 from msgspec import Struct
 
 from flawdash.accounts.access import triagers_of, visible
-from flawdash.findings.models import Action, Decision, Finding, State, TriageEvent
+from flawdash.findings import timeline
+from flawdash.findings.models import UNSCANNED, Action, Decision, Finding, State, TriageEvent
 from scanner.model.errors import InputError
 from scanner.model.hashing import digest
 
@@ -44,6 +45,11 @@ class Edit(Struct, frozen=True):
     summary: str
     text: str
     values: dict[str, Any]
+    needs: tuple[Q, str] | None = None  # what must hold of each finding, and the refusal otherwise
+
+    @property
+    def replaces(self) -> list[str]:
+        return [*self.values, *(("decided_by_id", "decided_at") if "decision" in self.values else ())]
 
 
 class Undone(Struct, frozen=True):
@@ -98,9 +104,11 @@ def assigning(owner: User | None, corpus_ids: Iterable[int]) -> Edit:
     return Edit(Action.ASSIGNED, summary, "", {"owner_id": owner.pk if owner else None})
 
 
-def closing_as_deleted() -> Edit:
-    values = {"state": State.FIXED, "unchecked": "", "unstable": False}
-    return Edit(Action.DECIDED, "closed it as fixed, because its file was deleted", "", values)
+def closing() -> Edit:
+    """A scan cannot tell whether such a finding is fixed, so this does not say that it is."""
+    values = {"state": State.CLOSED, "unchecked": "", "unstable": False}
+    needs = UNSCANNED, "Only a finding whose file is no longer scanned can be closed."
+    return Edit(Action.DECIDED, "closed it, because its file is no longer scanned", "", values, needs)
 
 
 def edit_one(user: User, finding: Finding, edit: Edit, version: int) -> TriageEvent:
@@ -143,7 +151,9 @@ def undo(user: User, batch: UUID, finding_id: int | None = None) -> Undone:
     for event in current:
         alike.setdefault(digest(event.before), []).append(event)
     for group in alike.values():
-        _update([event.finding_id for event in group], group[0].before)
+        for findings in _in_batches([event.finding_id for event in group]):
+            findings.update(version=F("version") + 1, **group[0].before)
+            timeline.take_back(findings, group[0].at)
     summary = f"undid “{current[0].summary}”"
     TriageEvent.objects.bulk_create(
         [
@@ -158,27 +168,35 @@ def undo(user: User, batch: UUID, finding_id: int | None = None) -> Undone:
 
 
 def _locked(findings: QuerySet[Finding], edit: Edit) -> list[dict[str, Any]]:
-    rows = findings.select_for_update(no_key=True).order_by("pk").values("id", "version", *edit.values)
+    rows = findings.select_for_update(no_key=True).order_by("pk").values("id", "version", *edit.replaces)
     return [dict(row) for row in rows]
 
 
 def _apply(user: User, rows: list[dict[str, Any]], edit: Edit) -> list[TriageEvent]:
-    _update([row["id"] for row in rows], edit.values)
+    now, values = timezone.now(), dict(edit.values)
+    if "decision" in values:
+        decided = values["decision"] != Decision.OPEN
+        values |= {"decided_by": user if decided else None, "decided_at": now if decided else None}
+    for findings in _in_batches([row["id"] for row in rows]):
+        if edit.needs and findings.exclude(edit.needs[0]).exists():
+            raise InputError(edit.needs[1])
+        findings.update(version=F("version") + 1, **values)
+        timeline.update(findings, now)
     shared = {"actor": user, "action": edit.action, "summary": edit.summary, "text": edit.text, "batch": uuid4()}
     events = [
-        TriageEvent(finding_id=row["id"], version=row["version"] + 1, before=_before(row, edit), **shared)
+        TriageEvent(finding_id=row["id"], version=row["version"] + 1, before=_before(row, edit), at=now, **shared)
         for row in rows
     ]
     return TriageEvent.objects.bulk_create(events, _BATCH)
 
 
 def _before(row: dict[str, Any], edit: Edit) -> dict[str, Any]:
-    return {name: row[name].isoformat() if isinstance(row[name], date) else row[name] for name in edit.values}
+    return {name: row[name].isoformat() if isinstance(row[name], date) else row[name] for name in edit.replaces}
 
 
-def _update(ids: Sequence[int], values: dict[str, Any]) -> None:
+def _in_batches(ids: Sequence[int]) -> Iterator[QuerySet[Finding]]:
     for start in range(0, len(ids), _BATCH):
-        Finding.objects.filter(pk__in=ids[start : start + _BATCH]).update(version=F("version") + 1, **values)
+        yield Finding.objects.filter(pk__in=ids[start : start + _BATCH])
 
 
 def _checked(text: str, name: str) -> str:

@@ -6,12 +6,10 @@ from typing import Any
 from django.contrib.auth.models import User
 
 from flawdash.accounts.access import Role, has_role, triagers_of
-from flawdash.findings.decisions import stamp_of
 from flawdash.findings.excerpts import excerpts_of, paths_of, steps_of
 from flawdash.findings.filters import FAMILY_LABELS
 from flawdash.findings.forms import default_until
 from flawdash.findings.models import Change, Finding, Occurrence
-from flawdash.findings.queries import left_out_with
 from flawdash.scans.models import Scan
 from scanner.model.cwe import cwe_url
 
@@ -38,7 +36,6 @@ def detail(user: User, finding: Finding, scan: Scan | None) -> dict[str, Any]:
     changes = finding.occurrences.exclude(change=Change.UNCHANGED).select_related("scan__tally").defer("data", "seen")
     events = list(finding.events.select_related("actor").order_by("-pk")[:MAX_EVENTS])
     undoable = (e for e in events if e.batch and e.actor == user and e.version == finding.version)
-    left_out = left_out_with(finding)
     return {
         "finding": finding,
         "occurrence": occurrence,
@@ -54,6 +51,5 @@ def detail(user: User, finding: Finding, scan: Scan | None) -> dict[str, Any]:
         "undoable": next(undoable, None) if can_triage else None,
         "can_triage": can_triage,
         "owners": triagers_of(finding.corpus_id) if can_triage else (),
-        "left_out": {"count": left_out.count(), "stamp": stamp_of(left_out)},
         "until": max(default_until(), finding.accepted_until or date.min),
     }

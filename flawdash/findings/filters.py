@@ -1,22 +1,26 @@
 """The filters of the findings list. The page, the exports, bulk actions and the API all read the same parameters."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import cached_property
 from itertools import islice
 from typing import Any
+from urllib.parse import urlencode
 
 import django_filters as filters
 from django import forms
 from django.contrib.auth.models import User
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.urls import reverse
 from django.utils import timezone
 
 from flawdash.accounts.access import visible, visible_corpora
 from flawdash.corpora.models import Corpus
+from flawdash.findings import moments, timeline
 from flawdash.findings.models import (
     COUNTS_AS_NEW,
     OPEN_STATES,
+    UNSCANNED,
     Change,
     Decision,
     Finding,
@@ -76,7 +80,14 @@ class FindingFilter(filters.FilterSet):  # type: ignore[misc]
     family = filters.ChoiceFilter(choices=list(FAMILY_LABELS.items()), empty_label="Any family")
     cwe = filters.Filter()
     cwe.field_class = _CweField
-    state = filters.ChoiceFilter(choices=[*State.choices, ("any", "Any state")], empty_label="Not fixed")
+    state = filters.ChoiceFilter(
+        choices=[*State.choices, ("unscanned", "Open, no longer scanned"), ("any", "Any state")],
+        empty_label="Not fixed",
+    )
+    event = filters.ChoiceFilter(choices=list(timeline.EVENTS.items()), empty_label="New or back")
+    since = filters.Filter()
+    before = filters.Filter()
+    since.field_class = before.field_class = moments.MomentField
     kind = filters.ChoiceFilter(choices=[*Kind.choices, ("any", "Any kind")], empty_label="Active")
     decision = filters.ChoiceFilter(
         choices=[*Decision.choices, ("expiring", "Acceptance about to expire"), ("outstanding", "Not dismissed")],
@@ -111,8 +122,22 @@ class FindingFilter(filters.FilterSet):  # type: ignore[misc]
         for name, value in self.chosen.items():
             if value and name != "sort":
                 choices = dict(self.filters[name].extra.get("choices", ()))
-                words.append(f"{self.filters[name].label}: {choices.get(value, value)}")
+                text = moments.in_words(value) if isinstance(value, datetime) else choices.get(value, value)
+                words.append(f"{self.filters[name].label}: {text}")
         return words
+
+    @property
+    def timed(self) -> str:
+        """The filters on time in words, such as "fixed since Fri 25 Dec"."""
+        if not (self.is_valid() and self._reads_timeline):
+            return ""
+        ends = (f"{name} {moments.in_words(self.chosen[name])}" for name in ("since", "before") if self.chosen[name])
+        return " ".join((timeline.EVENTS.get(self.chosen["event"], "New or back").lower(), *ends))
+
+    @property
+    def since_choices(self) -> dict[str, str]:
+        given = self.chosen.get("since")
+        return ({self.data["since"]: moments.in_words(given)} if given else {}) | moments.recent()
 
     @property
     def order(self) -> Sequence[Any]:
@@ -124,7 +149,7 @@ class FindingFilter(filters.FilterSet):  # type: ignore[misc]
     @property
     def opens_rows(self) -> bool:
         """Whether a filter tests something that the findings' own indexes do not hold."""
-        return self.is_valid() and (bool(self.chosen["q"]) or self._reads_occurrences)
+        return self.is_valid() and (bool(self.chosen["q"]) or self._reads_occurrences or self._reads_timeline)
 
     def matching(self, *, to_stop_early: bool = False) -> QuerySet[Finding]:
         """What every filter but `decision` leaves. A filter that is not understood leaves nothing, never everything.
@@ -137,7 +162,11 @@ class FindingFilter(filters.FilterSet):  # type: ignore[misc]
         chosen = self.chosen
         for name in ("q", "corpus", "family", "cwe", "owner"):
             findings = self.filters[name].filter(findings, chosen[name])
-        if chosen["state"] not in ("", "any"):
+        if self._reads_timeline:
+            findings = findings.filter(timeline.happened(chosen["event"], chosen["since"], chosen["before"]))
+        if chosen["state"] == "unscanned":
+            findings = findings.filter(UNSCANNED)
+        elif chosen["state"] not in ("", "any"):
             findings = findings.filter(state=chosen["state"])
         elif not chosen["state"] and not chosen["scan"]:
             findings = findings.exclude(state__in=sorted(set(State.values) - set(OPEN_STATES)))
@@ -167,6 +196,10 @@ class FindingFilter(filters.FilterSet):  # type: ignore[misc]
         if self.chosen["kind"]:
             return (self.chosen["kind"],)
         return (Kind.ACTIVE, Kind.LEAD) if self.chosen["confidence"] in ("low", "any") else (Kind.ACTIVE,)
+
+    @property
+    def _reads_timeline(self) -> bool:
+        return any(self.chosen[name] for name in ("event", "since", "before"))
 
     @cached_property
     def _has_confirmed_of_other_kinds(self) -> bool:
@@ -202,6 +235,10 @@ class FindingFilter(filters.FilterSet):  # type: ignore[misc]
         findings = self.qs.select_related("corpus", "owner").iterator(500)
         while batch := list(islice(findings, 500)):
             yield from self.rows(batch)
+
+
+def list_url(**chosen: object) -> str:
+    return f"{reverse('findings:list')}?{urlencode({name: value for name, value in chosen.items() if value})}"
 
 
 def decision_test(decision: str) -> Q:

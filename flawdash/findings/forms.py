@@ -31,6 +31,7 @@ class EditForm(forms.Form):
             (Decision.ACCEPTED, "Accept the risk"),
             (Decision.OPEN, "Reopen"),
             ("assign", "Assign an owner"),
+            ("close", "Close, as no longer scanned"),
         ],
     )
     reason = forms.CharField(required=False, max_length=decisions.MAX_TEXT, widget=forms.Textarea({"rows": 2}))
@@ -54,4 +55,6 @@ class EditForm(forms.Form):
         values = self.cleaned_data
         if values["action"] == "assign":
             return decisions.assigning(values["owner"], corpus_ids)
+        if values["action"] == "close":
+            return decisions.closing()
         return decisions.deciding(decisions.Choice(values["action"], values["reason"], values["until"]))

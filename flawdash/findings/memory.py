@@ -10,10 +10,11 @@ from django.db.models import Count, Max, Q
 from django.utils import timezone
 
 from flawdash.corpora.models import Corpus
-from flawdash.findings import variants
+from flawdash.findings import timeline, variants
 from flawdash.findings.changes import Conditions, Difference, Earlier, LaterScan
 from flawdash.findings.models import (
     COUNTS_AS_NEW,
+    ENDED_STATES,
     OPEN_STATES,
     PATH_START,
     Action,
@@ -71,6 +72,8 @@ class Recording:
             setattr(tally, name, count)
         tally.recorded = timezone.now()
         tally.save()
+        if tally.sets_state:
+            timeline.update(Finding.objects.filter(corpus_id=self._scan.corpus_id), tally.recorded, self._scan)
         scan_recorded.send(sender=ScanTally, scan=self._scan, tally=tally)
         return tally
 
@@ -207,7 +210,7 @@ class _Plan:
         if flow_changed:
             finding.unstable, finding.flagged_repeats, finding.repeats, finding.stability_url = False, None, None, ""
         if self._sets_state:
-            arrived = finding.state in (State.FIXED, State.BRANCH)
+            arrived = finding.state in (*ENDED_STATES, State.BRANCH)
             if arrived and not event:
                 event = self.pins.decide(finding, report)
             known = _is_disputed(self._earlier[finding.pk].finding, finding.kind) and not (arrived or flow_changed)
@@ -276,6 +279,7 @@ def _is_disputed(report: reported.Finding, kind: str) -> bool:
 
 def _reopen(finding: Finding, why: str) -> TriageEvent:
     finding.decision, finding.reason, finding.accepted_until, finding.pinned = Decision.OPEN, "", None, False
+    finding.decided_by_id = finding.decided_at = None
     finding.version += 1
     summary = f"reopened it, because {why}"
     return TriageEvent(finding=finding, action=Action.REOPENED, summary=summary, version=finding.version)

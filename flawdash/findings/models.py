@@ -27,11 +27,20 @@ class State(models.TextChoices):
     UNCHANGED = "unchanged"
     VANISHED = "vanished", "Gone, evidence unchanged"
     FIXED = "fixed"
+    CLOSED = "closed", "Closed, no longer scanned"
     BRANCH = "branch", "Only on another ref"
     MERGED = "merged", "Merged from another ref"  # a variant, whose finding now stands for it
 
 
 OPEN_STATES = (State.NEW, State.UNCHANGED, State.VANISHED)
+ENDED_STATES = (State.FIXED, State.CLOSED)
+
+# Among the reasons why a scan could not check a finding, the two that no further scan will mend.
+LEFT_OUT = "the scan was narrower, and left out"
+SKIPPED = "was skipped:"
+UNSCANNED = models.Q(unchecked__gt="", state__in=OPEN_STATES) & (
+    models.Q(unchecked__startswith=LEFT_OUT) | models.Q(unchecked__contains=SKIPPED)
+)
 
 
 class Decision(models.TextChoices):
@@ -54,7 +63,9 @@ class Action(models.TextChoices):
     DECIDED = "decided"
     PINNED = "pinned"
     ASSIGNED = "assigned"
+    RATED = "rated"
     COMMENTED = "commented"
+    TICKETED = "ticketed"
     REOPENED = "reopened"
     UNDONE = "undone"
 
@@ -66,6 +77,7 @@ PATH_START = 400
 class Finding(models.Model):
     corpus = models.ForeignKey("corpora.Corpus", models.CASCADE, related_name="findings")
     first_seen = models.DateTimeField(default=timezone.now)
+    opened_at = models.DateTimeField(default=timezone.now)  # when it reached the default ref, or last came back
     variant_of = models.ForeignKey("self", models.CASCADE, null=True, related_name="variants")  # changed by a ref
 
     # Copied from the latest occurrence, so that lists filter and sort on this table alone.
@@ -78,8 +90,8 @@ class Finding(models.Model):
     symbol = models.TextField()
     cwe = models.PositiveIntegerField()
     family = models.CharField(max_length=20)
-    severity = models.CharField(max_length=10)
-    severity_rank = models.PositiveSmallIntegerField()
+    severity = models.CharField(max_length=10)  # the override, if there is one
+    severity_rank = models.PositiveSmallIntegerField()  # always the scanner's
     confidence = models.CharField(max_length=6, default="medium")
     priority = models.PositiveSmallIntegerField()  # 0 is the most urgent
     message = models.TextField()
@@ -94,7 +106,11 @@ class Finding(models.Model):
     reason = models.TextField(default="")
     accepted_until = models.DateField(null=True)
     decided_rank = models.PositiveSmallIntegerField(default=0)  # the severity that the decision was taken at
+    decided_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+")
+    decided_at = models.DateTimeField(null=True)
     pinned = models.BooleanField(default=False)
+    override = models.CharField(max_length=10, default="")  # a triager's severity
+    override_reason = models.TextField(default="")
     owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+")
     version = models.PositiveIntegerField(default=0)  # rises with each change that a triager should see first
 
@@ -108,10 +124,13 @@ class Finding(models.Model):
             models.Index(
                 fields=["kind", "priority", "id", "decision", "accepted_until", *_TESTED], name="finding_list"
             ),
-            models.Index(fields=["kind", "decision", "accepted_until", *_TESTED, "priority"], name="finding_counts"),
+            models.Index(
+                fields=["kind", "decision", "accepted_until", *_TESTED, "priority", "opened_at"], name="finding_counts"
+            ),
             models.Index(fields=["priority", "id"], name="finding_list_of_any_kind"),
             models.Index(fields=["kind", "path_start", "line", "id"], name="finding_by_path"),
             models.Index(fields=["corpus"], condition=models.Q(unstable=True), name="finding_unstable"),
+            models.Index(fields=["corpus"], condition=models.Q(unchecked__gt=""), name="finding_unchecked"),
         ]
 
     def __str__(self) -> str:
@@ -146,6 +165,46 @@ class Finding(models.Model):
     def dismissed(self) -> bool:
         return self.standing in (Decision.FALSE_POSITIVE, Decision.ACCEPTED)
 
+    @property
+    def unscanned(self) -> bool:
+        """As `UNSCANNED`: one of its files is excluded or absent."""
+        return self.state in OPEN_STATES and (self.unchecked.startswith(LEFT_OUT) or SKIPPED in self.unchecked)
+
+
+class Period(models.Model):
+    """A stretch of time in which a finding was outstanding. One that begins in the future follows an acceptance."""
+
+    class Beginning(models.TextChoices):
+        NEW = "new"
+        RETURNED = "returned"
+        REOPENED = "reopened"
+
+    class Ending(models.TextChoices):
+        FIXED = "fixed"
+        DISMISSED = "dismissed"  # or suppressed, or closed: whatever is no fix
+
+    finding = models.ForeignKey(Finding, models.CASCADE, related_name="periods")
+    corpus = models.ForeignKey("corpora.Corpus", models.CASCADE, related_name="+")
+    opened_at = models.DateTimeField(db_index=True)
+    beginning = models.CharField(max_length=10, choices=Beginning.choices)
+    closed_at = models.DateTimeField(null=True, db_index=True)
+    ending = models.CharField(max_length=10, choices=Ending.choices, default="")
+
+    def __str__(self) -> str:
+        return f"finding {self.finding_id} from {self.opened_at}"
+
+
+class Deadlines(models.Model):
+    """The days that a finding may stay outstanding. A site has one row or, with the defaults, none."""
+
+    critical = models.PositiveSmallIntegerField(null=True, blank=True, default=7)
+    high = models.PositiveSmallIntegerField(null=True, blank=True, default=30)
+    medium = models.PositiveSmallIntegerField(null=True, blank=True, default=90)
+    low = models.PositiveSmallIntegerField(null=True, blank=True, default=180)
+
+    def __str__(self) -> str:
+        return "The deadlines"
+
 
 class Seen(msgspec.Struct, frozen=True):
     """What the scan saw around a finding, which the next scan is compared with."""
@@ -178,6 +237,7 @@ class Occurrence(models.Model):
         indexes = [
             models.Index(fields=["scan", "kind", "present", "finding", "severity", "change"], name="occurrence_list"),
             models.Index(fields=["scan", "secret_path"], name="occurrence_secrets"),
+            models.Index(fields=["scan"], condition=models.Q(worse__gt=""), name="occurrence_worse"),
         ]
 
     def __str__(self) -> str:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from flawdash.findings.changes import Difference
-from flawdash.findings.models import OPEN_STATES, Change, Decision, Finding, Kind, State
+from flawdash.findings.models import ENDED_STATES, OPEN_STATES, Change, Decision, Finding, Kind, State
 from scanner.model import findings as reported
 from scanner.model.findings import severity_rank
 
@@ -35,13 +35,13 @@ def why_reopened(finding: Finding, report: reported.Finding, difference: Differe
 
 
 def is_new_verdict(finding: Finding, report: reported.Finding, kind: Kind, difference: Difference) -> bool:
-    differs = (finding.cwe, finding.severity, finding.kind) != (report.cwe, report.severity, kind)
+    differs = (finding.cwe, finding.severity_rank, finding.kind) != (report.cwe, severity_rank(report.severity), kind)
     return differs and not difference.regraded
 
 
 def _change(state: State, differs: bool) -> Change:
     if state == State.BRANCH:
         return Change.NEW
-    if state in (State.FIXED, State.VANISHED):
+    if state in (*ENDED_STATES, State.VANISHED):
         return Change.RETURNED
     return Change.CHANGED if differs else Change.UNCHANGED

@@ -7,9 +7,20 @@ from msgspec import Struct
 
 from flawdash.accounts.access import visible
 from flawdash.corpora.models import Corpus
-from flawdash.findings.changes import LEFT_OUT
-from flawdash.findings.models import COUNTS_AS_NEW, OPEN_STATES, Change, Decision, Finding, Kind, Occurrence, State
+from flawdash.findings.models import (
+    COUNTS_AS_NEW,
+    ENDED_STATES,
+    OPEN_STATES,
+    Change,
+    Decision,
+    Finding,
+    Kind,
+    Occurrence,
+    State,
+)
 from flawdash.scans.models import Scan
+
+COUNTED = Q(state__in=OPEN_STATES) & (Q(kind=Kind.ACTIVE) | Q(decision=Decision.CONFIRMED))
 
 
 class TriageLabel(Struct, frozen=True):
@@ -32,6 +43,11 @@ def standing_is(decision: str) -> Q:
     return Q(decision=decision, accepted_until__gte=today) if decision == Decision.ACCEPTED else Q(decision=decision)
 
 
+def outstanding() -> Q:
+    """On the default ref, in the default list, and not dismissed."""
+    return COUNTED & (standing_is(Decision.OPEN) | Q(decision=Decision.CONFIRMED))
+
+
 def unstable_findings(user: User) -> QuerySet[Finding]:
     """Findings that vanished, wavered or are contested, and that nobody has decided on since."""
     waiting = Finding.objects.filter(unstable=True, state__in=OPEN_STATES).select_related("corpus", "latest")
@@ -42,16 +58,10 @@ def findings_of_sample(corpus: Corpus, path: str, symbol: str, family: str) -> Q
     return corpus.findings.filter(path=path, symbol=symbol, family=family, state__in=OPEN_STATES).order_by("priority")
 
 
-def left_out_with(finding: Finding) -> QuerySet[Finding]:
-    """If the latest scan left out a file of this finding's, all that it left out. A scan cannot tell a deletion."""
-    left_out = Finding.objects.filter(corpus=finding.corpus_id, state__in=OPEN_STATES, unchecked__startswith=LEFT_OUT)
-    return left_out if finding.unchecked.startswith(LEFT_OUT) else left_out.none()
-
-
 def new_in_scan(scan: Scan) -> QuerySet[Occurrence]:
     """Its active findings that the default ref did not have: unknown there, fixed there, or now worse."""
     back = Q(change=Change.RETURNED) & (
-        Q(finding__state__in=(State.NEW, State.FIXED)) | Q(finding__variant_of__state=State.FIXED)
+        Q(finding__state__in=(State.NEW, *ENDED_STATES)) | Q(finding__variant_of__state__in=ENDED_STATES)
     )
     return scan.occurrences.filter(COUNTS_AS_NEW | back, kind=Kind.ACTIVE)
 

@@ -25,6 +25,7 @@ class SamplePins:
         self._taken.add(pin.pk)
         finding.decision = Decision.CONFIRMED if pin.flawed else Decision.FALSE_POSITIVE
         finding.reason, finding.pinned, finding.decided_rank = pin.reason, True, severity_rank(report.severity)
+        finding.decided_by_id, finding.decided_at = pin.user_id, pin.created_at
         finding.version += 1
         return TriageEvent(
             finding=finding,

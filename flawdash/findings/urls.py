@@ -9,7 +9,6 @@ urlpatterns = [
     path("findings/<int:finding_id>/source/<int:position>/", browse.source, name="source"),
     path("findings/<int:finding_id>/edit/", triage.edit, name="edit"),
     path("findings/<int:finding_id>/comment/", triage.comment, name="comment"),
-    path("findings/<int:finding_id>/close-deleted/", triage.close_deleted, name="close_deleted"),
     path("findings/undo/<uuid:batch>/", triage.undo, name="undo"),
     path("findings/bulk/", triage.bulk, name="bulk"),
     path("findings/export/<slug:format_name>/", export.download, name="export"),

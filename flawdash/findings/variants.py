@@ -2,7 +2,7 @@
 
 from flawdash.findings.models import Action, Decision, Finding, State, TriageEvent
 
-_DECISION = ("decision", "reason", "accepted_until", "decided_rank", "pinned")
+_DECISION = ("decision", "reason", "accepted_until", "decided_rank", "decided_by_id", "decided_at", "pinned")
 
 
 def fork(finding: Finding) -> Finding:

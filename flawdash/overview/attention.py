@@ -1,54 +1,68 @@
-"""The things that wait for someone. Each figure is counted by the filter that its link opens."""
+"""What is new, and what waits for someone. Each figure is counted by the filter that its link opens."""
 
+from datetime import datetime
+from functools import cached_property
 from typing import Any
-from urllib.parse import urlencode
 
 from django.contrib.auth.models import User
-from django.db.models import Count, Exists, Max, OuterRef, Q, QuerySet
-from django.urls import reverse
-from msgspec import Struct
+from django.db.models import Count, Exists, F, Max, OuterRef, Q, QuerySet
 
 from flawdash.accounts.access import visible, visible_corpora
-from flawdash.findings.filters import EXPIRING_DAYS, FindingFilter, decision_test
+from flawdash.corpora.models import Corpus
+from flawdash.findings.filters import EXPIRING_DAYS, FindingFilter, decision_test, list_url
 from flawdash.findings.models import Finding
+from flawdash.findings.moments import in_address
 from flawdash.queue.models import Run
 from flawdash.scans.models import Scan
-from flawdash.trials.unstable import waiting_count
+from flawdash.trials.unstable import QueueFilter, waiting
 
 LISTED = 5
 
 
-class Selected(Struct, frozen=True):
-    count: int
-    query: str
-    first: list[Finding]
+class Selected:
+    def __init__(self, user: User, **filters: object) -> None:
+        self._findings = FindingFilter(filters, user=user).qs
+        self.url = list_url(**filters)
+        self.query = self.url.partition("?")[2]
 
-    @property
-    def url(self) -> str:
-        return f"{reverse('findings:list')}?{self.query}"
+    @cached_property
+    def count(self) -> int:
+        return int(self._findings.count())
+
+    @cached_property
+    def first(self) -> list[Finding]:
+        return list(self._findings.select_related("corpus", "owner", "reported_in")[:LISTED])
 
 
-def attention(user: User) -> dict[str, Any]:
-    incomplete = _incomplete_scans(user)
+def attention(user: User, since: datetime, corpus: Corpus | None) -> dict[str, Any]:
+    scope = {"corpus": corpus.pk} if corpus else {}
+    lately = {"since": in_address(since)}
+    figures = {
+        "new": lately | {"event": "new", "decision": "outstanding"},
+        "new_high": lately | {"event": "new", "decision": "outstanding", "severity": "high-up"},
+        "returned": lately | {"event": "returned", "decision": "outstanding"},
+        "on_branches": lately | {"state": "branch", "decision": "outstanding"},
+        "fixed": lately | {"event": "fixed", "state": "fixed", "kind": "any"},
+        "urgent": {"severity": "high-up", "decision": "open"},
+        "confirmed": {"decision": "confirmed"},
+        "expiring": {"decision": "expiring", "sort": "expiry"},
+        "unscanned": {"state": "unscanned", "decision": "outstanding"},
+    }
+    failed = _ended_badly(user).filter(**scope)
+    on_default_ref = Q(ref=F("corpus__default_ref"))
     return {
-        "urgent": _selected(user, severity="high-up", decision="open"),
-        "new": _selected(user, severity="high-up", decision="open", state="new"),
-        "expiring": _selected(user, decision="expiring", sort="expiry"),
+        **{name: Selected(user, **scope, **filters) for name, filters in figures.items()},
         "expiring_days": EXPIRING_DAYS,
-        "unstable": waiting_count(user),
-        "incomplete": list(incomplete[:LISTED]),
-        "incomplete_count": incomplete.count(),
-        "corpora": _corpora(user),
+        "unstable": len(waiting(user, QueueFilter(corpus=corpus))),
+        "incomplete": list(failed.filter(on_default_ref)),
+        # Nobody may ever scan such a ref again, and no standing finding rests on it: it is news, and no alarm.
+        "failed_elsewhere": list(failed.filter(~on_default_ref, created_at__gte=since)),
+        "corpus": corpus,
+        "corpora": _corpora(user, corpus),
     }
 
 
-def _selected(user: User, **filters: str) -> Selected:
-    findings = FindingFilter(filters, user=user).qs
-    first = list(findings.select_related("corpus")[:LISTED])
-    return Selected(findings.count(), urlencode(filters), first)
-
-
-def _incomplete_scans(user: User) -> QuerySet[Scan]:
+def _ended_badly(user: User) -> QuerySet[Scan]:
     """Those that no later scan of the same ref has replaced."""
     scans = visible(user, Scan.objects.filter(rehearsal=False))
     ended_badly = Q(complete=False, run__state=Run.State.DONE) | Q(run__state__in=(Run.State.FAILED, Run.State.STOPPED))
@@ -57,7 +71,7 @@ def _incomplete_scans(user: User) -> QuerySet[Scan]:
     return scans.filter(ended_badly, ~replaced).select_related("corpus", "run")
 
 
-def _corpora(user: User) -> list[dict[str, Any]]:
+def _corpora(user: User, only: Corpus | None) -> list[dict[str, Any]]:
     outstanding = FindingFilter({"decision": "outstanding"}, user=user).qs.order_by().values("corpus")
     counts = outstanding.annotate(
         waiting=Count("pk", filter=decision_test("open")),
@@ -65,6 +79,6 @@ def _corpora(user: User) -> list[dict[str, Any]]:
     )
     by_corpus = {row["corpus"]: row for row in counts}
     last_scan = Max("scans__tally__recorded", filter=Q(scans__tally__sets_state=True))
-    corpora = visible_corpora(user).values("pk", "name").annotate(scanned=last_scan).order_by("name")
-    rows = [{**corpus, **by_corpus.get(corpus["pk"], {})} for corpus in corpora]
+    corpora = visible_corpora(user).filter(Q(pk=only.pk) if only else Q()).values("pk", "name")
+    rows = [{**row, **by_corpus.get(row["pk"], {})} for row in corpora.annotate(scanned=last_scan).order_by("name")]
     return sorted(rows, key=lambda row: (-row.get("critical", 0), -row.get("high", 0)))

@@ -1,83 +1,106 @@
-"""How the number of findings has moved, over all of a user's corpora."""
+"""How many findings were opened, fixed and dismissed in each day or week, and how many that left outstanding."""
 
 from collections.abc import Sequence
-from datetime import timedelta
+from datetime import datetime
+from typing import Any, NamedTuple
 
 from django.contrib.auth.models import User
-from django.db.models import Max, Q
-from django.urls import reverse
+from django.db.models import Case, Count, QuerySet, When
 from django.utils import timezone
 from django.utils.formats import date_format
-from msgspec import Struct
 
 from flawdash.accounts.access import visible
 from flawdash.charts.chart import Cell, Chart, Table
-from flawdash.charts.figure import Trace, bar_marker, figure, label
-from flawdash.findings.models import ScanTally
+from flawdash.charts.figure import Trace, bar_marker, figure
+from flawdash.corpora.models import Corpus
+from flawdash.findings.filters import list_url
+from flawdash.findings.models import Period
+from flawdash.findings.moments import days_ago, in_address
 
-DAYS = 60
-MAX_SINGLE_SCANS = 20  # with more scans than this, a bar is a day
-_COLOURS = {"critical": "var(--bad)", "high": "var(--series-3)", "medium": "var(--series-1)", "low": "var(--series-6)"}
+_BARS = {"opened": "var(--bad)", "fixed": "var(--good)", "dismissed": "var(--series-6)"}
+_FEWEST_POINTS = 7
 
 
-class Point(Struct, frozen=True):
+class Span(NamedTuple):
+    label: str
+    unit: str
+    days: int  # in a point
+    points: int
+
+
+SPANS = {"": Span("Trend by day", "day", 1, 30), "weeks": Span("Trend by week", "week", 7, 26)}
+
+
+class Point(NamedTuple):
     name: str
-    url: str
-    counts: dict[str, int]  # by severity
+    counts: dict[str, int]  # by event
+    urls: dict[str, str]
 
 
-def trend_points(user: User) -> list[Point]:
-    """Each point adds up the last complete scan that every corpus had by then."""
-    tallies = visible(user, ScanTally.objects.filter(sets_state=True, complete=True), via="scan__corpus")
-    start = timezone.now() - timedelta(days=DAYS)
-    carried = tallies.filter(recorded__lt=start).values("scan__corpus").annotate(last=Max("pk")).values("last")
-    fields = ("scan", "scan__corpus", "scan__corpus__name", "recorded", *_COLOURS)
-    rows = list(tallies.filter(Q(recorded__gte=start) | Q(pk__in=carried)).order_by("recorded", "scan").values(*fields))
-    by_day = sum(row["recorded"] >= start for row in rows) > MAX_SINGLE_SCANS
-    latest, points = {}, {}
-    for row in rows:
-        latest[row["scan__corpus"]] = row
-        if row["recorded"] >= start:
-            day = date_format(timezone.localtime(row["recorded"]), "j M")
-            name = day if by_day else f"{day}, scan {row['scan']} of {row['scan__corpus__name']}"
-            url = reverse("scans:list") if by_day else reverse("scans:detail", args=[row["scan"]])
-            points[name] = Point(name, url, {level: sum(r[level] for r in latest.values()) for level in _COLOURS})
-    return list(points.values())
+def trend_points(user: User, corpus: Corpus | None, span: Span) -> list[Point]:
+    first = (span.points - 1) * span.days + timezone.localdate().weekday() % span.days
+    edges = [days_ago(first - index * span.days) for index in range(span.points + 1)]
+    periods = visible(user, Period.objects.filter(opened_at__lt=timezone.now()))
+    periods = periods.filter(corpus=corpus) if corpus else periods
+    moves = {"opened": _by_point(periods, "opened_at", edges)}
+    moves |= {ending: _by_point(periods.filter(ending=ending), "closed_at", edges) for ending in Period.Ending.values}
+    outstanding, points = periods.filter(closed_at=None).count(), []
+    for index in reversed(range(span.points)):
+        found = {event: rows.get(index, {"findings": 0, "times": 0}) for event, rows in moves.items()}
+        counts = {event: row["findings"] for event, row in found.items()} | {"outstanding": outstanding}
+        urls = {event: _url(event, corpus, edges[index], edges[index + 1]) for event in counts}
+        points.append(Point(date_format(edges[index], "j M"), counts, urls))
+        outstanding += found["fixed"]["times"] + found["dismissed"]["times"] - found["opened"]["times"]
+    while len(points) > _FEWEST_POINTS and not any(points[-1].counts.values()):
+        points.pop()
+    return points[::-1]
 
 
-def trend_chart(points: Sequence[Point]) -> Chart:
-    if not points:
-        return Chart(key="trend", title="Trend", note=f"No scan of a default ref has completed in {DAYS} days.")
-    places = list(range(len(points)))[:: 1 + len(points) // 9]
-    ticks = [label(points[place].name.partition(" of ")[0].replace(", ", "\n")) for place in places]
+def trend_chart(points: Sequence[Point], span: Span) -> Chart:
+    if not any(count for point in points for count in point.counts.values()):
+        return Chart(key="trend", title="Trend", note="No finding was outstanding in this time.")
+    places = list(range(len(points)))[:: -(1 + len(points) // 8)]
+    line = {"type": "scatter", "mode": "lines+markers", "line": {"color": "var(--text)"}, "marker": {"size": 6}}
+    bars = {event: {"type": "bar", "marker": bar_marker(index, _BARS[event])} for index, event in enumerate(_BARS)}
     return Chart(
         key="trend",
         title="Trend",
-        note="Findings in all corpora together after each scan, dismissed ones included.",
+        note=f"Findings on the default ref, by {span.unit}. Outstanding ones are neither fixed nor dismissed.",
         figure=figure(
-            [_bars(index, level, points) for index, level in enumerate(_COLOURS)],
-            height=205,
-            xaxis={"tickvals": places, "ticktext": [tick.replace("\n", "<br>") for tick in ticks], "showgrid": False},
+            [_trace(event, points) | style for event, style in (bars | {"outstanding": line}).items()],
+            height=240,
+            xaxis={"tickvals": places, "ticktext": [points[place].name for place in places], "showgrid": False},
             yaxis={"rangemode": "tozero", "tickformat": ",d"},
-            barmode="stack",
-            bargap=0.6 if len(points) < 4 else 0.3,
         ),
         table=Table(
-            ("After", *(level.capitalize() for level in _COLOURS)),
-            tuple((Cell(p.name, p.url), *(Cell(f"{count:,}") for count in p.counts.values())) for p in points),
+            (span.unit, *points[0].counts),
+            tuple(
+                (Cell(p.name), *(Cell(f"{n:,}", p.urls[event] if n else "") for event, n in p.counts.items()))
+                for p in reversed(points)
+            ),
         ),
-        rows_url=reverse("scans:list"),
     )
 
 
-def _bars(index: int, level: str, points: Sequence[Point]) -> Trace:
+def _by_point(periods: QuerySet[Period], column: str, edges: Sequence[datetime]) -> dict[int, Any]:
+    point = Case(*reversed([When(**{f"{column}__gte": edge}, then=index) for index, edge in enumerate(edges[:-1])]))
+    rows = periods.filter(**{f"{column}__gte": edges[0]}).annotate(point=point).values("point")
+    return {row["point"]: row for row in rows.annotate(findings=Count("finding", distinct=True), times=Count("pk"))}
+
+
+def _url(event: str, corpus: Corpus | None, start: datetime, end: datetime) -> str:
+    since = "" if event == "outstanding" else in_address(start)
+    return list_url(
+        corpus=corpus and corpus.pk, event=event, since=since, before=in_address(end), state="any", kind="any"
+    )
+
+
+def _trace(event: str, points: Sequence[Point]) -> Trace:
     return {
-        "type": "bar",
-        "name": level.capitalize(),
+        "name": event.capitalize(),
         "x": list(range(len(points))),
-        "y": [point.counts[level] for point in points],
-        "marker": bar_marker(index, _COLOURS[level]),
-        "customdata": [point.url for point in points],
+        "y": [point.counts[event] for point in points],
+        "customdata": [point.urls[event] for point in points],
         "hoverinfo": "text",
-        "hovertext": [label(f"{point.counts[level]:,} {level} after {point.name}") for point in points],
+        "hovertext": [f"{point.name}: {point.counts[event]:,} {event}" for point in points],
     }

@@ -11,7 +11,8 @@ from django.http import QueryDict
 
 from flawdash.accounts.access import visible
 from flawdash.charts.latency import latency_chart
-from flawdash.findings.models import Occurrence
+from flawdash.findings.decisions import stamp_of
+from flawdash.findings.models import UNSCANNED, Occurrence, ScanTally
 from flawdash.scans.models import Chunk, Scan
 from scanner.judges.estimate import Estimate, describe_cost
 from scanner.model.findings import Finding
@@ -49,11 +50,21 @@ def scan_overview(scan: Scan) -> dict[str, Any]:
     if result:
         unjudged = Counter(chunk.outcome for chunk in result.unjudged)
         context |= {
+            "unscanned": _unscanned(scan),
             "ranked": finding_rows(scan, result, result.findings[:FIRST_ROWS]),
             "unjudged": [(outcome, count, OUTCOME_MEANINGS.get(outcome)) for outcome, count in unjudged.most_common()],
             "latency": latency_chart({str(scan): result.seconds}),
         }
     return context
+
+
+def _unscanned(scan: Scan) -> dict[str, Any]:
+    """The open findings of files that it left out, if it is the scan that they now rest on."""
+    current = ScanTally.objects.filter(scan__corpus=scan.corpus_id, sets_state=True).order_by("-scan_id")
+    if current.values_list("scan_id", flat=True).first() != scan.pk:
+        return {}
+    findings, query = scan.corpus.findings.filter(UNSCANNED), f"corpus={scan.corpus_id}&state=unscanned&kind=any"
+    return {"count": findings.count(), "stamp": stamp_of(findings), "query": query}
 
 
 def finding_rows(scan: Scan, result: ScanResult, findings: Sequence[Finding]) -> list[FindingRow]:

@@ -37,6 +37,7 @@ INSTALLED_APPS = [
     "flawdash.trials",
     "flawdash.api",
     "flawdash.compare",
+    "flawdash.overview",
 ]
 
 MIDDLEWARE = [

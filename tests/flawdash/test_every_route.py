@@ -29,7 +29,7 @@ PRIVATE_WORDS = ("private-shop", "wanted_host", "views.py")
 REFUSED = (401, 403, 404, 405)
 
 _ARGUMENT = re.compile(r"<(?:\w+:)?(\w+)>")
-_BOOKKEEPING = re.compile(r'"(django_session|accounts_apitoken|accounts_loginattempt)"')
+_BOOKKEEPING = re.compile(r'"(django_session|overview_visit|accounts_apitoken|accounts_loginattempt)"')
 
 
 class Visit(NamedTuple):

@@ -51,6 +51,9 @@ class FindingQuery(Window):
     family: Family | None = None
     cwe: str | None = None
     state: str | None = Field(None, description=f"By default, all but fixed. {_choices('state')}")
+    since: str | None = Field(None, description="A day, an ISO 8601 time, or days ago such as 7d")
+    before: str | None = Field(None, description="As `since`")
+    event: str | None = Field(None, description=f"What happened then. By default, new or back. {_choices('event')}")
     kind: str | None = Field(None, description=f"By default, active. {_choices('kind')}")
     decision: str | None = Field(None, description=_choices("decision"))
     owner: str | None = Field(None, description="A user's name, me or nobody")

@@ -17,7 +17,6 @@ from flawdash.findings.detail import detail
 from flawdash.findings.forms import EditForm
 from flawdash.findings.listing import listing, tabs_of
 from flawdash.findings.models import Action, Decision, Finding, TriageEvent
-from flawdash.findings.queries import left_out_with
 from flawdash.findings.views.browse import finding_or_404, selection_of
 from scanner.model.errors import InputError
 
@@ -85,17 +84,6 @@ def bulk(request: HttpRequest) -> HttpResponse:
     context |= listing(selection, request.GET) | {"edit_form": form, "refusal": refusal}
     context["decided"] = selection.qs.exclude(decision=Decision.OPEN).count()
     return render(request, "findings/bulk.html", context)
-
-
-@requires(Role.TRIAGER)
-@require_POST
-def close_deleted(request: HttpRequest, finding_id: int) -> HttpResponse:
-    left_out, stamp = left_out_with(finding_or_404(request, finding_id)), request.POST.get("stamp", "")
-    try:
-        _offer_undo(request, decisions.edit_all(user_of(request), left_out, decisions.closing_as_deleted(), stamp))
-    except decisions.Conflict as refusal:
-        messages.error(request, str(refusal))
-    return redirect(_with_filters(request, reverse("findings:list")))
 
 
 def _offer_undo(request: HttpRequest, events: list[TriageEvent]) -> None:

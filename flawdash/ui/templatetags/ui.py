@@ -75,6 +75,16 @@ def ago(moment: datetime | None) -> SafeString:
 
 
 @register.simple_tag
+def age(moment: datetime) -> SafeString:
+    """In calendar days, as deadlines are counted."""
+    days = (timezone.localdate() - timezone.localdate(moment)).days
+    words = "today" if days <= 0 else "1 day" if days == 1 else f"{days:,} days"
+    exact = date_format(timezone.localtime(moment), "j M Y, H:i T")
+    template = '<time class="muted small nowrap" datetime="{}" title="Opened {}">{}</time>'
+    return format_html(template, moment.isoformat(), exact, words)
+
+
+@register.simple_tag
 def code(text: str, path: str = "", first_line: int = 1, marks: Collection[int] = ()) -> SafeString:
     lines = enumerate(highlight_lines(text.removesuffix("\n"), path), first_line)
     rows = (("marked" if number in marks else "", number, html) for number, html in lines)

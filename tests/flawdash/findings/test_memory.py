@@ -1,13 +1,17 @@
 import pytest
 from msgspec.structs import replace
 
-from flawdash.findings.decisions import Choice, Conflict, closing_as_deleted, decide, edit_one, pin
+from flawdash.findings.decisions import Choice, Conflict, closing, decide, edit_one, pin
 from flawdash.findings.memory import Recording
-from flawdash.findings.models import Finding, Occurrence, TriageEvent
+from flawdash.findings.models import Finding, Occurrence, Period, TriageEvent
 from flawdash.findings.queries import dismissed_fingerprints, new_in_scan, unstable_findings
-from scanner.model.results import Skip
+from flawdash.scans.models import Report
+from flawdash.site.storable import pack
+from scanner.model.errors import InputError
+from scanner.model.results import ScanResult, Skip
 from tests.support.accounts import make_user
 from tests.support.corpora import make_scan
+from tests.support.figures import linked_figures
 from tests.support.findings import (
     SHOP,
     STORE,
@@ -227,23 +231,29 @@ def test_a_scan_of_a_few_files_fixes_nothing_in_the_rest(db):
     assert rescan(corpus, {"a.py": "a = 1\n"}).fixed == 0
 
 
-def test_a_triager_closes_what_a_mass_deletion_left_open_and_can_take_that_back(db, client):
+@pytest.mark.parametrize("changes", [{}, {"skipped": (Skip("views.py", "excluded"),)}])
+def test_findings_of_absent_or_excluded_files_are_marked_and_closed_from_the_scans_page(db, client, changes):
     corpus = scanned_corpus({**SHOP, "a.py": "a = 1\n", "b.py": "b = 1\n"})
-    rescan(corpus, {"a.py": "a = 1\n"})
-    client.force_login(make_user("triager", corpus))
-    address = corpus.findings.get(cwe=78).get_absolute_url()
-    page = client.get(address)
-    assert "Close 2 findings as fixed" in page.text
+    client.force_login(user := make_user("triager", corpus))
+    with pytest.raises(InputError, match="no longer scanned"):
+        edit_one(user, corpus.findings.first(), closing(), 0)
+    scan = rescan(corpus, {"a.py": "a = 1\n"}, **changes).scan
+    Report.objects.create(scan=scan, packed=pack(ScanResult(judge="builtin", pipeline="vote")))
+    assert client.get("/findings/").text.count(">No longer scanned</span>") == 3  # two rows and the pane
+    page = client.get(scan.get_absolute_url())
+    offer = page.context["unscanned"]
+    assert "Close 2 findings" in page.text and linked_figures(page, user)[offer["query"]] == 2
 
-    def states():
+    def states_after_closing(stamp):
+        client.post(f"/findings/bulk/?{offer['query']}", {"action": "close", "stamp": stamp})
         return set(corpus.findings.values_list("state", flat=True))
 
-    client.post(f"{address}close-deleted/", {"stamp": "of other findings"})
-    assert states() == {"new"}
-    client.post(f"{address}close-deleted/", {"stamp": page.context["left_out"]["stamp"]})
-    assert states() == {"fixed"}
+    assert states_after_closing("of other findings") == {"new"}
+    assert states_after_closing(offer["stamp"]) == {"closed"}
+    assert set(Period.objects.values_list("ending", flat=True)) == {"dismissed"}
     client.post(f"/findings/undo/{TriageEvent.objects.last().batch}/")
-    assert states() == {"new"} and "Close 2 findings as fixed" in client.get(address).text
+    assert states_after_closing(client.get(scan.get_absolute_url()).context["unscanned"]["stamp"]) == {"closed"}
+    assert rescan(corpus).returned == corpus.findings.filter(state="new").count() == 2
 
 
 def test_a_skipped_folder_fixes_nothing_in_it(db):
@@ -330,8 +340,9 @@ def test_what_people_and_trials_store_while_a_recording_is_planned_is_kept(shop,
 
 
 def test_a_finding_closed_while_a_recording_is_planned_returns(shop, ann, ping):
+    rescan(shop, {"store.py": STORE}, settings="with an exclusion")
     recording = planned_rescan(shop)
-    edit_one(ann, ping, closing_as_deleted(), ping.version)
+    edit_one(ann, ping, closing(), ping.version)
     assert (recording.store().returned, fresh(ping).state) == (1, "new")
 
 
