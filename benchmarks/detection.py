@@ -11,7 +11,8 @@ import subprocess
 import sys
 import tempfile
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from statistics import mean
 from typing import Any, NamedTuple
@@ -151,26 +152,36 @@ def scan_with(tool: str, command: list[str | Path], reports: Path) -> Scan:
     return scan
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--owasp", nargs=2, type=Path, metavar=("FOLDER", "CSV"))
-    parser.add_argument("--realvuln", nargs=2, type=Path, metavar=("FOLDER", "JSON"), action="append", default=[])
-    parser.add_argument("--clean", type=Path, metavar="FOLDER", action="append", default=[])
+def add_tool_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--bandit", metavar="EXE")
     parser.add_argument("--semgrep", metavar="EXE")
     parser.add_argument("--semgrep-rules", type=Path, metavar="FOLDER")
     parser.add_argument("--reports", type=Path, metavar="FOLDER", help="keep the reports here, and reuse the peers'")
-    arguments = parser.parse_args()
+
+
+@contextmanager
+def tool_scans(arguments: argparse.Namespace) -> Iterator[dict[str, Scan]]:
+    """FlawDash first, then the peers that were asked for."""
     if arguments.semgrep and not arguments.semgrep_rules:
-        parser.error("--semgrep needs --semgrep-rules")
-    if not (arguments.owasp or arguments.realvuln or arguments.clean):
-        parser.error("give at least one of --owasp, --realvuln and --clean")
+        raise SystemExit("--semgrep needs --semgrep-rules")
     flawdash: list[str | Path] = [sys.executable, "-P", "-m", "flawdash", "scan", ".", "--format", "json", "--no-cache"]
     with tempfile.TemporaryDirectory() as scratch:
         reports = arguments.reports or Path(scratch)
         reports.mkdir(parents=True, exist_ok=True)
         commands = {"FlawDash": flawdash} | peers(arguments)
-        scans = {tool: scan_with(tool, command, reports) for tool, command in commands.items()}
+        yield {tool: scan_with(tool, command, reports) for tool, command in commands.items()}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--owasp", nargs=2, type=Path, metavar=("FOLDER", "CSV"))
+    parser.add_argument("--realvuln", nargs=2, type=Path, metavar=("FOLDER", "JSON"), action="append", default=[])
+    parser.add_argument("--clean", type=Path, metavar="FOLDER", action="append", default=[])
+    add_tool_arguments(parser)
+    arguments = parser.parse_args()
+    if not (arguments.owasp or arguments.realvuln or arguments.clean):
+        parser.error("give at least one of --owasp, --realvuln and --clean")
+    with tool_scans(arguments) as scans:
         if arguments.owasp:
             report_owasp(scans, *arguments.owasp)
         if arguments.realvuln:
