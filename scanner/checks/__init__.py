@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from scanner.checks import (
     account_dumps,
     admin_sites,
@@ -98,6 +100,12 @@ def _claims(program: Program, unit_id: UnitId, access: AccessFacts | None) -> It
     else:
         checks = _TEMPLATE_CHECKS if kind == "template" else _CHECKS
     subject = subject_of(program, unit_id, access_facts(program, (unit_id,)) if access is None else access)
+    yield from _run(checks, subject)
+    if subject.is_hinted_by_name:  # a name deletes nothing: what it excuses is kept, as a lead
+        yield from (replace(claim, confidence="low") for claim in _run(checks, subject.nameless()))
+
+
+def _run(checks: tuple[Check, ...], subject: Subject) -> Iterator[Claim]:
     text = subject.code.lower_text
     for check in checks:
         if (check.on_handlers and subject.routes) or any(map(text.__contains__, check.hints)):

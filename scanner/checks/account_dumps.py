@@ -27,7 +27,7 @@ _TAKES_A_FIELD_OUT = re.compile(r"\.pop\(|\bdel \w+\[")
 
 def claims(subject: Subject) -> Iterator[Claim]:
     code = subject.code
-    if code.language == "python" and code.unit.kind == "function" and not _TAKES_A_FIELD_OUT.search(code.text):
+    if code.unit.kind == "function" and not _TAKES_A_FIELD_OUT.search(code.text):
         for claim in first(_dumped(subject)):
             shown = first_effect(code, "shows private data")
             if not (shown and is_stored_password(shown.subject)):  # which is reported where it is written out

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 
-from scanner.checks.settings import is_for_development
 from scanner.checks.subject import Subject, first
 from scanner.dataflow.traced_code import TracedCode
 from scanner.model import ir
@@ -38,7 +37,7 @@ def _unprotected(subject: Subject) -> Iterator[Claim]:
         if holds_credential and hidden in ("off", "absent"):
             also = " or Secure" * (secure in ("off", "absent"))
             yield subject.claim("script-readable-cookie", call, f"The cookie `{name}` is set without HttpOnly{also}.")
-        elif (secure == "off" or (holds_credential and secure == "absent")) and not is_for_development(code, call):
+        elif secure == "off" or (holds_credential and secure == "absent"):
             yield subject.claim("insecure-cookie", call, f"The cookie `{name}` is set without Secure.")
 
 
@@ -90,7 +89,9 @@ def _flag(code: TracedCode, call: ir.Call, *names: str) -> str:
     value = option(call, *names)
     if value is None:
         passed_on = any(keyword.name is None for keyword in call.keywords) or len(call.args) >= _POSITIONAL_FLAGS
-        in_a_variable = code.language != "python" and len(call.args) > 2 and not isinstance(call.args[2], ir.Entries)
+        in_a_variable = (
+            not code.language.has_keyword_arguments and len(call.args) > 2 and not isinstance(call.args[2], ir.Entries)
+        )
         return "unknown" if passed_on or in_a_variable else "absent"
     constant = code.constant(value)
     is_a_setting = (

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from itertools import chain
 
-from scanner.checks.settings import is_for_development
 from scanner.checks.subject import Subject, first
 from scanner.dataflow.traced_code import TracedCode
 from scanner.model import ir
@@ -41,7 +40,7 @@ def _open_middleware(code: TracedCode) -> Iterator[tuple[ir.Node, bool]]:
         ):
             continue
         fields = fields_given(call)
-        if _allows_any(code, call, fields, by_default=not is_starlettes) and not is_for_development(code, call):
+        if _allows_any(code, call, fields, by_default=not is_starlettes):
             with_credentials = _has_credentials(code, fields)
             if with_credentials or not _opens_one_route(code, call):
                 yield call, with_credentials
@@ -85,7 +84,7 @@ def _allows_any(code: TracedCode, call: ir.Call, fields: dict[str, ir.Expr], *, 
         return (
             by_default
             and not passed_on
-            and (code.language == "python" or all(isinstance(a, ir.Entries) for a in call.args))
+            and (code.language.has_keyword_arguments or all(isinstance(a, ir.Entries) for a in call.args))
         )
     if isinstance(given[0], ir.Const) and given[0].value is True:
         return True

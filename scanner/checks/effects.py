@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+from scanner.checks.owners import has_an_owner
 from scanner.checks.records import (
     NOT_STORES,
     is_deleted,
@@ -12,12 +13,13 @@ from scanner.checks.records import (
     is_store,
     is_stored_field,
     is_table_of_accounts,
+    model_in,
     model_listed,
 )
 from scanner.dataflow.traced_code import TracedCode, noted, reach
 from scanner.model import ir
 from scanner.model.ir import Expr, Site
-from scanner.program.name_hints import ACCOUNT, CONFIDENTIAL, Words, is_password, is_private
+from scanner.program.name_hints import ACCOUNT, CONFIDENTIAL, Words, is_password, is_private, is_stored_password
 from scanner.program.outline import outline_of
 from scanner.program.syntax import arguments_of, called_name, chain_names, fields_given, last_name, receiver_of, text_of
 from scanner.program.unit_index import Store
@@ -25,7 +27,7 @@ from scanner.secrets.names import words_of
 
 EffectKind = Literal[
     "writes", "deletes", "runs a command", "lists accounts", "lists private records", "shows private data",
-    "checks a password",
+    "lists owned records", "checks a password",
 ]  # fmt: skip
 
 
@@ -85,7 +87,7 @@ def _private_data_shown(code: TracedCode) -> list[Effect]:
     texts = (each.value for each in code.index.returns if code.depth == 0 and isinstance(each.value, ir.Concat))
     found = []
     for name, value, holder in (*given, *(("", part, text) for text in texts for part in text.parts)):
-        if isinstance(value, ir.Attribute) and value.name in ("password", "password_hash"):
+        if isinstance(value, ir.Attribute) and is_stored_password(value.name):
             name = value.name
         if holder and is_private(name) and is_stored_field(code, value) and is_returned(code, holder):
             found.append(Effect("shows private data", code.site(value), name))
@@ -126,8 +128,11 @@ def _kind_of_call(code: TracedCode, call: ir.Call) -> EffectKind | None:
     name, receiver = called_name(call), receiver_of(call)
     if _checks_password(code, call, name):
         return "checks a password"
-    if listing := _kind_of_listing(model_listed(call)):
-        return listing
+    if listed := model_listed(call):
+        model = code.definition(model_in(call))
+        return _kind_of_listing(listed) or (
+            "lists owned records" if model and has_an_owner(code.other(model)) else None
+        )
     if code.callee(call) is not None:
         return None
     if name in _DELETES or (name == "delete" and receiver and not NOT_STORES.within(*chain_names(receiver))):

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 
 from scanner.checks.records import sends
-from scanner.checks.settings import is_for_development
 from scanner.checks.subject import Subject, first
 from scanner.dataflow.traced_code import TracedCode, noted
 from scanner.model import ir
@@ -85,8 +84,6 @@ def _is_picked_out(code: TracedCode, use: ir.Name, error: Binding) -> bool:
 def _sent(subject: Subject, value: ir.Node) -> ir.Node | None:
     """Where `value` becomes part of a response."""
     code = subject.code
-    if is_for_development(code, value):
-        return None
     handles_errors = any("handler" in last_name(mark) for mark in code.unit.decorators)
     answers = bool(subject.routes) or handles_errors or _builds_a_page(code)
     for holder, part in code.index.onward(value, lambda call, _: called_name(call) in _FORMATTERS):

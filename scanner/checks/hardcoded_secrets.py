@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterator
 
+from scanner.checks.development import is_in_file_named
 from scanner.checks.seeded_accounts import accounts_in
-from scanner.checks.settings import is_in_file_named, with_fallback
+from scanner.checks.settings import with_fallback
 from scanner.checks.subject import Subject, first
 from scanner.checks.written_secrets import Found, row_of
 from scanner.dataflow.traced_code import TracedCode
 from scanner.model import ir
-from scanner.model.findings import Claim
+from scanner.model.findings import Claim, Confidence
 from scanner.program.name_hints import Words
 from scanner.program.syntax import called_name, chain_names, last_name, receiver_of, strings_in, text_of
 from scanner.program.unit_index import Store
@@ -49,24 +50,25 @@ _TAKES_A_PASSWORD = {
 
 def claims(subject: Subject) -> Iterator[Claim]:
     code = subject.code
-    is_for_tests = code.unit.kind == "class" and code.name.startswith("Test")  # `TestingConfig`
-    if (
-        is_for_tests
-        or is_in_file_named(code, _MADE_UP)
-        or _TRANSLATIONS.intersection(re.split("[/.]", code.unit_id.path))
-    ):
+    if is_in_file_named(code, _MADE_UP) or _TRANSLATIONS.intersection(re.split("[/.]", code.unit_id.path)):
         yield from live_key_claims(subject)
         return
     stored = (
         each for store in code.index.stores if not _is_about_secrets(code, store) for each in _stored(code, store)
     )
-    found = sorted({*stored, *_used(code), *_credentials(code)})
+    issued = set(_credentials(code))
+    found = sorted({*stored, *_used(code), *issued})
+    is_for_tests = code.unit.kind == "class" and code.name.startswith("Test")  # `TestingConfig`
+    usual: Confidence = "low" if is_for_tests else "medium"
+    yield from live_key_claims(subject) if is_for_tests else ()
     for each in first(each for each in found if each.kind == "password"):
-        yield subject.claim("hardcoded-password", each.row, each.message)
+        yield subject.claim("hardcoded-password", each.row, each.message, confidence=usual)
     keys: dict[object, Found] = {}
     for each in (each for each in found if each.kind != "password"):
         keys.setdefault(each.values or each.row, each)  # one key is one finding, however often it is written
-    yield from (subject.claim("hardcoded-key", each.row, each.message) for each in keys.values())
+    for each in keys.values():
+        is_sure = not is_for_tests and any(each.row == other.row for other in issued)
+        yield subject.claim("hardcoded-key", each.row, each.message, confidence="high" if is_sure else usual)
 
 
 def secret_literals(code: TracedCode) -> set[str]:
@@ -83,7 +85,8 @@ def _used(code: TracedCode) -> list[Found]:
 def live_key_claims(subject: Subject) -> Iterator[Claim]:
     """Only keys that a provider issued, for code in which other secrets are made up."""
     return (
-        subject.claim("hardcoded-key", each.row, each.message) for each in _credentials(subject.code, live_only=True)
+        subject.claim("hardcoded-key", each.row, each.message, confidence="high")
+        for each in _credentials(subject.code, live_only=True)
     )
 
 

@@ -6,7 +6,6 @@ from scanner.checks.effects import first_effect
 from scanner.checks.enumeration import is_logged, told_apart
 from scanner.checks.password_changes import link_from_the_request, unproven_change
 from scanner.checks.sessions import chosen_session, kept_session
-from scanner.checks.settings import is_for_development
 from scanner.checks.subject import Subject, first
 from scanner.dataflow.inputs import WHOLE
 from scanner.dataflow.traced_code import TracedCode, reach
@@ -71,12 +70,7 @@ def _unproven_sign_in(subject: Subject) -> Iterator[Claim]:
     for call in code.index.calls:
         named = code.inputs(call.args[-1]) if call.args and called_name(call) in ("login", "login_user") else ()
         is_the_librarys = bool(named) and code.library(call.callee).startswith(("django.", "flask_login."))
-        if (
-            is_the_librarys
-            and not subject.knows_user
-            and not first_effect(code, "writes")
-            and not is_for_development(code, call)
-        ):
+        if is_the_librarys and not subject.knows_user and not first_effect(code, "writes"):
             message = f"{subject.route.label} signs the client in to whichever account it names, with no proof."
             yield subject.claim("unproven-sign-in", call, message, subject.entry())
 

@@ -31,6 +31,7 @@ _TAKES_FIELDS = Words(
     "update_or_create values build"
 )
 _RECORD_BASES = (".Model", "Document", "declarative_base()", "DeclarativeBase")
+_OF_AN_ACCOUNT = Words("password username email")
 _LOOPS = (ir.Loop, ir.Lambda, ir.Comprehension)
 _ALLOWS_EXTRA = re.compile(r"""extra["']?\s*[=:]\s*(?:["']|Extra\.)allow""")
 _INSERT_HEAD = re.compile(r"insert\s+into\s+\w+\s*\(", re.IGNORECASE)
@@ -76,7 +77,7 @@ def _open_ended(code: TracedCode, free: set[str]) -> Iterator[ir.Node]:
         for target in (each for each in assignment.targets if isinstance(each, ir.Index)):
             if _is_free_key(code, target.key, assignment.value, free) and _is_record(code, target.value):
                 yield assignment
-    for string in code.index.strings if code.language == "python" else ():
+    for string in code.index.strings if code.language.has_keyword_arguments else ():
         text, written = code.index.parent(string), (text_of(string) or "").strip()
         if not isinstance(text, ir.Concat):
             continue
@@ -110,7 +111,7 @@ def _copies_every_field(code: TracedCode, call: ir.Call, free: set[str]) -> bool
         operands = (value for key, value in fields_given(call).items() if key in ("$set", "data"))
         copies = spread or any(_is_whole(code, value, free) for value in (*given, *operands))
         return copies and (is_store(code, receiver) or _is_record(code, receiver) or code.tells_who(receiver))
-    takes_object = code.language != "python" and any(_is_whole(code, given, free) for given in call.args)
+    takes_object = not code.language.has_keyword_arguments and any(_is_whole(code, given, free) for given in call.args)
     return (spread or takes_object) and _is_model(code, call)
 
 
@@ -229,7 +230,7 @@ def _is_account(code: TracedCode, holder: Expr | None) -> bool:
         name = called_name(holder)
         return name in _TAKES_FIELDS or (name[:1].isupper() and ACCOUNT.ends(name))
     if isinstance(holder, ir.Entries):
-        return any(text_of(key) in ("password", "username", "email") for key, _ in holder.entries)
+        return any(_OF_AN_ACCOUNT.ends(text_of(key) or "") for key, _ in holder.entries)
     if holder is None:
         return False
     written = code.written(holder)[1]

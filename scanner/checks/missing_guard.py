@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from scanner.checks.effects import Effect, EffectKind, first_effect
 from scanner.checks.records import model_in, rows_served
 from scanner.checks.subject import Subject
@@ -41,10 +43,12 @@ def claims(subject: Subject) -> Iterator[Claim]:
         yield _open_to_anyone(subject, effect)
     elif not route.has("authorization", "ownership") and _is_for_administrators(subject):
         yield from _open_administration(subject)
+    elif not route.guards and not subject.knows_user and (effect := first_effect(subject.code, "lists owned records")):
+        yield replace(_open_to_anyone(subject, effect), confidence="low")  # they may be meant for all to see
 
 
 def _is_for_administrators(subject: Subject) -> bool:
-    if _ADMINISTRATIVE.within(subject.route.path, *words_of(subject.code.name)[:1]):
+    if _ADMINISTRATIVE.within(subject.route.path, *words_of(subject.name.rpartition(".")[2])[:1]):
         return True
     if not subject.route.guards:
         return False

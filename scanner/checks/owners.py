@@ -1,9 +1,9 @@
 """Whether the records of a model belong to someone, by the fields that it declares."""
 
-from scanner.checks.records import declarations_of
+from scanner.checks.records import declarations_of, fields_of
 from scanner.dataflow.traced_code import TracedCode
 from scanner.model import ir
-from scanner.program.name_hints import ACCOUNT, PERSONAL, PUBLISHED, Words
+from scanner.program.name_hints import ACCOUNT, PERSONAL, Words
 from scanner.program.syntax import called_name, last_name, words_in
 from scanner.secrets.names import words_of
 
@@ -18,6 +18,7 @@ _SHARED_AMONG = Words("users members owners participants assignee assignees assi
 _RELATIONS = Words("foreign relationship oneto reference")
 _NO_PERSON = Words("boolean bool")
 _NEVER_SIGNS_IN = Words("service services system systems application applications department departments")
+_PUBLISHING = Words("author published publish slug likes upvotes votes rating views")
 _BYSTANDERS = Words("updated modified edited approved reviewed deleted last")
 
 
@@ -40,13 +41,18 @@ def has_an_owner(model: TracedCode | None, *, to_change: bool = False, depth: in
     return any(has_an_owner(parent, depth=depth - 1) for parent in parents)
 
 
+def is_published(model: TracedCode | None) -> bool:
+    """Whether its fields show that the records are written for others to read."""
+    return _PUBLISHING.within(*fields_of(model))
+
+
 def _parent(model: TracedCode | None, declaration: ir.Assign) -> TracedCode | None:
     """The model that a record is a part of, since it is deleted with it."""
     link = declaration.value
     if model is None or not isinstance(link, ir.Call) or not link.args or "cascade" not in words_in(link):
         return None
     definition = model.definition(link.args[0])
-    return model.other(definition) if definition and not PUBLISHED.ends(model.other(definition).name) else None
+    return model.other(definition) if definition and not is_published(model.other(definition)) else None
 
 
 def _links_to_an_owner(name: str, declaration: ir.Assign) -> bool:

@@ -7,14 +7,14 @@ from itertools import islice
 from scanner.checks.effects import first_effect
 from scanner.checks.lookups import Lookup, lookups_in, names_a_record
 from scanner.checks.missing_guard import has_a_secret_path, is_reached_by_secret, unguarded_effect
-from scanner.checks.owners import OWNER, has_an_owner
+from scanner.checks.owners import OWNER, has_an_owner, is_published
 from scanner.checks.ownership_tests import is_checked_against_the_user
 from scanner.checks.record_uses import is_acted_on, is_changed, is_only_tested, is_shown
 from scanner.checks.records import fields_of, is_table_of_accounts, model_in, rows_served
 from scanner.checks.subject import Subject, described, first
 from scanner.dataflow.traced_code import TracedCode
 from scanner.model import ir
-from scanner.model.findings import Claim, Severity, Step
+from scanner.model.findings import Claim, Confidence, Severity, Step
 from scanner.program.name_hints import ACCOUNT, PERSONAL, PUBLISHED, Words, is_private
 from scanner.program.syntax import called_name, last_name, strings_in
 
@@ -59,16 +59,19 @@ def _unchecked(subject: Subject) -> Iterator[Claim]:
         if (is_only_tested(code, result) and not lookup.is_search) or (lookup.is_pasted and not signed_in):
             continue
         changes = is_changed(code, result) or is_changed(lookup.code, lookup.node)
-        if _is_at_stake(subject, result, lookup, changes=changes, signed_in=signed_in) and _is_someones(
-            code, lookup, changes=changes, signed_in=signed_in
-        ):
+        if _is_at_stake(subject, result, lookup, changes=changes, signed_in=signed_in):
+            confidence: Confidence = (
+                "medium" if _is_someones(code, lookup, changes=changes, signed_in=signed_in) else "low"
+            )
             action = "changed" if changes else "read"
             message = f"The {lookup.model} record that {described(lookup.key)} picks is {action}, whoever owns it."
             steps = [subject.entry()]
             if lookup.code is not code:
                 steps.append(Step(lookup.code.site(lookup.node), "the record is looked up by that value alone"))
             severity: Severity = "high" if signed_in else "medium"
-            yield subject.claim("missing-ownership-check", result, message, *steps, severity=severity)
+            yield subject.claim(
+                "missing-ownership-check", result, message, *steps, severity=severity, confidence=confidence
+            )
 
 
 def _is_at_stake(subject: Subject, result: ir.Expr, lookup: Lookup, *, changes: bool, signed_in: bool) -> bool:
@@ -79,8 +82,8 @@ def _is_at_stake(subject: Subject, result: ir.Expr, lookup: Lookup, *, changes: 
     if changes:
         return True
     if ACCOUNT.ends(lookup.model) and not first_effect(subject.code, "shows private data"):
-        names = (subject.code.unit.symbol, *(route.path.rstrip("/").rpartition("/")[2] for route in subject.routes))
-        if _SOCIAL.within(*names):
+        ends = (route.path.rstrip("/").rpartition("/")[2] for route in subject.routes)
+        if _SOCIAL.within(*ends) or subject.name_says(_SOCIAL.within):
             return False
     is_taken = lookup.is_search or lookup.code is not subject.code or is_shown(subject.code, result)
     if key.channel == "body":  # a sign-up asks whether a name is in use
@@ -102,11 +105,12 @@ def _is_someones(code: TracedCode, lookup: Lookup, *, changes: bool, signed_in: 
     if changes:
         return signed_in and (owned or (not fields and PUBLISHED.ends(model)))
     private = shows_private or PERSONAL.ends(model) or any(map(is_private, fields))
-    return owned and (private or (signed_in and not _is_published(model)))
+    return owned and (private or (signed_in and not _is_published(model, lookup.definition)))
 
 
-def _is_published(model: str) -> bool:
-    return PUBLISHED.ends(model) and not ACCOUNT.within(model)  # a `UserRecipe` is the user's
+def _is_published(name: str, model: TracedCode | None) -> bool:
+    """The name tells only where the model's fields are out of sight. A `UserRecipe` is the user's."""
+    return is_published(model) if fields_of(model) else PUBLISHED.ends(name) and not ACCOUNT.within(name)
 
 
 def _generic_view(subject: Subject) -> Iterator[Claim]:
@@ -120,10 +124,16 @@ def _generic_view(subject: Subject) -> Iterator[Claim]:
     name, model = last_name(named), owner.definition(named)
     only_reads = route.methods == ("GET",) or any(base.endswith("DetailView") for base in code.library_bases)
     owned = has_an_owner(model and code.other(model), to_change=not only_reads)
-    if (owned and not _is_published(name)) if only_reads else (owned or ACCOUNT.ends(name)):
-        site = owner.site(rows) if owner.unit_id == code.unit_id else code.head
-        message = f"{route.label} serves any {name} record to any signed-in user."
-        yield subject.claim("missing-ownership-check", site, message, subject.entry())
+    is_likely = (
+        (owned and not _is_published(name, model and code.other(model)))
+        if only_reads
+        else (owned or ACCOUNT.ends(name))
+    )
+    site = owner.site(rows) if owner.unit_id == code.unit_id else code.head
+    message = f"{route.label} serves any {name} record to any signed-in user."
+    yield subject.claim(
+        "missing-ownership-check", site, message, subject.entry(), confidence=None if is_likely else "low"
+    )
 
 
 def _narrows_its_rows(view: TracedCode) -> bool:

@@ -10,7 +10,7 @@ from scanner.program.name_hints import ACCOUNT, Words, is_stored_password
 from scanner.program.outline import outline_of
 from scanner.program.syntax import chain_names
 
-HINTS = (".password", "__dict__", "traceback", ".stack")
+HINTS = ("passw", "__dict__", "traceback", ".stack")
 
 _ROWS = Words("u row")
 _ERRORS = Words("e error err exception exc")
@@ -38,9 +38,4 @@ def _printed(code: TracedCode) -> Iterator[ir.Attribute]:
 def _is_an_accounts_password(field: ir.Attribute) -> bool:
     names = chain_names(field)[:-1]
     is_account = bool(names) and (ACCOUNT.ends(names[-1]) or names[-1] in _ROWS)
-    return (
-        is_account
-        and field.name.startswith("password")
-        and is_stored_password(field.name)
-        and not any("form" in name for name in names)
-    )
+    return is_account and is_stored_password(field.name) and not any("form" in name for name in names)

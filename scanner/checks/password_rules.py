@@ -8,7 +8,7 @@ from scanner.model.findings import Claim
 from scanner.program.name_hints import Words, is_password
 from scanner.program.syntax import called_name, last_name
 
-HINTS = ("len(pass", "len(new_pass", "password.length", "complex", "strength", "strong", "password_policy")
+HINTS = ("pass",)
 
 _SHORTEST = 6  # a limit below this keeps out nothing but a slip of the hand
 _STRENGTH = Words("complexity strength strong policy")
@@ -16,7 +16,7 @@ _STRENGTH = Words("complexity strength strong policy")
 
 def claims(subject: Subject) -> Iterator[Claim]:
     code = subject.code
-    if code.unit.kind != "function" or "pass" not in code.lower_text:
+    if code.unit.kind != "function" or not ("len" in code.text or len(code.unit.body) == 1):
         return
     body = code.unit.body
     result = body[0].value if len(body) == 1 and isinstance(body[0], ir.Return) else None

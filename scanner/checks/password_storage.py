@@ -16,7 +16,7 @@ from scanner.program.syntax import called_name, chain, chain_names, last_name, r
 from scanner.program.targets import Definition, Instance, Library
 from scanner.program.unit_index import Store
 
-HINTS = ("card", "ssn", "cvv", "social_security", "self.password ==", "== self.password")
+HINTS = ("card", "ssn", "cvv", "social_security", "password ==", "== self.")
 
 _HASHING = re.compile(r"hash|crypt|argon|pbkdf|set_password|make_password|digest", re.IGNORECASE)
 _SQL_ON_PASSWORDS = re.compile(r"\s*(insert|update|select)\b.{0,600}?(?:pass|pwd|user)", re.IGNORECASE | re.DOTALL)
@@ -53,7 +53,7 @@ def _is_hashed_on_arrival(handler: TracedCode) -> bool:
 
 def _has_a_password(code: TracedCode, schema: Expr | None) -> bool:
     definition = code.definition(schema)
-    return "password" in fields_of(definition and code.other(definition))
+    return any(map(is_password, fields_of(definition and code.other(definition))))
 
 
 def _compared_by_the_model(subject: Subject) -> Iterator[Claim]:
@@ -64,7 +64,7 @@ def _compared_by_the_model(subject: Subject) -> Iterator[Claim]:
     given = {parameter.name for parameter in code.unit.parameters}
     for comparison in code.index.comparisons:
         sides = {ir.dotted_name(comparison.left), ir.dotted_name(comparison.right)}
-        if "self.password" in sides and sides & given:
+        if sides & given and any(side and side.startswith("self.") and is_password(side) for side in sides):
             yield subject.claim("plaintext-password", comparison, _MESSAGES["compared"])
 
 
@@ -158,11 +158,9 @@ def _hashes_itself(code: TracedCode, model: Expr | None) -> bool:
     if not isinstance(target, Definition | Instance):
         return isinstance(target, Library) and target.name.startswith(_HOOKED_MODELS)
     own = code.other(target.unit_id)
-    hooks = [
-        code.other(method) for name in ("__init__", "constructor", "save", "password") if (method := own.method(name))
-    ]
+    hooks = [code.other(method) for name in ("__init__", "constructor", "save") if (method := own.method(name))]
     methods = map(code.other, code.program.children(own.unit_id))
-    hooks += [method for method in methods if "password" in fields_validated(method.unit)]
+    hooks += [method for method in methods if any(map(is_password, (method.name, *fields_validated(method.unit))))]
     return any(_HASHING.search(each.text) for each in (own, *hooks))
 
 

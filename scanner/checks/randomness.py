@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from itertools import chain
 
+from scanner.checks.development import is_in_file_named
 from scanner.checks.purposes import names_given
-from scanner.checks.settings import is_in_file_named
 from scanner.checks.subject import Subject, first
 from scanner.dataflow.traced_code import TracedCode
 from scanner.model import ir

@@ -7,7 +7,7 @@ from scanner.checks.subject import Subject
 from scanner.dataflow.traced_code import TracedCode
 from scanner.model import ir
 from scanner.model.findings import Claim
-from scanner.program.name_hints import ACCOUNT, PRIVILEGE, Words, is_privileged_field
+from scanner.program.name_hints import ACCOUNT, PRIVILEGE, Words, is_privileged_field, is_stored_password
 from scanner.program.syntax import last_name, strings_in
 
 HINTS = ("fields =", "exclude =")
@@ -15,7 +15,6 @@ HINTS = ("fields =", "exclude =")
 _USER_MODELS = Words("User CustomUser get_user_model")
 _DJANGOS_FIELDS = frozenset({"is_staff", "is_superuser", "password"})
 _PRIVILEGED_FIELDS = Words("is_staff is_superuser is_admin user_permissions")
-_STORED_PASSWORDS = Words("password password_hash hashed_password")
 _ONLY_READS_REQUESTS = Words("login register registration signup create")
 # Where users write their own record. Elsewhere a role may be there for a manager to set, or only to be read.
 _SELF_SERVICE = Words("register registration signup profile me self own account settings")
@@ -42,17 +41,27 @@ def claims(subject: Subject) -> Iterator[Claim]:
     restricted = (meta.assigned("read_only_fields"), meta.assigned("extra_kwargs"))
     listed -= set(strings_in(*restricted))
     if any(isinstance(node, ir.Name) and node.id == "fields" for node in ir.walk(*restricted)):
-        listed &= _STORED_PASSWORDS  # `read_only_fields = fields`
+        listed = set(filter(is_stored_password, listed))  # `read_only_fields = fields`
     listed -= {store.name for store in owner.index.stores if store.how == "variable"}  # with options of their own
     library = "drf" if serializes else "django"
-    grants = listed & _PRIVILEGED_FIELDS or (_SELF_SERVICE.within(owner.name) and any(map(is_privileged_field, listed)))
-    is_for_staff = PRIVILEGE.within(owner.name, meta.unit_id.path) or subject.always("authorization")
-    if grants and (last_name(model) in _USER_MODELS or ACCOUNT.ends(last_name(model))) and not is_for_staff:
+    if any(name in _PRIVILEGED_FIELDS or is_privileged_field(name) for name in listed) and not subject.always(
+        "authorization"
+    ):
+        is_likely = (
+            (listed & _PRIVILEGED_FIELDS or _SELF_SERVICE.within(owner.name))
+            and (last_name(model) in _USER_MODELS or ACCOUNT.ends(last_name(model)))
+            and not PRIVILEGE.within(owner.name, meta.unit_id.path)
+        )
         message = f"{owner.name} lets the client write the user's privileges."
-        yield subject.claim("mass-assignment", fields, message, library=library)
-    if serializes and listed & _STORED_PASSWORDS and not _ONLY_READS_REQUESTS.within(owner.name):
+        yield subject.claim(
+            "mass-assignment", fields, message, library=library, confidence=None if is_likely else "low"
+        )
+    if serializes and any(map(is_stored_password, listed)):
+        is_for_requests = _ONLY_READS_REQUESTS.within(owner.name)
         message = f"{owner.name} sends the stored password to the client."
-        yield subject.claim("data-exposure", fields, message, library=library)
+        yield subject.claim(
+            "data-exposure", fields, message, library=library, confidence="low" if is_for_requests else None
+        )
 
 
 def _every_field(meta: TracedCode, model: ir.Expr | None) -> set[str]:

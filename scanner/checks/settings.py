@@ -9,12 +9,13 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from scanner.checks.development import is_for_development
 from scanner.checks.subject import Subject
 from scanner.dataflow.traced_code import TracedCode
 from scanner.model import ir
 from scanner.model.findings import Claim
 from scanner.program.name_hints import Words
-from scanner.program.syntax import argument, called_name, chain_names, option, receiver_of, text_of, words_in
+from scanner.program.syntax import argument, called_name, chain_names, option, receiver_of, text_of
 from scanner.program.unit_index import Store
 
 
@@ -36,8 +37,6 @@ for _setting in msgspec.convert(_WRITTEN["setting"], list[Setting]):
 
 HINTS = (*sorted({name.lower() for name in _SETTINGS}), ".run(", "serveindex")
 
-_DEVELOPMENT = Words("dev development local test tester testing tests runtests quicktest debug example sample ci")
-_RUN_LOCALLY = Words("dev development local")
 _TRUE = frozenset({"true", "1"})
 _ENVIRONMENT_READERS = Words("getenv env environ envbool config")
 
@@ -50,12 +49,13 @@ def claims(subject: Subject) -> Iterator[Claim]:
             is_unsafe = any(
                 re.fullmatch(setting.unsafe, each) for each in _spellings(value)[: 1 if setting.only_first else None]
             )
-            if is_unsafe and _is_placed(code, store, setting) and not is_for_development(code, store.value):
+            if is_unsafe and _is_placed(code, store, setting):
                 message = (
                     setting.message.format(name=store.name) + " unless the environment says otherwise" * is_fallback
                 )
                 claim = subject.claim(setting.rule, store.row, f"{message}.", library=setting.library)
-                yield replace(claim, severity="low") if is_fallback else claim
+                confidence = "low" if is_for_development(code, store.value) else "medium" if is_fallback else "high"
+                yield replace(claim, severity="low" if is_fallback else claim.severity, confidence=confidence)
 
 
 def _by_position(code: TracedCode) -> Iterator[Store]:
@@ -86,28 +86,10 @@ def _is_placed(code: TracedCode, store: Store, setting: Setting) -> bool:
     if setting.holders:
         return "*" in setting.holders or not set(setting.holders).isdisjoint(chain_names(holder))
     if store.how == "variable" and store.name == "DEBUG":
-        return code.language == "config" or bool(
+        return code.language.holds_settings or bool(
             re.search("settings|config", code.unit_id.path + code.unit.symbol, re.I)
         )
     return store.how != "variable" or code.unit.kind != "function"
-
-
-def is_for_development(code: TracedCode, node: ir.Node) -> bool:
-    """Whether the file, the class, the function or a condition around `node` says that it is not for production."""
-    tests = (outer.test for outer in code.index.around(node) if isinstance(outer, ir.If))
-    words = {"class": _DEVELOPMENT, "function": _RUN_LOCALLY}.get(code.unit.kind)
-    is_named = words is not None and words.within(code.unit.symbol)
-    return is_named or is_in_file_named(code, _DEVELOPMENT) or any(map(_is_about_development, tests))
-
-
-def _is_about_development(test: ir.Expr) -> bool:
-    words = words_in(test)
-    return "localhost" in words or not _DEVELOPMENT.isdisjoint(words)
-
-
-def is_in_file_named(code: TracedCode, words: Words) -> bool:
-    """`dev.py`, `local_settings.py`, `.env.example`."""
-    return not words.isdisjoint(re.split(r"[._-]", code.unit_id.path.rpartition("/")[2].lower()))
 
 
 def with_fallback(code: TracedCode, value: ir.Expr) -> tuple[ir.Expr, bool]:

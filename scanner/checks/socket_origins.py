@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from scanner.checks.settings import is_for_development
 from scanner.checks.subject import Subject
 from scanner.model import ir
 from scanner.model.findings import Claim
@@ -14,5 +13,5 @@ def claims(subject: Subject) -> Iterator[Claim]:
     code = subject.code
     answers = [each.value for each in code.index.returns] if code.name == "check_origin" else []
     always = bool(answers) and all(isinstance(each, ir.Const) and each.value is True for each in answers)
-    if always and code.parent and not code.index.branches and not is_for_development(code, code.index.returns[0]):
+    if always and code.parent and not code.index.branches:
         yield subject.claim("open-socket", code.head, "The WebSocket accepts connections from any site's page.")

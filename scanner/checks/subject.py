@@ -2,20 +2,20 @@
 
 import re
 import tomllib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache, cached_property
-from itertools import islice
 from pathlib import Path
 from typing import TypeVar
 
 import msgspec
 from msgspec import Struct
 
+from scanner.checks.development import is_for_development
 from scanner.checks.guards.facts import AccessFacts
 from scanner.dataflow.inputs import Input
 from scanner.dataflow.traced_code import TracedCode, reach, traced_handler
 from scanner.model import ir
-from scanner.model.findings import Claim, Severity, Step
+from scanner.model.findings import Claim, Confidence, Severity, Step
 from scanner.model.ir import Site, UnitId
 from scanner.program.name_hints import OPEN_TO_ALL, RECOVERY, Words, is_password
 from scanner.program.routes.route import GuardKind, RequestParameter, Route
@@ -42,6 +42,8 @@ class Advice(Struct, frozen=True, forbid_unknown_fields=True):
     severity: Severity
     risk: str
     fix: str
+    confidence: Confidence = "medium"  # high where the check finds a plain fact
+    only_in_production: bool = False  # so that in code for development it is a lead
     fixes: dict[str, str] = {}  # by framework, library or language
 
 
@@ -57,6 +59,18 @@ class Subject:
 
     def __init__(self, code: TracedCode, routes: tuple[Route, ...], sibling_guards: tuple[str, ...]) -> None:
         self.code, self.routes, self.sibling_guards = code, routes, sibling_guards
+        self.name = code.unit.symbol
+        self.is_hinted_by_name = False  # whether the name has told a check what its paths do not
+
+    def nameless(self) -> "Subject":
+        subject = Subject(self.code, self.routes, self.sibling_guards)
+        subject.name = ""
+        return subject
+
+    def name_says(self, hint: Callable[[str], bool]) -> bool:
+        said = hint(self.name)
+        self.is_hinted_by_name |= said
+        return said
 
     @property
     def route(self) -> Route:
@@ -69,13 +83,13 @@ class Subject:
     def is_named(self, words: Words) -> bool:
         """Whether the name of the handler or one of its paths holds one of the words."""
         paths = (re.sub(r"<[^<>]*>|\{[^{}]*\}", "", route.path) for route in self.routes)
-        return words.within(self.code.unit.symbol, *paths)
+        return words.within(*paths) or self.name_says(words.within)
 
     @cached_property
     def is_for_anyone(self) -> bool:
         """Whether it is named for what people do before they have an account, or without one."""
-        ends = (self.code.name, *(route.path for route in self.routes))
-        return self.is_named(OPEN_TO_ALL) or any(map(_OPEN_AS_LAST_WORD.ends, ends))
+        by_path = any(_OPEN_AS_LAST_WORD.ends(route.path) for route in self.routes)
+        return by_path or self.is_named(OPEN_TO_ALL) or self.name_says(_OPEN_AS_LAST_WORD.ends)
 
     @cached_property
     def inputs(self) -> frozenset[Input]:
@@ -112,18 +126,26 @@ class Subject:
         *steps: Step,
         library: str = "",
         severity: Severity | None = None,
+        confidence: Confidence | None = None,
     ) -> Claim:
         told, site = advice()[rule], at if isinstance(at, Site) else self.code.site(at)
-        language = "javascript" if self.code.language == "typescript" else self.code.language
-        users = (library, *(route.framework for route in self.routes), language)
+        if told.only_in_production and is_for_development(self.code, at):
+            confidence = "low"
+        users = (library, *(route.framework for route in self.routes), self.code.language.rules)
         fix = next((told.fixes[user] for user in users if user in told.fixes), told.fix)
         path = (*steps, Step(site, message, "sink"))
-        return Claim(site, told.cwe, severity or told.severity, message, path, rule, told.risk, fix)
+        severity, confidence = severity or told.severity, confidence or told.confidence
+        return Claim(site, told.cwe, severity, message, path, rule, told.risk, fix, confidence)
 
 
 def first(found: Iterable[T]) -> Iterator[T]:
     """One claim stands for the rest of its kind in a function, since one change mends them all."""
-    return islice(found, 1)
+    leads = []
+    for each in found:
+        if not isinstance(each, Claim) or each.confidence != "low":
+            return iter([each])
+        leads.append(each)
+    return iter(leads[:1])
 
 
 def described(source: Input) -> str:
@@ -148,7 +170,7 @@ def subject_of(program: Program, unit_id: UnitId, access: AccessFacts) -> Subjec
     routes = access.serving(unit_id)
     parameters = merged_parameters(routes) if routes else _injected_parameters(program.unit(unit_id))
     code = traced_handler(program, unit_id, parameters)
-    if routes and code.language != "python" and any(called_name(call) == "<jsx>" for call in code.index.calls):
+    if routes and any(called_name(call) == "<jsx>" for call in code.index.calls):
         routes = ()  # a page's components mostly run in the browser, where they guard nothing
     elif not routes and _looks_like_a_handler(code):
         routes = (Route(framework="", methods=(), path="", handler=unit_id, site=code.head),)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from scanner.checks.settings import is_for_development
+from scanner.checks.development import is_for_development
 from scanner.checks.subject import Subject, first
 from scanner.model import ir
 from scanner.model.findings import Claim

@@ -57,7 +57,7 @@ def _decoded_by_hand(code: TracedCode) -> Iterator[ir.Call]:
 
 def _fault(code: TracedCode, call: ir.Call) -> str | None:
     name = called_name(call)
-    if name == "get_unverified_claims" or (name == "decode" and code.language != "python"):
+    if name == "get_unverified_claims" or (name == "decode" and not code.language.has_keyword_arguments):
         return f"`{name}` does not check its signature"
     if _is_off(code, call, "verify_signature") or _is_off(code, call, "verify"):
         return "its signature is not checked"

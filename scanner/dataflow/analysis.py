@@ -16,8 +16,8 @@ from scanner.dataflow.state import State, join
 from scanner.dataflow.summary import Callee, Danger, Summary, UnitFlow
 from scanner.dataflow.taint import MARKUP, REQUEST_STATE, Constraint, common
 from scanner.dataflow.templates import fill
+from scanner.dataflow.unproven import kinds_defended
 from scanner.dataflow.values import Value, any_of, constant
-from scanner.dataflow.vetting import kinds_vetted
 from scanner.model import ir
 from scanner.model.ir import Site, UnitId
 from scanner.program.outline import outline_of, spelling
@@ -61,7 +61,7 @@ class Analysis:
             ensures=self._on_parameters(reduce(common, (checks for _, checks in exits))) if exits else (),
             never_returns=not exits and self._class is None and isinstance(frame.unit.body[-1], ir.Raise | ir.Evaluate),
             delegated=frame.delegated,
-            vets=kinds_vetted(frame.unit),
+            may_clear=kinds_defended(frame.unit),
         )
         outputs = (summary.returned, *(v for passing in frame.passings.values() for v in passing.arguments.values()))
         taints = (*(hit.taint for hit in hits), *(taint for value in outputs for taint in value.all_taints()))

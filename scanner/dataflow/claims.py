@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from scanner.dataflow.analysis import Analysis
+from scanner.dataflow.confidence import confidence_of
 from scanner.dataflow.facts import UnitFacts
 from scanner.dataflow.frame import Frame, harms
 from scanner.dataflow.free_text import is_free_text, last_name
-from scanner.dataflow.likelihood import counts
 from scanner.dataflow.semantics import semantics_of
 from scanner.dataflow.state import checked
 from scanner.dataflow.substitution import Substitution
@@ -17,9 +17,9 @@ from scanner.dataflow.summary import Hit
 from scanner.dataflow.taint import SEAL, SEGMENT, Taint
 from scanner.dataflow.templates import RAW_OUTPUT, SCRIPT_OUTPUT
 from scanner.dataflow.text import INTO_MARKUP, INTO_TEXT
-from scanner.dataflow.untraced import counts_untraced
+from scanner.dataflow.untraced import untraced_confidence
 from scanner.dataflow.values import Value
-from scanner.model.findings import Claim, Severity, Step, severity_rank
+from scanner.model.findings import Claim, Confidence, Severity, Step, confidence_rank, severity_rank
 from scanner.model.ir import Site
 from scanner.program.symbols import Program
 from scanner.rules.schema import Kind
@@ -46,10 +46,11 @@ def flow_claims(program: Program, facts: UnitFacts) -> list[Claim]:
     best: dict[object, tuple[tuple[object, ...], Claim]] = {}
     for hit in frame.hits.values():
         kind = frame.rules.kinds[hit.danger.kind]
-        for taint in _harmful(frame, hit, kind, facts):
-            claim = _claim(hit, kind, taint, facts)
+        for taint, confidence in _harmful(frame, hit, kind, facts):
+            claim = _claim(hit, kind, taint, facts, "low" if _is_routine(frame, hit, kind) else confidence)
             is_dull = hit.danger.precondition == "output" and not is_free_text(last_name(hit.taint))
-            rank = (-severity_rank(claim.severity), taint.origin != "request", is_dull, claim.site, len(claim.steps))
+            weight = (claim.confidence == "low", -severity_rank(claim.severity), taint.origin != "request")
+            rank = (*weight, is_dull, claim.site, -confidence_rank(claim.confidence), len(claim.steps))
             key = _flaw(claim, kind, hit, taint)
             is_markup = kind.name == "html" and semantics_of(frame.language).reports_where_markup_is_built
             if is_markup and (site := _where_to_escape(hit, taint)):
@@ -59,31 +60,35 @@ def flow_claims(program: Program, facts: UnitFacts) -> list[Claim]:
     return [claim for _, claim in best.values()]
 
 
-def _harmful(frame: Frame, hit: Hit, kind: Kind, facts: UnitFacts) -> Iterator[Taint]:
+def _harmful(frame: Frame, hit: Hit, kind: Kind, facts: UnitFacts) -> Iterator[tuple[Taint, Confidence]]:
     if kind.name == "html" and hit.site.unit_id == facts.unit_id and _answers_with_no_page(frame):
-        return
-    if kind.name == "log" and not _AUDIT_ENTRY.search("\n".join(frame.unit.text)):
-        return
-    if kind.name == "session" and not _is_trusted_entry(frame, hit):
-        return
-    if kind.name == "formula" and not _DOWNLOAD.search("\n".join(frame.unit.text)):
         return
     if semantics_of(frame.language).has_no_client(facts.unit_id.path, frame.unit):
         return
     taints = [hit.taint]
     if hit.taint.origin == "parameter":
         taints = Substitution(frame.rules, facts.inflow.values.get, Site(*facts.unit_id, 0)).taints(hit.taint)
-        if not taints and counts_untraced(frame, hit, kind, facts):
-            yield hit.taint
+        if not taints and (confidence := untraced_confidence(frame, hit, kind, facts)):
+            yield hit.taint, confidence
     if facts.inflow.checks:
         taints = list(checked(Value(tuple(taints)), facts.inflow.checks).taints)
-    taints = [taint for taint in taints if not any(map(_MADE_BY_THE_MODEL.fullmatch, (*hit.taint.path, *taint.path)))]
-    yield from (taint for taint in taints if harms(kind, hit.danger, taint) and counts(hit, taint, facts))
+    for taint in taints:
+        is_the_models = any(map(_MADE_BY_THE_MODEL.fullmatch, (*hit.taint.path, *taint.path)))
+        if not is_the_models and harms(kind, hit.danger, taint) and (confidence := confidence_of(hit, taint, facts)):
+            yield taint, confidence
+
+
+def _is_routine(frame: Frame, hit: Hit, kind: Kind) -> bool:
+    """Most apps put input in logs, sessions and tables. Without a sign that it matters here, it is only a lead."""
+    if kind.name == "session":
+        return not _is_trusted_entry(frame, hit)
+    sign = {"log": _AUDIT_ENTRY, "formula": _DOWNLOAD}.get(kind.name)
+    return sign is not None and not any(map(sign.search, frame.unit.text))
 
 
 def _is_trusted_entry(frame: Frame, hit: Hit) -> bool:
     """Whether the session's entry may say who the client is, and no password was asked for first."""
-    line = frame.unit.text[hit.site.row]
+    line = "".join(frame.unit.text[hit.site.row : hit.site.row + 1])
     if _RETURN_ADDRESS.search(line) or any("password" in row for row in frame.unit.text):
         return False
     entry = _NAMED_ENTRY.search(line)
@@ -112,7 +117,7 @@ def _flaw(claim: Claim, kind: Kind, hit: Hit, taint: Taint) -> object:
     return (claim.cwe, claim.site)
 
 
-def _claim(hit: Hit, kind: Kind, taint: Taint, facts: UnitFacts) -> Claim:
+def _claim(hit: Hit, kind: Kind, taint: Taint, facts: UnitFacts, confidence: Confidence) -> Claim:
     danger, steps, origin = hit.danger, taint.steps, taint.source
     severity: Severity = danger.severity or kind.severity
     if taint.origin != "request":  # nothing shows that a client can choose it
@@ -137,6 +142,7 @@ def _claim(hit: Hit, kind: Kind, taint: Taint, facts: UnitFacts) -> Claim:
         rule=f"flow/{kind.name}",
         risk=kind.risk,
         fix=danger.fix or kind.fix,
+        confidence=confidence,
     )
 
 

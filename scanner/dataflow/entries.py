@@ -42,8 +42,6 @@ def sent(unit_id: UnitId, parameter: ir.Parameter, channel: str) -> Value:
     facts = {TEXT}
     if channel in ("body", "message") and declared != "str":
         facts = {OPAQUE} if declared in _UNCHECKED_TYPES else {OPAQUE, TEXT}
-    if channel == "path" and parameter.name.endswith(("id", "slug")):  # one segment, so it holds no slash
-        facts.add("path")
     if declared == "bytes":  # a file's content, not its name
         facts.add("path")
     note = f"`{parameter.name}` comes from {_PLACES.get(channel, 'the request')}"

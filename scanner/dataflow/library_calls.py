@@ -9,18 +9,18 @@ from msgspec.structs import replace
 from scanner.dataflow.arguments import Arguments
 from scanner.dataflow.conditions import checks_on, looked_up
 from scanner.dataflow.frame import Frame
-from scanner.dataflow.guarded_clients import is_guarded_client
 from scanner.dataflow.members import key_of, source_value
 from scanner.dataflow.summary import Callee, Danger
 from scanner.dataflow.taint import DECODED, JOINED, NO_QUOTE, NORMALISED, OPAQUE, PARSED, SEGMENT, TEXT, Taint, distinct
 from scanner.dataflow.templates import render
+from scanner.dataflow.unproven import is_guarded_client, unproven
 from scanner.dataflow.values import HOLE, UNKNOWN, Value, constant, record, taints_of
 from scanner.model import ir
 from scanner.model.findings import Step
 from scanner.program.outline import spelling
 from scanner.rules.schema import Propagator, Sink, Source
 
-# Used only where neither a rule nor the function's code is at hand.
+# Used only where neither a rule nor the function's code is at hand. The first two make a flow a lead.
 _NAMED_AS_VALIDATOR = re.compile(r"_?(?:is_?(?:safe|valid|allowed)|allowed_|validate)\w*", re.IGNORECASE)
 _NAMED_AS_SANITISER = re.compile(r"\w*(?:(?<!un)escape|saniti[sz]e)\w*", re.IGNORECASE)
 _NAMED_AS_LOOKUP = re.compile(
@@ -50,7 +50,9 @@ def reach_sinks(frame: Frame, sinks: list[Sink], arguments: Arguments, spelt: st
     for sink in sinks:
         for selector in sink.arguments:
             taints = [taint for value in arguments.select(selector) for taint in value.all_taints()]
-            if taints and _applies(sink, arguments) and not (sink.kind == "ssrf" and is_guarded_client(frame, spelt)):
+            if taints and _applies(sink, arguments):
+                if sink.kind == "ssrf" and is_guarded_client(frame, spelt):
+                    taints = [taint.knowing(unproven("ssrf")) for taint in taints]
                 plain = str(selector).endswith(_TAKE_TEXT)
                 precondition: Literal["local", ""] = "local" if sink.local else ""
                 danger = Danger(sink.kind, spelt, sink.built, sink.cwe, sink.severity, sink.fix, precondition, plain)
@@ -103,10 +105,10 @@ def call_unknown(frame: Frame, node: ir.Call, name: str, function: Value, argume
     receiver = arguments.receiver
     taints = taints_of(arguments.all())
     if taints and _NAMED_AS_VALIDATOR.fullmatch(name):
-        checks = checks_on(Value(taints), frame.rules.all_kinds, arguments.site, f"checked by `{name}`")
+        checks = checks_on(Value(taints), unproven("*"), arguments.site, f"checked by `{name}`")
         return Value(when_true=checks)
     if taints and _NAMED_AS_SANITISER.fullmatch(name):
-        return _sanitised(Value(taints), frozenset(), arguments, name)
+        return _sanitised(Value(taints), unproven("*"), arguments, name)
     if taints and receiver is not None and _NAMED_AS_LOOKUP.fullmatch(name) and not receiver.from_request:
         frame.assume(looked_up(Value(taints), arguments.site))
         return source_value(frame.rules, _STORAGE, name, arguments.site)

@@ -11,6 +11,7 @@ from scanner.dataflow.semantics import semantics_of
 from scanner.dataflow.substitution import Substitution
 from scanner.dataflow.summary import Callee, Summary
 from scanner.dataflow.taint import ANY, REQUEST_STATE, Taint, joined
+from scanner.dataflow.unproven import unproven
 from scanner.dataflow.values import UNKNOWN, Value, either, made_from, record, sequence, taints_of
 from scanner.model import ir
 from scanner.model.findings import Step
@@ -78,7 +79,7 @@ def call_project(frame: Frame, node: ir.Call, callee: Callee, arguments: Argumen
                 result = either(result, call_project(frame, inner, delegate, passed))
             else:
                 _call_collaborator(frame, ir.Call(node.row, ir.Name(node.row, key)), delegate, passed)
-    return _as_named(callee, arguments, _for_key(result, arguments))
+    return _with_unproven_defences(callee, arguments, _for_key(result, arguments))
 
 
 def _call_collaborator(frame: Frame, node: ir.Call, callee: Callee, arguments: Arguments) -> None:
@@ -113,10 +114,10 @@ def _for_key(returned: Value, arguments: Arguments) -> Value:
     return returned.mapped(named)
 
 
-def _as_named(callee: Callee, arguments: Arguments, result: Value) -> Value:
-    if not callee.summary.vets:
+def _with_unproven_defences(callee: Callee, arguments: Arguments, result: Value) -> Value:
+    if not callee.summary.may_clear:
         return result
-    facts = frozenset(callee.summary.vets)
+    facts = unproven(*callee.summary.may_clear)
     checks = checks_on(made_from(*arguments.all()), facts, arguments.site, f"checked by `{callee.symbol}`")
     step = Step(arguments.site, f"passes through `{callee.symbol}`", "sanitiser")
     return replace(result.mapped(lambda taint: taint.knowing(facts, step)), when_true=result.when_true + checks)

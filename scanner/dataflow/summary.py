@@ -48,7 +48,7 @@ class Summary(Struct, frozen=True, omit_defaults=True, gc=False):
     # What it hands to code that only its caller can name: the positional arguments, then a record of the others.
     delegated: dict[str, tuple[Value, ...]] = {}
     uses_request_state: bool = False
-    vets: tuple[str, ...] = ()  # the kinds that it is believed to clear, since it exists to
+    may_clear: tuple[str, ...] = ()  # the kinds that it defends against, in a way that cannot be proved
 
     def sources(self) -> set[object]:
         """Of all that it gives back to its caller."""

@@ -10,7 +10,9 @@ from scanner.dataflow.semantics import semantics_of
 from scanner.dataflow.summary import Hit
 from scanner.dataflow.taint import ANY, COMPARED, EACH, OPAQUE, REQUEST_STATE, Taint
 from scanner.dataflow.templates import RAW_OUTPUT
+from scanner.dataflow.unproven import unproven
 from scanner.dataflow.values import UNKNOWN
+from scanner.model.findings import Confidence
 from scanner.program.outline import spelling
 from scanner.rules.schema import Kind
 
@@ -21,39 +23,50 @@ _SHOWN_NAME = re.compile(r"\{\{-?\s*(\w+)\s*\|\s*safe")
 _SLOTS = frozenset({"body", "content"})  # where a layout puts the page that was rendered
 
 
-def counts_untraced(frame: Frame, hit: Hit, kind: Kind, facts: UnitFacts) -> bool:
-    """Whether a parameter is worth reporting though nothing is known of what it holds."""
-    taint = hit.taint
+def untraced_confidence(frame: Frame, hit: Hit, kind: Kind, facts: UnitFacts) -> Confidence | None:
+    """A sink whose origin is unknown is a lead. It is more with a sign that a client writes the value."""
+    taint, is_here = hit.taint, hit.site.unit_id == facts.unit_id
     if frame.unit.kind == "template":
-        if hit.danger != RAW_OUTPUT or hit.site.unit_id != facts.unit_id or OPAQUE in taint.facts:
-            return False
-        is_a_field = bool(taint.path) and taint.path[-1] not in (ANY, EACH)
-        name = last_name(taint)
-        if taint.path and not is_a_field and (shown := _SHOWN_NAME.search(frame.unit.text[hit.site.row])):
-            name = shown[1] if is_written_by_users(shown[1]) else name  # what the loop calls each item
-        if is_written_by_users(name):
-            return True
-        is_likely = is_typed_in(name) if is_a_field else is_free_text(name) and name not in _SLOTS and not facts.called
-        return is_likely and not _NO_RECORD.search(taint.root) and _is_a_page(frame)
+        if hit.danger != RAW_OUTPUT or not is_here:
+            return None
+        is_likely = _is_a_users_text(frame, hit, facts)
+    elif facts.called or not _is_open(frame, hit, facts):
+        return None
+    elif kind.name == "html" and hit.danger.name.endswith(_MARKS_AS_SAFE):
+        is_likely = is_here and _is_shown_text(frame, taint)
+    elif facts.served or taint.root in frame.language.receivers or (hit.danger.built and taint.built_at is None):
+        return None
+    else:
+        is_built = taint.built_at is not None and (kind.name != "sql" or COMPARED in taint.facts)
+        is_likely = (kind.untraced == "any" and not hit.danger.built) or (kind.untraced != "never" and is_built)
+        is_likely = is_likely and (kind.name == "sql" or not semantics_of(frame.language).passes_functions_around)
+        if not is_likely and (hit.danger.precondition or kind.needs or kind.severity == "low"):
+            return None
+    return "medium" if is_likely and taint.facts.isdisjoint({OPAQUE, *unproven(kind.name, "*")}) else "low"
+
+
+def _is_open(frame: Frame, hit: Hit, facts: UnitFacts) -> bool:
+    """Whether a caller that is out of sight could pass harmful text, and this function is the place to mend."""
+    taint = hit.taint
     if taint.root == REQUEST_STATE or _comes_from_its_framework(taint.root, facts):
-        return False
-    if kind.name == "html" and hit.danger.name.endswith(_MARKS_AS_SAFE):
-        return not facts.called and hit.site.unit_id == facts.unit_id and _is_shown_text(frame, taint)
-    if facts.called or facts.served or taint.root in frame.language.receivers or OPAQUE in taint.facts:
         return False
     if taint.path[-1:] in (("id",), ("pk",)) or "." in taint.root:  # the latter is left by middleware
         return False
     if any("command" in spelling(decorator) for decorator in frame.unit.decorators):  # run from a terminal
         return False
     declared = (parameter.annotation for parameter in frame.unit.parameters if parameter.name == taint.root)
-    if is_harmless_type(frame.program, facts.unit_id, next(declared, None)):
-        return False
-    if hit.site.unit_id != facts.unit_id and (taint.built_at is None or taint.built_at.unit_id != facts.unit_id):
-        return False
-    if semantics_of(frame.language).passes_functions_around and kind.name != "sql":
-        return False
-    is_built = taint.built_at is not None and (kind.name != "sql" or COMPARED in taint.facts)
-    return (kind.untraced == "any" and not hit.danger.built) or (kind.untraced != "never" and is_built)
+    is_own = facts.unit_id in (hit.site.unit_id, taint.built_at and taint.built_at.unit_id)
+    return is_own and not is_harmless_type(frame.program, facts.unit_id, next(declared, None))
+
+
+def _is_a_users_text(frame: Frame, hit: Hit, facts: UnitFacts) -> bool:
+    """Of a template's variable, only the name tells."""
+    taint, name = hit.taint, last_name(hit.taint)
+    is_a_field = bool(taint.path) and taint.path[-1] not in (ANY, EACH)
+    if taint.path and not is_a_field and (shown := _SHOWN_NAME.search(frame.unit.text[hit.site.row])):
+        name = shown[1] if is_written_by_users(shown[1]) else name  # what the loop calls each item
+    is_likely = is_typed_in(name) if is_a_field else is_free_text(name) and name not in _SLOTS and not facts.called
+    return is_written_by_users(name) or (is_likely and not _NO_RECORD.search(taint.root) and _is_a_page(frame))
 
 
 def _comes_from_its_framework(parameter: str, facts: UnitFacts) -> bool:
@@ -68,8 +81,6 @@ def _is_a_page(frame: Frame) -> bool:
 def _is_shown_text(frame: Frame, taint: Taint) -> bool:
     """Whether a parameter holds a record's prose, or whatever a template passes through a filter."""
     unit = frame.unit
-    if OPAQUE in taint.facts:
-        return False
     if taint.path:
         return is_free_text(taint.path[-1])
     is_a_filter = any(_FILTER_MARK.search(spelling(mark)) for mark in unit.decorators)

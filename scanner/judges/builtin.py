@@ -60,7 +60,10 @@ def _alone(facts: UnitFacts) -> UnitFacts:
 
 
 def distinct_claims(claims: list[Claim]) -> tuple[Claim, ...]:
-    ordered = sorted(claims, key=lambda c: (c.site, c.cwe, -severity_rank(c.severity), len(c.steps), c.message))
+    ordered = sorted(
+        claims,
+        key=lambda c: (c.site, c.cwe, c.confidence == "low", -severity_rank(c.severity), len(c.steps), c.message),
+    )
     first: dict[object, Claim] = {}
     for claim in ordered:
         first.setdefault((claim.site, claim.cwe), claim)

@@ -1,5 +1,6 @@
 """What judges claim, and the findings that claims become."""
 
+from collections.abc import Iterable
 from typing import Literal, get_args
 
 from msgspec import Struct
@@ -49,6 +50,11 @@ class Claim(Struct, frozen=True):
     risk: str = ""
     fix: str = ""
     confidence: Confidence = "medium"
+
+
+def without_leads(claims: Iterable[Claim]) -> tuple[Claim, ...]:
+    """Those that a scan shows by default."""
+    return tuple(claim for claim in claims if claim.confidence != "low")
 
 
 class Evidence(Struct, frozen=True):

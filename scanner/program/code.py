@@ -8,6 +8,7 @@ from typing import Self, cast
 
 from scanner.model import ir
 from scanner.model.ir import Expr, Node, Site, UnitId
+from scanner.program.language import Language
 from scanner.program.links import code_run
 from scanner.program.outline import outline_of, spelling
 from scanner.program.symbols import Program
@@ -45,8 +46,8 @@ class Code:
         return self.unit.symbol.rpartition(".")[2]
 
     @property
-    def language(self) -> str:
-        return self.program.language(self.unit_id.path).name
+    def language(self) -> Language:
+        return self.program.language(self.unit_id.path)
 
     @property
     def head(self) -> Site:

@@ -62,12 +62,14 @@ class _Locator:
         self._honour_suppressions = honour_suppressions
         claims = [tallied.claim for tallied in claimed]
         self._secrets = {claim.site for claim in claims if family_of(claim.cwe) == "secrets"}
-        # Findings that would share a fingerprint are numbered in the order of the file.
+        # Findings that would share a fingerprint are numbered in the order of the file, leads last.
         alike: dict[str, set[tuple[str, int, int]]] = defaultdict(set)
         for claim in claims:
             plain = self._hasher.fingerprint(claim.site, family_of(claim.cwe), 0)
             alike[plain].add((claim.site.path, workspace.line_of(claim.site), claim.cwe))
-        self._ordinals = {place: ordinal for places in alike.values() for ordinal, place in enumerate(sorted(places))}
+        likely = {(c.site.path, workspace.line_of(c.site), c.cwe) for c in claims if c.confidence != "low"}
+        ordered = (sorted(places, key=lambda place: (place not in likely, place)) for places in alike.values())
+        self._ordinals = {place: ordinal for places in ordered for ordinal, place in enumerate(places)}
 
     def finding(self, tallied: Tallied, prompt_hash: str) -> Finding:
         claim, site = tallied.claim, tallied.claim.site

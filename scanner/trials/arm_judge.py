@@ -12,7 +12,7 @@ from scanner.judges.builtin import BuiltinJudge
 from scanner.judges.protocol import Judge, JudgeStopped
 from scanner.judges.vote import decide
 from scanner.model.cwe import family_of
-from scanner.model.findings import Claim, Family
+from scanner.model.findings import Claim, Family, without_leads
 from scanner.model.results import Answer, Outcome, Usage
 from scanner.secrets import mask_text
 from scanner.trials.paid_answers import Replaying, spent_on
@@ -185,10 +185,10 @@ class ArmJudge:
         voting = min(vote_usage.seconds, seconds)
         models = tuple(sorted({answer.model for answer in result.answers if answer.model}))
         spent = Spent(first.usage + vote_usage, vote_usage, {"judge": seconds - voting, "vote": voting}, models)
-        accepted = tuple(tallied.claim for tallied in result.accepted)
+        accepted = without_leads(tallied.claim for tallied in result.accepted)
         tokens = presentation.tokens * len(result.answers)
         answers = () if self.deterministic else result.answers
-        return _Decision(result.outcome, accepted, first.claims, tokens, seconds, answers), spent
+        return _Decision(result.outcome, accepted, without_leads(first.claims), tokens, seconds, answers), spent
 
 
 def _judgement(view: View, family: Family, decisions: list[_Decision]) -> Judgement:

@@ -12,7 +12,7 @@ from scanner.context.workspace import Workspace
 from scanner.judges.builtin import BuiltinJudge
 from scanner.model.cwe import family_of
 from scanner.model.errors import InputError
-from scanner.model.findings import FAMILIES, Claim, Family
+from scanner.model.findings import FAMILIES, Claim, Family, without_leads
 from scanner.model.hashing import digest
 from scanner.program.symbols import Program
 from scanner.sources.snapshot import Snapshot
@@ -98,7 +98,7 @@ def _flagged(program: Program) -> list[Sample]:
 def _claims_unless_faulty(judge: BuiltinJudge, chunk: Presentation) -> tuple[Claim, ...]:
     """Code on which the analysis fails can still be drawn as a control, whose verdicts then count as errors."""
     try:
-        return () if chunk.fault else judge.judge(chunk).claims
+        return () if chunk.fault else without_leads(judge.judge(chunk).claims)
     except Exception:
         return ()
 

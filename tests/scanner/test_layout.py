@@ -20,14 +20,7 @@ ABOUT_OTHER_CODE = {
     "scan/cache.py",  # the scanner's own files
 }
 STILL_NAMING_ONE = {
-    "checks/account_dumps.py",
-    "checks/cookies.py",
-    "checks/cors.py",
     "checks/csrf.py",
-    "checks/mass_assignment.py",
-    "checks/settings.py",
-    "checks/subject.py",
-    "checks/tokens.py",
 }
 
 

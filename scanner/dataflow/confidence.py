@@ -1,4 +1,4 @@
-"""Whether a flow that reaches a sink is likely enough to do harm to be reported."""
+"""How likely a flow that reaches a sink is to do harm."""
 
 import re
 
@@ -8,6 +8,8 @@ from scanner.dataflow.free_text import is_free_text, is_typed_in, last_name
 from scanner.dataflow.summary import Danger, Hit
 from scanner.dataflow.taint import MARKUP, OPAQUE, PARSED, PATH, QUOTED, SEAL, SEGMENT, TEXT, Taint
 from scanner.dataflow.templates import RAW_OUTPUT, SCRIPT_OUTPUT
+from scanner.dataflow.unproven import unproven
+from scanner.model.findings import Confidence
 
 # These need the client's own text, not whatever an unknown call made of it.
 _NEED_PLAIN_DATA = frozenset({"log", "session", "format", "regex", "header"})
@@ -20,7 +22,21 @@ _NAMES_A_TARGET = re.compile(r"(?i)file|path|host|url|domain|command|cmd")
 _LOOKS_UP = re.compile(r"(?:get|find|fetch|load|lookup)(?:[A-Z]|_(?!json|data|arg|param))")
 
 
-def counts(hit: Hit, taint: Taint, facts: UnitFacts) -> bool:
+def confidence_of(hit: Hit, taint: Taint, facts: UnitFacts) -> Confidence | None:
+    """High for a client's own data, medium if one link is assumed, low for a lead, and None if it does no harm."""
+    if not _can_harm(hit, taint, facts):
+        return None
+    danger = hit.danger
+    is_guessed = not taint.exact and _is_a_poor_guess(danger, taint)
+    if is_guessed or not taint.facts.isdisjoint(unproven(danger.kind, "*")):
+        return "low"
+    if taint.origin == "stored":
+        return "medium" if _is_likely_a_clients(hit, taint) else "low"
+    is_through_unknown_code = not taint.exact and OPAQUE in taint.facts and PARSED not in taint.facts
+    return "medium" if is_through_unknown_code or (danger.kind == "path" and SEGMENT in taint.facts) else "high"
+
+
+def _can_harm(hit: Hit, taint: Taint, facts: UnitFacts) -> bool:
     danger = hit.danger
     if (PATH in taint.facts and facts.fixed_path) or (OPAQUE in taint.facts and danger.kind in _NEED_PLAIN_DATA):
         return False
@@ -31,8 +47,6 @@ def counts(hit: Hit, taint: Taint, facts: UnitFacts) -> bool:
         return False
     if danger == SCRIPT_OUTPUT and "redirect" in taint.facts and _stays_on_the_site(taint):
         return False  # so it is no `javascript:` link
-    if not taint.exact and _is_a_poor_guess(danger, taint):
-        return False
     if danger.precondition == "output":
         return facts.inflow.unescaped
     if danger.precondition == "returned":
@@ -40,9 +54,7 @@ def counts(hit: Hit, taint: Taint, facts: UnitFacts) -> bool:
         if facts.returns_page:
             return _is_in_markup(taint) or is_text
         return _is_in_markup(taint) and taint.origin == "request" and not (facts.called or facts.served)
-    if danger.kind == "formula":
-        return QUOTED not in taint.facts and (taint.origin == "request" or is_typed_in(last_name(taint)))
-    return taint.origin != "stored" or _counts_stored(hit, taint)
+    return danger.kind != "formula" or QUOTED not in taint.facts
 
 
 def _is_a_poor_guess(danger: Danger, taint: Taint) -> bool:
@@ -61,9 +73,13 @@ def _is_a_poor_guess(danger: Danger, taint: Taint) -> bool:
     return danger.kind == "path" or (danger.kind in ADDRESS_KINDS and _is_a_found_address(taint))
 
 
-def _counts_stored(hit: Hit, taint: Taint) -> bool:
+def _is_likely_a_clients(hit: Hit, taint: Taint) -> bool:
     """Much that is stored was never a client's, so each kind asks for a further sign."""
     danger, name = hit.danger, last_name(taint)
+    if danger.precondition in ("output", "returned"):
+        return True
+    if danger.kind == "formula":
+        return is_typed_in(name)
     if danger.kind == "sql":
         return QUOTED in taint.facts
     if danger.kind == "ssrf":

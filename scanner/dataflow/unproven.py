@@ -1,0 +1,58 @@
+"""Defences that are seldom simple enough to prove right. A flow through one is kept, as a lead."""
+
+import re
+
+from scanner.dataflow.frame import Frame
+from scanner.model import ir
+from scanner.model.ir import Unit
+from scanner.program.outline import outline_of, spelling
+from scanner.program.syntax import called_name, option
+from scanner.program.targets import Variable
+
+# What a function does that may make data safe for each kind: it tests an address's host, or quotes a formula.
+_SIGNS = {
+    "redirect": re.compile(
+        r"""(?m)^\s*(?:if|return)\b.*(?:\.(?:netloc|hostname|origin)\b.*(?:[=!]=| in )|["']//["'])"""
+    ),
+    "formula": re.compile(r"""["`]'["{$]"""),
+}
+_CLIENTS = frozenset({"Client", "AsyncClient", "ClientSession"})
+_TESTS_THE_ADDRESS = re.compile(r"\.is_(?:private|global|loopback|link_local)\b")
+_NAMED_AS_GUARDED = re.compile(r"(?<![Uu]n)[Ss]afe|SSRF|[Ss]srf|PublicOnly")
+_MOST_UNITS = 40  # that are read for one transport
+
+
+def unproven(*kinds: str) -> frozenset[str]:
+    """The facts of data that may have been made safe for these kinds. `*` is any kind."""
+    return frozenset(f"?{kind}" for kind in kinds)
+
+
+def kinds_defended(unit: Unit) -> tuple[str, ...]:
+    text = "\n".join(unit.text) if unit.parameters else ""
+    return tuple(kind for kind, sign in _SIGNS.items() if sign.search(text))
+
+
+def is_guarded_client(frame: Frame, spelt: str) -> bool:
+    """Whether the call is on an HTTP client, and each one that is made here may refuse private addresses."""
+    if not isinstance(frame.program.resolve(frame.unit_id, ir.Name(0, spelt.partition(".")[0])), Variable):
+        return False
+    parent = frame.program.scope(frame.unit_id.path).parent(frame.unit)
+    units = (frame.unit, *([parent] if parent and parent.kind == "function" else []))
+    clients = [call for unit in units for call in outline_of(unit).calls if called_name(call) in _CLIENTS]
+    return bool(clients) and all(_may_refuse(frame, option(c, "transport", "connector", "resolver")) for c in clients)
+
+
+def _may_refuse(frame: Frame, transport: ir.Expr | None) -> bool:
+    program = frame.program
+    for made in (node.callee for node in ir.walk(transport) if isinstance(node, ir.Call)):
+        definition = program.definition(frame.unit_id, made)
+        units = program.with_descendants([definition]) if definition else []
+        for unit_id in units:  # grows as it goes
+            units += [each for each in program.callees(unit_id) if each not in units][
+                : max(_MOST_UNITS - len(units), 0)
+            ]
+            if any(map(_TESTS_THE_ADDRESS.search, program.unit(unit_id).text)):
+                return True
+        if definition is None and _NAMED_AS_GUARDED.search(program.library_name(frame.unit_id, made) or spelling(made)):
+            return True
+    return False
