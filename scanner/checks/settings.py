@@ -82,7 +82,11 @@ def _is_placed(code: TracedCode, store: Store, setting: Setting) -> bool:
         found = next(outer, None)
         holder = found.targets[0] if isinstance(found, ir.Assign) else found
     if store.name == "debug" and store.how == "variable":  # a field of Pydantic's settings
-        return setting.rule == "debug-mode" and "settings" in setting.holders and "BaseSettings" in code.unit.text[0]
+        return (
+            setting.rule == "debug-mode"
+            and "settings" in setting.holders
+            and "BaseSettings" in code.text.partition("\n")[0]
+        )
     if setting.holders:
         return "*" in setting.holders or not set(setting.holders).isdisjoint(chain_names(holder))
     if store.how == "variable" and store.name == "DEBUG":
@@ -98,7 +102,7 @@ def with_fallback(code: TracedCode, value: ir.Expr) -> tuple[ir.Expr, bool]:
     fallback = None
     if isinstance(value, ir.Call) and called_name(value) == "split" and isinstance(receiver_of(value), ir.Call):
         value = receiver_of(value) or value  # `getenv("HOSTS", "*").split(",")`
-    if isinstance(value, ir.Call) and called_name(value) == "Field" and "BaseSettings" in owner.unit.text[0]:
+    if isinstance(value, ir.Call) and called_name(value) == "Field" and "BaseSettings" in owner.text.partition("\n")[0]:
         fallback = argument(value, 0, "default")
     if isinstance(value, ir.Binary) and value.op in ("==", "in") and _TRUE.intersection(_spellings(value.right)):
         value = value.left  # `getenv("DEBUG", "True").lower() == "true"`

@@ -2,8 +2,8 @@
 
 from scanner.model import ir
 from scanner.model.ir import UnitId
-from scanner.program.outline import spelling
 from scanner.program.symbols import Program
+from scanner.program.syntax import original_spelling
 from scanner.program.targets import Instance, Library, Target, Variable
 
 _HARMLESS_TYPES = frozenset(
@@ -18,7 +18,7 @@ def is_harmless_type(program: Program, at: UnitId, annotation: ir.Expr | None) -
     if isinstance(declared, Instance):
         return any(isinstance(a, Library) and a.name in _ENUMS for a in program.ancestors(declared.unit_id))
     written = annotation.value if isinstance(annotation, ir.Index) else annotation
-    names = (declared.name if isinstance(declared, Library) else "", spelling(written))
+    names = (declared.name if isinstance(declared, Library) else "", original_spelling(written))
     return any(name.removesuffix("()").rpartition(".")[2] in _HARMLESS_TYPES for name in names)
 
 

@@ -13,7 +13,7 @@ from scanner.dataflow.templates import RAW_OUTPUT
 from scanner.dataflow.unproven import unproven
 from scanner.dataflow.values import UNKNOWN
 from scanner.model.findings import Confidence
-from scanner.program.outline import spelling
+from scanner.program.syntax import original_spelling
 from scanner.rules.schema import Kind
 
 _NO_RECORD = re.compile(r"form|field|widget|site|settings|config")
@@ -52,7 +52,7 @@ def _is_open(frame: Frame, hit: Hit, facts: UnitFacts) -> bool:
         return False
     if taint.path[-1:] in (("id",), ("pk",)) or "." in taint.root:  # the latter is left by middleware
         return False
-    if any("command" in spelling(decorator) for decorator in frame.unit.decorators):  # run from a terminal
+    if any("command" in original_spelling(decorator) for decorator in frame.unit.decorators):  # run from a terminal
         return False
     declared = (parameter.annotation for parameter in frame.unit.parameters if parameter.name == taint.root)
     is_own = facts.unit_id in (hit.site.unit_id, taint.built_at and taint.built_at.unit_id)
@@ -83,5 +83,5 @@ def _is_shown_text(frame: Frame, taint: Taint) -> bool:
     unit = frame.unit
     if taint.path:
         return is_free_text(taint.path[-1])
-    is_a_filter = any(_FILTER_MARK.search(spelling(mark)) for mark in unit.decorators)
+    is_a_filter = any(_FILTER_MARK.search(original_spelling(mark)) for mark in unit.decorators)
     return is_a_filter and taint.root in [parameter.name for parameter in unit.parameters[:1]]

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from scanner.context.presentation import Presentation
 from scanner.judges.protocol import Judge, JudgeStopped
 from scanner.model.cwe import family_of
-from scanner.model.findings import Claim, severity_rank
+from scanner.model.findings import Claim, severity_rank, without_leads
 from scanner.model.hashing import digest
 from scanner.model.results import Answer, ChunkResult, Tallied
 
@@ -54,7 +54,7 @@ def stopped_chunk(presentation: Presentation, stop: JudgeStopped) -> ChunkResult
 
 def calls_for_vote(claims: Sequence[Claim], static_claims: Sequence[Claim]) -> bool:
     # Voting only after a first "high" could remove a flaw, but never recover one.
-    open_to_doubt = [*claims, *(claim for claim in static_claims if not _is_secret(claim))]
+    open_to_doubt = [*claims, *(claim for claim in without_leads(static_claims) if not _is_secret(claim))]
     return any(severity_rank(claim.severity) >= severity_rank("high") for claim in open_to_doubt)
 
 

@@ -46,6 +46,7 @@ class Const(Node, frozen=True):
 
 class Name(Node, frozen=True):
     id: str
+    original: str | None = None  # what was imported, if `id` is an alias for it
 
 
 class Attribute(Node, frozen=True):
@@ -260,6 +261,7 @@ class Unit(Struct, frozen=True, gc=False, array_like=True):
     bases: tuple[Expr, ...] = ()
     returns: Expr | None = None
     signature_rows: int = 0  # how many rows the decorators and the signature take
+    aliases: tuple[tuple[str, str], ...] = ()  # each import alias that it uses, with what was imported
 
 
 class Suppression(Struct, frozen=True, array_like=True):
@@ -303,4 +305,4 @@ def dotted_name(expr: Expr | None) -> str | None:
     while isinstance(expr, Attribute):
         suffix = f".{expr.name}{suffix}"
         expr = expr.value
-    return expr.id + suffix if isinstance(expr, Name) else None
+    return (expr.original or expr.id) + suffix if isinstance(expr, Name) else None

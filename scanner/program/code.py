@@ -8,6 +8,7 @@ from typing import Self, cast
 
 from scanner.model import ir
 from scanner.model.ir import Expr, Node, Site, UnitId
+from scanner.program.import_aliases import original_text
 from scanner.program.language import Language
 from scanner.program.links import code_run
 from scanner.program.outline import outline_of, spelling
@@ -30,7 +31,7 @@ class Code:
 
     @cached_property
     def text(self) -> str:
-        return "\n".join(self.unit.text)
+        return original_text(self.unit)
 
     @cached_property
     def lower_text(self) -> str:

@@ -22,6 +22,7 @@ from scanner.model.errors import internal_error
 from scanner.model.ir import Module, Unit, UnitId
 from scanner.model.limits import UnscannableError
 from scanner.model.results import Skip
+from scanner.program.import_aliases import with_original_names
 from scanner.program.paths import Paths
 from scanner.sources.file_types import FileType, FileTypes
 from scanner.sources.snapshot import SourceFile, decode_source
@@ -120,7 +121,8 @@ class Languages(FileTypes[Language]):
         if language is None:
             return Skip(file.path, "not source code")
         try:
-            return language.lower(file.path, decode_source(file.data))
+            module = language.lower(file.path, decode_source(file.data))
+            return with_original_names(module, modules_have_names=language.whole_export is None)
         except UnscannableError as error:
             return Skip(file.path, str(error))
         except Exception as error:

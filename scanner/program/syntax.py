@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from scanner.model import ir
 from scanner.model.ir import Expr, Node
+from scanner.program.outline import spelling
 from scanner.secrets.names import words_of
 
 _GETTERS = frozenset({"get", "getlist", "getone", "pop", "getenv", "header", "getHeader", "first"})
@@ -17,12 +18,23 @@ def last_name(expr: Node | None) -> str:
         expr = expr.callee
     if isinstance(expr, ir.Index):
         return text_of(expr.key) or last_name(expr.value)
-    return expr.name if isinstance(expr, ir.Attribute) else expr.id if isinstance(expr, ir.Name) else ""
+    return _own_name(expr)
 
 
 def called_name(call: ir.Call) -> str:
-    callee = call.callee
-    return callee.name if isinstance(callee, ir.Attribute) else callee.id if isinstance(callee, ir.Name) else ""
+    return _own_name(call.callee)
+
+
+def _own_name(expr: Node | None) -> str:
+    return (
+        (expr.original or expr.id) if isinstance(expr, ir.Name) else expr.name if isinstance(expr, ir.Attribute) else ""
+    )
+
+
+def original_spelling(expr: Expr | None) -> str:
+    """As `spelling`, with what was imported in the place of an alias."""
+    spelt, (*_, root) = spelling(expr), (None, *chain(expr))
+    return root.original + spelt.removeprefix(root.id) if isinstance(root, ir.Name) and root.original else spelt
 
 
 def key_read(call: ir.Call) -> str | None:
@@ -86,7 +98,7 @@ def words_in(*roots: Node | tuple[object, ...] | None) -> set[str]:
         if isinstance(node, ir.Attribute | ir.Keyword):
             words.update(words_of(node.name or ""))
         elif isinstance(node, ir.Name):
-            words.update(words_of(node.id))
+            words.update(words_of(node.original or node.id))
         elif isinstance(node, ir.Const) and isinstance(node.value, str):
             words.update(words_of(node.value[:80]))
     return words

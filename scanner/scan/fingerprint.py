@@ -275,8 +275,8 @@ def _parts(root: object, whole: bool = False) -> Iterator[object]:
         else:
             yield part
             if isinstance(part, ir.Node):
-                naming = _NAMING_FIELDS.get(type(part))
-                stack += [getattr(part, field) for field in part.__struct_fields__[:0:-1] if field != naming]
+                names = (_NAMING_FIELDS.get(type(part)), "original")
+                stack += [getattr(part, field) for field in part.__struct_fields__[:0:-1] if field not in names]
 
 
 def _tokens(

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from scanner.model import ir
 from scanner.model.ir import Unit
 from scanner.program.language import Filters
-from scanner.program.outline import spelling
+from scanner.program.syntax import original_spelling
 
 _MARKS = ("register.filter", ".template_filter", ".app_template_filter")
 _REGISTERED = re.compile(r"""(?:\.filters\[|register\.filter\()["'](\w+)["'](?:\] =|,) (\w+)\)?$""")
@@ -16,7 +16,7 @@ def filters_registered(units: Iterable[Unit]) -> Filters:
     found: Filters = {}
     for unit in (unit for unit in units if "filter" in "".join(unit.text)):
         for mark in unit.decorators:
-            if spelling(mark).removesuffix("()").endswith(_MARKS):
+            if original_spelling(mark).removesuffix("()").endswith(_MARKS):
                 found[f"|{_name_given(mark) or unit.symbol.rpartition('.')[2]}"] = (unit.key, "")
         for match in filter(None, (_REGISTERED.search(row) for row in unit.text if "filter" in row)):
             found[f"|{match[1]}"] = (unit.key, match[2])

@@ -9,6 +9,7 @@ from functools import cached_property
 from scanner.model.ir import Unit, UnitId
 from scanner.program.code import code_of
 from scanner.program.edited_links import EditedLinkTable
+from scanner.program.import_aliases import original_text
 from scanner.program.memo import Index, Query, shared
 from scanner.program.paths import folder_of, folders_above
 from scanner.program.routes.framework import Framework, frameworks_of
@@ -119,7 +120,7 @@ def wiring(program: Program) -> RegistrationIndex:
 
 
 def _askers(scope: FileScope, unit: Unit) -> list[Framework]:
-    text = "\n".join(unit.text)
+    text = original_text(unit)
     return [framework for framework in frameworks_of(scope.language) if framework.may_register(unit, text)]
 
 

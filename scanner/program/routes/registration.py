@@ -13,7 +13,7 @@ from scanner.program.code import Code
 from scanner.program.outline import spelling
 from scanner.program.read_sets import ReadSet
 from scanner.program.routes.route import GuardKind, ValidatedField
-from scanner.program.syntax import called_name, last_row
+from scanner.program.syntax import called_name, last_row, original_spelling
 from scanner.program.targets import Definition, Instance, Library, Target, Variable
 
 
@@ -147,7 +147,7 @@ def layer_of(code: Code, expr: Expr, kind: GuardKind | None = None) -> Layer:
     while isinstance(named, ir.Call):
         named = named.callee
     return layer_for(
-        code.program.follow(code.unit_id, named) or _made_by(code, named), spelling(named), code, expr, kind
+        code.program.follow(code.unit_id, named) or _made_by(code, named), original_spelling(named), code, expr, kind
     )
 
 

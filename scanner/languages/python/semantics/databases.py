@@ -6,7 +6,7 @@ from scanner.dataflow.arguments import Arguments
 from scanner.dataflow.frame import Frame
 from scanner.dataflow.summary import Danger
 from scanner.model import ir
-from scanner.program.outline import spelling
+from scanner.program.syntax import original_spelling
 
 _DATABASE = re.compile(
     r"(?i)(?:^|[._])(?:db|database|conn?|connection|cur|cursor|c|session|engine|pool|tx)(?:\(\))?\.\w+$"
@@ -20,7 +20,7 @@ _FIX = "Keep the statement constant, and pass values apart from it as parameters
 
 def note_statement(frame: Frame, node: ir.Call, name: str, function_library: str, arguments: Arguments) -> None:
     """For a call outside the project whose first argument holds data."""
-    statement, spelt = arguments.positional[0], spelling(node.callee)
+    statement, spelt = arguments.positional[0], original_spelling(node.callee)
     if any(sink.kind == "sql" and not sink.built for sink in frame.rules.sinks.get(function_library, ())):
         return
     on_a_database = bool(_DATABASE.search(spelt))

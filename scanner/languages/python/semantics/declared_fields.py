@@ -10,8 +10,9 @@ from scanner.model import ir
 from scanner.model.findings import Step
 from scanner.model.ir import UnitId
 from scanner.program.links import fields_validated
-from scanner.program.outline import outline_of, spelling
+from scanner.program.outline import outline_of
 from scanner.program.symbols import Program
+from scanner.program.syntax import original_spelling
 from scanner.program.targets import Definition, Instance, Variable
 from scanner.rules.index import RuleIndex
 
@@ -47,11 +48,11 @@ def as_declared(frame: Frame, owner: ir.Expr, name: str, value: Value) -> Value:
         return UNKNOWN
     if _has_a_strict_validator(program, field):
         return UNKNOWN
-    facts = frozenset({TEXT} if spelling(annotation) == "str" else ())
+    facts = frozenset({TEXT} if original_spelling(annotation) == "str" else ())
     if isinstance(declaration, ir.Call):
         if is_a_harmless_field(frame.rules, declaration):
             return UNKNOWN
-        sanitiser = frame.rules.sanitisers.get(f"*.{spelling(declaration.callee).rpartition('.')[2]}")
+        sanitiser = frame.rules.sanitisers.get(f"*.{original_spelling(declaration.callee).rpartition('.')[2]}")
         if sanitiser is not None:
             facts = frozenset(sanitiser.clears) or frame.rules.all_kinds
     step = Step(frame.site(owner), f"validated as the field `{name}`", "sanitiser") if facts - {TEXT} else None
@@ -76,8 +77,8 @@ def loaded(frame: Frame, node: ir.Call, data: Value) -> Value | None:
 
 def as_parsed(frame: Frame, node: ir.Call, parsed: Value) -> Value:
     """What `parser.parse_args()` gives, within what this function's calls of `parser.add_argument` allow."""
-    adding = spelling(node.callee).removesuffix("parse_args") + "add_argument"
-    added = (call for call in outline_of(frame.unit).calls if call.args and spelling(call.callee) == adding)
+    adding = original_spelling(node.callee).removesuffix("parse_args") + "add_argument"
+    added = (call for call in outline_of(frame.unit).calls if call.args and original_spelling(call.callee) == adding)
     names = (call.args[0] for call in added if is_a_harmless_field(frame.rules, call))
     harmless = {str(name.value): UNKNOWN for name in names if isinstance(name, ir.Const)}
     return record(harmless, parsed.taints, parsed.library) if harmless else parsed
@@ -118,20 +119,20 @@ def harmless_in(program: Program, class_id: UnitId) -> list[str]:
 
 
 def is_a_harmless_field(rules: RuleIndex, declaration: ir.Call) -> bool:
-    name = spelling(declaration.callee).rpartition(".")[2]
+    name = original_spelling(declaration.callee).rpartition(".")[2]
     sanitiser = rules.sanitisers.get(f"*.{name}")
     if name in _HARMLESS_FIELDS or (sanitiser is not None and not sanitiser.clears):
         return True
     return any(
         keyword.name in _CONSTRAINTS
-        or (keyword.name == "type" and spelling(keyword.value) in ("int", "float", "bool"))
+        or (keyword.name == "type" and original_spelling(keyword.value) in ("int", "float", "bool"))
         or (keyword.name in ("validate", "validators") and any(map(_allows_some, ir.walk(keyword.value))))
         for keyword in declaration.keywords
     )
 
 
 def _allows_some(node: ir.Node) -> bool:
-    return isinstance(node, ir.Call) and spelling(node.callee).endswith(_STRICT_VALIDATORS)
+    return isinstance(node, ir.Call) and original_spelling(node.callee).endswith(_STRICT_VALIDATORS)
 
 
 def _has_a_strict_validator(program: Program, field: Variable) -> bool:

@@ -11,9 +11,9 @@ from scanner.dataflow.values import UNKNOWN, Value, record
 from scanner.languages.python.semantics.declared_fields import harmless_fields, harmless_in, unchecked_fields
 from scanner.model import ir
 from scanner.model.ir import UnitId
-from scanner.program.outline import spelling
 from scanner.program.routes.table import route_table
 from scanner.program.symbols import Program
+from scanner.program.syntax import original_spelling
 
 _CONTEXT = frozenset({"self", "cls", "root", "parent", "obj", "info", "_", "sid", "context", "req", "resp"})
 _RESOLVER = re.compile(r"resolve|mutate|.*_resolver$")
@@ -79,7 +79,7 @@ def _channel_without_route(program: Program, unit_id: UnitId) -> str:
     unit = program.unit(unit_id)
     name = unit.symbol.rpartition(".")[2]
     parameters = [parameter.name for parameter in unit.parameters]
-    marks = [spelling(decorator) for decorator in unit.decorators]
+    marks = [original_spelling(decorator) for decorator in unit.decorators]
     is_field = any(mark.endswith(".field()") for mark in marks)
     if ("info" in parameters[:3] and (is_field or _RESOLVER.match(name))) or any(map(_RESOLVER_MARK.match, marks)):
         return "graphql"

@@ -23,13 +23,13 @@ from scanner.dataflow.summary import Danger
 from scanner.dataflow.taint import ANY, KEYS, RELATIVE
 from scanner.dataflow.values import UNKNOWN, Value, made_from, sequence, taints_of
 from scanner.model import ir
-from scanner.program.outline import spelling
+from scanner.program.syntax import original_spelling
 
 
 def _set_feature(frame: Frame, node: ir.Call, owner: Value, arguments: Arguments) -> Value | None:
     if len(node.args) != 2 or len(arguments.positional) != 2:
         return None
-    feature = arguments.positional[0].text or spelling(node.args[0])
+    feature = arguments.positional[0].text or original_spelling(node.args[0])
     external = "external" in feature and "pes" not in feature and "parameter" not in feature
     return store(frame, node, owner.with_field("external_entities" if external else feature, arguments.positional[1]))
 
@@ -51,7 +51,7 @@ def _view(frame: Frame, node: ir.Call, owner: Value, arguments: Arguments) -> Va
     if arguments.all() or not (owner.taints or owner.depth):
         return None
     keys, entries = owner.own_keys(), frame.member(owner, ANY, node)
-    name = spelling(node.callee)
+    name = original_spelling(node.callee)
     item = keys if name.endswith("keys") else entries if name.endswith("values") else sequence((keys, entries))
     return sequence([item], whole=False)
 
@@ -59,7 +59,9 @@ def _view(frame: Frame, node: ir.Call, owner: Value, arguments: Arguments) -> Va
 def _same_entries(frame: Frame, node: ir.Call, owner: Value, arguments: Arguments) -> Value | None:
     if arguments.positional or not (owner.taints or owner.depth):
         return None
-    if arguments.named or spelling(node.callee).endswith("model_dump"):  # Pydantic's, whose model names the keys
+    if arguments.named or original_spelling(node.callee).endswith(
+        "model_dump"
+    ):  # Pydantic's, whose model names the keys
         return owner.with_field(KEYS, UNKNOWN)
     return owner if owner.fields is not None else None
 

@@ -8,9 +8,10 @@ from scanner.dataflow.templates import fill_linked
 from scanner.dataflow.values import UNKNOWN, Value
 from scanner.model import ir
 from scanner.model.ir import UnitId
-from scanner.program.outline import spelling
+from scanner.program.import_aliases import original_text
 from scanner.program.routes.route import Route
 from scanner.program.symbols import Program
+from scanner.program.syntax import original_spelling
 from scanner.program.targets import Library
 
 _REDIRECT, _FILE = Danger("redirect", "the returned value"), Danger("path", "the returned value")
@@ -25,7 +26,7 @@ def note_returned(frame: Frame, node: ir.Node, value: Value) -> None:
     elif unit.symbol.endswith(".get_context_data"):
         fill_linked(frame, node, value)
     for keyword in (keyword for mark in unit.decorators if isinstance(mark, ir.Call) for keyword in mark.keywords):
-        danger = _BY_RESPONSE_CLASS.get(spelling(keyword.value).rpartition(".")[2])
+        danger = _BY_RESPONSE_CLASS.get(original_spelling(keyword.value).rpartition(".")[2])
         if danger and keyword.name == "response_class" and not value.library.endswith("Response()"):
             frame.reach(site, danger, value.taints)
     for headers in (value.items or ())[1:]:
@@ -43,7 +44,8 @@ def body_of(answer: Value) -> Value:
 
 def returns_page(program: Program, unit_id: UnitId, routes: Sequence[Route]) -> bool:
     unit = program.unit(unit_id)
-    if any("HTMLResponse" in row or "cherrypy.expose" in row for row in unit.text[: unit.signature_rows]):
+    signature = original_text(unit).split("\n")[: unit.signature_rows]
+    if any("HTMLResponse" in row or "cherrypy.expose" in row for row in signature):
         return True
     return any(route.framework == "flask" for route in routes) and not _is_in_resource(program, unit_id)
 
