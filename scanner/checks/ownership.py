@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from itertools import islice
 
 from scanner.checks.effects import first_effect
 from scanner.checks.lookups import Lookup, lookups_in, names_a_record
@@ -17,8 +16,6 @@ from scanner.model import ir
 from scanner.model.findings import Claim, Confidence, Severity, Step
 from scanner.program.name_hints import ACCOUNT, PERSONAL, PUBLISHED, Words, is_private
 from scanner.program.syntax import called_name, last_name, strings_in
-
-MAX_LOOKUPS = 50  # in one handler
 
 _PUBLIC_KEYS = ("username", "name", "slug")  # a page that is found by one of these is usually a public profile
 # The other party to something that the user does, who is meant to be someone else.
@@ -50,7 +47,7 @@ def _unchecked(subject: Subject) -> Iterator[Claim]:
     code, signed_in = subject.code, bool(subject.route.guards) or subject.knows_user
     if has_a_secret_path(subject) or (not signed_in and (is_reached_by_secret(subject) or unguarded_effect(subject))):
         return
-    for result, lookup in islice(lookups_in(code), MAX_LOOKUPS):
+    for result, lookup in lookups_in(code):
         if is_checked_against_the_user(code, result, lookup.key):
             if lookup.key.channel == "path":
                 return  # the record that the address names is checked, and the others are taken to be its parts

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import islice
 
 from scanner.checks.records import sql_of
 from scanner.checks.written_secrets import Found, row_of
@@ -16,7 +15,6 @@ from scanner.secrets.values import is_account_pair
 
 _INSERT = re.compile(r"\s*+insert\s+(?:or \w+ )?into\s+\W?(\w+)\W?\s*+(\([^)]*+\))?\s*+values\s*+\(([^)]*+)", re.I)
 _INSERT_START = re.compile(r"\binsert\s", re.IGNORECASE)
-_MOST_STATEMENTS = 30  # of one script
 _SQL_STRING = re.compile(r"""(['"])((?:(?!\1).)*+)\1""")
 _TABLES = Words("credentials logins passwords usersdb")
 _PRIVILEGED_NAMES = ("admin", "root", "administrator")
@@ -112,17 +110,18 @@ def _inserted(code: TracedCode) -> Iterator[Found]:
     """SQL that adds an account."""
     for string in code.index.strings if "insert" in code.lower_text else ():
         text = text_of(string) or ""
-        for start in islice(_INSERT_START.finditer(text), _MOST_STATEMENTS):
+        for start in _INSERT_START.finditer(text):
             insert = _INSERT.match(text, start.start())
             if insert and ACCOUNT.ends(insert[1]) and _sets_a_password(insert[2], insert[3]):
                 message = f"An account is added to `{insert[1]}` with a password written in the code."
-                quoted = _SQL_STRING.findall(text, insert.start(3))
+                quoted = _SQL_STRING.findall(text, insert.start(3))  # of the later statements too
                 yield Found(
                     row_of(code, string, insert[0].strip().partition("\n")[0]),
                     "password",
                     message,
                     tuple(value for _, value in quoted),
                 )
+                break
 
 
 def _sets_a_password(columns: str | None, values: str) -> bool:

@@ -21,6 +21,7 @@ from scanner.dataflow.untraced import untraced_confidence
 from scanner.dataflow.values import Value
 from scanner.model.findings import Claim, Confidence, Severity, Step, confidence_rank, severity_rank
 from scanner.model.ir import Site
+from scanner.program.import_aliases import original_text
 from scanner.program.symbols import Program
 from scanner.rules.schema import Kind
 
@@ -88,7 +89,7 @@ def _is_routine(frame: Frame, hit: Hit, kind: Kind) -> bool:
 
 def _is_trusted_entry(frame: Frame, hit: Hit) -> bool:
     """Whether the session's entry may say who the client is, and no password was asked for first."""
-    line = "".join(frame.unit.text[hit.site.row : hit.site.row + 1])
+    line = "".join(original_text(frame.unit).split("\n")[hit.site.row : hit.site.row + 1])
     if _RETURN_ADDRESS.search(line) or any("password" in row for row in frame.unit.text):
         return False
     entry = _NAMED_ENTRY.search(line)

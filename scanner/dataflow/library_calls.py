@@ -18,6 +18,7 @@ from scanner.dataflow.values import HOLE, UNKNOWN, Value, constant, record, tain
 from scanner.model import ir
 from scanner.model.findings import Step
 from scanner.program.outline import spelling
+from scanner.program.syntax import original_spelling
 from scanner.rules.schema import Propagator, Sink, Source
 
 # Used only where neither a rule nor the function's code is at hand. The first two make a flow a lead.
@@ -70,7 +71,7 @@ def call_by_rule(frame: Frame, node: ir.Call, name: str, function: Value, argume
     sinks = [sink for sink in rules.sinks.get(name, ()) if sink.on == "call"]
     # A pattern that is compiled and thrown away, to see whether it is one, is never matched.
     if sinks and not (name == "re.compile" and node is frame.discarded):
-        reach_sinks(frame, sinks, arguments, spelling(node.callee))
+        reach_sinks(frame, sinks, arguments, original_spelling(node.callee))
     result = UNKNOWN
     if source := rules.sources.get(name):
         result = source_value(rules, source, name, site)

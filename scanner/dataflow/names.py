@@ -32,10 +32,11 @@ def parameter_value(frame: Frame, parameter: ir.Parameter) -> Value:
     )
     library = instance_library(frame, declared)
     semantics = semantics_of(frame.language)
-    conventional = frame.rules.parameters.get(semantics.conventional_name(parameter), "")
+    name = semantics.conventional_name(frame, parameter)
+    conventional, is_sure = frame.rules.parameters.get(name, ""), bool(library) or name not in semantics.loose_names
     if conventional and not library and not _is_surely_no_request(declared):
         library = conventional
-    if library and semantics.is_surely_as_named(parameter) and library in frame.rules.parameters.values():
+    if library and is_sure and library in frame.rules.parameters.values():
         return Value(library=library)
     return symbolic(parameter.name, library)
 

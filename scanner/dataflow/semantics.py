@@ -30,6 +30,7 @@ class Semantics:
     # By bare name, where no rule knows the callee. A function gets its first argument in the place of a receiver.
     methods: ClassVar[Mapping[str, Method]] = {}  # beside those that most languages have
     functions: ClassVar[Mapping[str, Method]] = {}
+    loose_names: tuple[str, ...] = ()  # conventional names that other things go by too
     narrows_arguments = False  # what was checked of an object's fields is kept when the object is passed on
     reports_where_markup_is_built = False  # and not where the page is sent
     passes_functions_around = False  # so that a function with no known caller is nothing unusual
@@ -80,13 +81,9 @@ class Semantics:
         annotation = field and outline_of(program.unit(field.unit_id)).origins[name][0].annotation
         return UNKNOWN if field and annotation and is_harmless_type(program, field.unit_id, annotation) else value
 
-    def conventional_name(self, parameter: ir.Parameter) -> str:
-        """The name under which the rules' `parameters` may list it."""
+    def conventional_name(self, frame: Frame, parameter: ir.Parameter) -> str:
+        """The name under which the rules' `parameters` may list it, whatever the code calls it."""
         return parameter.name
-
-    def is_surely_as_named(self, parameter: ir.Parameter) -> bool:
-        """Whether a parameter that is named as a framework's object can be nothing else."""
-        return True
 
     def is_filled_later(self, unit: Unit, name: str, initial: object) -> bool:
         """Whether a global that starts as `initial` is one in which requests leave data for each other."""

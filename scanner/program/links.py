@@ -12,6 +12,7 @@ from scanner.program.indirect_calls import choice_at, override_of, overrides, ta
 from scanner.program.outline import outline_of, spelling
 from scanner.program.read_sets import ReadSet
 from scanner.program.resolver import Resolution, Resolver, is_property
+from scanner.program.syntax import called_name
 from scanner.program.targets import Definition, Instance, Library, Target, Variable
 from scanner.rules.index import RuleIndex
 
@@ -125,7 +126,7 @@ def link(resolver: Resolver, rules: RuleIndex, unit_id: UnitId) -> Links:
 def fields_validated(method: Unit) -> list[object]:
     """The fields for which Pydantic or SQLAlchemy calls this method."""
     marks = (mark for mark in method.decorators if isinstance(mark, ir.Call))
-    validators = (mark for mark in marks if spelling(mark.callee).rpartition(".")[2] in _VALIDATOR_MARKS)
+    validators = (mark for mark in marks if called_name(mark) in _VALIDATOR_MARKS)
     return [given.value for mark in validators for given in mark.args if isinstance(given, ir.Const)]
 
 
@@ -187,7 +188,7 @@ def _template_names(resolver: Resolver, unit_id: UnitId, unit: Unit, reads: Read
     ]
     for call in outline.calls:
         callee = call.callee
-        if _RENDERS.search(callee.name if isinstance(callee, ir.Attribute) else spelling(callee)):
+        if _RENDERS.search(called_name(call) or spelling(callee)):
             written += (*call.args[:2], *(keyword.value for keyword in call.keywords if _names_template(keyword)))
         elif any(call is returned for returned in outline.returned):  # a helper of the project's own may render it
             written += (arg for arg in call.args[:2] if type(arg) is ir.Const and str(arg.value).endswith(".html"))

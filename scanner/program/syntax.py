@@ -18,14 +18,14 @@ def last_name(expr: Node | None) -> str:
         expr = expr.callee
     if isinstance(expr, ir.Index):
         return text_of(expr.key) or last_name(expr.value)
-    return _own_name(expr)
+    return own_name(expr)
 
 
 def called_name(call: ir.Call) -> str:
-    return _own_name(call.callee)
+    return own_name(call.callee)
 
 
-def _own_name(expr: Node | None) -> str:
+def own_name(expr: Node | None) -> str:
     return (
         (expr.original or expr.id) if isinstance(expr, ir.Name) else expr.name if isinstance(expr, ir.Attribute) else ""
     )

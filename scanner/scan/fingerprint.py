@@ -6,12 +6,12 @@ from functools import cached_property
 from pathlib import PurePosixPath
 
 from scanner.context.anchor import anchors_of
-from scanner.dataflow.defences import Defence, defences_of, defences_on
 from scanner.model import ir
 from scanner.model.findings import Claim, Exposure, Family
 from scanner.model.hashing import digest
 from scanner.program.routes.route import ACCESS_KINDS, Guard, GuardKind, Route
 from scanner.program.symbols import Program
+from scanner.scan.defences import Defence, defences_of, defences_on
 
 VERSION = 1
 _DEFENCE_HASH_CHARACTERS = 12

@@ -7,7 +7,7 @@ from itertools import count
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 # Half of them suggest a defence that the code does not have.
 STEMS = ["thing", "blorp", "safe_url", "sanitize", "is_valid", "login_required", "public", "file_id"]
-RECEIVERS = {"self", "cls"}
+BY_NAME = {"self", "cls", "info"}  # a GraphQL library finds its `info` by name
 
 
 def renamed(files, generator):
@@ -18,7 +18,7 @@ def renamed(files, generator):
     texts = [node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str)]
     # A name that a string, a template or a keyword argument refers to is part of what the program does.
     fixed = set(re.findall(r"\w+", " ".join([*texts, *(files[path] for path in files if path not in trees)])))
-    fixed |= {node.arg for node in nodes if isinstance(node, ast.keyword)} | RECEIVERS
+    fixed |= {node.arg for node in nodes if isinstance(node, ast.keyword)} | BY_NAME
     numbers = count()
 
     def fresh():

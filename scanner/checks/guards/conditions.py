@@ -68,8 +68,17 @@ def _own_conditions(code: TracedCode) -> Iterator[GuardCondition]:
                 yield from _limited_to(code, branch, tuple(unlisted))
                 return
     for catch in code.index.catches:
-        if refuses(catch.body) and "passw" not in code.lower_text and last_name(catch.caught) != "PermissionError":
+        to_sign_in = stops(catch.body) and LOGIN.within(*strings_in(catch.body)) and _reads_a_credential(code)
+        if (
+            (refuses(catch.body) or to_sign_in)
+            and "passw" not in code.lower_text
+            and last_name(catch.caught) != "PermissionError"
+        ):
             yield GuardCondition("authentication", code.unit.symbol, code.site(catch), (), tuple(exempt))
+
+
+def _reads_a_credential(code: TracedCode) -> bool:
+    return any(each.tells_who for call in code.index.calls for value in call.args for each in code.chosen(value))
 
 
 def _limited_to(code: TracedCode, after: Branch, paths: tuple[str, ...]) -> Iterator[GuardCondition]:

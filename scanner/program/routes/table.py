@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from itertools import islice
+from heapq import nsmallest
 from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
@@ -121,7 +121,7 @@ class RouteTable:
             for outer in self._places_of(mount.router, depth + 1)
         )
         unmounted = self._entered(_Place("", (), Proof()), Mount(router="", child=router))
-        return list(islice(places, MAX_MOUNTS)) or [unmounted]
+        return nsmallest(MAX_MOUNTS, places, key=_layer_count) or [unmounted]
 
     def _entered(self, outer: _Place, mount: Mount) -> _Place:
         declared = None if mount.replaces_prefix else self._index.routers.get(mount.child)
@@ -131,6 +131,11 @@ class RouteTable:
         proof = outer.proof + mount.proof + (declared.proof if declared else Proof())
         middleware = (*outer.middleware, Middleware(router=mount.child, layers=mount.layers), *placed)
         return _Place(prefix, middleware, proof, (*outer.positions, mount.position))
+
+
+def _layer_count(place: _Place) -> int:
+    """The places that are kept are those least likely to be guarded."""
+    return sum(len(each.layers) for each in place.middleware)
 
 
 def _in_time(middleware: Iterable[Middleware], positions: tuple[Position | None, ...]) -> Iterator[Middleware]:

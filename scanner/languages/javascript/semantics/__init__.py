@@ -48,7 +48,7 @@ class JavaScriptSemantics(Semantics):
     def answer(self, frame: Frame, node: ir.Node, value: Value, state: State) -> Value:
         return UNKNOWN if note_answer(frame, node, value, state) else value
 
-    def conventional_name(self, parameter: ir.Parameter) -> str:
+    def conventional_name(self, frame: Frame, parameter: ir.Parameter) -> str:
         marked = (_MARKED_PARAMETERS.get(spelling(mark)) for mark in parameter.decorators)
         return next(filter(None, marked), parameter.name)
 

@@ -1,6 +1,6 @@
 """aiohttp: routers, route tables, class-based views, sub-applications and middlewares."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
@@ -26,6 +26,7 @@ from scanner.program.routes.registration import (
     router_key,
     written_path,
 )
+from scanner.program.routes.route import RequestParameter
 from scanner.program.syntax import argument, called_name, chain_names, last_name, option, receiver_of
 
 _APP = group("aiohttp")
@@ -51,6 +52,12 @@ class Aiohttp(DecoratedFramework):
                 )
             elif name.removeprefix("add_") in _KINDS and len(call.args) > 1 and _is_routing(code, call):
                 yield from _endpoint(code, call, name.removeprefix("add_"))
+
+    def parameters(self, handler: Code, path: str, endpoint: Endpoint) -> Iterable[RequestParameter]:
+        known = {each.name: each for each in super().parameters(handler, path, endpoint)}
+        first = [each.name for each in handler.unit.parameters if each.name not in ("self", *known)][:1]
+        is_known = any(each.kind == "request" for each in known.values())
+        return [*known.values(), *(RequestParameter(name, "request") for name in first if not is_known)]
 
 
 def _is_routing(code: Code, call: ir.Call) -> bool:

@@ -121,7 +121,9 @@ def _parameter(code: Code, parameter: ir.Parameter, path: str) -> RequestParamet
         if not injection.args and not _has_a_constructor(code, parameter):  # its fields are filled in from the request
             return RequestParameter(name, "data", "body", "schema")
         by_id = not set(path_parameters(path)).isdisjoint(f"{name}{suffix}" for suffix in ("_id", "name"))
-        who = _WHO.within(*words_in(injection), name) or (ACCOUNT.ends(name) and not by_id)
+        who = _WHO.within(*words_in(injection), name) or (
+            not by_id and (ACCOUNT.ends(name) or _takes_credentials(code, parameter))
+        )
         return RequestParameter(name, "identity") if who else None
     if not {"Request", "WebSocket", "HttpRequest"}.isdisjoint(types) or (name == "request" and not types):
         return RequestParameter(name, "request")
@@ -136,6 +138,18 @@ def _parameter(code: Code, parameter: ir.Parameter, path: str) -> RequestParamet
     if channel != "path" and any(each[0].isupper() and not each.endswith(("Str", "Url", "File")) for each in types):
         return RequestParameter(name, "data", marked or "body", "schema")
     return RequestParameter(name, "data", channel)
+
+
+def _takes_credentials(code: Code, parameter: ir.Parameter, depth: int = 3) -> bool:
+    """Whether its dependency rests on a security scheme."""
+    for owner, marker in markers_of(code, parameter):
+        dependency = marker.args[0] if is_injection(marker) and marker.args else None
+        inner = owner.other(definition) if depth and (definition := owner.definition(dependency)) else None
+        if owner.library(dependency).startswith("fastapi.security.") or (
+            inner and any(_takes_credentials(inner, each, depth - 1) for each in inner.unit.parameters)
+        ):
+            return True
+    return False
 
 
 def _has_a_constructor(code: Code, parameter: ir.Parameter) -> bool:

@@ -10,7 +10,7 @@ from scanner.dataflow.values import Value
 from scanner.languages.python.semantics.builtins import FUNCTIONS, operate
 from scanner.languages.python.semantics.calls import after_call, call_library
 from scanner.languages.python.semantics.declared_fields import as_declared
-from scanner.languages.python.semantics.entries import entry_values
+from scanner.languages.python.semantics.entries import conventional_name, entry_values
 from scanner.languages.python.semantics.global_state import is_filled_later
 from scanner.languages.python.semantics.injected import injected_values
 from scanner.languages.python.semantics.methods import OWN_METHODS, READING_METHODS
@@ -26,12 +26,14 @@ class PythonSemantics(Semantics):
     methods = by_name(READING_METHODS, OWN_METHODS)
     functions = by_name(FUNCTIONS)
     reports_where_markup_is_built = True
+    loose_names = ("req", "websocket", "environ")  # a `req` may well be its parsed body
 
     call = staticmethod(call_library)
     after_call = staticmethod(after_call)
     binary = staticmethod(operate)
     as_declared = staticmethod(as_declared)
     is_filled_later = staticmethod(is_filled_later)
+    conventional_name = staticmethod(conventional_name)
     entry_values = staticmethod(entry_values)
     injected_values = staticmethod(injected_values)
     returns_page = staticmethod(returns_page)
@@ -44,9 +46,6 @@ class PythonSemantics(Semantics):
         if value.taints or value.depth:
             note_returned(frame, node, value)
         return body_of(value)
-
-    def is_surely_as_named(self, parameter: ir.Parameter) -> bool:
-        return parameter.name == "request"  # a `req` may well be its parsed body
 
     def has_no_client(self, path: str, unit: Unit) -> bool:
         return unit.symbol in _MIGRATIONS or bool(_MIGRATION_FILE.search(path))

@@ -21,6 +21,7 @@ _CONSTRAINTS = frozenset({"pattern", "regex", "choices"})
 _HARMLESS_FIELDS = frozenset(
     {"Int", "Integer", "Float", "Decimal", "Bool", "Boolean", "UUID", "Date", "DateTime", "Enum"}
 )
+_HOOKS = {"form_valid": "form", "perform_create": "serializer", "perform_update": "serializer"}
 _ANY_STRUCTURE = frozenset({"Any", "dict", "Dict", "object"})
 _STRICT_VALIDATORS = ("OneOf", "AnyOf", "Regexp", "RegexValidator", "IPAddress")
 _ALLOWS_SOME = re.compile(r"if \w+ not in |if not (?:[\w.]*(?:match|is_valid\w*|validate_\w+)|\w+\.is(?:al|dig)\w+)\(")
@@ -61,8 +62,10 @@ def as_declared(frame: Frame, owner: ir.Expr, name: str, value: Value) -> Value:
 
 def _made_by_its_view(frame: Frame, owner: ir.Name) -> Instance | None:
     """The `form` or `serializer` that a class-based view makes from the class that it names."""
-    named = ir.Attribute(owner.row, ir.Name(owner.row, "self"), f"{owner.id}_class")
-    made = frame.program.definition(frame.unit_id, named) if owner.id in ("form", "serializer") else None
+    is_given = any(parameter.name == owner.id for parameter in frame.unit.parameters)
+    kind = _HOOKS.get(frame.unit.symbol.rpartition(".")[2], owner.id) if is_given else owner.id
+    named = ir.Attribute(owner.row, ir.Name(owner.row, "self"), f"{kind}_class")
+    made = frame.program.definition(frame.unit_id, named) if kind in ("form", "serializer") else None
     return made and Instance(made)
 
 
@@ -99,7 +102,10 @@ def unchecked_fields(program: Program, at: UnitId, annotation: ir.Expr | None) -
     return [
         name
         for name, origins in declared.items()
-        if any(isinstance(node, ir.Name) and node.id in _ANY_STRUCTURE for node in ir.walk(origins[0].annotation))
+        if any(
+            isinstance(node, ir.Name) and (node.original or node.id) in _ANY_STRUCTURE
+            for node in ir.walk(origins[0].annotation)
+        )
     ]
 
 

@@ -6,11 +6,13 @@ from msgspec.structs import replace
 
 from scanner.dataflow.declared_types import is_harmless_type
 from scanner.dataflow.entries import sent
+from scanner.dataflow.frame import Frame
 from scanner.dataflow.taint import KEYS, OPAQUE, SEGMENT
 from scanner.dataflow.values import UNKNOWN, Value, record
 from scanner.languages.python.semantics.declared_fields import harmless_fields, harmless_in, unchecked_fields
 from scanner.model import ir
 from scanner.model.ir import UnitId
+from scanner.program.code import code_of
 from scanner.program.routes.table import route_table
 from scanner.program.symbols import Program
 from scanner.program.syntax import original_spelling
@@ -18,12 +20,28 @@ from scanner.program.syntax import original_spelling
 _CONTEXT = frozenset({"self", "cls", "root", "parent", "obj", "info", "_", "sid", "context", "req", "resp"})
 _RESOLVER = re.compile(r"resolve|mutate|.*_resolver$")
 _RESOLVER_MARK = re.compile(r"strawberry\.(?:field|mutation)|(?:query|mutation)\.field")
-_SERIALIZER_HOOK = re.compile(r"Serializer\.(?:create|update|validate(?:_\w+)?)$")
+_REQUEST_MEMBER = re.compile(r"(?<![\w.])(\w+)\.(?:GET|POST|FILES|COOKIES|META|query_params|match_info)(?:\[|\.get)")
+_SERIALIZER_HOOK = re.compile(r"create|update|validate(?:_\w+)?")
 _PARSING_MARK = re.compile(r"(?:^|\.)use_(?:kw)?args\(\)|\.(?:arguments|input)\(\)")  # webargs, smorest and APIFlask
 _SOCKET_MARK = re.compile(r"(?:socket_?io|sio)\.(?:on|event)\b")
 _SOCKET_METHODS = {"receive": "text_data", "receive_json": "content"}
 # How a route names one segment. aiohttp and Tornado decode `%2F` after matching, so theirs can hold a slash.
 _ONE_SEGMENT = {"fastapi": ("{{{}}}",), "flask": ("<{}>", "<string:{}>"), "django": ("<{}>", "<str:{}>")}
+
+
+def conventional_name(frame: Frame, parameter: ir.Parameter) -> str:
+    """A request is known by its route, by its place in middleware, or by the members that are read from it."""
+    unit, name = frame.unit, parameter.name
+    if name == "request" or not any(parameter is each for each in unit.parameters[:2]) or name in ("self", "cls"):
+        return name
+    marks = (original_spelling(mark).removesuffix("()") for mark in unit.decorators)
+    is_request = (
+        (parameter is unit.parameters[0] and any(mark.endswith(".middleware") for mark in marks))
+        or any(match[1] == name for row in unit.text if name in row for match in _REQUEST_MEMBER.finditer(row))
+        or (name, "request")
+        in ((each.name, each.kind) for each in route_table(frame.program).request_parameters(frame.unit_id))
+    )
+    return "request" if is_request else name
 
 
 def entry_values(program: Program, unit_id: UnitId, routed: dict[str, Value]) -> dict[str, Value]:
@@ -70,7 +88,7 @@ def _cleaned(program: Program, unit_id: UnitId) -> dict[str, Value]:
     harmless = harmless_in(program, UnitId(unit_id.path, unit.parent or unit.key))
     field, parameter = unit.symbol.rpartition(".validate_")[2], unit.parameters[-1]
     value = sent(unit_id, parameter, "form").mapped(lambda taint: taint.knowing(frozenset({"log", "session"})))
-    if parameter.name != "value":
+    if ".validate_" not in unit.symbol:
         return {parameter.name: record(dict.fromkeys((KEYS, *harmless), UNKNOWN), value.taints)}
     return {parameter.name: record({}) if field in harmless else value}
 
@@ -85,7 +103,7 @@ def _channel_without_route(program: Program, unit_id: UnitId) -> str:
         return "graphql"
     if is_field and parameters[0] == "_":
         return "graphql"
-    if _SERIALIZER_HOOK.search(unit.symbol) and parameters[-1] in ("validated_data", "attrs", "data", "value"):
+    if _SERIALIZER_HOOK.fullmatch(name) and len(parameters) > 1 and _is_in_a_serializer(program, unit_id):
         return "form"
     if any(map(_PARSING_MARK.search, marks)) or (parameters == ["event", "context"] and "handler" in name):
         return "body"
@@ -101,3 +119,8 @@ def _channel_without_route(program: Program, unit_id: UnitId) -> str:
     on_socket = parameters[:2] == ["self", _SOCKET_METHODS.get(name)] or any(map(_SOCKET_MARK.match, marks))
     on_socket = on_socket or (name == "on_message" and len(parameters) == 2 and parameters[0] == "self")
     return "message" if on_socket else ""
+
+
+def _is_in_a_serializer(program: Program, unit_id: UnitId) -> bool:
+    owner = code_of(program, unit_id).parent
+    return owner is not None and any(name.endswith("Serializer") for name in owner.library_bases or [owner.name])

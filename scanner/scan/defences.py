@@ -11,6 +11,7 @@ from typing import NamedTuple
 from scanner.model import ir
 from scanner.program.routes.route import Guard
 from scanner.program.symbols import Program
+from scanner.program.syntax import own_name
 from scanner.program.targets import Variable
 
 MAX_DEPTH = 2  # of calls followed
@@ -39,43 +40,83 @@ def defences_on(program: Program, sites: Iterable[ir.Site]) -> list[Defence]:
 def defences_of(program: Program, guard: Guard) -> list[Defence]:
     """The guard as it is applied, and what it tests if the project defines it."""
     at = guard.site.unit_id
-    unit, name = program.unit(at), guard.name.rpartition(".")[2]
-    for node in ir.walk(unit.decorators, unit.parameters, unit.bases, unit.body):
-        if node.row == guard.site.row and isinstance(node, ir.Call | ir.Name | ir.Attribute):
-            callee = node.callee if isinstance(node, ir.Call) else node
-            if _last_name(callee) == name:
-                applied = _with_literals(node) if isinstance(node, ir.Call) else node
-                return [Defence(at, applied), *_inside(program, at, callee, MAX_DEPTH)]
-    return []
+    node = _statements_of(program, at).first_naming.get((guard.site.row, guard.name.rpartition(".")[2]))
+    if node is None:
+        return []
+    applied, callee = (_with_literals(node), node.callee) if isinstance(node, ir.Call) else (node, node)
+    return [Defence(at, applied), *_inside(program, at, callee, MAX_DEPTH)]
+
+
+class _Statements:
+    """A unit's statements, indexed so that a backward slice visits only those that may belong to it."""
+
+    def __init__(self, unit: ir.Unit) -> None:
+        self.all = [node for node in ir.walk(unit.body) if isinstance(node, ir.Stmt)]
+        self.first_naming: dict[tuple[int, str], ir.Expr] = {}  # by row and name
+        for node in ir.walk(unit.decorators, unit.parameters, unit.bases, unit.body):
+            if isinstance(node, ir.Call | ir.Name | ir.Attribute):
+                name = own_name(node.callee if isinstance(node, ir.Call) else node)
+                self.first_naming.setdefault((node.row, name), node)
+        self.first_bound = {parameter.name: -1 for parameter in unit.parameters}  # the row, by name
+        # By each row that they hold, each name that they may change or test, and under None if they may leave early.
+        self.bearing_on: dict[int | str | None, list[int]] = {}
+        for index, statement in enumerate(self.all):
+            keys: set[int | str | None] = {statement.row, *_bound_by(statement)}
+            for name in _bound_by(statement):
+                self.first_bound[name] = min(self.first_bound.get(name, statement.row), statement.row)
+            if isinstance(statement, ir.Evaluate) and isinstance(statement.value, ir.Call):
+                keys.update(_names(statement.value.args))
+            for node in ir.walk(statement.then, statement.otherwise) if isinstance(statement, ir.If) else ():
+                keys.update((node.row, None) if _leaves(node) else (node.row,))
+                keys.update(_names(node.targets) if isinstance(node, ir.Assign) else ())
+            for key in keys:
+                self.bearing_on.setdefault(key, []).append(index)
+
+    def locals_in(self, code: tuple[object, ...], last: int) -> set[str]:
+        """The names that are bound by the row `last`."""
+        return {name for name in _names(code) if self.first_bound.get(name, last + 1) <= last}
+
+
+def _indexed(_: Program) -> dict[ir.UnitId, _Statements]:
+    return {}
+
+
+def _statements_of(program: Program, at: ir.UnitId) -> _Statements:
+    indexed = program.derived(_indexed)
+    return indexed.get(at) or indexed.setdefault(at, _Statements(program.unit(at)))
+
+
+def _bound_by(statement: ir.Stmt) -> set[str]:
+    if isinstance(statement, ir.Loop):
+        return _names(statement.target)
+    return _names(statement.targets) if isinstance(statement, ir.Assign) else set()
 
 
 def _leading_to(
     program: Program, at: ir.UnitId, rows: Collection[int], depth: int, onward: Collection[ir.UnitId] = ()
 ) -> Iterator[Defence]:
     """Walk back from the last of `rows`, keeping the names whose values get there."""
-    unit, last = program.unit(at), max(rows)
-    statements = [node for node in ir.walk(unit.body) if isinstance(node, ir.Stmt) and node.row <= last]
-    local = {parameter.name for parameter in unit.parameters}
-    local.update(*(_names(each.targets) for each in statements if isinstance(each, ir.Assign)))
-    local.update(*(_names(each.target) for each in statements if isinstance(each, ir.Loop)))
+    statements, last = _statements_of(program, at), max(rows)
+    pending = sorted({index for key in (*rows, None) for index in statements.bearing_on.get(key, ())})
     carried: set[str] = set()
-    for statement in reversed(statements):
+    while pending:
+        statement = statements.all[index := pending.pop()]
+        sources: tuple[ir.Node | tuple[object, ...], ...] = ()
+        if statement.row > last:
+            continue
         if isinstance(statement, ir.If):
-            if statement.row in rows or _decides(statement, rows, carried):
-                yield from _condition(program, at, statement.test, depth)
-        elif isinstance(statement, ir.Loop):
-            if statement.row in rows or carried & _names(statement.target):
-                carried |= local & _names(statement.over)
-        elif isinstance(statement, ir.With) and statement.row in rows:
-            carried |= local & _names(statement.items)
+            yield from _condition(program, at, statement.test, depth)
+        elif isinstance(statement, ir.Loop | ir.With):
+            sources = (statement.over,) if isinstance(statement, ir.Loop) else statement.items
+        elif isinstance(statement, ir.Evaluate) and statement.row not in rows and isinstance(statement.value, ir.Call):
+            yield from _inside(program, at, statement.value.callee, depth, refusals_only=True)
         elif isinstance(statement, ir.Assign | ir.Evaluate | ir.Return) and (value := statement.value):
-            assigned = _names(statement.targets) if isinstance(statement, ir.Assign) else set()
-            if statement.row in rows or carried & assigned:
-                passed = _passed_on(program, at, value, onward) or (value,)
-                carried |= local & _names(passed)
-                yield from _calls(program, at, passed, local, depth)
-            elif isinstance(statement, ir.Evaluate) and isinstance(value, ir.Call) and carried & _names(value.args):
-                yield from _inside(program, at, value.callee, depth, refusals_only=True)
+            sources = passed = _passed_on(program, at, value, onward) or (value,)
+            yield from _calls(program, at, passed, statements.locals_in(passed, last), depth)
+        if fresh := statements.locals_in(sources, last) - carried:
+            carried |= fresh
+            earlier = (each for name in fresh for each in statements.bearing_on.get(name, ()) if each < index)
+            pending = sorted({*pending, *earlier})
 
 
 def _passed_on(program: Program, at: ir.UnitId, value: ir.Expr, onward: Collection[ir.UnitId]) -> tuple[ir.Node, ...]:
@@ -89,20 +130,12 @@ def _passed_on(program: Program, at: ir.UnitId, value: ir.Expr, onward: Collecti
     )
 
 
-def _decides(branch: ir.If, rows: Collection[int], carried: set[str]) -> bool:
-    """Whether the flow is inside it, or it may leave early or replace the value."""
-    return any(
-        node.row in rows or _leaves(node) or (isinstance(node, ir.Assign) and carried & _names(node.targets))
-        for node in ir.walk(branch.then, branch.otherwise)
-    )
-
-
 def _leaves(node: ir.Node) -> bool:
     return isinstance(node, ir.Return | ir.Jump) or _refuses(node)
 
 
 def _refuses(node: ir.Node) -> bool:
-    return isinstance(node, ir.Raise) or (isinstance(node, ir.Call) and _last_name(node.callee) in _EXITS)
+    return isinstance(node, ir.Raise) or (isinstance(node, ir.Call) and own_name(node.callee) in _EXITS)
 
 
 def _condition(program: Program, at: ir.UnitId, test: ir.Expr, depth: int) -> Iterator[Defence]:
@@ -120,7 +153,7 @@ def _calls(
     for node in ir.walk(values):
         if isinstance(node, ir.Conditional):
             yield from _condition(program, at, node.test, depth)
-        elif isinstance(node, ir.Call) and _last_name(node.callee) not in _BUILDERS and _takes_a_value(node, local):
+        elif isinstance(node, ir.Call) and own_name(node.callee) not in _BUILDERS and _takes_a_value(node, local):
             yield Defence(at, _with_literals(node))
             yield from _inside(program, at, node.callee, depth)
 
@@ -170,7 +203,3 @@ def _with_literals(call: ir.Call) -> ir.Call:
 
 def _names(root: ir.Node | tuple[object, ...] | None) -> set[str]:
     return {node.id for node in ir.walk(root) if isinstance(node, ir.Name)}
-
-
-def _last_name(expr: ir.Expr) -> str:
-    return expr.id if isinstance(expr, ir.Name) else expr.name if isinstance(expr, ir.Attribute) else ""

@@ -1,0 +1,111 @@
+"""Renaming what a project owns changes no flow and no guard, and deletes no finding."""
+
+from pathlib import Path
+from random import Random
+
+import pytest
+
+from scanner.judges.builtin import BuiltinJudge
+from scanner.scan.inputs import load_rules, read_tree, snapshot_of
+from scanner.scan.options import ScanOptions
+from scanner.scan.pipeline import scan
+from tests.support.flows import source_files
+from tests.support.renaming import renamed
+from tests.support.routed import routes_of
+
+PROGRAMS = sorted(Path(__file__).parents[1].glob("[cd]*/fixtures/*"))
+
+
+def findings_in(files, confidence="medium"):
+    rules = load_rules()
+    return scan(
+        snapshot_of(source_files(files)), BuiltinJudge(rules), rules, ScanOptions(confidence=confidence)
+    ).findings
+
+
+def verdicts(files):
+    return [(each.line, each.rule, each.confidence) for each in findings_in(files, "low")]
+
+
+def guards_in(files):
+    return {
+        (route.handler.path, route.label, *sorted({g.kind for g in route.protections})) for route in routes_of(files)
+    }
+
+
+def flows(findings):
+    return {(each.path, each.line, each.cwe) for each in findings if each.rule.startswith("flow/")}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("folder", PROGRAMS, ids=lambda folder: folder.name)
+def test_renaming_changes_no_flow_and_no_guard(folder):
+    files = {file.path: file.data.decode() for file in read_tree(folder).files}
+    before, after = renamed(files, Random(folder.name))
+    was, now = findings_in(before, "low"), findings_in(after, "low")
+
+    assert before != after
+    assert guards_in(after) == guards_in(before)
+    # Where no caller is in sight, a name may move a flow between a finding and a lead.
+    assert flows(each for each in was if each.confidence != "low") <= flows(now)
+    assert flows(each for each in now if each.confidence != "low") <= flows(was)
+    assert flows(each for each in now if each.confidence == "high") == flows(e for e in was if e.confidence == "high")
+
+
+SHOP = """
+    from flask import Flask, jsonify, request
+    from flask_login import login_required
+    from flask_sqlalchemy import SQLAlchemy
+    app = Flask(__name__)
+    db = SQLAlchemy(app)
+    class Invoice(db.Model):
+        owner_id = db.Column(db.Integer, db.ForeignKey("user.id"))
+    @app.get("/a")
+    @login_required
+    def show():
+        return jsonify(Invoice.query.get(request.args["id"]).total)
+    @app.get("/b")
+    @login_required
+    def me():
+        return jsonify(digest=User.query.first().password)
+    @app.delete("/c")
+    def wipe():
+        Invoice.query.delete()
+"""
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda text: text.replace("Invoice", "Recipe"),
+        lambda text: text.replace("password", "user_password"),
+        lambda text: text.replace("jsonify, request", "jsonify, request as rq").replace("request.args", "rq.args"),
+    ],
+)
+def test_code_in_sight_is_judged_by_what_it_does(edit):
+    expected = [
+        (11, "missing-ownership-check", "medium"),
+        (15, "data-exposure", "medium"),
+        (17, "missing-guard", "medium"),
+    ]
+
+    assert sorted(verdicts({"app.py": SHOP})) == sorted(verdicts({"app.py": edit(SHOP)})) == expected
+
+
+def test_what_only_a_name_excuses_is_kept_as_a_lead():
+    assert (17, "missing-guard", "low") in verdicts({"app.py": SHOP.replace("wipe", "public")})
+
+
+@pytest.mark.parametrize(
+    ("command", "confidence"),
+    [
+        ('request.args["c"]', "high"),
+        ('vendor.expand(request.args["c"])', "medium"),
+        ('vendor.sanitize(request.args["c"])', "low"),
+        ("given", "low"),
+    ],
+)
+def test_confidence_says_how_much_of_a_flow_is_assumed(command, confidence):
+    text = f"import os, vendor\nfrom flask import request\ndef run(given):\n    os.system({command})\n"
+
+    assert verdicts({"app.py": text}) == [(4, "flow/command", confidence)]
