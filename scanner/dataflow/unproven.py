@@ -5,8 +5,8 @@ import re
 from scanner.dataflow.frame import Frame
 from scanner.model import ir
 from scanner.model.ir import Unit
-from scanner.program.outline import outline_of, spelling
-from scanner.program.syntax import called_name, option
+from scanner.program.outline import outline_of
+from scanner.program.syntax import called_name, option, original_spelling
 from scanner.program.targets import Variable
 
 # What a function does that may make data safe for each kind: it tests an address's host, or quotes a formula.
@@ -53,6 +53,8 @@ def _may_refuse(frame: Frame, transport: ir.Expr | None) -> bool:
             ]
             if any(map(_TESTS_THE_ADDRESS.search, program.unit(unit_id).text)):
                 return True
-        if definition is None and _NAMED_AS_GUARDED.search(program.library_name(frame.unit_id, made) or spelling(made)):
+        if definition is None and _NAMED_AS_GUARDED.search(
+            program.library_name(frame.unit_id, made) or original_spelling(made)
+        ):
             return True
     return False
