@@ -94,5 +94,5 @@ def _unfinished(trial: Trial) -> dict[str, Any]:
         "arm_estimates": [(arm, describe_cost(arm.cost)) for arm in estimate.arms] if estimate else [],
         "estimated_cost": describe_cost(estimate.cost) if estimate else "",
         "stored": Batch.objects.filter(arm__trial=trial).aggregate(total=Sum("verdicts"))["total"],
-        "budget": BudgetForm(initial=trial.judge_run.last_budget) if trial.judge_run else None,
+        "budget_form": BudgetForm(initial=trial.judge_run.last_budget) if trial.judge_run else None,
     }

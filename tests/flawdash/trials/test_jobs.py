@@ -1,3 +1,4 @@
+import re
 from datetime import timedelta
 from importlib import import_module
 
@@ -161,8 +162,9 @@ def test_resuming_takes_a_corrected_judge_retries_an_outage_and_pays_for_nothing
         while (trial := reloaded(trial)).status == "stopped":
             assert trial.report().arms[0].usage.requests == len(server.requests)
             assert trial.report().arms[0].cost == pytest.approx(trial.judge_run.cost)
-            offer = client.get(trial.get_absolute_url()).context["budget"].initial
-            assert offer == {"max_requests": 10, "max_cost": 1.0}
+            page = client.get(trial.get_absolute_url()).text
+            offer = dict(re.findall(r'name="(max_\w+)" value="(.*?)"', page))
+            assert offer == {"max_requests": "10", "max_cost": "1.0"}
             client.post(f"/trials/{trial.pk}/resume/", offer)
             run_jobs(may_fail=True)
             JudgeProfile.objects.update(model="another")  # too late: its verdicts would mix with the first's
