@@ -27,6 +27,7 @@ class Conditions(NamedTuple):
     judge: str
     model_versions: Sequence[str]
     files: int
+    folder: str  # of its repository
 
     def same_code(self, other: "Conditions") -> bool:
         return bool(self.snapshot and other.snapshot and self.snapshot.digest == other.snapshot.digest)
@@ -136,6 +137,8 @@ class LaterScan:
         finding = earlier.finding
         if not self._complete:
             return "the scan was incomplete"
+        if earlier.conditions.folder != self._conditions.folder:  # a file of the same name there is another file
+            return f"{LEFT_OUT} {earlier.conditions.folder}{finding.path}"
         for path in dict.fromkeys((finding.path, *(step.path for step in finding.evidence))):
             if reason := self._skip_reason(path):
                 return f"{path} {SKIPPED} {reason}"

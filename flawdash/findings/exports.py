@@ -67,8 +67,9 @@ def _sarif(selection: FindingFilter) -> str:
 
 
 def _gitlab(selection: FindingFilter) -> str:
-    """The format cannot mark a finding as dismissed or contested, so it lists whatever the filter selects."""
+    """The format cannot mark a finding as dismissed, so it lists one only if the filter names a decision."""
     rows, now = _distinct(selection.all_rows()), timezone.now()
+    rows = [row for row in rows if selection.chosen.get("decision") or not dismissal(*row)]
     result = replace(_result(selection, ()), findings=tuple(occurrence.reported for _, occurrence in rows))
     tallies = coverage(selection).tallies
     started = min((tally.scan.created_at for tally in tallies), default=now)

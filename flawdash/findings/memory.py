@@ -315,7 +315,9 @@ def _storable(report: reported.Finding) -> reported.Finding:
 
 def _conditions(tally: ScanTally) -> Conditions:
     scan = tally.scan
-    return Conditions(scan.ref, scan.snapshot, tally.settings_hash, tally.judge, tally.model_versions, tally.files)
+    return Conditions(
+        scan.ref, scan.snapshot, tally.settings_hash, tally.judge, tally.model_versions, tally.files, tally.folder
+    )
 
 
 def _priority(report: reported.Finding) -> int:

@@ -22,6 +22,7 @@ def to_report(result: ScanResult) -> dict[str, Any]:
         "findings": plain(result.findings),
         "contested": plain(result.contested),
         "suppressed": plain(result.suppressed),
+        "malformed_suppressions": [{"path": path, "line": line} for path, line in result.malformed_suppressions],
         "hidden": len(result.hidden),
         "raw": plain(result.raw),
         "files": {

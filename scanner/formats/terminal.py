@@ -43,6 +43,7 @@ class _Page:
         yield from self.listing(
             "Suppressed", [_brief(f, f.suppression) for f in result.suppressed if f not in newly_suppressed]
         )
+        yield from self.listing("Malformed suppressions", _malformed(result))
         yield from self.listing("Newly skipped", _skips(_other(gate.newly_skipped, result)))
         others = _other(sorted({*result.skipped, *result.partly_parsed} - set(gate.newly_skipped)), result)
         yield from self.listing("Skipped", _skips(others))
@@ -111,6 +112,7 @@ def closing_lines(result: ScanResult, gate: Gate) -> Iterator[str]:
         label = "Worse" if how else "New" if gate.has_baseline else "Found"
         yield f"{label}: {_brief(finding, how or finding.message)}"
     yield from (f"Newly suppressed: {_brief(finding, finding.suppression)}" for finding in gate.newly_suppressed)
+    yield from (f"Malformed suppression: {entry}" for entry in _malformed(result))
     yield from (f"Newly skipped: {skip}" for skip in _skips(_other(gate.newly_skipped, result)))
     yield from (f"Not read: {entry}" for entry in _cut_short(_unread(result, gate)))
     yield summary_line(result, gate)
@@ -155,6 +157,11 @@ def _unread(result: ScanResult, gate: Gate) -> list[str]:
     """What holds the gate comes first."""
     known = sorted(set(result.unread) - set(gate.unread))
     return [*_skips(gate.unread), *(f"{entry} (as in the baseline)" for entry in _skips(known))]
+
+
+def _malformed(result: ScanResult) -> list[str]:
+    advice = "it suppresses nothing; write `flawdash: ignore[CWE-89] reason`"
+    return _cut_short([f"{path}:{line}: {advice}" for path, line in result.malformed_suppressions])
 
 
 def _other(skips: Sequence[Skip], result: ScanResult) -> list[Skip]:

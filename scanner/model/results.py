@@ -93,6 +93,7 @@ class ScanResult(Struct, frozen=True, kw_only=True):
     skipped: tuple[Skip, ...] = ()
     partly_parsed: tuple[Skip, ...] = ()  # scanned as far as they parse
     unread: tuple[Skip, ...] = ()  # first-party source that no judge read whole, one entry a file
+    malformed_suppressions: tuple[tuple[str, int], ...] = ()  # path and line
     chunks: int = 0
     unjudged: tuple[ChunkResult, ...] = ()
     stopped: str = ""  # why the run ended early

@@ -15,10 +15,13 @@ class Head(msgspec.Struct, frozen=True, array_like=True):
     language: str
     is_template: bool
     syntax_errors: tuple[int, ...]
+    malformed_suppressions: tuple[int, ...]  # their lines
 
 
 def head_of(module: Module) -> Head:
-    return Head(module.language, bool(module.units) and module.units[0].kind == "template", module.syntax_errors)
+    is_template = bool(module.units) and module.units[0].kind == "template"
+    malformed = tuple(suppression.line for suppression in module.suppressions if not suppression.reason)
+    return Head(module.language, is_template, module.syntax_errors, malformed)
 
 
 class Modules(Mapping[str, Module]):

@@ -38,6 +38,7 @@ class Loaded(NamedTuple):
     paths: tuple[str, ...]
     skipped: tuple[Skip, ...]
     partly_parsed: tuple[Skip, ...]
+    malformed_suppressions: tuple[tuple[str, int], ...]
     kept: KeptMemo | None
 
     def finish(self) -> None:
@@ -78,8 +79,15 @@ def load(
     skipped = tuple(sorted({*snapshot.skipped, *skips, *faults, *(Skip(path, NOT_ANALYSED) for path in unread)}))
     errors = ((path, modules.heads[path].syntax_errors) for path in program.modules)
     partly_parsed = tuple(Skip(path, f"syntax error at line {lines[0]}") for path, lines in errors if lines)
+    malformed = tuple((path, line) for path in program.modules for line in modules.heads[path].malformed_suppressions)
     return Loaded(
-        snapshot, Workspace(program), tuple(program.modules), skipped, partly_parsed, None if faults else kept
+        snapshot,
+        Workspace(program),
+        tuple(program.modules),
+        skipped,
+        partly_parsed,
+        malformed,
+        None if faults else kept,
     )
 
 

@@ -118,6 +118,7 @@ def conclude(review: Review, verdicts: Sequence[Verdict], reviews: Sequence[Chun
         skipped=loaded.skipped,
         partly_parsed=loaded.partly_parsed,
         unread=unread_source(review.workspace.program.languages, loaded.snapshot, gaps),
+        malformed_suppressions=loaded.malformed_suppressions,
         chunks=len(results),
         unjudged=tuple(result for result in results if result.outcome != "judged"),
         stopped=str(review.stop or ""),

@@ -116,6 +116,15 @@ def test_unread_source_holds_a_gate_until_it_is_in_the_baseline_or_excluded(tmp_
     assert flawdash(*gate, "--baseline", report, "--exclude", "*.rb")[0] == 0
 
 
+def test_a_malformed_suppression_hides_nothing_and_is_reported(tmp_path, flawdash):
+    code = "import os\nfrom flask import request\nos.system(request.args['a'])  # flawdash: ignore CWE-89 fine\n"
+    (tmp_path / "a.py").write_text(code)
+    assert "a.py:3: it suppresses nothing" in flawdash("scan", tmp_path / "a.py")[1]
+    status, report, log = flawdash("scan", tmp_path / "a.py", "--fail-on", "high", "--format", "json")
+    assert (status, json.loads(report)["malformed_suppressions"]) == (1, [{"path": "a.py", "line": 3}])
+    assert "Malformed suppression: a.py:3" in log
+
+
 def test_a_skipped_file_fails_only_a_strict_scan_and_the_gate_wins(shop, flawdash):
     (shop / "Main.java").write_text("class Main {}\n")
     assert flawdash("scan", shop)[0] == 0

@@ -33,7 +33,7 @@ def invocation(client, query=""):
 def test_every_summary_names_unread_source(client):
     scan = scanned(make_corpus(SHOP | {"pay.rb": "system(params[:a])", "run.sh": "ls", "a.min.js": "a()"}))
 
-    for address in (f"/scans/{scan.pk}/", "/findings/summary/", "/findings/?cwe=1"):
+    for address in ("/", f"/scans/{scan.pk}/", "/findings/summary/", "/findings/?cwe=1"):
         assert "1 source file" in client.get(address).text, address
     assert client.get(f"/scans/{scan.pk}/skipped/").text.count("Unread source") == 1
     (notice,) = invocation(client)["toolExecutionNotifications"]

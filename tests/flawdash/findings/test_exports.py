@@ -33,6 +33,12 @@ def test_sarif_carries_flows_fingerprints_and_decisions(client, ann, ping, query
     assert len(results["CWE-89"]["codeFlows"][0]["threadFlows"][0]["locations"]) > 1
 
 
+def test_gitlab_lists_a_dismissed_finding_only_on_request(client, ann, ping):
+    decide(ann, ping, Choice("false_positive"), ping.version)
+    assert "views.py" not in client.get("/findings/export/gitlab/?cwe=78").text
+    assert "views.py" in client.get("/findings/export/gitlab/?decision=false_positive").text
+
+
 def test_one_corpus_does_not_dismiss_the_same_code_in_another(client, ann, ping):
     scanned_corpus(name="fork")
     decide(ann, ping, Choice("false_positive"), ping.version)

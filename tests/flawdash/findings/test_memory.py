@@ -215,6 +215,7 @@ def test_an_inline_suppression_is_not_a_fix(shop, ping):
         (PING_FIXED, {"stopped": "the budget is spent"}, "incomplete"),
         ({"store.py": STORE}, {"skipped": (Skip("views.py", "too large"),)}, "views.py was skipped: too large"),
         ({"store.py": STORE}, {"settings": "with an exclusion"}, "narrower"),
+        (PING_FIXED, {"folder": "services/other/"}, "narrower"),
         (PING_FIXED, {"partly_parsed": (Skip("views.py", "syntax error"),)}, "syntax error"),
     ],
 )
