@@ -1,6 +1,7 @@
 """What a language and its libraries do that no rule can say. The engine asks these, and knows no language."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from typing import ClassVar
 
 from scanner.dataflow.arguments import Arguments
@@ -115,5 +116,6 @@ class Semantics:
 _DEFAULT = Semantics()
 
 
+@cache
 def semantics_of(language: Language) -> Semantics:
     return language.part("semantics", _DEFAULT)

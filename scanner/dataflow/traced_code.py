@@ -10,6 +10,7 @@ from typing import TypeVar, cast
 from scanner.dataflow.inputs import NO_INPUTS, Input, Inputs, Seed, indirect, seed_of
 from scanner.dataflow.tracing import Tracer
 from scanner.model import ir
+from scanner.model.hashing import digest
 from scanner.model.ir import Expr, UnitId
 from scanner.program.code import Code
 from scanner.program.routes.route import RequestParameter
@@ -85,11 +86,17 @@ class TracedCode(Code):
 
     def _traced(self) -> Tracer:
         if self._tracer is None:
-            self._tracer = Tracer(self.program, self.unit_id, {})
-            self._tracer.is_entry = self.depth == 0
-            if self.depth == 0 or self.reads_the_request or self.program.callees(self.unit_id):
-                self._tracer.trace(self.seeds, self._returned_by)
+            name = digest(self.unit_id, self.depth, [(name, sorted(held), of) for name, held, of in self.seeds])
+            fresh = TracedCode(self.program, self.unit_id, self.seeds, self.depth)  # so that all its reads are noted
+            self._tracer = self.program.memo.shared(name, fresh._trace)
         return self._tracer
+
+    def _trace(self) -> Tracer:
+        tracer = self._tracer = Tracer(self.program, self.unit_id, {})
+        tracer.is_entry = self.depth == 0
+        if self.depth == 0 or self.reads_the_request or self.program.callees(self.unit_id):
+            tracer.trace(self.seeds, self._returned_by)
+        return tracer
 
     def _returned_by(self, call: ir.Call) -> Inputs | None:
         entered = self.entering(call, seeded=False)
