@@ -11,7 +11,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property, partial, wraps
 from typing import Any, Generic, Protocol, TypeVar, cast
-from zlib import crc32
+from zlib import compress, crc32, decompress
 
 import msgspec
 
@@ -27,6 +27,7 @@ S = TypeVar("S", bound=Subject)
 T = TypeVar("T")
 
 _SHARED = "shared"
+_LEAST_COMPRESSED = 1_000  # bytes. Summaries repeat the same steps many times over.
 _KEYS, _ANY = ("keys",), ("any",)
 _QUERIES: dict[str, "Query[Any, Any]"] = {}  # in the order of their imports, so each follows those that it asks
 _encode = msgspec.msgpack.Encoder().encode
@@ -41,6 +42,11 @@ class HasMemo(Protocol):
 def read_of(table: str, key: object) -> int:
     """Where two collide, a result is merely worked out again."""
     return crc32(f"{table} {key!r}".encode(errors="replace"))
+
+
+def _packed(result: object) -> bytes:
+    encoded = _encode(result)
+    return b"=" + encoded if len(encoded) < _LEAST_COMPRESSED else b"z" + compress(encoded, 1)
 
 
 def differences(before: Tables, after: Tables) -> Iterator[int]:
@@ -104,7 +110,7 @@ class Memo:
         return known
 
     def store(self, query: "Query[Any, T]", subject: Subject, result: T, reads: set[int]) -> tuple[T, int]:
-        encoded = _encode(result) if self.is_recording else b""
+        encoded = _packed(result) if self.is_recording else b""
         if self.walked is not None:
             before = self._outdated.pop((query.name, subject), None) or self.forget(query.name, subject)
             if before and before != encoded:
@@ -221,9 +227,12 @@ class Query(Generic[S, T]):
     def _work_out(self, program: HasMemo, memo: Memo, subject: S) -> tuple[T, int]:
         return memo.store(self, subject, *memo.traced(partial(self._compute, program, subject)))
 
+    def decode(self, packed: bytes) -> T:
+        return cast("T", self._decoder.decode(decompress(packed[1:]) if packed.startswith(b"z") else packed[1:]))
+
     @cached_property
-    def decode(self) -> Callable[[bytes], T]:
-        return msgspec.msgpack.Decoder(self._type).decode
+    def _decoder(self) -> msgspec.msgpack.Decoder[Any]:
+        return msgspec.msgpack.Decoder(self._type)
 
     def changes(self, subject: Subject, before: T, after: T) -> Iterable[int]:
         # Both were decoded here, since each process has its own order for a set. The order of a dict does count.

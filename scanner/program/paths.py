@@ -80,7 +80,7 @@ class Paths:
         return self._memo.shared(f"{locate.__name__} {importer} {module}", lambda: locate(self, importer, module))
 
     def files_in(self, folder: str) -> list[str]:
-        return self._by_folder.get(folder, [])
+        return list(self._by_folder.get(folder, ()))
 
     def ending_with(self, suffix: str) -> list[str]:
         """The files and folders whose last whole segments are `suffix`, sorted."""

@@ -39,7 +39,7 @@ class Cache:
         self._version = _LASTING if lasting else _code_version()
 
     def read(self, keys: Iterable[str]) -> dict[str, bytes]:
-        found = {}
+        found: dict[str, bytes] = {}
 
         def select(connection: sqlite3.Connection) -> None:
             connection.execute("BEGIN")

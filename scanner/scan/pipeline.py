@@ -54,9 +54,12 @@ def run_scan(
     """`approve` is called before anything is sent to a model, and may raise."""
     review = prepare(snapshot, judge, rules, options, cache, progress)
     verdicts = analyse_for(review, progress)
+    if review.pipeline:  # a review runs on many threads, and may be cut short
+        review.loaded.finish()
     approve(review)
-    reviews = review.run(progress)
-    return conclude(review, verdicts, reviews)
+    scanned = conclude(review, verdicts, review.run(progress))
+    review.loaded.finish()
+    return scanned
 
 
 def prepare(
@@ -87,9 +90,7 @@ def prepare(
 def analyse_for(review: Review, progress: Progress = no_progress) -> list[Verdict]:
     """Runs the dataflow and the checks."""
     with review.stopwatch.timing("judge"):
-        verdicts = analyse(review.workspace.program, review.options.jobs, progress) if review.needs_analysis else []
-        review.loaded.finish()
-    return verdicts
+        return analyse(review.workspace.program, review.options.jobs, progress) if review.needs_analysis else []
 
 
 def conclude(review: Review, verdicts: Sequence[Verdict], reviews: Sequence[ChunkResult]) -> Scanned:

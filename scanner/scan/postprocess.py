@@ -2,7 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import starmap
 
+import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -13,6 +15,8 @@ from scanner.model.cwe import family_of
 from scanner.model.findings import MAX_ENTRY_POINTS, Claim, Confidence, Evidence, Finding, Step, confidence_rank
 from scanner.model.ir import Site
 from scanner.model.results import ChunkResult, Tallied
+from scanner.program.memo import Query
+from scanner.program.symbols import Program
 from scanner.scan.fingerprint import Hasher
 from scanner.scan.rank import deduplicated, entry_points, ranked, reachability
 from scanner.secrets import mask_lines, mask_literals
@@ -37,13 +41,12 @@ def postprocess(
 ) -> Postprocessed:
     """`claims` are the analysis's, where `results` are a model's."""
     accepted, disputed = beside_analysis(claims, results, workspace.symbol_of)
-    locator = _Locator(workspace, [tallied for tallied, _ in accepted + disputed], honour_suppressions)
-    found = ranked(locator.finding(*entry) for entry in accepted)
+    located = _located(workspace.program, accepted + disputed, honour_suppressions)
+    found = ranked(located[: len(accepted)])
     raw = tuple(finding for finding in found if confidence_rank(finding.confidence) >= confidence_rank(least))
     reported = {(finding.path, finding.line, finding.cwe) for finding in raw}
     settled = {(finding.path, finding.line, finding.family) for finding in raw}
-    likely = (entry for entry in disputed if confidence_rank(entry[0].claim.confidence) >= confidence_rank(least))
-    contested = (locator.finding(*entry) for entry in likely)
+    contested = (f for f in located[len(accepted) :] if confidence_rank(f.confidence) >= confidence_rank(least))
     distinct = deduplicated(raw)
     return Postprocessed(
         findings=tuple(finding for finding in distinct if not finding.suppression),
@@ -54,14 +57,41 @@ def postprocess(
     )
 
 
+class _Claimed(Struct, array_like=True):
+    """All that is needed, beside the program, to make the findings of one file."""
+
+    entries: list[tuple[Tallied, str]]  # each with its prompt's hash
+    secrets: list[Site]  # among the sites that they quote
+    honour_suppressions: bool
+
+
+def _located(program: Program, entries: Sequence[tuple[Tallied, str]], honour_suppressions: bool) -> list[Finding]:
+    secrets = {tallied.claim.site for tallied, _ in entries if family_of(tallied.claim.cwe) == "secrets"}
+    by_path = defaultdict(list)
+    for entry in entries:
+        by_path[entry[0].claim.site.path].append(entry)
+    findings = {}
+    for path, own in by_path.items():
+        quoted = {each.site for tallied, _ in own for each in (tallied.claim, *tallied.claim.steps)}
+        claimed = _Claimed(own, sorted(secrets & quoted), honour_suppressions)
+        findings[path] = iter(_findings_of(program, msgspec.json.encode(claimed).decode()))
+    return [next(findings[tallied.claim.site.path]) for tallied, _ in entries]
+
+
+def _locate(program: Program, subject: str) -> list[Finding]:
+    claimed = msgspec.json.decode(subject, type=_Claimed)
+    return list(starmap(_Locator(program, claimed).finding, claimed.entries))
+
+
+_findings_of = Query("findings", _locate, list[Finding], is_final=True)
+
+
 class _Locator:
-    def __init__(self, workspace: Workspace, claimed: Iterable[Tallied], honour_suppressions: bool) -> None:
-        self._workspace = workspace
-        self._hasher = Hasher(workspace.program)
-        self._concealer = workspace.program.derived(Concealer)
-        self._honour_suppressions = honour_suppressions
-        claims = [tallied.claim for tallied in claimed]
-        self._secrets = {claim.site for claim in claims if family_of(claim.cwe) == "secrets"}
+    def __init__(self, program: Program, claimed: _Claimed) -> None:
+        self._workspace = workspace = Workspace(program)
+        self._hasher, self._concealer = program.derived(Hasher), program.derived(Concealer)
+        self._secrets, self._honour_suppressions = set(claimed.secrets), claimed.honour_suppressions
+        claims = [tallied.claim for tallied, _ in claimed.entries]
         # Findings that would share a fingerprint are numbered in the order of the file, leads last.
         alike: dict[str, set[tuple[str, int, int]]] = defaultdict(set)
         for claim in claims:
