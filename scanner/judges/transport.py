@@ -10,7 +10,7 @@ from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 import truststore
-from anyio.from_thread import BlockingPortal, start_blocking_portal
+from anyio.from_thread import start_blocking_portal
 from msgspec import Struct
 
 from scanner import __version__
@@ -38,14 +38,14 @@ class Transport:
         self._timeout = aiohttp.ClientTimeout(timeout, sock_connect=_CONNECT_SECONDS)
         self._proxy = _proxy_for(url) if use_proxies else None
         with ExitStack() as stack:
-            self._portal: BlockingPortal = stack.enter_context(start_blocking_portal())
+            self._portal = stack.enter_context(start_blocking_portal())
             stack.callback(self._portal.call, self._portal.stop, True)
             self._session = stack.enter_context(self._portal.wrap_async_context_manager(self._portal.call(self._open)))
             self.close = stack.pop_all().close
 
     def post(self, body: dict[str, Any], headers: dict[str, str]) -> Response | NoResponse:
         try:
-            return self._portal.call(self._post, body, headers)
+            response: Response | NoResponse = self._portal.call(self._post, body, headers)
         except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.ClientHttpProxyError) as error:
             return NoResponse("unreachable", f"no connection to the server: {error}")
         except ValueError:  # its message may repeat the proxy's password
@@ -54,6 +54,7 @@ class Transport:
             return NoResponse("timeout", f"no reply within {self._timeout.total:g} s")
         except (aiohttp.ClientError, CancelledError, RuntimeError) as error:  # the last two once it is closed
             return NoResponse("transient", f"the connection broke: {error}")
+        return response
 
     def _open(self) -> aiohttp.ClientSession:
         return aiohttp.ClientSession(
