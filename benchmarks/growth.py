@@ -4,8 +4,9 @@ python -m benchmarks.growth [CASE...] [--size N]
 """
 
 import argparse
-import tracemalloc
 from collections.abc import Callable
+from multiprocessing import get_context
+from resource import RUSAGE_SELF, getrusage
 from time import process_time
 
 from scanner.judges.builtin import BuiltinJudge
@@ -65,15 +66,10 @@ def findings_in(files: dict[str, str]) -> int:
 
 
 def cost(files: dict[str, str]) -> tuple[int, float, float]:
-    """Findings, seconds of CPU, and the most MiB that Python held. Tracing is slow, so that is a second run."""
+    """Findings, seconds of CPU, and the peak of the process in MiB."""
     started = process_time()
     findings = findings_in(files)
-    seconds = process_time() - started
-    tracemalloc.start()
-    findings_in(files)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return findings, seconds, peak / 2**20
+    return findings, process_time() - started, getrusage(RUSAGE_SELF).ru_maxrss / 1024
 
 
 def main() -> None:
@@ -83,7 +79,9 @@ def main() -> None:
     arguments = parser.parse_args()
     for name in arguments.cases or CASES:
         findings_in(CASES[name](1))  # loads the grammar and the rules
-        small, large = (cost(CASES[name](size)) for size in (arguments.size, 10 * arguments.size))
+        inputs = [CASES[name](size) for size in (arguments.size, 10 * arguments.size)]
+        with get_context("fork").Pool(1, maxtasksperchild=1) as pool:
+            small, large = pool.map(cost, inputs, chunksize=1)
         print(
             f"{name}: {small[0]:,} and {large[0]:,} findings; "
             f"{small[1]:.2f} and {large[1]:.2f} s ({large[1] / small[1]:.1f} times); "

@@ -15,12 +15,10 @@ ROOT = Path(scanner.__file__).parent
 LANGUAGE_NAMES = {language.name for language in LANGUAGES.all if language.name not in ("template", "config", "other")}
 ENDINGS = {f".{ending}" for name in LANGUAGE_NAMES for ending in LANGUAGES[name].extensions.split()}
 ABOUT_OTHER_CODE = {
+    "checks/csrf.py",  # "openapi" names a framework too
     "formats/labels.py",  # how one benchmark names its files
     "judges/diagnosis.py",  # the sample that a model is tried on
     "scan/cache.py",  # the scanner's own files
-}
-STILL_NAMING_ONE = {
-    "checks/csrf.py",
 }
 
 
@@ -63,4 +61,4 @@ def test_shared_code_names_no_language():
     shared = (path for path in sources() if not (path.startswith("languages/") and path.count("/") > 1))
     naming = {path for path in shared if any(map(names_a_language, sources()[path]))}
 
-    assert naming - ABOUT_OTHER_CODE - STILL_NAMING_ONE == set()
+    assert naming - ABOUT_OTHER_CODE == set()
