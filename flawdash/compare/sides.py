@@ -27,7 +27,10 @@ _SCAN_MEASURED = (
     "In {}, one request covers every family, so each sample bears the whole of the chunks that review it, "
     "as in a trial. Answers from the cache are left out."
 )
-_SCAN_UNMEASURED = "Not measured for {}: the verdicts came from the cache, were pruned, or were sent here untimed."
+_SCAN_UNMEASURED = (
+    "Not measured for {}: the verdicts came from the cache or from one analysis of the whole program, "
+    "were pruned, or were sent here untimed."
+)
 _IMPORT_UNMEASURED = "Not measured for {}: imported runs do not record what a verdict took or cost."
 
 

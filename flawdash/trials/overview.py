@@ -36,7 +36,7 @@ def report_context(trial: Trial, report: TrialReport, links: Links) -> dict[str,
     usual = Layout().budget_tokens
     budget = usual if trial.imported else trial.settings().layout.budget_tokens
     return {
-        "budget": budget if budget != usual else None,
+        "own_budget": budget if budget != usual else None,
         "usual_budget": usual,
         "trial": trial,
         "report": report,

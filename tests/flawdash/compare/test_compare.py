@@ -78,7 +78,7 @@ def test_lost_confirmed_findings_come_first(corpus, client):
 def test_scans_have_latency_and_cost_per_family_unless_the_cache_answered(transactional_db, client):
     corpus = make_corpus({"run.py": "def run(code):\n    return eval(code)\n"})
     sign_in(client, "viewer", corpus)
-    builtin = finished_scan(corpus)
+    builtin = finished_scan(corpus, pipeline="vote")
     with JudgeServer(latency=0.05) as server:
         define_judge(server)
         JudgeProfile.objects.update(price_in=3, price_out=15)
