@@ -5,14 +5,14 @@ from functools import cached_property
 from typing import Any
 
 from django.contrib.auth.models import User
-from django.db.models import Count, Exists, F, Max, OuterRef, Q, QuerySet
+from django.db.models import Count, F, Max, Q
 
 from flawdash.accounts.access import visible, visible_corpora
 from flawdash.corpora.models import Corpus
+from flawdash.findings.coverage import ended_badly
 from flawdash.findings.filters import EXPIRING_DAYS, FindingFilter, decision_test, list_url
 from flawdash.findings.models import Finding
 from flawdash.findings.moments import in_address
-from flawdash.queue.models import Run
 from flawdash.scans.models import Scan
 from flawdash.trials.unstable import QueueFilter, waiting
 
@@ -48,7 +48,7 @@ def attention(user: User, since: datetime, corpus: Corpus | None) -> dict[str, A
         "expiring": {"decision": "expiring", "sort": "expiry"},
         "unscanned": {"state": "unscanned", "decision": "outstanding"},
     }
-    failed = _ended_badly(user).filter(**scope)
+    failed = ended_badly(visible(user, Scan.objects.all())).filter(**scope)
     on_default_ref = Q(ref=F("corpus__default_ref"))
     return {
         **{name: Selected(user, **scope, **filters) for name, filters in figures.items()},
@@ -60,15 +60,6 @@ def attention(user: User, since: datetime, corpus: Corpus | None) -> dict[str, A
         "corpus": corpus,
         "corpora": _corpora(user, corpus),
     }
-
-
-def _ended_badly(user: User) -> QuerySet[Scan]:
-    """Those that no later scan of the same ref has replaced."""
-    scans = visible(user, Scan.objects.filter(rehearsal=False))
-    ended_badly = Q(complete=False, run__state=Run.State.DONE) | Q(run__state__in=(Run.State.FAILED, Run.State.STOPPED))
-    later = scans.filter(corpus=OuterRef("corpus"), ref=OuterRef("ref"), pk__gt=OuterRef("pk"))
-    replaced = Exists(later.filter(ended_badly | Q(complete=True)))
-    return scans.filter(ended_badly, ~replaced).select_related("corpus", "run")
 
 
 def _corpora(user: User, only: Corpus | None) -> list[dict[str, Any]]:
