@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from types import ModuleType
 
 from flawdash.cli.exit_codes import BAD_INPUT, INTERRUPTED
 from scanner import __version__
@@ -13,6 +14,7 @@ from scanner.model.printable import printable
 
 COMMANDS = {
     "scan": "scan a folder or a file",
+    "import": "send another scanner's SARIF to a dashboard",
     "chunks": "show what a judge would be shown",
     "trial": "repeat verdicts and report their consistency",
     "stability": "measure agreement between saved runs of any scanner",
@@ -51,6 +53,10 @@ def _dispatch(words: list[str]) -> int:
     for name, summary in COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=summary)
         if words[:1] == [name]:
-            import_module(f"flawdash.cli.{name}").add_arguments(command)
+            _module(name).add_arguments(command)
     arguments = parser.parse_args(words)
-    return int(import_module(f"flawdash.cli.{arguments.command}").run(arguments))
+    return int(_module(arguments.command).run(arguments))
+
+
+def _module(command: str) -> ModuleType:
+    return import_module(f"flawdash.cli.{'import_report' if command == 'import' else command}")

@@ -43,6 +43,20 @@ def add_source_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--no-cache", action="store_true", help="neither read nor write any cache")
 
 
+def add_dashboard_options(parser: argparse.ArgumentParser, required: bool = False) -> None:
+    """Adds `server`, `corpus`, `ref` and `commit`."""
+    add = parser.add_argument_group("dashboard").add_argument
+    add(
+        "--server",
+        metavar="URL",
+        required=required,
+        help="send it there and honour its decisions, with FLAWDASH_TOKEN",
+    )
+    add("--corpus", metavar="NAME", default="", help="default: the folder's name")
+    add("--ref", default="", help="default: the branch that CI or git names")
+    add("--commit", default="", help="default: the commit that CI or git names")
+
+
 def _source_path(text: str) -> Path:
     if not text:  # an unset variable in a script, which must not stand for the current folder
         raise argparse.ArgumentTypeError("the path is empty")

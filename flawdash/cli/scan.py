@@ -14,7 +14,13 @@ from msgspec.structs import replace
 from flawdash.cli import judge_options
 from flawdash.cli.checkout import folder_in_repository
 from flawdash.cli.exit_codes import GATE_FAILED, INCOMPLETE, OK
-from flawdash.cli.options import add_output_options, add_source_options, analysis_cache, write_output
+from flawdash.cli.options import (
+    add_dashboard_options,
+    add_output_options,
+    add_source_options,
+    analysis_cache,
+    write_output,
+)
 from flawdash.cli.progress import progress_bar
 from scanner.context.layout import PIPELINES
 from scanner.formats import terminal
@@ -58,11 +64,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--fail-on", choices=SEVERITIES, type=str.lower, help="exit with 1 on a new finding this severe or worse")
     add("--baseline", type=Path, metavar="FILE", help="an earlier JSON or SARIF report whose findings do not count")
     add("--strict", action="store_true", help="exit with 3 on any skip, but for images and the like")
-    add = parser.add_argument_group("dashboard").add_argument
-    add("--server", metavar="URL", help="send the scan there and honour its decisions; the token is FLAWDASH_TOKEN")
-    add("--corpus", metavar="NAME", default="", help="default: the folder's name")
-    add("--ref", default="", help="default: the branch that CI or git names")
-    add("--commit", default="", help="default: the commit that CI or git names")
+    add_dashboard_options(parser)
     judge_options.add_judge_options(parser)
     judge_options.add_budget_options(parser)
 
@@ -81,6 +83,7 @@ def run(arguments: Namespace) -> int:
         from flawdash.cli.server import Dashboard
 
         dashboard = Dashboard(arguments)
+        dashboard.add_corpus()
         arguments.exclude = [
             *(glob for glob in arguments.exclude if glob not in dashboard.excludes),
             *dashboard.excludes,

@@ -1,4 +1,4 @@
-"""`flawdash scan --server`: send a finished scan to a dashboard, and learn which of its findings count."""
+"""For `scan --server` and `import`: send a finished scan to a dashboard, and learn which of its findings count."""
 
 import io
 import os
@@ -6,7 +6,6 @@ import sys
 import time
 import zipfile
 from argparse import Namespace
-from pathlib import Path
 from typing import Any
 
 import httpx
@@ -26,7 +25,7 @@ _RETRY_WAITS = (1, 4)  # for requests that are safe to repeat
 
 
 class Dashboard:
-    """Making one checks the address, the token and the corpus, so that a mistake costs no scan."""
+    """Making one checks the address and the token, so that a mistake costs no scan."""
 
     def __init__(self, arguments: Namespace) -> None:
         self._address = _checked_address(arguments.server)
@@ -39,21 +38,30 @@ class Dashboard:
         self._checkout = Checkout(branch_name(arguments.ref) or found.ref, arguments.commit or found.commit)
         if not self._checkout.ref:
             raise InputError("neither the CI's variables nor git tell which branch this code is on: name it with --ref")
-        corpus = self._corpus_named(arguments.corpus or arguments.path.resolve().name, arguments.path)
-        self._corpus, self._default_ref = int(corpus["id"]), corpus["default_ref"]
-        self.excludes: list[str] = corpus.get("excludes", [])
+        self._folder, self._name = arguments.path, arguments.corpus or arguments.path.resolve().name
+        self._corpus = self._existing_corpus()
+        self.excludes: list[str] = self._corpus.get("excludes", []) if self._corpus else []
+
+    def add_corpus(self) -> None:
+        """Unless it is there."""
+        if self._corpus is None:
+            default_ref = default_ref_of(self._folder, self._checkout.ref)
+            new = {"name": self._name, "default_ref": default_ref}
+            self._corpus = self._call("POST", "corpora", repeatable=False, json=new)
+            _tell(f"Added the corpus {self._name}, whose default ref is {default_ref}.")
 
     def send(self, snapshot: Snapshot, submission: Submission) -> tuple[dict[str, str], Baseline | None]:
         """The reason for each dismissed fingerprint, and for a branch the default ref as a baseline."""
+        corpus, default_ref = int(self._corpus["id"]), self._corpus["default_ref"]
         place = {"ref": self._checkout.ref, "commit": self._checkout.commit, "unwrap": "false"}
         archive = {"archive": ("snapshot.zip", _zipped(snapshot))}
-        upload = self._call("POST", f"corpora/{self._corpus}/snapshots", data=place, files=archive)
+        upload = self._call("POST", f"corpora/{corpus}/snapshots", data=place, files=archive)
         upload = self._awaited("uploads", upload)
         if upload["snapshot"] is None:
             raise InputError(f"the dashboard has not stored the code: {upload['cause'] or 'no worker took it'}")
         scan = self._call(
             "POST",
-            f"corpora/{self._corpus}/scans/import",
+            f"corpora/{corpus}/scans/import",
             repeatable=False,
             data={"snapshot": upload["snapshot"]["id"]},
             files={"submission": ("scan.json", msgspec.json.encode(submission))},
@@ -65,8 +73,8 @@ class Dashboard:
         dismissed = dict(self._call("GET", f"scans/{scan['id']}/dismissed"))
         if comparison := self._call("GET", f"scans/{scan['id']}/comparison"):
             return dismissed, msgspec.convert(comparison, Comparison).as_baseline(submission.result)
-        if self._checkout.ref != self._default_ref:
-            _tell(f"The default ref, {self._default_ref}, has no scan to compare with, so every finding counts.")
+        if self._checkout.ref != default_ref:
+            _tell(f"The default ref, {default_ref}, has no scan to compare with, so every finding counts.")
         return dismissed, None
 
     def _awaited(self, kind: str, run: Any) -> Any:
@@ -76,16 +84,11 @@ class Dashboard:
             run = self._call("GET", f"{kind}/{run['id']}")
         return run
 
-    def _corpus_named(self, name: str, folder: Path) -> Any:
-        listing = self._call("GET", "corpora", params={"name": name})
+    def _existing_corpus(self) -> Any:
+        listing = self._call("GET", "corpora", params={"name": self._name})
         if not isinstance(listing, dict) or "items" not in listing:
             raise InputError(f"{self._address} is not a FlawDash dashboard")
-        if listing["items"]:
-            return listing["items"][0]
-        default_ref = default_ref_of(folder, self._checkout.ref)
-        corpus = self._call("POST", "corpora", repeatable=False, json={"name": name, "default_ref": default_ref})
-        _tell(f"Added the corpus {name}, whose default ref is {default_ref}.")
-        return corpus
+        return next(iter(listing["items"]), None)
 
     def _call(self, method: str, path: str, *, repeatable: bool = True, **content: Any) -> Any:
         url, headers = f"{self._address}/api/v1/{path}", {"authorization": f"Bearer {self._token}"}

@@ -40,7 +40,7 @@ def arms_for(user: User) -> QuerySet[Arm]:
 
 
 def scans_for(user: User) -> QuerySet[Scan]:
-    return visible(user, Scan.objects.filter(report__isnull=False)).select_related("corpus")
+    return visible(user, Scan.objects.filter(report__isnull=False, tool="")).select_related("corpus")
 
 
 def find_source(user: User, key: str) -> Source:

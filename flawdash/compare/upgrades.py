@@ -27,7 +27,7 @@ def rehearse(corpus: Corpus, judge: str, repeats: int = 0, user: User | None = N
 
     A model is sent nothing until someone has seen the estimate and given a budget.
     """
-    current = corpus.scans.filter(ref=corpus.default_ref, rehearsal=False, complete=True).first()
+    current = corpus.scans.filter(ref=corpus.default_ref, rehearsal=False, tool="", complete=True).first()
     if current is None:
         raise InputError(f"{corpus.name} has no complete scan of {corpus.default_ref} to set a candidate against")
     candidate = start_scan(

@@ -7,11 +7,12 @@ from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from flawdash.accounts.access import Role, requires, user_of
+from flawdash.accounts.access import Role, requires, user_of, visible_corpora
 from flawdash.charts.chart import Cell
 from flawdash.compare import charts, sides, tables
 from flawdash.compare.comparing import compare_sources, rows_of
 from flawdash.compare.sides import Source
+from flawdash.compare.tools import STEADINESS_DAYS, tool_rows
 from flawdash.trials.explain.scorecards import CURRENT
 from flawdash.trials.explain.summary import BUILTIN_NOTE
 from flawdash.trials.judge_names import JudgeNames
@@ -71,3 +72,13 @@ def _comparison(
 def _about(source: Source, judges: JudgeNames) -> str:
     origin = f"From {sides.origin_of(source)}, on {sides.corpus_of(source).name}"
     return ". ".join(filter(None, (BUILTIN_JUDGES.get(sides.judge_of(source, judges)), origin)))
+
+
+@requires(Role.VIEWER)
+def tools(request: HttpRequest) -> HttpResponse:
+    corpora = list(visible_corpora(user_of(request)))
+    corpus = next((each for each in corpora if len(corpora) == 1 or str(each.pk) == request.GET.get("corpus")), None)
+    rows = tool_rows(user_of(request), corpus)
+    tied = len({row.figures["confirmed"].number for row in rows[:2]}) == 1
+    context = {"rows": rows, "tied": tied, "corpora": corpora, "corpus": corpus, "days": STEADINESS_DAYS}
+    return render(request, "compare/tools.html", context)

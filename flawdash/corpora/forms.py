@@ -14,7 +14,9 @@ from flawdash.site import limits
 from flawdash.site.storable import storable
 from flawdash.ui.editing import RefusesStaleSaves
 from flawdash.ui.refusals import as_field_error
+from scanner.formats.json_input import MAX_INPUT_BYTES
 from scanner.formats.labels import read_labels
+from scanner.imports.reports import ToolRun, read_report
 from scanner.model.errors import InputError
 from scanner.sources.ignoring import Globs
 
@@ -77,6 +79,22 @@ class UploadForm(forms.Form):
     def clean_commit(self) -> str:
         with as_field_error():
             return checked_commit(self.cleaned_data["commit"])
+
+
+class ImportForm(UploadForm):
+    report = forms.FileField(help_text="SARIF 2.1.0, from Semgrep, CodeQL, Bandit, Trivy or any other scanner.")
+    archive = forms.FileField(
+        label="Source",
+        required=False,
+        help_text="A zip or a tar of the code that was scanned. Without one, the ref's latest stored code is used.",
+    )
+    scan_now = None  # type: ignore[assignment]
+    field_order = ["report", "archive"]
+
+    def clean_report(self) -> tuple[ToolRun, ...]:
+        file = self.cleaned_data["report"]
+        with as_field_error():
+            return read_report(file.read(MAX_INPUT_BYTES + 1), file.name)
 
 
 class SettingsForm(RefusesStaleSaves, _CorpusForm):

@@ -117,6 +117,7 @@ class Upload(models.Model):
     commit = models.CharField(max_length=64, blank=True)
     unwrap = models.BooleanField(default=True)  # one folder that holds everything is taken as the root
     scan_now = models.BooleanField(default=False)
+    report = models.BinaryField(null=True)  # another scanner's runs on this code, until they are imported
     created_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)
 

@@ -7,12 +7,13 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
 from flawdash.accounts.access import Role, has_role, requires, user_of, visible_or_404
-from flawdash.corpora.forms import AddForm, SettingsForm, UploadForm
+from flawdash.corpora.forms import AddForm, ImportForm, SettingsForm, UploadForm
 from flawdash.corpora.models import Corpus, LabelFile
-from flawdash.corpora.queries import corpus_rows, unfinished_deletions, unfinished_upload, upload_or_404
+from flawdash.corpora.queries import corpus_rows, stored_code, unfinished_deletions, unfinished_upload, upload_or_404
 from flawdash.corpora.services import add_corpus, add_uploaded_corpus, start_deletion
 from flawdash.corpora.snapshots import latest_snapshot
 from flawdash.corpora.uploads import start_upload
+from flawdash.scans.imports import fitted_to, start_imports
 from flawdash.scans.queries import visible_scans
 from flawdash.scans.services import start_scan
 from flawdash.ui.editing import one_save_at_a_time
@@ -53,7 +54,7 @@ def detail(request: HttpRequest, corpus_id: int) -> HttpResponse:
     context = {
         "corpus": corpus,
         "scans": scans[:_ROWS],
-        "last_scan": scans.filter(ref=corpus.default_ref, rehearsal=False, finished_at__isnull=False).first(),
+        "last_scan": scans.filter(ref=corpus.default_ref, rehearsal=False, tool="", finished_at__isnull=False).first(),
         "snapshots": corpus.snapshots.defer("skipped").order_by("-taken_at")[:_ROWS],
         "upload": unfinished_upload(corpus),
         "labels": LabelFile.objects.filter(corpus=corpus).values_list("name", flat=True).first(),
@@ -69,6 +70,20 @@ def upload(request: HttpRequest, corpus_id: int) -> HttpResponse:
         with refusals_in(form):
             return redirect(start_upload(corpus, user=user_of(request), **form.cleaned_data))
     return render(request, "corpora/upload.html", {"corpus": corpus, "form": form})
+
+
+@requires(Role.TRIAGER)
+def import_report(request: HttpRequest, corpus_id: int) -> HttpResponse:
+    corpus, user = _corpus(request, corpus_id), user_of(request)
+    form = ImportForm(request.POST or None, request.FILES or None, initial={"ref": corpus.default_ref})
+    if form.is_valid():
+        with refusals_in(form):
+            given = form.cleaned_data
+            if given["archive"]:
+                return redirect(start_upload(corpus, user=user, **given))
+            snapshot = stored_code(corpus, given["ref"], given["commit"])
+            return redirect(start_imports(corpus, snapshot, fitted_to(snapshot, given["report"]), user)[0])
+    return render(request, "corpora/import.html", {"corpus": corpus, "form": form})
 
 
 @requires(Role.VIEWER)

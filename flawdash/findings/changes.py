@@ -28,6 +28,7 @@ class Conditions(NamedTuple):
     model_versions: Sequence[str]
     files: int
     folder: str  # of its repository
+    tool: str
 
     def same_code(self, other: "Conditions") -> bool:
         return bool(self.snapshot and other.snapshot and self.snapshot.digest == other.snapshot.digest)
@@ -37,6 +38,8 @@ class Earlier(NamedTuple):
     finding: Finding
     seen: Seen
     conditions: Conditions
+    kind: str
+    state: str  # by this report's tool alone
 
 
 class Difference(NamedTuple):
@@ -48,6 +51,8 @@ class Difference(NamedTuple):
     worse: str
     another_version: bool  # the code made it another, and not a judge that wavered
     regraded: bool = False  # by an upgrade of the scanner alone
+    joins: bool = False  # the earlier report is another tool's
+    leads: bool = True  # the finding is to show the later report
 
 
 class Absence(NamedTuple):
@@ -93,12 +98,15 @@ class LaterScan:
         return tuple(cause for cause, holds in differs.items() if holds)
 
     def difference(self, earlier: Earlier, finding: Finding) -> Difference:
+        if earlier.conditions.tool != self._conditions.tool:
+            return Difference((), False, False, "", False, joins=True)
         then, was, causes = earlier.conditions, earlier.finding, self.causes(earlier, finding)
         same_code, same_judge = then.same_code(self._conditions), then.judge == self._conditions.judge
         older_scanner = bool(finding.exposures) and not was.exposures
         if same_code and same_judge and older_scanner and then.judge.startswith("builtin"):
             return Difference((), False, False, "", False, regraded=True)
         same_prompts = not then.judge.startswith("builtin") and self.seen(finding) == earlier.seen
+        same_prompts &= not finding.origin or _routes(was) == _routes(finding)  # its context reaches one call far
         if same_code or same_prompts:  # any other account of the flow is the judge's, and not the code's
             flow_changed, was = False, replace(finding, severity=was.severity, confidence=was.confidence)
         elif not same_judge:  # judges name different steps of one flow
@@ -116,6 +124,8 @@ class LaterScan:
 
     def absence(self, earlier: Earlier) -> Absence:
         """What it means that this scan does not report a finding."""
+        if earlier.finding.origin and not earlier.finding.body_hash:
+            return self._absence_without_code(earlier)
         if why := self._why_unchecked(earlier):
             return Absence(None, why_unchecked=why)
         causes = self.causes(earlier, earlier.finding)
@@ -127,7 +137,19 @@ class LaterScan:
         else:
             edited = not earlier.conditions.same_code(self._conditions)
             fixed = "code" in causes or (edited and causes == ("context",))
+            if edited and not fixed and earlier.finding.origin and earlier.finding.evidence[1:]:
+                fixed = self._flow_lines.lost(earlier.finding, earlier.conditions.snapshot)
         return Absence(Change.FIXED if fixed else Change.VANISHED, causes)
+
+    def _absence_without_code(self, earlier: Earlier) -> Absence:
+        """Of a dependency, or of a file that is not stored, only the tool's word is known."""
+        path, origin = earlier.finding.path, earlier.finding.origin
+        if not self._complete or path in self._unread or self._skip_reason(path) == "excluded":
+            return Absence(None, why_unchecked=self._why_unchecked(earlier))
+        in_sight = not (origin and origin.package) and (path in self._scanned or not path)
+        if in_sight and earlier.conditions.same_code(self._conditions):
+            return Absence(Change.VANISHED, self.causes(earlier, earlier.finding))
+        return Absence(Change.FIXED, ("code",))
 
     def _only_names_or_layout_changed(self, earlier: Earlier) -> bool:
         state = self._states.get(place_of(earlier.finding))
@@ -160,6 +182,10 @@ class LaterScan:
             return ""
         around = (path, *map(str, PurePosixPath(path).parents))
         return next((self._skipped[name] for name in around if name in self._skipped), "")
+
+
+def _routes(finding: Finding) -> object:
+    return {(exposure.route, exposure.authentication, exposure.authorization) for exposure in finding.exposures}
 
 
 def _only_gained_guards(before: Finding, after: Finding) -> bool:

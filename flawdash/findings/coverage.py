@@ -32,16 +32,16 @@ class Coverage(NamedTuple):
 
     def unread(self) -> tuple[Skip, ...]:
         """With paths from the repository's root, and under the corpus's name where there are several."""
-        gaps = []
+        gaps, several = [], len({tally.scan.corpus_id for tally in self.tallies}) > 1
         for scan in self.partly_read:
             if result := scan.result():
-                prefix = f"{scan.corpus.name}/" * (len(self.tallies) > 1) + result.folder
+                prefix = f"{scan.corpus.name}/" * several + result.folder
                 gaps += [replace(gap, path=prefix + gap.path) for gap in result.unread]
         return tuple(gaps)
 
 
 def coverage_of(user: User, corpus: Corpus | None = None, scan: Scan | None = None) -> Coverage:
-    """The findings rest on the chosen scan, or on the last of each corpus's default ref."""
+    """The findings rest on the chosen scan, or on each tool's last of each corpus's default ref."""
     scans = visible(user, Scan.objects.select_related("corpus", "run"))
     if scan:
         recorded = scans.filter(pk=scan.pk)
@@ -50,7 +50,7 @@ def coverage_of(user: User, corpus: Corpus | None = None, scan: Scan | None = No
         scans = scans.filter(corpus=corpus) if corpus else scans
         recorded = scans.filter(tally__sets_state=True)
         unfinished = ended_badly(scans).filter(ref=F("corpus__default_ref"))
-    last = recorded.order_by().values("corpus").annotate(last=Max("pk")).values("last")
+    last = recorded.order_by().values("corpus", "tool").annotate(last=Max("pk")).values("last")
     tallies = ScanTally.objects.filter(scan__in=last).select_related("scan__corpus").order_by("scan__corpus__name")
     return Coverage(list(tallies), list(unfinished))
 
@@ -59,7 +59,7 @@ def ended_badly(scans: QuerySet[Scan]) -> QuerySet[Scan]:
     """Those that no later scan of the same ref has replaced."""
     scans = scans.filter(rehearsal=False)
     badly = Q(complete=False, run__state=Run.State.DONE) | Q(run__state__in=(Run.State.FAILED, Run.State.STOPPED))
-    later = scans.filter(corpus=OuterRef("corpus"), ref=OuterRef("ref"), pk__gt=OuterRef("pk"))
+    later = scans.filter(corpus=OuterRef("corpus"), ref=OuterRef("ref"), tool=OuterRef("tool"), pk__gt=OuterRef("pk"))
     return scans.filter(badly, ~Exists(later.filter(badly | Q(complete=True)))).select_related("corpus", "run")
 
 

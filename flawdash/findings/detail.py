@@ -10,6 +10,7 @@ from flawdash.findings.excerpts import excerpts_of, paths_of, steps_of
 from flawdash.findings.filters import FAMILY_LABELS
 from flawdash.findings.forms import default_until
 from flawdash.findings.models import Change, Finding, Occurrence
+from flawdash.findings.sightings import sightings_of
 from flawdash.scans.models import Scan
 from scanner.model.cwe import cwe_url
 
@@ -43,6 +44,7 @@ def detail(user: User, finding: Finding, scan: Scan | None) -> dict[str, Any]:
         "family": FAMILY_LABELS[report.family],
         "cwe_url": cwe_url(report.cwe),
         "reachability": _REACHABILITY[report.reachability],
+        "sightings": sightings_of(finding),
         "steps": steps_of(report),
         "excerpts": excerpts_of(occurrence, paths_of(report)),
         "history": changes.order_by("-scan_id")[:MAX_HISTORY],

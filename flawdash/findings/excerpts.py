@@ -52,7 +52,7 @@ def steps_of(report: Finding) -> list[Step]:
 def paths_of(report: Finding) -> list[str]:
     """In the order of the flow. Of a very long one, the first files and the sink's."""
     paths = list(dict.fromkeys(step.evidence.path for step in steps_of(report)))
-    return list(dict.fromkeys([*paths[:MAX_FILES], report.path]))
+    return list(dict.fromkeys([*paths[:MAX_FILES], report.path])) if report.line else []
 
 
 def excerpts_of(occurrence: Occurrence, paths: Sequence[str], *, whole: bool = False) -> list[Excerpt]:

@@ -28,11 +28,12 @@ from flawdash.findings.models import (
     Occurrence,
     ScanTally,
     State,
+    tool_list,
 )
 from flawdash.findings.queries import standing_is
 from flawdash.scans.models import Scan
 from scanner.model.cwe import parse_cwe
-from scanner.model.findings import CONFIDENCES, FAMILIES, SEVERITIES
+from scanner.model.findings import CONFIDENCES, FAMILIES, OWN_TOOL, SEVERITIES
 
 EXPIRING_DAYS = 14
 MAX_SEARCH_WORDS = 10
@@ -50,7 +51,7 @@ ORDERS = {
     "cwe": ("By CWE", ("cwe", "pk")),
     "expiry": ("By expiry", (F("accepted_until").asc(nulls_last=True), "pk")),
 }
-_LABELS = {"q": "Search", "cwe": "CWE"}
+_LABELS = {"q": "Search", "cwe": "CWE", "only": "Found only by"}
 
 Row = tuple[Finding, Occurrence]
 
@@ -93,6 +94,8 @@ class FindingFilter(filters.FilterSet):  # type: ignore[misc]
         choices=[*Decision.choices, ("expiring", "Acceptance about to expire"), ("outstanding", "Not dismissed")],
     )
     owner = filters.CharFilter(method="by_owner", max_length=150)
+    tool = filters.CharFilter(method="by_tool", max_length=200)
+    only = filters.CharFilter(method="by_tool", max_length=200)
     sort = filters.ChoiceFilter(choices=[(name, label) for name, (label, _) in ORDERS.items()], empty_label=None)
 
     def __init__(self, data: Mapping[str, Any], *, user: User) -> None:
@@ -160,7 +163,7 @@ class FindingFilter(filters.FilterSet):  # type: ignore[misc]
         if not self.is_valid():
             return findings.none()
         chosen = self.chosen
-        for name in ("q", "corpus", "family", "cwe", "owner"):
+        for name in ("q", "corpus", "family", "cwe", "owner", "tool", "only"):
             findings = self.filters[name].filter(findings, chosen[name])
         if self._reads_timeline:
             findings = findings.filter(timeline.happened(chosen["event"], chosen["since"], chosen["before"]))
@@ -219,6 +222,16 @@ class FindingFilter(filters.FilterSet):  # type: ignore[misc]
     def by_corpus(self, findings: QuerySet[Finding], name: str, corpus: Corpus) -> QuerySet[Finding]:
         return findings.filter(Q(in_corpus=corpus.pk))
 
+    def by_tool(self, findings: QuerySet[Finding], name: str, tool: str) -> QuerySet[Finding]:
+        return findings.filter(Q(tools=tool_list([tool])) if name == "only" else Q(tools__contains=tool_list([tool])))
+
+    @cached_property
+    def tool_choices(self) -> list[str]:
+        """None until a report has been imported."""
+        tools = visible(self.user, Scan.objects.exclude(tool="")).order_by("tool").values_list("tool", flat=True)
+        imported = list(tools.distinct())
+        return [OWN_TOOL, *imported] if imported else []
+
     def by_owner(self, findings: QuerySet[Finding], name: str, owner: str) -> QuerySet[Finding]:
         tests = {"me": Q(owner=self.user), "nobody": Q(owner=None)}
         return findings.filter(tests.get(owner, Q(owner__username=owner)))
@@ -257,4 +270,6 @@ def _word_test(word: str) -> Q:
 
 def _is_last_recorded(scan: Scan) -> bool:
     tallies = ScanTally.objects.filter(scan__corpus=scan.corpus_id).order_by("-recorded")
+    if tallies.exclude(scan__tool=scan.tool).exists():  # a finding may hold another tool's report
+        return False
     return tallies.values_list("scan", "sets_state").first() == (scan.pk, True)

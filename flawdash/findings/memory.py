@@ -11,7 +11,8 @@ from django.utils import timezone
 
 from flawdash.corpora.models import Corpus
 from flawdash.findings import timeline, variants
-from flawdash.findings.changes import Conditions, Difference, Earlier, LaterScan
+from flawdash.findings.changes import Difference, LaterScan
+from flawdash.findings.last_reports import conditions_of, last_reports
 from flawdash.findings.models import (
     COUNTS_AS_NEW,
     ENDED_STATES,
@@ -24,20 +25,20 @@ from flawdash.findings.models import (
     Kind,
     Occurrence,
     ScanTally,
-    Seen,
     State,
     TriageEvent,
 )
 from flawdash.findings.news import is_new_verdict, news_of, why_reopened
 from flawdash.findings.sample_pins import SamplePins
+from flawdash.findings.sightings import Track, leader_of
 from flawdash.findings.signals import scan_recorded
 from flawdash.findings.writes import Writes
 from flawdash.scans.models import Scan
 from scanner.model import findings as reported
+from scanner.model.cwe import title_of
 from scanner.model.findings import CONFIDENCES, REACHABILITIES, SEVERITIES, confidence_rank, severity_rank
 from scanner.model.results import ScanResult, SymbolState
-from scanner.scan.matching import match
-from scanner.scan.worsening import with_all_entry_points
+from scanner.scan.matching import match, match_across_tools
 
 _Outcome = tuple[Occurrence | None, TriageEvent | None]
 
@@ -82,18 +83,21 @@ class _Plan:
     def __init__(self, scan: Scan, result: ScanResult, states: Sequence[SymbolState], settings_hash: str) -> None:
         self._scan, self._history = scan, _history(scan)
         self.tally = tally = ScanTally.objects.filter(scan=scan).first() or ScanTally(scan=scan)
-        overtaken = ScanTally.objects.filter(scan__corpus=scan.corpus_id, scan__pk__gt=scan.pk, sets_state=True)
+        by_its_tool = ScanTally.objects.filter(scan__corpus=scan.corpus_id, scan__tool=scan.tool)
+        overtaken = by_its_tool.filter(scan__pk__gt=scan.pk, sets_state=True)
         self._on_default_ref = Corpus.objects.filter(pk=scan.corpus_id, default_ref=scan.ref).exists()
         self._sets_state = tally.sets_state = self._on_default_ref and not overtaken.exists()
         tally.complete, tally.files, tally.settings_hash = result.complete, len(result.scanned), settings_hash
         tally.judge, tally.pipeline, tally.model_versions = result.judge, result.pipeline, list(result.models)
         tally.folder = result.folder
-        self._later = LaterScan(result, states, _conditions(tally), scan.chunks.values_list("prompt_hash", flat=True))
+        self._conditions = conditions_of(tally)
+        self._track = Track(scan, self._conditions)
+        self._later = LaterScan(result, states, self._conditions, scan.chunks.values_list("prompt_hash", flat=True))
         self.writes, self.pins = Writes(scan), SamplePins(scan.corpus)
         self._steps: dict[int, Callable[[Finding], _Outcome]] = {}
         rows = Finding.objects.filter(corpus_id=scan.corpus_id).exclude(state=State.MERGED)
         known = list(rows.select_related("latest").order_by("pk"))
-        self._earlier = _last_reports(known)
+        self._earlier = last_reports(known, scan.tool_name)
         self._variants: dict[int, list[Finding]] = {}  # by their finding, the newest first
         for variant in reversed(known):
             if variant.variant_of_id:
@@ -116,16 +120,25 @@ class _Plan:
         return True
 
     def _match(self, known: Sequence[Finding], reports: Sequence[tuple[reported.Finding, Kind]]) -> None:
-        before, after = [self._earlier[finding.pk].finding for finding in known], [report for report, _ in reports]
-        closed = {index for index, finding in enumerate(known) if finding.state not in OPEN_STATES}
+        """Each report is sought among its own tool's findings, and then among those that only others have."""
+        own = [finding for finding in known if self._earlier[finding.pk].conditions.tool == self._track.tool]
+        before, after = [self._earlier[finding.pk].finding for finding in own], [report for report, _ in reports]
+        closed = {index for index, finding in enumerate(own) if self._earlier[finding.pk].state not in OPEN_STATES}
         pairs = match(before, after, is_gone=self._later.is_gone, closed=closed)
+        paired = {index: own[earlier] for index, earlier in pairs.items()}
+        others = [f for f in known if self._track.tool not in f.tool_names and f.state not in ENDED_STATES]
+        others.sort(key=lambda finding: finding.state == State.BRANCH)
+        left = [index for index in range(len(after)) if index not in pairs]
+        theirs = [self._earlier[finding.pk].finding for finding in others]
+        shared = match_across_tools(theirs, [after[index] for index in left], self._later.is_gone)
+        paired |= {left[index]: others[earlier] for index, earlier in shared.items()}
         for index, (report, kind) in enumerate(reports):
-            if (paired := pairs.get(index)) is None:
-                self._add(report, kind)
+            if index in paired:
+                self._pair(paired[index], report, kind)
             else:
-                self._pair(known[paired], report, kind)
-        for index in set(range(len(known))) - closed - set(pairs.values()):
-            self._steps[known[index].pk] = self._miss
+                self._add(report, kind)
+        for index in set(range(len(own))) - closed - set(pairs.values()):
+            self._steps[own[index].pk] = self._miss
         for recorded in self._scan.occurrences.values_list("finding_id", flat=True):  # before the scan was resumed
             self._steps.pop(recorded, None)
 
@@ -141,19 +154,20 @@ class _Plan:
         if finding.dismissed and self._sets_state:
             finding.state = State.UNCHANGED
         occurrence = self._occur(finding, report, kind, change=Change.UNCHANGED if finding.dismissed else Change.NEW)
+        self._track.note_report(finding, self._sets_state)
         self._adopt(finding, occurrence)
         self.writes.add(finding, occurrence, event)
 
     def _pair(self, finding: Finding, report: reported.Finding, kind: Kind) -> None:
         """Choose the row that the report belongs to: the finding's own, or a variant's."""
-        difference = self._difference(finding, report)
+        difference = self._difference(finding, report, kind)
         own = self._sets_state or (finding.state == State.BRANCH and self._is_own(finding))
         forks = not own and not self._on_default_ref
         if not (difference.another_version and (forks or self._sets_state)):
             self._steps[finding.pk] = partial(self._follow, report=report, kind=kind, difference=difference, own=own)
             return
         others = sorted(self._variants.get(finding.pk, ()), key=self._is_own, reverse=True)
-        alike = [variant for variant in others if not self._difference(variant, report).another_version]
+        alike = [variant for variant in others if self._is_alike(variant, report)]
         self._copied.update(row.pk for row in (finding, *others))
         if self._sets_state:
             self._steps[finding.pk] = partial(self._merge, report=report, kind=kind, difference=difference, alike=alike)
@@ -166,8 +180,15 @@ class _Plan:
             variant = variants.fork(finding)
             self.writes.add(variant, vary(variant)[0])
 
-    def _difference(self, finding: Finding, report: reported.Finding) -> Difference:
-        return self._later.difference(self._earlier[finding.pk], report)
+    def _difference(self, finding: Finding, report: reported.Finding, kind: Kind) -> Difference:
+        earlier = self._earlier[finding.pk]
+        return self._track.beside_others(finding, earlier, report, kind, self._later.difference(earlier, report))
+
+    def _is_alike(self, variant: Finding, report: reported.Finding) -> bool:
+        """Two tools' reports are known to be of one version only if they are of the same code."""
+        earlier = self._earlier[variant.pk]
+        difference = self._later.difference(earlier, report)
+        return earlier.conditions.same_code(self._conditions) if difference.joins else not difference.another_version
 
     def _is_own(self, finding: Finding) -> bool:
         return self._earlier[finding.pk].conditions.ref == self._scan.ref
@@ -176,9 +197,9 @@ class _Plan:
         self, variant: Finding, finding: Finding, report: reported.Finding, kind: Kind, difference: Difference
     ) -> tuple[Occurrence, TriageEvent | None]:
         """The variant's decision follows its own last report. What is new about it, the finding tells."""
-        since = self._difference(variant, report) if variant.pk else difference
+        since = self._difference(variant, report, kind) if variant.pk else difference
         occurrence, event = self._follow(variant, report, kind, since, own=not variant.pk or self._is_own(variant))
-        for name, value in news_of(finding, report, kind, difference).items():
+        for name, value in news_of(finding, self._earlier[finding.pk], report, kind, difference).items():
             setattr(occurrence, name, value)
         return occurrence, event
 
@@ -195,47 +216,55 @@ class _Plan:
     ) -> tuple[Occurrence, TriageEvent | None]:
         """Only a scan that `own`s the finding changes it."""
         why = why_reopened(finding, report, difference)
-        occurrence = self._occur(finding, report, kind, reopens=bool(why), **news_of(finding, report, kind, difference))
+        earlier = self._earlier[finding.pk or finding.variant_of_id or 0]
+        news = news_of(finding, earlier, report, kind, difference)
+        occurrence = self._occur(finding, report, kind, reopens=bool(why), **news)
         if not own:
             return occurrence, None
         causes, flow_changed = occurrence.causes, difference.flow_changed
-        new_verdict = is_new_verdict(finding, report, kind, difference)
+        new_verdict = is_new_verdict(earlier, report, kind, difference)
         event = None
         if why:
             event = _reopen(finding, why)
         elif difference.another_version or new_verdict:
             finding.version += 1  # whoever is deciding on the old report should see the new one first
-        if difference.regraded:
+        if difference.regraded or (difference.joins and difference.leads):
             finding.decided_rank = max(finding.decided_rank, severity_rank(report.severity))
         if flow_changed:
             finding.unstable, finding.flagged_repeats, finding.repeats, finding.stability_url = False, None, None, ""
+        self._track.note_report(finding, self._sets_state)
         if self._sets_state:
             arrived = finding.state in (*ENDED_STATES, State.BRANCH)
             if arrived and not event:
                 event = self.pins.decide(finding, report)
-            known = _is_disputed(self._earlier[finding.pk].finding, finding.kind) and not (arrived or flow_changed)
+            known = _is_disputed(earlier.finding, earlier.kind) and not (arrived or flow_changed)
             contested = _is_disputed(report, kind) and not known
-            wavered = new_verdict and not causes and not {Kind.SUPPRESSED, Kind.LEAD} & {kind, finding.kind}
+            wavered = new_verdict and not causes and not {Kind.SUPPRESSED, Kind.LEAD} & {kind, earlier.kind}
             finding.unstable = (finding.unstable or contested or wavered) and not finding.pinned
-            finding.state = State.NEW if arrived or occurrence.worse else State.UNCHANGED
-        self._adopt(finding, occurrence)
+            still_new = finding.state == State.NEW and (difference.joins or not difference.leads)
+            finding.state = State.NEW if arrived or occurrence.worse or still_new else State.UNCHANGED
+        finding.unchecked = ""
+        if difference.leads or finding.pk is None:
+            self._adopt(finding, occurrence)
         return occurrence, event
 
     def _miss(self, finding: Finding) -> _Outcome:
         earlier = self._earlier[finding.pk]
         change, causes, why_unchecked = self._later.absence(earlier)
         occurrence = None
-        if change is not None and not (change == Change.VANISHED and finding.state == State.VANISHED):
+        if change is not None and not (change == Change.VANISHED and earlier.state == State.VANISHED):
             occurrence = self._occur(
-                finding, earlier.finding, Kind(finding.kind), change=change, causes=causes, present=False
+                finding, earlier.finding, Kind(earlier.kind), change=change, causes=causes, present=False
             )
         if not self._sets_state:
             return occurrence, None
-        finding.unchecked = why_unchecked
+        if leader_of(finding) == self._track.tool:
+            finding.unchecked = why_unchecked
         if change == Change.FIXED:
-            finding.state, finding.unstable = State.FIXED, False
-        elif change == Change.VANISHED and finding.state != State.VANISHED:
-            finding.state, finding.unstable = State.VANISHED, not finding.pinned
+            finding.state = self._track.note_silence(finding, State.FIXED)
+            finding.unstable &= finding.state != State.FIXED
+        elif change == Change.VANISHED and earlier.state != State.VANISHED:
+            finding.state, finding.unstable = self._track.note_silence(finding, State.VANISHED), not finding.pinned
         return occurrence, None
 
     def _occur(self, finding: Finding, report: reported.Finding, kind: Kind, **fields: Any) -> Occurrence:
@@ -252,24 +281,9 @@ class _Plan:
         for name in _COPIED:
             setattr(finding, name, getattr(report, name))
         finding.severity_rank, finding.priority = severity_rank(report.severity), _priority(report)
-        finding.words = " ".join((report.path, report.symbol, finding.title, report.message)).casefold()
+        finding.words = " ".join((report.path, report.symbol, title_of(report), report.message)).casefold()
         finding.path_start, finding.reported_in_id = report.path[:PATH_START], self._scan.pk
-        finding.kind, finding.unchecked = occurrence.kind, ""
-
-
-def _last_reports(findings: Sequence[Finding]) -> dict[int, Earlier]:
-    by_scan: dict[int, list[Occurrence]] = {}
-    for finding in findings:
-        by_scan.setdefault(finding.last_report.scan_id, []).append(finding.last_report)
-    earlier = {}
-    for tally in ScanTally.objects.filter(scan__in=by_scan).select_related("scan__snapshot"):
-        occurrences, conditions = by_scan[tally.scan_id], _conditions(tally)
-        reports = [occurrence.reported for occurrence in occurrences]
-        if not reports[0].exposures and (result := tally.scan.result()):
-            reports = with_all_entry_points(reports, result.raw)
-        for occurrence, report in zip(occurrences, reports, strict=True):
-            earlier[occurrence.finding_id] = Earlier(report, msgspec.convert(occurrence.seen, Seen), conditions)
-    return earlier
+        finding.kind = occurrence.kind
 
 
 def _is_disputed(report: reported.Finding, kind: str) -> bool:
@@ -311,13 +325,6 @@ def _storable(report: reported.Finding) -> reported.Finding:
     # Escaped backslashes are set aside first, so that the six characters of a literal "\u0000" stay.
     cleaned = b"\\\\".join(part.replace(b"\\u0000", b"\\ufffd") for part in encoded.split(b"\\\\"))
     return msgspec.json.decode(cleaned, type=reported.Finding)
-
-
-def _conditions(tally: ScanTally) -> Conditions:
-    scan = tally.scan
-    return Conditions(
-        scan.ref, scan.snapshot, tally.settings_hash, tally.judge, tally.model_versions, tally.files, tally.folder
-    )
 
 
 def _priority(report: reported.Finding) -> int:

@@ -1,5 +1,6 @@
 """A finding is a flaw across scans and carries the triage. An occurrence is what one scan said of it."""
 
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Any, NoReturn
 
@@ -10,7 +11,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from scanner.model import findings as reported
-from scanner.model.cwe import name_of
+from scanner.model.cwe import name_of, title_of
 
 
 class Kind(models.TextChoices):
@@ -74,6 +75,11 @@ _TESTED = ("corpus", "state", "severity", "family", "cwe", "owner", "reported_in
 PATH_START = 400
 
 
+def tool_list(tools: Iterable[str]) -> str:
+    """As a column holds it, so that a filter can ask for one of the tools, or for one alone."""
+    return f"|{'|'.join(sorted(tools))}|"
+
+
 class Finding(models.Model):
     corpus = models.ForeignKey("corpora.Corpus", models.CASCADE, related_name="findings")
     first_seen = models.DateTimeField(default=timezone.now)
@@ -100,6 +106,8 @@ class Finding(models.Model):
 
     state = models.CharField(max_length=12, choices=State.choices, default=State.NEW)
     unchecked = models.TextField(default="")  # why the latest scan could not tell whether it is still there
+    tools = models.TextField(default=tool_list([reported.OWN_TOOL]))  # every one that has reported it
+    sightings = models.JSONField(default=dict)  # a `Sighting` by tool, once there are several
     unstable = models.BooleanField(default=False)  # it waits in the unstable queue
 
     decision = models.CharField(max_length=16, choices=Decision.choices, default=Decision.OPEN)
@@ -134,14 +142,26 @@ class Finding(models.Model):
         ]
 
     def __str__(self) -> str:
-        return f"{self.title} at {self.path}:{self.line}"
+        return f"{self.title} at {self.location}"
 
     def get_absolute_url(self) -> str:
         return reverse("findings:detail", args=[self.pk])
 
     @property
     def title(self) -> str:
-        return name_of(self.cwe)
+        return name_of(self.cwe) if self.cwe and self.line else self.last_report.title
+
+    @property
+    def location(self) -> str:
+        return reported.location_of(self.path, self.line)
+
+    @property
+    def is_imported(self) -> bool:
+        return self.tool_names != [reported.OWN_TOOL]
+
+    @property
+    def tool_names(self) -> list[str]:
+        return self.tools.strip("|").split("|")
 
     @property
     def last_report(self) -> "Occurrence":
@@ -249,7 +269,7 @@ class Occurrence(models.Model):
 
     @property
     def title(self) -> str:
-        return name_of(self.reported.cwe)
+        return title_of(self.reported)
 
 
 class ScanTally(models.Model):

@@ -1,5 +1,5 @@
 """What workers run for scans. The queue looks for a module of this name."""
 
-from flawdash.scans import schedule, stages
+from flawdash.scans import imports, schedule, stages, submissions
 
-__all__ = ["schedule", "stages"]
+__all__ = ["imports", "schedule", "stages", "submissions"]

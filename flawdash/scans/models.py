@@ -9,6 +9,7 @@ from flawdash.corpora.models import Corpus, Snapshot
 from flawdash.queue.models import Run
 from flawdash.site.storable import unpack
 from scanner.judges.spec import JudgeSpec
+from scanner.model.findings import OWN_TOOL
 from scanner.model.results import ChunkResult, ScanResult
 from scanner.scan.options import WHOLE
 
@@ -21,6 +22,7 @@ class Scan(models.Model):
     commit = models.CharField(max_length=64, blank=True)
     rehearsal = models.BooleanField(default=False)  # leaves the corpus's findings alone
     submitted = models.BooleanField(default=False)  # it ran on the command line, and was sent here
+    tool = models.TextField(default="")  # the other scanner whose report it is
     created_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)
 
@@ -48,6 +50,10 @@ class Scan(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("scans:detail", args=[self.pk])
+
+    @property
+    def tool_name(self) -> str:
+        return self.tool or OWN_TOOL
 
     @property
     def status(self) -> str:
@@ -85,7 +91,7 @@ class Report(models.Model):
 
 
 class PendingSubmission(models.Model):
-    """A submitted scan, until a job has recorded it."""
+    """A submitted scan or an imported report, until a job has recorded it."""
 
     scan = models.OneToOneField(Scan, models.CASCADE, primary_key=True, related_name="+")
     packed = models.BinaryField()

@@ -60,8 +60,8 @@ def scan_overview(scan: Scan) -> dict[str, Any]:
 
 def _unscanned(scan: Scan) -> dict[str, Any]:
     """The open findings of files that it left out, if it is the scan that they now rest on."""
-    current = ScanTally.objects.filter(scan__corpus=scan.corpus_id, sets_state=True).order_by("-scan_id")
-    if current.values_list("scan_id", flat=True).first() != scan.pk:
+    current = ScanTally.objects.filter(scan__corpus=scan.corpus_id, scan__tool=scan.tool, sets_state=True)
+    if current.order_by("-scan_id").values_list("scan_id", flat=True).first() != scan.pk:
         return {}
     findings, query = scan.corpus.findings.filter(UNSCANNED), f"corpus={scan.corpus_id}&state=unscanned&kind=any"
     return {"count": findings.count(), "stamp": stamp_of(findings), "query": query}

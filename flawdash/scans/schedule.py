@@ -26,7 +26,7 @@ def start_due_rescans() -> None:
     for corpus in due.all():
         next_time = now + timedelta(hours=corpus.rescan_hours or 0)
         with transaction.atomic():
-            busy = corpus.scans.filter(ref=corpus.default_ref, rehearsal=False, run__state__in=Run.ACTIVE)
+            busy = corpus.scans.filter(ref=corpus.default_ref, rehearsal=False, tool="", run__state__in=Run.ACTIVE)
             if due.filter(pk=corpus.pk).update(rescan_at=next_time) and not busy.exists():
                 _rescan(corpus)
 

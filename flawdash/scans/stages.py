@@ -13,10 +13,9 @@ from flawdash.queue.attempts import Attempt, LeaseLost
 from flawdash.queue.registry import RunStopped, job
 from flawdash.scans import batches, recording
 from flawdash.scans.batches import Batch, Placed
-from flawdash.scans.models import PendingSubmission, Scan
+from flawdash.scans.models import Scan
 from flawdash.scans.reviews import review_for
-from flawdash.site.storable import storable, unpack
-from scanner.formats.submission import Submission
+from flawdash.site.storable import storable
 from scanner.judges.budget import Limits
 from scanner.judges.estimate import Estimate, require_limit
 from scanner.model.errors import InputError
@@ -81,21 +80,6 @@ def finish(attempt: Attempt) -> None:
     with attempt.commit():
         recording.add_seconds(scan, review.stopwatch.seconds)
         recording.store_result(scan, replace(result, seconds=scan.seconds), planned)
-
-
-@job("scans.record_submission")
-def record_submission(attempt: Attempt) -> None:
-    pending = PendingSubmission.objects.select_related("scan__corpus").filter(scan__run=attempt.run).first()
-    if pending is None:
-        raise LeaseLost
-    submission = unpack(pending.packed, Submission)
-    rows = [recording.chunk_row(pending.scan, at, result) for at, result in enumerate(submission.chunks)]
-    with attempt.checkpoint():
-        recording.store_chunks(rows)
-    planned = recording.plan_recording(pending.scan, submission.result, submission.states, submission.settings_hash)
-    with attempt.commit():
-        recording.store_result(pending.scan, submission.result, planned)
-        pending.delete()
 
 
 @contextmanager

@@ -120,4 +120,5 @@ def _finished(request: HttpRequest, scan_id: int) -> tuple[Scan, ScanResult]:
 
 
 def _detail_page(request: HttpRequest, scan: Scan, form: BudgetForm) -> HttpResponse:
-    return render(request, "scans/detail.html", {"scan": scan, "form": form, **queries.scan_overview(scan)})
+    template = "scans/import.html" if scan.tool else "scans/detail.html"
+    return render(request, template, {"scan": scan, "form": form, **queries.scan_overview(scan)})

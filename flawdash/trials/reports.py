@@ -44,7 +44,7 @@ def finish(trial: Trial, report: TrialReport) -> None:
 def _arm_like_the_scans(trial: Trial) -> Arm | None:
     """Only the judge and pipeline that made the findings can speak for their stability, and not under `stress`."""
     corpus = trial.corpus
-    scan = corpus.scans.filter(ref=corpus.default_ref, rehearsal=False, finished_at__isnull=False).first()
+    scan = corpus.scans.filter(ref=corpus.default_ref, rehearsal=False, tool="", finished_at__isnull=False).first()
     if scan is None or trial.protocol == "stress":
         return None
     specs = trial.specs()

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from scanner import __version__
 from scanner.formats.report import json_text
 from scanner.formats.repository_paths import from_root
-from scanner.model.cwe import cwe_url, name_of
+from scanner.model.cwe import cwe_url, title_of
 from scanner.model.findings import Finding
 from scanner.model.results import ScanResult
 
@@ -38,22 +38,27 @@ def to_gitlab(result: ScanResult, started: datetime, ended: datetime, dismissed:
 def _entry(finding: Finding) -> dict[str, object]:
     flow = [f"1. {_as_text(f'{step.path}:{step.line}: {step.note}')}" for step in finding.evidence]
     paragraphs = [_as_text(finding.message), _as_text(finding.risk), "\n".join(flow)]
-    cwe = finding.cwe
     place = {"file": finding.path, "start_line": finding.line}
     # Without a signature GitLab knows a finding by its line, and reports it anew whenever that shifts.
     signatures = [{"algorithm": "hash", "value": finding.fingerprint}]
     return {
         "id": finding.fingerprint,
-        "name": name_of(cwe)[:MAX_NAME],
+        "name": title_of(finding)[:MAX_NAME],
         "description": "\n\n".join(filter(None, paragraphs))[:MAX_DESCRIPTION],
         "severity": finding.severity.capitalize(),
         "solution": _as_text(finding.fix)[:MAX_SOLUTION],
         # The schema has no key of its own for it.
         "details": {"confidence": {"type": "text", "name": "Confidence", "value": finding.confidence}},
-        "identifiers": [{"type": "cwe", "name": f"CWE-{cwe}", "value": str(cwe), "url": cwe_url(cwe)}],
+        "identifiers": [_identifier(finding)],
         "location": place | {"method": finding.symbol},
         "tracking": {"type": "source", "items": [place | {"end_line": finding.line, "signatures": signatures}]},
     }
+
+
+def _identifier(finding: Finding) -> dict[str, str]:
+    if cwe := finding.cwe:
+        return {"type": "cwe", "name": f"CWE-{cwe}", "value": str(cwe), "url": cwe_url(cwe)}
+    return {"type": "rule", "name": title_of(finding), "value": finding.rule or finding.fingerprint}
 
 
 def _as_text(text: str) -> str:

@@ -7,4 +7,4 @@ from scanner.model.findings import Finding
 
 def from_root(finding: Finding, folder: str) -> Finding:
     evidence = tuple(replace(step, path=folder + step.path) for step in finding.evidence)
-    return replace(finding, path=folder + finding.path, evidence=evidence)
+    return replace(finding, path=finding.path and folder + finding.path, evidence=evidence)

@@ -1,6 +1,7 @@
 """The parts of a result, as scanners variously write them."""
 
 import re
+from functools import lru_cache
 from typing import Any
 from unicodedata import normalize
 
@@ -50,7 +51,12 @@ def path_of(written: Any) -> str:
 
 
 def text_field(written: Any) -> str:
-    return mask_text(" ".join(string(written)[: 4 * MAX_TEXT].split()))[:MAX_TEXT]
+    return _masked(written[: 4 * MAX_TEXT]) if isinstance(written, str) else ""
+
+
+@lru_cache(maxsize=4096)  # every result of a rule repeats its words
+def _masked(text: str) -> str:
+    return mask_text(" ".join(string(text).split()))[:MAX_TEXT]
 
 
 def hash_of(written: Any) -> str:

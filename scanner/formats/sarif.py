@@ -9,7 +9,7 @@ import msgspec
 from scanner import __version__
 from scanner.formats.report import json_text
 from scanner.formats.repository_paths import from_root
-from scanner.model.cwe import cwe_url, name_of
+from scanner.model.cwe import cwe_url, title_of
 from scanner.model.findings import Evidence, Finding, Severity
 from scanner.model.results import ScanResult
 
@@ -85,26 +85,28 @@ def to_sarif(result: ScanResult, dismissed: Mapping[str, str] | None = None, *, 
 
 def _rule_id(finding: Finding) -> str:
     """GitHub takes an alert's severity from its rule, so each severity of a CWE has a rule."""
+    if finding.origin and (finding.origin.title or not finding.cwe):
+        return finding.rule or finding.origin.tool
     usual = next((severity for severity, cwes in _USUAL.items() if finding.cwe in cwes), "high")
     return f"CWE-{finding.cwe}" + ("" if finding.severity == usual else f"-{finding.severity}")
 
 
 def _rules(findings: Iterable[Finding]) -> list[Json]:
-    examples = {(finding.cwe, _rule_id(finding)): finding for finding in findings}
+    examples = {_rule_id(finding): (finding.cwe, finding) for finding in findings}
     return [
         {
             "id": rule_id,
-            "shortDescription": {"text": name_of(cwe)},
-            "fullDescription": {"text": (finding.risk or name_of(cwe))[:1024]},
-            "help": {"text": finding.fix or name_of(cwe)},
-            "helpUri": cwe_url(cwe),
+            "shortDescription": {"text": title_of(finding)},
+            "fullDescription": {"text": (finding.risk or title_of(finding))[:1024]},
+            "help": {"text": finding.fix or title_of(finding)},
+            **({"helpUri": cwe_url(cwe)} if cwe else {}),
             "defaultConfiguration": {"level": _LEVELS[finding.severity]},
             "properties": {
-                "tags": ["security", finding.family, f"external/cwe/cwe-{cwe}"],
+                "tags": ["security", finding.family, *([f"external/cwe/cwe-{cwe}"] if cwe else [])],
                 "security-severity": _SCORES[finding.severity],
             },
         }
-        for (cwe, rule_id), finding in sorted(examples.items())
+        for rule_id, (cwe, finding) in sorted(examples.items(), key=lambda item: (item[1][0], item[0]))
     ]
 
 
@@ -119,6 +121,8 @@ def _result(finding: Finding, dismissed: Mapping[str, str], contested: bool) -> 
         "partialFingerprints": {FINGERPRINT_KEY: finding.fingerprint},
         "properties": {key: msgspec.to_builtins(getattr(finding, field)) for key, field in PROPERTIES.items()},
     }
+    if finding.origin:
+        result["properties"] |= {"tool": finding.origin.tool, "rule": finding.rule}
     if finding.evidence:
         steps = [_flow_step(step) for step in finding.evidence[-MAX_FLOW_STEPS:]]
         result["codeFlows"] = [{"threadFlows": [{"locations": steps}]}]
@@ -156,9 +160,9 @@ def _notifications(result: ScanResult) -> list[Json]:
 
 def _location(path: str, line: int | None = None) -> Json:
     physical: Json = {"artifactLocation": {"uri": quote(path), "uriBaseId": "%SRCROOT%"}}
-    if line is not None:
+    if line:
         physical["region"] = {"startLine": line}
-    return {"physicalLocation": physical}
+    return {"physicalLocation": physical} if path else {}
 
 
 def _message(text: str) -> Json:

@@ -1,6 +1,7 @@
 """Reads any tool's SARIF. A log is one run of a scanner, even if it is split into several by language or tool."""
 
 import re
+from collections.abc import Iterator
 from typing import Any
 from urllib.parse import unquote
 
@@ -22,20 +23,27 @@ _NO_FINDING = ("pass", "notapplicable", "informational")
 
 
 def read_sarif(log: Any, name: str) -> SavedRun:
+    check_version(log, name)
+    runs = items(dig(log, "runs"))
+    results = tuple(_reported(run, result, rule) for run in runs for result, rule in findings_of(run, name))
+    tools = sorted({text_field(dig(run, "tool", "driver", "name")) for run in runs} - {""})
+    failure = next(filter(None, map(failure_of, runs)), "") if runs else "the file holds no run"
+    return SavedRun(name, " + ".join(tools), results, failure)
+
+
+def check_version(log: Any, name: str) -> None:
     if string(dig(log, "version")).startswith("1."):
         raise InputError(f"{name} is SARIF 1; only version 2.1.0 can be read")
-    runs = items(dig(log, "runs"))
-    results: list[RunResult] = []
-    for run in runs:
-        rules = _Rules(run)
-        for number, result in enumerate(items(dig(run, "results")), start=1):
-            if not isinstance(result, dict):
-                raise InputError(f"{name}: result {number} is not an object")
-            if _is_finding(result):
-                results.append(_reported(run, result, rules.of(result)))
-    tools = sorted({text_field(dig(run, "tool", "driver", "name")) for run in runs} - {""})
-    failure = next(filter(None, map(_failure, runs)), "") if runs else "the file holds no run"
-    return SavedRun(name, " + ".join(tools), tuple(results), failure)
+
+
+def findings_of(run: Any, name: str) -> Iterator[tuple[Any, Any]]:
+    """The results that report a flaw, each with its rule."""
+    rules = _Rules(run)
+    for number, result in enumerate(items(dig(run, "results")), start=1):
+        if not isinstance(result, dict):
+            raise InputError(f"{name}: result {number} is not an object")
+        if _is_finding(result):
+            yield result, rules.of(result)
 
 
 class _Rules:
@@ -56,12 +64,15 @@ class _Rules:
         return self._by_id.get(rule_id) or self._by_id.get(rule_id.rpartition("/")[0] or rule_id) or indexed
 
 
-def _failure(run: Any) -> str:
-    for invocation in items(dig(run, "invocations")):
-        if dig(invocation, "executionSuccessful") in (False, "false"):
-            kinds = "toolExecutionNotifications", "toolConfigurationNotifications"
-            errors = [n for kind in kinds for n in items(dig(invocation, kind)) if dig(n, "level") == "error"]
-            return text_field(dig(errors, 0, "message", "text")) or "the tool says that it did not succeed"
+def notifications_of(run: Any) -> list[Any]:
+    kinds = "toolExecutionNotifications", "toolConfigurationNotifications"
+    return [notice for each in items(dig(run, "invocations")) for kind in kinds for notice in items(dig(each, kind))]
+
+
+def failure_of(run: Any) -> str:
+    if any(dig(each, "executionSuccessful") in (False, "false") for each in items(dig(run, "invocations"))):
+        errors = [notice for notice in notifications_of(run) if dig(notice, "level") == "error"]
+        return text_field(dig(errors, 0, "message", "text")) or "the tool says that it did not succeed"
     return "" if isinstance(dig(run, "results"), list | dict) else "the run has no list of results"
 
 
@@ -72,16 +83,14 @@ def _is_finding(result: Any) -> bool:
 
 def _reported(run: Any, result: Any, rule: Any) -> RunResult:
     place = dig(items(dig(result, "locations")), 0, "physicalLocation")
-    rule_id = text_field(dig(result, "ruleId") or dig(result, "rule", "id") or dig(rule, "id"))
-    message = dig(result, "message")
-    cwes = tuple(dict.fromkeys(_cwes(result) or _cwes(rule) or cwes_named(rule_id, dig(message, "text"))))
+    rule_id, message, cwes = rule_id_of(result, rule), dig(result, "message"), cwes_of(result, rule)
     prints = [field for key in ("fingerprints", "partialFingerprints") if isinstance(field := result.get(key), dict)]
     return RunResult(
-        path=_path(run, dig(place, "artifactLocation")),
+        path=path_in(run, dig(place, "artifactLocation")),
         line=whole_number(dig(place, "region", "startLine")) or 0,
         cwe=cwes[0] if cwes else 0,
         cwes=cwes,
-        severity=_severity(result, rule),
+        severity=severity_in(result, rule),
         rule=rule_id,
         message=text_field(dig(message, "text") or " ".join(map(string, items(dig(message, "arguments"))))),
         code=hash_of(dig(place, "region", "snippet", "text")),
@@ -91,6 +100,15 @@ def _reported(run: Any, result: Any, rule: Any) -> RunResult:
         ),
         suppressed=any(dig(entry, "status") in (None, "accepted") for entry in items(dig(result, "suppressions"))),
     )
+
+
+def rule_id_of(result: Any, rule: Any) -> str:
+    return text_field(dig(result, "ruleId") or dig(result, "rule", "id") or dig(rule, "id"))
+
+
+def cwes_of(result: Any, rule: Any) -> tuple[int, ...]:
+    stated = _cwes(result) or _cwes(rule) or cwes_named(rule_id_of(result, rule), dig(result, "message", "text"))
+    return tuple(dict.fromkeys(stated))
 
 
 def _cwes(holder: Any) -> list[int]:
@@ -107,7 +125,7 @@ def _cwes(holder: Any) -> list[int]:
     return cwes
 
 
-def _severity(result: Any, rule: Any) -> Severity:
+def severity_in(result: Any, rule: Any) -> Severity:
     return (
         severity_of(dig(result, "properties", "severity"))
         or severity_of_score(dig(result, "properties", "security-severity"))
@@ -118,7 +136,7 @@ def _severity(result: Any, rule: Any) -> Severity:
     )
 
 
-def _path(run: Any, location: Any) -> str:
+def path_in(run: Any, location: Any) -> str:
     index = whole_number(dig(location, "index"))
     uri = string(dig(location, "uri") or (None if index is None else dig(run, "artifacts", index, "location", "uri")))
     bases = dig(run, "originalUriBaseIds")

@@ -63,7 +63,7 @@ def read_submission(data: bytes) -> Submission:
         for problem in _problems(submission):
             raise ValueError(problem)
     except (ValueError, RecursionError) as error:
-        raise InputError(f"this is not a scan as `flawdash scan --server` sends it: {error}") from error
+        raise InputError(f"this is neither SARIF nor a scan as `flawdash scan --server` sends it: {error}") from error
     return submission
 
 
@@ -74,7 +74,8 @@ def _problems(submission: Submission) -> Iterator[str]:
     if any(len(chunk.prompt_hash) > _MAX_HASH_CHARACTERS for chunk in submission.chunks):
         yield "a chunk's hash is too long"
     for finding in (*result.findings, *result.raw, *result.contested, *result.suppressed, *result.hidden):
-        if not (1 <= finding.line <= _MAX_LINE and 1 <= finding.cwe <= MAX_CWE):
+        least = 0 if finding.origin else 1
+        if not (least <= finding.line <= _MAX_LINE and least <= finding.cwe <= MAX_CWE):
             yield "a finding's line or CWE is out of range"
         if not 0 < len(finding.fingerprint) <= _MAX_HASH_CHARACTERS:
             yield "a finding has no proper fingerprint"

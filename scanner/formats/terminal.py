@@ -134,11 +134,14 @@ def summary_line(result: ScanResult, gate: Gate) -> str:
     if result.hidden:
         parts.append(f"{len(result.hidden):,} less certain (see --confidence low)")
     files = f"{counted(len(result.scanned), 'file')} scanned, {len(result.skipped):,} skipped"
+    files = f"reported by {result.tool}" if result.tool else files
     unread = f" {counted(len(result.unread), 'source file')} not read, or not whole." if result.unread else ""
     return f"{', '.join(parts)}; {files}.{unread}"
 
 
 def incomplete_line(result: ScanResult) -> str:
+    if result.tool:
+        return f"INCOMPLETE: {result.stopped}"
     cause = f" Stopped: {result.stopped}" if result.stopped else ""
     return f"INCOMPLETE: {len(result.unjudged):,} of {counted(result.chunks, 'chunk')} got no verdict.{cause}"
 
@@ -187,7 +190,7 @@ def _spending(result: ScanResult) -> str:
 
 
 def _brief(finding: Finding, remark: str) -> str:
-    return f"{finding.path}:{finding.line}: {finding.severity} CWE-{finding.cwe}: {remark}"
+    return f"{finding.location}: {finding.severity} {f'CWE-{finding.cwe}' if finding.cwe else finding.rule}: {remark}"
 
 
 def _skips(skips: Sequence[Skip]) -> list[str]:

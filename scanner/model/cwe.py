@@ -4,7 +4,7 @@ import re
 from functools import cache
 from pathlib import Path
 
-from scanner.model.findings import Family
+from scanner.model.findings import Family, Finding
 
 MAX_CWE = 9999
 
@@ -22,6 +22,11 @@ _ROOTS: dict[Family, tuple[int, ...]] = {
     "configuration": (15, 16, 215, 346, 352, 489, 548, 605, 614, 732, 756, 942, 1021, 1188, 1275, 1327),
     "other": (),
 }
+_ONE_FLAW = ("xss", "path", "ssrf", "deserialization", "secrets")
+_INTERCHANGED = (
+    (78, 77, 88, 94, 95, 96, 1336), (89, 564, 943), (611, 776, 827), (327, 326, 328, 916), (330, 338), (295, 297),
+    (489, 215), (862, 306, 284, 285), (639, 863), (347, 345), (942, 346), (1333, 730), (209, 497), (532, 312),
+)  # fmt: skip
 # Where MITRE's own name is too long for a list.
 _SHORT_NAMES = {
     113: "HTTP Header Injection",
@@ -84,6 +89,17 @@ def family_of(cwe: int) -> Family:
     return "other"
 
 
+def topic_of(cwe: int) -> str:
+    """The same for the CWEs that different tools give to one flaw."""
+    if (family := family_of(cwe)) in _ONE_FLAW:
+        return family
+    return f"CWE-{next((group[0] for group in _INTERCHANGED if cwe in group), cwe)}"
+
+
+def title_of(finding: Finding) -> str:
+    return (finding.origin and finding.origin.title) or name_of(finding.cwe)
+
+
 def name_of(cwe: int) -> str:
     """The name in common use, such as "SQL Injection", where there is one; else MITRE's full name."""
     name = _SHORT_NAMES.get(cwe) or _entry(cwe)[1]
@@ -106,7 +122,7 @@ def parse_cwe(written: object) -> int | None:
 
 
 def _entry(cwe: int) -> tuple[str, str]:
-    return _catalogue().get(cwe, ("", f"CWE-{cwe}"))
+    return _catalogue().get(cwe, ("", f"CWE-{cwe}" if cwe else "No CWE given"))
 
 
 @cache

@@ -22,6 +22,7 @@ CONFIDENCES: tuple[Confidence, ...] = get_args(Confidence)
 FAMILIES: tuple[Family, ...] = get_args(Family)
 REACHABILITIES: tuple[Reachability, ...] = get_args(Reachability)  # the widest first
 MAX_ENTRY_POINTS = 10
+OWN_TOOL = "FlawDash"
 
 
 def severity_rank(severity: Severity) -> int:
@@ -79,6 +80,15 @@ class Exposure(Struct, frozen=True, order=True, omit_defaults=True):
         return bool(self.route) and not (self.authentication or self.authorization)
 
 
+class Origin(Struct, frozen=True, omit_defaults=True):
+    """Of a finding that another scanner reported. Such a finding's CWE or line is 0 if the report gives none."""
+
+    tool: str
+    topic: str  # what two reports must share to be of one flaw: a family, a CWE, a rule, or an advisory and package
+    title: str = ""  # where its CWE would not name it
+    package: str = ""
+
+
 class Finding(Struct, frozen=True, kw_only=True):
     fingerprint: str
     path: str
@@ -104,3 +114,12 @@ class Finding(Struct, frozen=True, kw_only=True):
     votes: tuple[int, int] | None = None  # ballots for it, ballots cast
     dispute: str = ""  # why it is contested; on an active finding, that a model disagrees
     suppression: str = ""  # the reason given in the code
+    origin: Origin | None = None
+
+    @property
+    def location(self) -> str:
+        return location_of(self.path, self.line)
+
+
+def location_of(path: str, line: int) -> str:
+    return f"{path}:{line}" if line else path or "No file"

@@ -83,6 +83,7 @@ class SymbolState(Struct, frozen=True, array_like=True):
 class ScanResult(Struct, frozen=True, kw_only=True):
     judge: str
     pipeline: str
+    tool: str = ""  # the other scanner whose report this is
     findings: tuple[Finding, ...] = ()  # active, de-duplicated and ranked
     raw: tuple[Finding, ...] = ()
     contested: tuple[Finding, ...] = ()

@@ -5,10 +5,12 @@ from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from functools import cache
 from typing import NamedTuple
 
+from scanner.model.cwe import topic_of
 from scanner.model.findings import Finding
 from scanner.model.results import SymbolState
 
 Place = tuple[str, str]  # path and symbol
+_Keys = Callable[[Finding], list[Hashable]]
 
 
 class _Rule(NamedTuple):
@@ -73,6 +75,51 @@ def match(
     return pairs
 
 
+def match_across_tools(
+    known: Sequence[Finding], reports: Sequence[Finding], is_gone: Callable[[Place], bool]
+) -> dict[int, int]:
+    """As `match`, where the two are of different tools. Only the same statement, or one on its flow, is one flaw."""
+    pairs: dict[int, int] = {}
+
+    def at_sink(finding: Finding) -> list[Hashable]:
+        return [(_topic(finding), finding.path, finding.symbol, finding.sink_hash, finding.code)]
+
+    def on_flow(finding: Finding) -> list[Hashable]:
+        steps = (step for step in finding.evidence if step.role == "flow" and step.code)
+        return [(step.path, finding.cwe, step.line, step.code) for step in steps]
+
+    def at_line(finding: Finding) -> list[Hashable]:
+        return [(finding.path, finding.cwe, finding.line, finding.code)] if finding.cwe else []
+
+    def pair(offered: _Keys, wanted: _Keys | None = None) -> None:
+        taken, waiting = set(pairs.values()), defaultdict(list)
+        for index in reversed(range(len(known))):
+            for key in offered(known[index]) if index not in taken else ():
+                waiting[key].append(index)
+        for index, report in enumerate(reports):
+            for key in (wanted or offered)(report):
+                while index not in pairs and waiting.get(key):
+                    if (candidate := waiting[key].pop()) not in taken:
+                        pairs[index] = candidate
+                        taken.add(candidate)
+
+    def by_body(finding: Finding) -> list[Hashable]:
+        return [(_topic(finding), finding.body_hash, finding.sink_hash)] if finding.body_hash else []
+
+    if known and reports:
+        pair(lambda f: [(_topic(f), f.fingerprint)])
+        pair(lambda f: [(_topic(f), f.path, f.symbol, f.line, f.sink_hash)])
+        pair(at_sink)
+        pair(lambda f: by_body(f) if is_gone(place_of(f)) else [], by_body)
+        pair(on_flow, at_line)
+        pair(at_line, on_flow)
+    return pairs
+
+
+def _topic(finding: Finding) -> str:
+    return finding.origin.topic if finding.origin else topic_of(finding.cwe)
+
+
 def gone_from(states: Callable[[], Iterable[SymbolState]]) -> Callable[[Place], bool]:
     """`is_gone` for a scan. Few scans ask, so its `states` are worked out only then."""
     places = cache(lambda: {(state.path, state.symbol) for state in states()})
@@ -87,6 +134,7 @@ def _buckets(findings: Sequence[Finding], indexes: list[int], rule: _Rule) -> de
     """Findings that a rule cannot tell apart are paired in the order of the file."""
     buckets: defaultdict[Hashable, list[int]] = defaultdict(list)
     for index in sorted(indexes, key=lambda i: (findings[i].path, findings[i].line, findings[i].cwe)):
-        if (key := rule.key(findings[index]))[-1]:
-            buckets[key].append(index)
+        finding = findings[index]
+        if (key := rule.key(finding))[-1]:
+            buckets[finding.origin and finding.origin.topic, key].append(index)
     return buckets

@@ -41,7 +41,7 @@ def postprocess(
 ) -> Postprocessed:
     """`claims` are the analysis's, where `results` are a model's."""
     accepted, disputed = beside_analysis(claims, results, workspace.symbol_of)
-    located = _located(workspace.program, accepted + disputed, honour_suppressions)
+    located = located_findings(workspace.program, accepted + disputed, honour_suppressions)
     found = ranked(located[: len(accepted)])
     raw = tuple(finding for finding in found if confidence_rank(finding.confidence) >= confidence_rank(least))
     reported = {(finding.path, finding.line, finding.cwe) for finding in raw}
@@ -65,7 +65,9 @@ class _Claimed(Struct, array_like=True):
     honour_suppressions: bool
 
 
-def _located(program: Program, entries: Sequence[tuple[Tallied, str]], honour_suppressions: bool) -> list[Finding]:
+def located_findings(
+    program: Program, entries: Sequence[tuple[Tallied, str]], honour_suppressions: bool
+) -> list[Finding]:
     secrets = {tallied.claim.site for tallied, _ in entries if family_of(tallied.claim.cwe) == "secrets"}
     by_path = defaultdict(list)
     for entry in entries:

@@ -42,7 +42,7 @@ def reviewed_states(
             contexts[place].add(showing.text_hash)
         if showing.prompt_hash not in answered:
             unjudged.update(showing.places)
-    return _states(workspace, contexts, unjudged)
+    return states_of(workspace, contexts, unjudged)
 
 
 def analysed_states(workspace: Workspace, results: Sequence[ChunkResult]) -> tuple[SymbolState, ...]:
@@ -57,10 +57,10 @@ def analysed_states(workspace: Workspace, results: Sequence[ChunkResult]) -> tup
                 below |= dict.fromkeys(members, digest([program.unit(each).digest for each in members], further))
             facts = None if is_idle_test(program, unit_id) else flow_facts(program, (unit_id,))
             contexts[path, symbol].add(digest(below[unit_id], facts, access_facts(program, (unit_id,))))
-    return _states(workspace, contexts, unjudged)
+    return states_of(workspace, contexts, unjudged)
 
 
-def _states(
+def states_of(
     workspace: Workspace, contexts: Mapping[tuple[str, str], set[str]], unjudged: set[tuple[str, str]]
 ) -> tuple[SymbolState, ...]:
     states = []

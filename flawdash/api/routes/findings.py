@@ -30,6 +30,7 @@ _REPORTED = (
     "severity",
     "confidence",
     "message",
+    "rule",
     "code",
     "fix",
 )
@@ -57,6 +58,8 @@ class FindingQuery(Window):
     kind: str | None = Field(None, description=f"By default, active. {_choices('kind')}")
     decision: str | None = Field(None, description=_choices("decision"))
     owner: str | None = Field(None, description="A user's name, me or nobody")
+    tool: str | None = Field(None, description="Reported by this scanner")
+    only: str | None = Field(None, description="Reported by this scanner, and no other")
     sort: str | None = Field(None, description=f"By default, most urgent first. {_choices('sort')}")
 
 
@@ -80,6 +83,8 @@ class FindingOut(Schema):
     severity: Severity
     confidence: Confidence
     message: str
+    rule: str
+    tools: list[str] = Field(description="Every scanner that has reported it")
     code: str
     fix: str
     evidence: list[EvidenceOut]
@@ -169,6 +174,7 @@ def _described(request: HttpRequest, finding: Finding, occurrence: Occurrence) -
         corpus=finding.corpus_id,
         evidence=msgspec.to_builtins(reported.evidence),
         entry_points=list(reported.entry_points),
+        tools=finding.tool_names,
         kind=occurrence.kind,
         state=finding.state,
         decision=finding.standing.value,  # type: ignore[arg-type]

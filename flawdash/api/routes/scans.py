@@ -17,12 +17,13 @@ from flawdash.api.shapes import PROBLEMS, Budget, Id, Name, Progress, Ref, Windo
 from flawdash.findings.comparison import comparison_of
 from flawdash.findings.queries import dismissed_fingerprints
 from flawdash.queue import runs
-from flawdash.scans import services, submissions
+from flawdash.scans import imports, services, submissions
 from flawdash.scans.models import Scan
 from scanner.context.layout import Pipeline
 from scanner.formats.report import to_json
 from scanner.formats.sarif import to_sarif
 from scanner.formats.submission import read_submission
+from scanner.imports.reports import is_sarif, read_report
 
 router = Router(tags=["scans"])
 
@@ -41,6 +42,7 @@ class ScanOut(Schema):
     snapshot: int | None
     ref: str
     commit: str
+    tool: str = Field(description="FlawDash, or the scanner whose report was imported")
     judge: str
     pipeline: str
     status: str = Field(description="Only `complete` means that every chunk got a verdict")
@@ -72,12 +74,19 @@ def start_scan(request: HttpRequest, corpus_id: Id, body: NewScan) -> Status[Sca
 
 @router.post("/corpora/{int:corpus_id}/scans/import", response={202: ScanOut, **PROBLEMS}, auth=TRIAGER)
 def import_scan(
-    request: HttpRequest, corpus_id: Id, snapshot: Form[Id], submission: File[UploadedFile]
+    request: HttpRequest, corpus_id: Id, snapshot: Form[Id], submission: File[UploadedFile], tool: Form[str] = ""
 ) -> Status[ScanOut]:
-    """Record a scan that ran elsewhere. This is what `flawdash scan --server` calls."""
+    """Record a scan that ran elsewhere: any scanner's SARIF, or what `flawdash scan --server` sends.
+
+    SARIF of several tools gives a scan for each, and the last is returned. `tool` replaces their names.
+    """
     corpus = corpus_or_404(request, corpus_id)
     scanned, (data,) = snapshot_of(corpus, snapshot), contents_of([submission])
-    scan = submissions.import_scan(corpus, scanned, read_submission(data), user_of(request))
+    if is_sarif(data):
+        fitted = imports.fitted_to(scanned, read_report(data, "the report", tool))
+        scan = imports.start_imports(corpus, scanned, fitted, user_of(request))[-1]
+    else:
+        scan = submissions.import_scan(corpus, scanned, read_submission(data), user_of(request))
     return Status(202, _described(request, scan))
 
 
@@ -152,6 +161,7 @@ def _described(request: HttpRequest, scan: Scan) -> ScanOut:
         snapshot=scan.snapshot_id,
         ref=scan.ref,
         commit=scan.commit,
+        tool=scan.tool_name,
         judge=scan.judge_name,
         pipeline=scan.pipeline,
         status=scan.status,

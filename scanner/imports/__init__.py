@@ -1,0 +1,1 @@
+"""Other scanners' reports, made into findings: read, fitted to the source, and located in it."""
