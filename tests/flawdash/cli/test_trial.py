@@ -70,10 +70,10 @@ def test_the_report_owns_up_to_what_its_repeats_and_arms_cannot_show(trial, tmp_
 
 
 def test_a_file_that_cannot_be_linked_does_not_end_the_trial(trial, monkeypatch):
-    def failing(program, unit_id):
+    def failing(resolver, rules, unit_id):
         if unit_id.path == "shop/views.py":
             raise RecursionError
-        return link(program, unit_id)
+        return link(resolver, rules, unit_id)
 
     link = link_table.link
     monkeypatch.setattr(link_table, "link", failing)
