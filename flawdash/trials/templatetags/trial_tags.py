@@ -43,7 +43,7 @@ def why_unstable(finding: Finding) -> str:
 @register.simple_tag(takes_context=True)
 def setup(context: template.Context, arm: Arm) -> str:
     """Its judge, under the name that an admin gave, and its pipeline."""
-    page: dict[str, Any] = context.render_context.dicts[0]  # one look-up for a whole list
+    page: dict[Any, Any] = context.render_context.dicts[0]  # one look-up for a whole list
     if "judge_names" not in page:
         page["judge_names"] = JudgeNames()
     return printable_line(page["judge_names"].of_arm(arm))
