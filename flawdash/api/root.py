@@ -11,7 +11,7 @@ from ninja.errors import AuthenticationError, ValidationError
 
 from flawdash.accounts.access import public
 from flawdash.api.auth import VIEWER
-from flawdash.api.routes import corpora, findings, scans, trials
+from flawdash.api.routes import corpora, findings, scans, triage, trials
 from flawdash.findings.decisions import Conflict
 from flawdash.site import outages
 from scanner.model.errors import InputError
@@ -25,7 +25,7 @@ api = NinjaAPI(
     docs=Swagger(settings={"validatorUrl": None}),  # or the page would send its address to swagger.io
     docs_decorator=public,
 )
-for routes in (corpora, scans, trials, findings):
+for routes in (corpora, scans, trials, findings, triage):
     api.add_router("", routes.router)
 
 

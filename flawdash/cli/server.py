@@ -6,17 +6,19 @@ import sys
 import time
 import zipfile
 from argparse import Namespace
+from collections.abc import Iterable
 from typing import Any
 
 import httpx
 import msgspec
 
 from flawdash.cli.checkout import Checkout, branch_name, checkout_of, default_ref_of
+from flawdash.corpora import codeowners
 from scanner.formats.submission import SELECTED_FILES, Comparison, Submission
 from scanner.model.errors import InputError
 from scanner.model.printable import printable_line
 from scanner.scan.gate import Baseline
-from scanner.sources.snapshot import Snapshot
+from scanner.sources.snapshot import Snapshot, SourceFile
 
 TOKEN_VARIABLE = "FLAWDASH_TOKEN"
 _REQUEST_SECONDS = 300
@@ -54,7 +56,8 @@ class Dashboard:
         """The reason for each dismissed fingerprint, and for a branch the default ref as a baseline."""
         corpus, default_ref = int(self._corpus["id"]), self._corpus["default_ref"]
         place = {"ref": self._checkout.ref, "commit": self._checkout.commit, "unwrap": "false"}
-        archive = {"archive": ("snapshot.zip", _zipped(snapshot))}
+        root = self._folder.resolve().joinpath(*[".."] * submission.result.folder.count("/"))
+        archive = {"archive": ("snapshot.zip", _zipped((*snapshot.files, *codeowners.files_in(root))))}
         upload = self._call("POST", f"corpora/{corpus}/snapshots", data=place, files=archive)
         upload = self._awaited("uploads", upload)
         if upload["snapshot"] is None:
@@ -122,11 +125,11 @@ def _checked_address(address: str) -> str:
     return address.rstrip("/").removesuffix("/api/v1")
 
 
-def _zipped(snapshot: Snapshot) -> bytes:
+def _zipped(files: Iterable[SourceFile]) -> bytes:
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.comment = SELECTED_FILES
-        for file in snapshot.files:
+        for file in files:
             archive.writestr(file.path, file.data)
     return buffer.getvalue()
 

@@ -63,6 +63,17 @@ class LabelFile(models.Model):
         return self.name
 
 
+class CodeOwners(models.Model):
+    """The CODEOWNERS file that last came with the default ref."""
+
+    corpus = models.OneToOneField(Corpus, models.CASCADE, primary_key=True, related_name="+")
+    service = models.CharField(max_length=10)  # whose rules it is read by
+    text = models.TextField()
+
+    def __str__(self) -> str:
+        return f"CODEOWNERS of corpus {self.pk}"
+
+
 class Content(models.Model):
     """A file's bytes. No two corpora share a row, so deleting a corpus deletes all its source."""
 

@@ -10,12 +10,11 @@ from flawdash.corpora import jobs
 from flawdash.corpora.locations import checked_folder
 from flawdash.corpora.models import Corpus, Upload
 from flawdash.corpora.snapshots import store_snapshot
-from flawdash.corpora.sources import is_read_by_a_job
+from flawdash.corpora.sources import is_read_by_a_job, read_folder
 from flawdash.corpora.uploads import start_upload
 from flawdash.queue import runs
 from flawdash.queue.models import Run
 from scanner.model.errors import InputError
-from scanner.scan.inputs import read_tree
 
 
 def add_corpus(corpus: Corpus, user: User) -> None:
@@ -23,7 +22,7 @@ def add_corpus(corpus: Corpus, user: User) -> None:
     tree = None  # read before the transaction, which on SQLite holds up every other writer
     if corpus.source == Corpus.Source.FOLDER:
         folder = checked_folder(corpus.location)
-        tree = None if is_read_by_a_job(corpus) else read_tree(folder)
+        tree = None if is_read_by_a_job(corpus) else read_folder(folder)
     with transaction.atomic():
         try:
             corpus.save()

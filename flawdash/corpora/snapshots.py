@@ -9,7 +9,8 @@ from django.db import transaction
 from django.utils import timezone
 from msgspec.structs import astuple
 
-from flawdash.corpora.models import Content, Corpus, Snapshot, SnapshotFile
+from flawdash.corpora import codeowners
+from flawdash.corpora.models import CodeOwners, Content, Corpus, Snapshot, SnapshotFile
 from flawdash.site import limits
 from flawdash.site.storable import storable
 from scanner.context.conceal import conceal_file
@@ -52,6 +53,9 @@ def store_snapshot(
         if created:
             rows = [SnapshotFile(snapshot=snapshot, path=path, digest=key) for path, key in digests.items()]
             SnapshotFile.objects.bulk_create(rows, batch_size=_ROWS_PER_QUERY)
+        if snapshot == latest_snapshot(corpus):  # as on GitHub and GitLab, a branch cannot name its own owners
+            service, text = codeowners.choose(tree.codeowners, digests, corpus.location)
+            CodeOwners.objects.update_or_create(corpus=corpus, defaults={"service": service, "text": storable(text)})
     return snapshot
 
 

@@ -1,7 +1,11 @@
 """Taking a snapshot from where a corpus comes from."""
 
-from django.conf import settings
+from pathlib import Path
 
+from django.conf import settings
+from msgspec.structs import replace
+
+from flawdash.corpora import codeowners
 from flawdash.corpora.intake.git import read_commit
 from flawdash.corpora.locations import checked_folder, checked_git_address, checked_ref
 from flawdash.corpora.models import Corpus, Snapshot
@@ -9,6 +13,7 @@ from flawdash.corpora.snapshots import latest_snapshot, store_snapshot
 from flawdash.queue.models import Run
 from scanner.model.errors import InputError
 from scanner.scan.inputs import read_tree
+from scanner.sources import snapshot as source
 
 
 def snapshot_at_hand(corpus: Corpus, ref: str = "") -> Snapshot | None:
@@ -32,7 +37,11 @@ def current_snapshot(corpus: Corpus, ref: str = "") -> Snapshot:
         tree, commit = read_commit(checked_git_address(corpus.location), ref)
         return store_snapshot(corpus, tree, ref, commit)
     if corpus.source == Corpus.Source.FOLDER and ref == corpus.default_ref:
-        return store_snapshot(corpus, read_tree(checked_folder(corpus.location)), ref)
+        return store_snapshot(corpus, read_folder(checked_folder(corpus.location)), ref)
     if snapshot := latest_snapshot(corpus, ref):
         return snapshot
     raise InputError(f"no code has been uploaded for {ref} of {corpus.name} yet")
+
+
+def read_folder(folder: Path) -> source.Snapshot:
+    return replace(read_tree(folder), codeowners=codeowners.files_in(folder))

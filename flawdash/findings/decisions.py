@@ -5,6 +5,7 @@ Callers check the user's role and corpus.
 
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
+from functools import cache
 from typing import Any
 from uuid import UUID, uuid4
 
@@ -15,9 +16,11 @@ from django.utils import timezone
 from msgspec import Struct
 
 from flawdash.accounts.access import triagers_of, visible
-from flawdash.findings import timeline
+from flawdash.findings import ranking, timeline
 from flawdash.findings.models import UNSCANNED, Action, Decision, Finding, State, TriageEvent
+from flawdash.findings.owners import Suggestions
 from scanner.model.errors import InputError
+from scanner.model.findings import SEVERITIES
 from scanner.model.hashing import digest
 
 MAX_TEXT = 10_000
@@ -104,6 +107,17 @@ def assigning(owner: User | None, corpus_ids: Iterable[int]) -> Edit:
     return Edit(Action.ASSIGNED, summary, "", {"owner_id": owner.pk if owner else None})
 
 
+def rating(severity: str, reason: str) -> Edit:
+    """With no severity, the scanner's holds again."""
+    if severity and severity not in SEVERITIES:
+        raise InputError(f"Choose a severity: {', '.join(SEVERITIES)}.")
+    if not (reason := _checked(reason, "reason")) and severity:
+        raise InputError("Give a reason for the new severity.")
+    summary = f"set its severity to {severity}" if severity else "gave it the scanner's severity again"
+    values = ranking.overriding(severity) | {"override_reason": reason if severity else ""}
+    return Edit(Action.RATED, summary, reason, values)
+
+
 def closing() -> Edit:
     """A scan cannot tell whether such a finding is fixed, so this does not say that it is."""
     values = {"state": State.CLOSED, "unchecked": "", "unstable": False}
@@ -113,11 +127,11 @@ def closing() -> Edit:
 
 def edit_one(user: User, finding: Finding, edit: Edit, version: int) -> TriageEvent:
     with transaction.atomic():
-        rows = _locked(Finding.objects.filter(pk=finding.pk), edit)
+        rows = _locked(Finding.objects.filter(pk=finding.pk), edit.replaces)
         if not rows or rows[0]["version"] != version:
             last = finding.events.filter(version__gt=version).exclude(action=Action.COMMENTED).last()
             raise Conflict(f"{last or 'A scan changed it'} while you were looking. Your change was not saved.")
-        [event] = _apply(user, rows, edit)
+        [event] = _apply(user, rows, edit, uuid4())
     finding.refresh_from_db()
     return event
 
@@ -125,10 +139,20 @@ def edit_one(user: User, finding: Finding, edit: Edit, version: int) -> TriageEv
 @transaction.atomic
 def edit_all(user: User, findings: QuerySet[Finding], edit: Edit, stamp: str) -> list[TriageEvent]:
     """`stamp` is the `stamp_of` these findings when the user was shown them."""
-    rows = _locked(Finding.objects.filter(pk__in=findings.order_by().values("pk")), edit)
-    if digest([(row["id"], row["version"]) for row in rows]) != stamp:
-        raise Conflict("These findings changed while you were looking, so nothing was saved. Check them again.")
-    return _apply(user, rows, edit)
+    return _apply(user, _locked_as_seen(findings, edit.replaces, stamp), edit, uuid4())
+
+
+@transaction.atomic
+def assign_as_suggested(user: User, findings: QuerySet[Finding], stamp: str) -> list[TriageEvent]:
+    """Give each finding that has no owner the first triager whom CODEOWNERS names for it."""
+    suggestions, batch = cache(Suggestions), uuid4()
+    by_owner: dict[User, list[dict[str, Any]]] = {}
+    for row in _locked_as_seen(findings, ("owner_id", "corpus_id", "path"), stamp):
+        if not row["owner_id"] and (users := suggestions(row["corpus_id"]).of(row["path"]).users):
+            by_owner.setdefault(users[0], []).append(row)
+    if not by_owner:
+        raise InputError("CODEOWNERS names no triager for any of these findings that lacks an owner.")
+    return [event for owner, rows in by_owner.items() for event in _apply(user, rows, assigning(owner, ()), batch)]
 
 
 def stamp_of(findings: QuerySet[Finding]) -> str:
@@ -154,25 +178,28 @@ def undo(user: User, batch: UUID, finding_id: int | None = None) -> Undone:
         for findings in _in_batches([event.finding_id for event in group]):
             findings.update(version=F("version") + 1, **group[0].before)
             timeline.take_back(findings, group[0].at)
-    summary = f"undid “{current[0].summary}”"
-    TriageEvent.objects.bulk_create(
-        [
-            TriageEvent(
-                finding_id=e.finding_id, actor=user, action=Action.UNDONE, summary=summary, version=e.version + 1
-            )
-            for e in current
-        ],
-        _BATCH,
-    )
+    shared = {"actor": user, "action": Action.UNDONE}
+    undoings = [
+        TriageEvent(finding_id=e.finding_id, summary=f"undid “{e.summary}”", version=e.version + 1, **shared)
+        for e in current
+    ]
+    TriageEvent.objects.bulk_create(undoings, _BATCH)
     return Undone([event.finding_id for event in current], len(versions) - len(current))
 
 
-def _locked(findings: QuerySet[Finding], edit: Edit) -> list[dict[str, Any]]:
-    rows = findings.select_for_update(no_key=True).order_by("pk").values("id", "version", *edit.replaces)
+def _locked(findings: QuerySet[Finding], columns: Sequence[str]) -> list[dict[str, Any]]:
+    rows = findings.select_for_update(no_key=True).order_by("pk").values("id", "version", *columns)
     return [dict(row) for row in rows]
 
 
-def _apply(user: User, rows: list[dict[str, Any]], edit: Edit) -> list[TriageEvent]:
+def _locked_as_seen(findings: QuerySet[Finding], columns: Sequence[str], stamp: str) -> list[dict[str, Any]]:
+    rows = _locked(Finding.objects.filter(pk__in=findings.order_by().values("pk")), columns)
+    if digest([(row["id"], row["version"]) for row in rows]) != stamp:
+        raise Conflict("These findings changed while you were looking, so nothing was saved. Check them again.")
+    return rows
+
+
+def _apply(user: User, rows: list[dict[str, Any]], edit: Edit, batch: UUID) -> list[TriageEvent]:
     now, values = timezone.now(), dict(edit.values)
     if "decision" in values:
         decided = values["decision"] != Decision.OPEN
@@ -182,7 +209,7 @@ def _apply(user: User, rows: list[dict[str, Any]], edit: Edit) -> list[TriageEve
             raise InputError(edit.needs[1])
         findings.update(version=F("version") + 1, **values)
         timeline.update(findings, now)
-    shared = {"actor": user, "action": edit.action, "summary": edit.summary, "text": edit.text, "batch": uuid4()}
+    shared = {"actor": user, "action": edit.action, "summary": edit.summary, "text": edit.text, "batch": batch}
     events = [
         TriageEvent(finding_id=row["id"], version=row["version"] + 1, before=_before(row, edit), at=now, **shared)
         for row in rows

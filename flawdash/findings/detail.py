@@ -6,13 +6,17 @@ from typing import Any
 from django.contrib.auth.models import User
 
 from flawdash.accounts.access import Role, has_role, triagers_of
+from flawdash.findings import deadlines
 from flawdash.findings.excerpts import excerpts_of, paths_of, steps_of
 from flawdash.findings.filters import FAMILY_LABELS
 from flawdash.findings.forms import default_until
 from flawdash.findings.models import Change, Finding, Occurrence
+from flawdash.findings.owners import Suggestions
+from flawdash.findings.ranking import as_rated
 from flawdash.findings.sightings import sightings_of
 from flawdash.scans.models import Scan
 from scanner.model.cwe import cwe_url
+from scanner.model.findings import SEVERITIES
 
 MAX_HISTORY = 30
 MAX_EVENTS = 200
@@ -32,7 +36,9 @@ def occurrence_to_show(finding: Finding, scan: Scan | None) -> Occurrence:
 
 def detail(user: User, finding: Finding, scan: Scan | None) -> dict[str, Any]:
     occurrence = occurrence_to_show(finding, scan)
-    report = occurrence.reported
+    report = (occurrence if scan else as_rated(finding, occurrence)).reported
+    finding.due = deadlines.due_date(finding, deadlines.current())
+    suggestion = Suggestions(finding.corpus_id).of(finding.path)
     can_triage = has_role(user, Role.TRIAGER)
     changes = finding.occurrences.exclude(change=Change.UNCHANGED).select_related("scan__tally").defer("data", "seen")
     events = list(finding.events.select_related("actor").order_by("-pk")[:MAX_EVENTS])
@@ -52,6 +58,8 @@ def detail(user: User, finding: Finding, scan: Scan | None) -> dict[str, Any]:
         "events": events[::-1],
         "undoable": next(undoable, None) if can_triage else None,
         "can_triage": can_triage,
-        "owners": triagers_of(finding.corpus_id) if can_triage else (),
+        "suggestion": suggestion,
+        "owners": dict.fromkeys((*suggestion.users, *triagers_of(finding.corpus_id))) if can_triage else (),
+        "other_severities": [level for level in SEVERITIES[::-1] if level != finding.severity],
         "until": max(default_until(), finding.accepted_until or date.min),
     }

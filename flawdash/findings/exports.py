@@ -1,6 +1,7 @@
 """What a filter selects, in the scanner's own formats."""
 
 from collections.abc import Callable, Iterable, Sequence
+from datetime import datetime
 from typing import NamedTuple
 
 from django.utils import timezone
@@ -17,6 +18,7 @@ from scanner.formats.sarif import to_sarif
 from scanner.model.results import ScanResult
 
 _TRIAGE_COLUMNS = ("corpus", "kind", "state", "decision", "reason", "accepted_until", "owner", "stability", "id")
+_LATER_TRIAGE_COLUMNS = ("first_seen", "decided_by", "decided_at", "due", "scanner_severity")
 
 
 class Format(NamedTuple):
@@ -90,10 +92,19 @@ def _csv(selection: FindingFilter) -> str:
             finding.stability,
             finding.pk,
             *(getattr(occurrence.reported, column) for column in LATER_COLUMNS),
+            _time(finding.first_seen),
+            finding.decided_by or "",
+            _time(finding.decided_at),
+            finding.due or "",
+            finding.scanner_severity,
         ]
         for finding, occurrence in selection.all_rows()
     )
-    return csv_table((*COLUMNS, *_TRIAGE_COLUMNS, *LATER_COLUMNS), rows)
+    return csv_table((*COLUMNS, *_TRIAGE_COLUMNS, *LATER_COLUMNS, *_LATER_TRIAGE_COLUMNS), rows)
+
+
+def _time(moment: datetime | None) -> str:
+    return timezone.localtime(moment).isoformat(timespec="seconds") if moment else ""
 
 
 FORMATS = {

@@ -16,7 +16,7 @@ from django.utils import timezone
 
 from flawdash.accounts.access import visible, visible_corpora
 from flawdash.corpora.models import Corpus
-from flawdash.findings import moments, timeline
+from flawdash.findings import deadlines, moments, timeline
 from flawdash.findings.models import (
     COUNTS_AS_NEW,
     OPEN_STATES,
@@ -31,6 +31,7 @@ from flawdash.findings.models import (
     tool_list,
 )
 from flawdash.findings.queries import standing_is
+from flawdash.findings.ranking import as_rated
 from flawdash.scans.models import Scan
 from scanner.model.cwe import parse_cwe
 from scanner.model.findings import CONFIDENCES, FAMILIES, OWN_TOOL, SEVERITIES
@@ -92,6 +93,12 @@ class FindingFilter(filters.FilterSet):  # type: ignore[misc]
     kind = filters.ChoiceFilter(choices=[*Kind.choices, ("any", "Any kind")], empty_label="Active")
     decision = filters.ChoiceFilter(
         choices=[*Decision.choices, ("expiring", "Acceptance about to expire"), ("outstanding", "Not dismissed")],
+    )
+    due = filters.ChoiceFilter(
+        choices=[("overdue", "Overdue"), ("soon", f"Due within {deadlines.SOON_DAYS} days")], empty_label="Any deadline"
+    )
+    age = filters.ChoiceFilter(
+        choices=[(name, deadlines.age_label(name)) for name in deadlines.AGES], empty_label="Any age"
     )
     owner = filters.CharFilter(method="by_owner", max_length=150)
     tool = filters.CharFilter(method="by_tool", max_length=200)
@@ -165,6 +172,10 @@ class FindingFilter(filters.FilterSet):  # type: ignore[misc]
         chosen = self.chosen
         for name in ("q", "corpus", "family", "cwe", "owner", "tool", "only"):
             findings = self.filters[name].filter(findings, chosen[name])
+        if chosen["due"]:
+            findings = findings.filter(deadlines.due_test(chosen["due"]))
+        if chosen["age"]:
+            findings = findings.filter(deadlines.age_test(*deadlines.AGES[chosen["age"]]))
         if self._reads_timeline:
             findings = findings.filter(timeline.happened(chosen["event"], chosen["since"], chosen["before"]))
         if chosen["state"] == "unscanned":
@@ -212,9 +223,9 @@ class FindingFilter(filters.FilterSet):  # type: ignore[misc]
 
     @cached_property
     def _reads_occurrences(self) -> bool:
-        """The findings themselves hold what the last recorded scan reported."""
+        """The findings themselves hold what the last recorded scan reported, but for a triager's severity."""
         scan = self.chosen["scan"]
-        return bool(scan and (self.chosen["change"] or not _is_last_recorded(scan)))
+        return bool(scan and (self.chosen["change"] or self.chosen["severity"] or not _is_last_recorded(scan)))
 
     def search(self, findings: QuerySet[Finding], name: str, text: str) -> QuerySet[Finding]:
         return findings.filter(*map(_word_test, text.split()[:MAX_SEARCH_WORDS]))
@@ -242,10 +253,13 @@ class FindingFilter(filters.FilterSet):  # type: ignore[misc]
         shown = {o.finding_id: o for o in scan.occurrences.filter(finding__in=findings)} if scan else {}
         latest = Occurrence.objects.filter(pk__in=[f.latest_id for f in findings if f.pk not in shown])
         shown |= {occurrence.finding_id: occurrence for occurrence in latest}
-        return [(finding, shown[finding.pk]) for finding in findings]
+        days = deadlines.current()
+        for finding in findings:
+            finding.due = deadlines.due_date(finding, days)
+        return [(f, shown[f.pk] if scan else as_rated(f, shown[f.pk])) for f in findings]
 
     def all_rows(self) -> Iterator[Row]:
-        findings = self.qs.select_related("corpus", "owner").iterator(500)
+        findings = self.qs.select_related("corpus", "owner", "decided_by").iterator(500)
         while batch := list(islice(findings, 500)):
             yield from self.rows(batch)
 

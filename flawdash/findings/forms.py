@@ -3,13 +3,14 @@ from datetime import date, timedelta
 
 from django import forms
 from django.contrib.auth.models import User
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from flawdash.accounts.access import triagers_of
 from flawdash.findings import decisions
-from flawdash.findings.models import Decision
+from flawdash.findings.models import Decision, Finding, TriageEvent
 from scanner.model.errors import InputError
+from scanner.model.findings import SEVERITIES
 
 ACCEPTED_FOR_DAYS = 90
 
@@ -19,7 +20,7 @@ def default_until() -> date:
 
 
 class EditForm(forms.Form):
-    """A decision or an assignment, for one finding or for many."""
+    """A change to one finding or to many."""
 
     action = forms.ChoiceField(
         label="What to do",
@@ -31,6 +32,8 @@ class EditForm(forms.Form):
             (Decision.ACCEPTED, "Accept the risk"),
             (Decision.OPEN, "Reopen"),
             ("assign", "Assign an owner"),
+            ("assign_suggested", "Assign the owners that CODEOWNERS suggests, where there is none"),
+            ("rate", "Change the severity"),
             ("close", "Close, as no longer scanned"),
         ],
     )
@@ -42,6 +45,9 @@ class EditForm(forms.Form):
         widget=forms.DateInput({"type": "date"}, "%Y-%m-%d"),
     )
     owner = forms.ModelChoiceField(User.objects.filter(is_active=True), required=False, empty_label="Nobody")
+    severity = forms.ChoiceField(
+        required=False, choices=[("", "The scanner's"), *((name, name.capitalize()) for name in SEVERITIES[::-1])]
+    )
 
     def offer_owners(self, corpus_ids: Sequence[int]) -> None:
         """Offer those who may triage all of these corpora."""
@@ -49,12 +55,20 @@ class EditForm(forms.Form):
         names = everywhere.values_list("pk", "username") if corpus_ids else ()
         self.fields["owner"].widget.choices = [("", "Nobody"), *names]
 
+    def apply_to_all(self, user: User, findings: QuerySet[Finding], stamp: str) -> list[TriageEvent]:
+        if self.is_valid() and self.cleaned_data["action"] == "assign_suggested":
+            return decisions.assign_as_suggested(user, findings, stamp)
+        corpus_ids = findings.order_by().values_list("corpus_id", flat=True).distinct()
+        return decisions.edit_all(user, findings, self.edit(corpus_ids), stamp)
+
     def edit(self, corpus_ids: Iterable[int]) -> decisions.Edit:
         if not self.is_valid():
             raise InputError(" ".join(str(error) for errors in self.errors.values() for error in errors))
         values = self.cleaned_data
         if values["action"] == "assign":
             return decisions.assigning(values["owner"], corpus_ids)
+        if values["action"] == "rate":
+            return decisions.rating(values["severity"], values["reason"])
         if values["action"] == "close":
             return decisions.closing()
         return decisions.deciding(decisions.Choice(values["action"], values["reason"], values["until"]))

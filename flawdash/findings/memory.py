@@ -10,7 +10,7 @@ from django.db.models import Count, Max, Q
 from django.utils import timezone
 
 from flawdash.corpora.models import Corpus
-from flawdash.findings import timeline, variants
+from flawdash.findings import ranking, timeline, variants
 from flawdash.findings.changes import Difference, LaterScan
 from flawdash.findings.last_reports import conditions_of, last_reports
 from flawdash.findings.models import (
@@ -36,13 +36,13 @@ from flawdash.findings.writes import Writes
 from flawdash.scans.models import Scan
 from scanner.model import findings as reported
 from scanner.model.cwe import title_of
-from scanner.model.findings import CONFIDENCES, REACHABILITIES, SEVERITIES, confidence_rank, severity_rank
+from scanner.model.findings import SEVERITIES, severity_rank
 from scanner.model.results import ScanResult, SymbolState
 from scanner.scan.matching import match, match_across_tools
 
 _Outcome = tuple[Occurrence | None, TriageEvent | None]
 
-_COPIED = ("fingerprint", "path", "line", "symbol", "cwe", "family", "severity", "confidence", "message")
+_COPIED = ("fingerprint", "path", "line", "symbol", "cwe", "family", "confidence", "message")
 
 
 class Recording:
@@ -223,9 +223,9 @@ class _Plan:
             return occurrence, None
         causes, flow_changed = occurrence.causes, difference.flow_changed
         new_verdict = is_new_verdict(earlier, report, kind, difference)
-        event = None
+        event = ranking.lapse_override(finding, report, difference.worse)
         if why:
-            event = _reopen(finding, why)
+            event = _reopen(finding, f"{why}, and took back its lowered severity" if event else why)
         elif difference.another_version or new_verdict:
             finding.version += 1  # whoever is deciding on the old report should see the new one first
         if difference.regraded or (difference.joins and difference.leads):
@@ -280,7 +280,8 @@ class _Plan:
         report = occurrence.reported
         for name in _COPIED:
             setattr(finding, name, getattr(report, name))
-        finding.severity_rank, finding.priority = severity_rank(report.severity), _priority(report)
+        finding.severity, finding.severity_rank = finding.override or report.severity, severity_rank(report.severity)
+        finding.priority = ranking.priority(report, finding.severity)
         finding.words = " ".join((report.path, report.symbol, title_of(report), report.message)).casefold()
         finding.path_start, finding.reported_in_id = report.path[:PATH_START], self._scan.pk
         finding.kind = occurrence.kind
@@ -325,15 +326,6 @@ def _storable(report: reported.Finding) -> reported.Finding:
     # Escaped backslashes are set aside first, so that the six characters of a literal "\u0000" stay.
     cleaned = b"\\\\".join(part.replace(b"\\u0000", b"\\ufffd") for part in encoded.split(b"\\\\"))
     return msgspec.json.decode(cleaned, type=reported.Finding)
-
-
-def _priority(report: reported.Finding) -> int:
-    """The scanner's ranking as one number: test code last, otherwise by severity, confidence and reachability."""
-    from_top = len(SEVERITIES) - 1 - severity_rank(report.severity)
-    doubt = len(CONFIDENCES) - 1 - confidence_rank(report.confidence)
-    return (
-        1000 * (report.reachability == "test") + 100 * from_top + 10 * doubt + REACHABILITIES.index(report.reachability)
-    )
 
 
 def _counts(scan: Scan) -> dict[str, int]:

@@ -1,6 +1,7 @@
 """A finding is a flaw across scans and carries the triage. An occurrence is what one scan said of it."""
 
 from collections.abc import Iterable
+from datetime import date
 from functools import cached_property
 from typing import Any, NoReturn
 
@@ -126,6 +127,8 @@ class Finding(models.Model):
     repeats = models.PositiveIntegerField(null=True)
     stability_url = models.TextField(default="")
 
+    due: date | None = None  # filled in for showing, since it follows from the deadlines of the day
+
     class Meta:
         indexes = [
             # Each holds every column that the usual filters test, so that listing and counting open no row.
@@ -175,6 +178,14 @@ class Finding(models.Model):
     @property
     def expired(self) -> bool:
         return self.accepted_until is not None and self.accepted_until < timezone.localdate()
+
+    @property
+    def overdue(self) -> bool:
+        return self.due is not None and self.due < timezone.localdate()
+
+    @property
+    def scanner_severity(self) -> str:
+        return reported.SEVERITIES[self.severity_rank]
 
     @property
     def standing(self) -> Decision:

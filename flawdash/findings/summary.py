@@ -5,6 +5,7 @@ from typing import Any
 
 from django.db.models import Count
 
+from flawdash.findings.ageing import ageing_tables
 from flawdash.findings.exports import coverage
 from flawdash.findings.filters import FAMILY_LABELS, FindingFilter
 from scanner.model.findings import SEVERITIES
@@ -32,5 +33,6 @@ def summary(selection: FindingFilter) -> dict[str, Any]:
         "rows": selection.rows(list(selection.qs.select_related("corpus", "owner")[:MAX_LISTED])),
         "tallies": coverage(selection).tallies,
         "chosen": selection.chosen,
+        "ageing": [] if scan else ageing_tables(selection),
         "filters": selection.described(),
     }

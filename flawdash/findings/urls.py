@@ -1,6 +1,6 @@
 from django.urls import path
 
-from flawdash.findings.views import browse, export, triage
+from flawdash.findings.views import browse, deadlines, export, triage
 
 app_name = "findings"
 urlpatterns = [
@@ -13,4 +13,5 @@ urlpatterns = [
     path("findings/bulk/", triage.bulk, name="bulk"),
     path("findings/export/<slug:format_name>/", export.download, name="export"),
     path("findings/summary/", export.printable_summary, name="summary"),
+    path("deadlines/", deadlines.edit, name="deadlines"),
 ]

@@ -45,6 +45,7 @@ def attention(user: User, since: datetime, corpus: Corpus | None) -> dict[str, A
         "fixed": lately | {"event": "fixed", "state": "fixed", "kind": "any"},
         "urgent": {"severity": "high-up", "decision": "open"},
         "confirmed": {"decision": "confirmed"},
+        "overdue": {"due": "overdue"},
         "expiring": {"decision": "expiring", "sort": "expiry"},
         "unscanned": {"state": "unscanned", "decision": "outstanding"},
     }

@@ -19,6 +19,7 @@ class SourceFile(Struct, frozen=True):
 class Snapshot(Struct, frozen=True, dict=True):
     files: tuple[SourceFile, ...]  # sorted by path
     skipped: tuple[Skip, ...] = ()
+    codeowners: tuple[SourceFile, ...] = ()  # on their way to a dashboard; no scan reads them
 
     @cached_property
     def digest(self) -> str:

@@ -23,7 +23,7 @@ from tests.support.stored_trials import define_judge, finished_scan, finished_tr
 
 # The policy is stated here, apart from the views, so that a view that asks for too little fails.
 PUBLIC = re.compile(r"healthz|login/|logout/|api/v1/(docs|openapi\.json)?")
-ADMIN_ONLY = re.compile(r"(users|judges|webhook|status)/.*|.*/(delete|promote|roll-back)/")
+ADMIN_ONLY = re.compile(r"(users|judges|webhook|deadlines|trackers|status)/.*|.*/(delete|promote|roll-back)/")
 OWN_ACCOUNT = re.compile(r"account/.*")
 PRIVATE_WORDS = ("private-shop", "wanted_host", "views.py")
 REFUSED = (401, 403, 404, 405)

@@ -1,19 +1,21 @@
-"""Listing findings, and deciding on them."""
+"""Listing, reading and exporting findings."""
 
 from datetime import date, datetime
+from functools import cache
 from typing import Literal
+from uuid import UUID
 
 import msgspec
-from django.http import HttpRequest
-from ninja import Query, Router, Schema, Status
+from django.http import HttpRequest, HttpResponse
+from ninja import Query, Router, Schema
 from pydantic import Field
 
 from flawdash.accounts.access import user_of, visible_or_404
-from flawdash.api.auth import TRIAGER
-from flawdash.api.shapes import LARGEST, PROBLEMS, Body, Id, Window, page_url
-from flawdash.findings import decisions
+from flawdash.api.shapes import PROBLEMS, Id, Window, page_url
+from flawdash.findings.exports import FORMATS
 from flawdash.findings.filters import FindingFilter
 from flawdash.findings.models import Finding, Occurrence, TriageEvent
+from flawdash.findings.owners import Suggestions
 from scanner.model.errors import InputError
 from scanner.model.findings import Confidence, Family, Severity
 
@@ -34,13 +36,16 @@ _REPORTED = (
     "code",
     "fix",
 )
+_RELATED = ("owner", "decided_by")
+_TYPES = {each.content_type.partition(";")[0]: {"schema": {}} for each in FORMATS.values()}
+_FILE = {"responses": {200: {"description": "The file, as the findings page exports it", "content": _TYPES}}}
 
 
 def _choices(name: str) -> str:
     return "One of: " + ", ".join(value for value, _ in FindingFilter.base_filters[name].extra["choices"] if value)
 
 
-class FindingQuery(Window):
+class Filters(Schema):
     """The filters of the findings page, under the same names."""
 
     q: str | None = Field(None, description="Words to search for")
@@ -57,10 +62,16 @@ class FindingQuery(Window):
     event: str | None = Field(None, description=f"What happened then. By default, new or back. {_choices('event')}")
     kind: str | None = Field(None, description=f"By default, active. {_choices('kind')}")
     decision: str | None = Field(None, description=_choices("decision"))
+    due: str | None = Field(None, description=_choices("due"))
+    age: str | None = Field(None, description=f"In days. {_choices('age')}")
     owner: str | None = Field(None, description="A user's name, me or nobody")
     tool: str | None = Field(None, description="Reported by this scanner")
     only: str | None = Field(None, description="Reported by this scanner, and no other")
     sort: str | None = Field(None, description=f"By default, most urgent first. {_choices('sort')}")
+
+
+class FindingQuery(Filters, Window):
+    pass
 
 
 class EvidenceOut(Schema):
@@ -97,7 +108,16 @@ class FindingOut(Schema):
     owner: str | None
     stability: str
     first_seen: datetime
-    version: int = Field(description="To be sent back with a decision")
+    opened_at: datetime = Field(description="When it reached the default ref, or last came back")
+    due: date | None
+    overdue: bool
+    unchecked: str = Field(description="Why the latest scan could not tell whether it is still there")
+    decided_by: str | None
+    decided_at: datetime | None
+    suggested_owners: list[str] = Field(description="As CODEOWNERS names them")
+    scanner_severity: Severity
+    severity_reason: str = Field(description="Given if a triager has set `severity`")
+    version: int = Field(description="To be sent back with a change")
 
 
 class Findings(Schema):
@@ -111,61 +131,54 @@ class EventOut(Schema):
     action: str
     summary: str
     text: str
+    batch: UUID | None = Field(description="With which its actor can undo it")
 
     @staticmethod
     def resolve_actor(event: TriageEvent) -> str | None:
         return event.actor.username if event.actor else None
 
 
-class NewDecision(Body):
-    decision: DecisionName
-    version: int = Field(ge=0, le=LARGEST, description="As you read it; if the finding has changed since, 409")
-    reason: str = Field("", max_length=decisions.MAX_TEXT)
-    until: date | None = Field(None, description="The last day of an acceptance")
-
-
-class NewComment(Body):
-    text: str = Field(min_length=1, max_length=decisions.MAX_TEXT)
-
-
 @router.get("/findings", response={200: Findings, **PROBLEMS})
 def list_findings(request: HttpRequest, query: Query[FindingQuery]) -> Findings:
-    chosen = FindingFilter(request.GET, user=user_of(request))
-    if not chosen.is_valid():
-        raise InputError("; ".join(f"{name}: {' '.join(errors)}" for name, errors in chosen.errors.items()))
-    rows = chosen.rows(list(chosen.qs.select_related("owner")[query.rows]))
-    return Findings(count=chosen.qs.count(), items=[_described(request, *row) for row in rows])
+    chosen, suggestions = selection_of(request), cache(Suggestions)
+    rows = chosen.rows(list(chosen.qs.select_related(*_RELATED)[query.rows]))
+    items = [_described(request, finding, shown, suggestions(finding.corpus_id)) for finding, shown in rows]
+    return Findings(count=chosen.qs.count(), items=items)
 
 
 @router.get("/findings/{int:finding_id}", response={200: FindingOut, **PROBLEMS})
 def get_finding(request: HttpRequest, finding_id: Id) -> FindingOut:
-    finding = _finding(request, finding_id)
-    return _described(request, finding, finding.last_report)
-
-
-@router.post("/findings/{int:finding_id}/decision", response={200: FindingOut, **PROBLEMS}, auth=TRIAGER)
-def decide(request: HttpRequest, finding_id: Id, body: NewDecision) -> FindingOut:
-    finding = _finding(request, finding_id)
-    decisions.decide(user_of(request), finding, decisions.Choice(body.decision, body.reason, body.until), body.version)
-    return _described(request, finding, finding.last_report)
-
-
-@router.post("/findings/{int:finding_id}/comments", response={201: EventOut, **PROBLEMS}, auth=TRIAGER)
-def comment(request: HttpRequest, finding_id: Id, body: NewComment) -> Status[TriageEvent]:
-    return Status(201, decisions.comment(user_of(request), _finding(request, finding_id), body.text))
+    return described(request, finding_or_404(request, finding_id))
 
 
 @router.get("/findings/{int:finding_id}/events", response={200: list[EventOut], **PROBLEMS})
 def list_events(request: HttpRequest, finding_id: Id) -> list[TriageEvent]:
     """The finding's log of decisions and comments, oldest first."""
-    return list(_finding(request, finding_id).events.select_related("actor"))
+    return list(finding_or_404(request, finding_id).events.select_related("actor"))
 
 
-def _finding(request: HttpRequest, finding_id: int) -> Finding:
-    return visible_or_404(user_of(request), Finding.objects.select_related("latest", "owner"), pk=finding_id)
+@router.get("/findings/export/{format_name}", response=PROBLEMS, openapi_extra=_FILE)
+def export(request: HttpRequest, format_name: Literal["sarif", "gitlab", "csv"], query: Query[Filters]) -> HttpResponse:
+    return HttpResponse(FORMATS[format_name].write(selection_of(request)), FORMATS[format_name].content_type)
 
 
-def _described(request: HttpRequest, finding: Finding, occurrence: Occurrence) -> FindingOut:
+def selection_of(request: HttpRequest) -> FindingFilter:
+    chosen = FindingFilter(request.GET, user=user_of(request))
+    if not chosen.is_valid():
+        raise InputError("; ".join(f"{name}: {' '.join(errors)}" for name, errors in chosen.errors.items()))
+    return chosen
+
+
+def finding_or_404(request: HttpRequest, finding_id: int) -> Finding:
+    return visible_or_404(user_of(request), Finding.objects.select_related(*_RELATED), pk=finding_id)
+
+
+def described(request: HttpRequest, finding: Finding) -> FindingOut:
+    [row] = FindingFilter({}, user=user_of(request)).rows([finding])
+    return _described(request, *row, Suggestions(finding.corpus_id))
+
+
+def _described(request: HttpRequest, finding: Finding, occurrence: Occurrence, suggestions: Suggestions) -> FindingOut:
     reported = occurrence.reported
     return FindingOut(
         **{name: getattr(reported, name) for name in _REPORTED},
@@ -183,5 +196,14 @@ def _described(request: HttpRequest, finding: Finding, occurrence: Occurrence) -
         owner=finding.owner.username if finding.owner else None,
         stability=finding.stability,
         first_seen=finding.first_seen,
+        opened_at=finding.opened_at,
+        due=finding.due,
+        overdue=finding.overdue,
+        unchecked=finding.unchecked,
+        decided_by=finding.decided_by.username if finding.decided_by else None,
+        decided_at=finding.decided_at,
+        suggested_owners=suggestions.of(finding.path).names,
+        scanner_severity=finding.scanner_severity,  # type: ignore[arg-type]
+        severity_reason=finding.override_reason,
         version=finding.version,
     )

@@ -7,6 +7,7 @@ from typing import Protocol
 
 from msgspec import Struct
 
+from flawdash.corpora.codeowners import PLACES
 from flawdash.site import limits
 from scanner.languages import LANGUAGES
 from scanner.model.errors import InputError
@@ -48,12 +49,14 @@ def tree_of(container: Container, unwrap: bool, selected: bool = False) -> Snaps
     closed = {skip.path for skip in folders}
     wanted = {position: path for path, position in paths.items() if closed.isdisjoint(_folders_above(path))}
     skipped = [*folders, *(skip for skip in skipped if closed.isdisjoint(_folders_above(skip.path)))]
-    files, size = [], 0
+    files, codeowners, size = [], [], 0
     for position, data in container.read(wanted.keys()):
         path = wanted[position]
         name = path.rpartition("/")[2]
         if name.startswith("._") and data.startswith(_RESOURCE_FORK):
             continue
+        if path in PLACES and len(data) < READ_BYTES:
+            codeowners.append(SourceFile(path, data))
         language = LANGUAGES.of_file(path, data)
         if skip := file_skip(path, data, language, selected):
             skipped.append(skip)
@@ -62,7 +65,7 @@ def tree_of(container: Container, unwrap: bool, selected: bool = False) -> Snaps
             size += len(data)
         if size > limits.SNAPSHOT_BYTES:
             raise InputError(f"the source is larger than the limit of {limits.SNAPSHOT_BYTES // limits.MIB} MiB")
-    return Snapshot(tuple(sorted(files, key=lambda file: file.path)), tuple(sorted(set(skipped))))
+    return Snapshot(tuple(sorted(files, key=lambda file: file.path)), tuple(sorted(set(skipped))), tuple(codeowners))
 
 
 def too_many_members() -> InputError:

@@ -31,9 +31,10 @@ def edit(request: HttpRequest, finding_id: int) -> HttpResponse:
         change = EditForm(request.POST).edit([finding.corpus_id])
         event = decisions.edit_one(user_of(request), finding, change, _number(request, "version"))
     except _REFUSALS as refusal:
-        return _answer(request, finding, refusal=str(refusal), typed=request.POST)
+        typed = request.POST if request.POST.get("action") in Decision.values else None
+        return answer(request, finding, refusal=str(refusal), typed=typed)
     following = visible(user_of(request), Finding.objects.filter(pk=_number(request, "next"))).first()
-    return _answer(request, finding, following if event.action == Action.DECIDED else None, event=event)
+    return answer(request, finding, following if event.action == Action.DECIDED else None, event=event)
 
 
 @requires(Role.TRIAGER)
@@ -43,8 +44,8 @@ def comment(request: HttpRequest, finding_id: int) -> HttpResponse:
     try:
         decisions.comment(user_of(request), finding, request.POST.get("text", ""))
     except InputError as refusal:
-        return _answer(request, finding, refusal=str(refusal), typed=request.POST)
-    return _answer(request, finding)
+        return answer(request, finding, refusal=str(refusal), typed=request.POST)
+    return answer(request, finding)
 
 
 @requires(Role.TRIAGER)
@@ -60,7 +61,7 @@ def undo(request: HttpRequest, batch: UUID) -> HttpResponse:
         messages.error(request, str(refusal))
         return redirect(_with_filters(request, reverse("findings:list")))
     if len(undone.restored) == 1 and not undone.changed_since:
-        return _answer(request, finding_or_404(request, undone.restored[0]), undone=True)
+        return answer(request, finding_or_404(request, undone.restored[0]), undone=True)
     left = f" {undone.changed_since:,} had changed again since, and stay as they are." if undone.changed_since else ""
     messages.success(request, f"Undone on {len(undone.restored):,} findings.{left}")
     address = _with_filters(request, reverse("findings:list"))
@@ -71,15 +72,13 @@ def undo(request: HttpRequest, batch: UUID) -> HttpResponse:
 @require_http_methods(["GET", "POST"])
 def bulk(request: HttpRequest) -> HttpResponse:
     selection, form, refusal = selection_of(request), EditForm(request.POST or None), ""
-    corpus_ids = list(selection.qs.order_by().values_list("corpus_id", flat=True).distinct())
     if request.method == "POST":
         try:
-            change, stamp = form.edit(corpus_ids), request.POST.get("stamp", "")
-            _offer_undo(request, decisions.edit_all(user_of(request), selection.qs, change, stamp))
+            _offer_undo(request, form.apply_to_all(user_of(request), selection.qs, request.POST.get("stamp", "")))
             return redirect(_with_filters(request, reverse("findings:list")))
         except _REFUSALS as error:
             refusal = str(error)
-    form.offer_owners(corpus_ids)
+    form.offer_owners(list(selection.qs.order_by().values_list("corpus_id", flat=True).distinct()))
     context: dict[str, Any] = {"stamp": decisions.stamp_of(selection.qs), "filters": selection.described()}
     context |= listing(selection, request.GET) | {"edit_form": form, "refusal": refusal}
     context["decided"] = selection.qs.exclude(decision=Decision.OPEN).count()
@@ -91,7 +90,7 @@ def _offer_undo(request: HttpRequest, events: list[TriageEvent]) -> None:
         request.session["bulk_edit"] = {"batch": str(events[0].batch), "count": len(events)}
 
 
-def _answer(request: HttpRequest, changed: Finding, following: Finding | None = None, **outcome: Any) -> HttpResponse:
+def answer(request: HttpRequest, changed: Finding, following: Finding | None = None, **outcome: Any) -> HttpResponse:
     """Shows `following` if there is one, so that a run of decisions needs no other key."""
     changed = finding_or_404(request, changed.pk)
     selection, shown = selection_of(request), following or changed

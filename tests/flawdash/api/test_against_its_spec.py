@@ -1,5 +1,7 @@
 """Generated requests, valid and not: none may fail the server, or get an answer that the spec does not describe."""
 
+from uuid import uuid4
+
 import pytest
 import schemathesis
 from django.core.wsgi import get_wsgi_application
@@ -25,6 +27,7 @@ def test_the_api_keeps_to_its_spec(api, corpus, scan):
     trial = api.post(f"corpora/{corpus.pk}/trials").json()["id"]
     ids = {"corpus_id": corpus.pk, "scan_id": scan.pk, "trial_id": trial, "finding_id": corpus.findings.first().pk}
     ids["upload_id"] = api.upload(f"corpora/{corpus.pk}/snapshots", archive=zip_of(FILES), ref="topic").json()["id"]
+    ids |= {"batch": str(uuid4()), "format_name": "csv"}
     statuses = set()
     for result in spec.get_all_operations():
         operation = result.ok()

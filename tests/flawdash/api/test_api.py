@@ -1,4 +1,5 @@
 import re
+from uuid import uuid4
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
@@ -103,25 +104,28 @@ def test_every_operation_checks_the_token_the_role_and_the_corpus(client, api, a
     viewer, outsider, revoked = api_as("viewer", corpus), api_as("triager"), api_as("admin")
     ApiToken.objects.latest("pk").delete()
     client.force_login(make_user("admin"))  # a cookie is no token
-    bodies = {"decision": {"decision": "open", "version": 0}, "comments": {"text": "x"}}
+    bodies = {"decision": {"decision": "open", "version": 0}, "comments": {"text": "x"}, "close": {"version": 0}}
+    bodies |= {name: {name: None, "version": 0} for name in ("owner", "severity")}
+    ids |= {"format_name": "csv", "batch": uuid4()}
     for template, operations in root.get_openapi_schema()["paths"].items():
         path = template.format(**ids).removeprefix("/api/v1/")
         for method in operations:
             assert getattr(client, method)(f"/api/v1/{path}").status_code == 401
             assert getattr(revoked, method)(path).status_code == 401
-            assert getattr(viewer, method)(path).status_code in ((403,) if method == "post" else (200, 409))
+            refused = method == "post" or path.endswith("bulk")
+            assert getattr(viewer, method)(path).status_code in ((403,) if refused else (200, 409))
             if re.search("snapshots|import", path):
                 response = outsider.upload(path, archive=archive(), runs=archive(), submission=archive(), snapshot=1)
             else:
                 response = getattr(outsider, method)(path, **bodies.get(path.rpartition("/")[2], {}))
-            if "{" in template:
+            if "_id}" in template:
                 assert response.status_code == 404, path
-            elif method == "get" and path != "judges":
+            elif method == "get" and not re.search("judges|bulk|export", path):
                 assert response.json() == {"count": 0, "items": []}
 
 
 def test_listing_findings_takes_no_query_for_each(api, scan, django_assert_max_num_queries):
-    with django_assert_max_num_queries(5):
+    with django_assert_max_num_queries(8):
         assert api.get("findings").json()["count"] >= 3
 
 

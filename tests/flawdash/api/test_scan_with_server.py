@@ -42,8 +42,10 @@ def scan(api, shop, live_server, capsys):
 
 
 def test_the_gate_honours_the_dashboards_decisions(scan, api, shop):
+    (shop / "CODEOWNERS").write_text("*.py @org/shop\n")
     assert scan() == 1
     findings = api.get("findings").json()["items"]
+    assert findings[0]["suggested_owners"] == ["@org/shop"]
     assert {f["fingerprint"] for f in findings} == {f["fingerprint"] for f in json.loads(scan.output)["findings"]}
     for finding in findings:
         api.post(f"findings/{finding['id']}/decision", decision="false_positive", version=finding["version"])
