@@ -8,12 +8,14 @@ Meanwhile a triager decides on another finding of the corpus, and the longest wa
 """
 
 import argparse
+import gc
 import json
 import os
 import tempfile
 import threading
 import time
 from collections.abc import Callable
+from typing import Any
 
 import msgspec
 
@@ -108,6 +110,8 @@ def compare(results: int) -> None:
     from scanner.scan.loading import load_workspace
 
     migrate()
+    gc.freeze()
+    gc.set_threshold(20_000)  # as a worker does
     tree, rules, report = source(results), load_rules(), sarif(results)
     started = time.process_time()
     scanned = run_scan(tree, BuiltinJudge(rules), rules)
@@ -121,7 +125,7 @@ def compare(results: int) -> None:
     def sent(data: bytes) -> Callable[..., object]:
         return lambda corpus, snapshot, user: submissions.import_scan(corpus, snapshot, read_submission(data), user)
 
-    def uploaded(corpus, snapshot, user):  # type: ignore[no-untyped-def]
+    def uploaded(corpus: Any, snapshot: Any, user: Any) -> object:
         return imports.start_imports(corpus, snapshot, imports.fitted_to(snapshot, read_report(report, "")), user)
 
     ours = measure("flawdash scan --server", tree, sent(own))

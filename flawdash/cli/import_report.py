@@ -1,5 +1,6 @@
 """`flawdash import`: send another scanner's SARIF to a dashboard, with the source that it scanned."""
 
+import gc
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
@@ -32,6 +33,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
+    gc.set_threshold(500_000, 50, 1000)  # as in a scan, nearly all that is built lives to the end
     runs = read_report(read_input(arguments.report), str(arguments.report), arguments.tool)
     dashboard = Dashboard(arguments)
     snapshot = read_tree(arguments.path, [*arguments.exclude, *dashboard.excludes], arguments.include)

@@ -59,7 +59,7 @@ def locate(run: FittedRun, workspace: Workspace, snapshot: Snapshot) -> ScanResu
     )
 
 
-def evidence_states(workspace: Workspace) -> tuple[SymbolState, ...]:
+def evidence_states(workspace: Workspace, result: ScanResult) -> tuple[SymbolState, ...]:
     """Nothing says what a tool looked at, so a symbol's context is taken to be what it uses and what uses it."""
     program = workspace.program
     contexts: dict[tuple[str, str], set[str]] = {}
@@ -68,7 +68,7 @@ def evidence_states(workspace: Workspace) -> tuple[SymbolState, ...]:
             unit_id = UnitId(path, unit.key)
             near = map(program.unit, (*program.references(unit_id), *program.referrers(unit_id)))
             contexts.setdefault((path, unit.symbol), set()).update(each.digest for each in near)
-    return states_of(workspace, contexts, set())
+    return states_of(workspace, contexts, set(), (finding for finding in result.findings if finding.body_hash))
 
 
 def _sites(workspace: Workspace) -> Callable[[Place], Site | None]:

@@ -9,9 +9,10 @@ from scanner.sources.snapshot import Snapshot
 
 
 def submission_from(run: FittedRun, workspace: Workspace, snapshot: Snapshot) -> Submission:
+    result = locate(run, workspace, snapshot)
     return Submission(
-        result=locate(run, workspace, snapshot),
+        result=result,
         chunks=(),
-        states=evidence_states(workspace),
+        states=evidence_states(workspace, result),
         settings_hash=digest(run.version),
     )

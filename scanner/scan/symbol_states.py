@@ -10,6 +10,7 @@ from scanner.context.presentation import Presentation
 from scanner.context.workspace import Workspace
 from scanner.dataflow.facts import flow_facts
 from scanner.dataflow.idle import is_idle_test
+from scanner.model.findings import Finding
 from scanner.model.hashing import digest
 from scanner.model.ir import UnitId
 from scanner.model.results import ChunkResult, SymbolState
@@ -61,9 +62,13 @@ def analysed_states(workspace: Workspace, results: Sequence[ChunkResult]) -> tup
 
 
 def states_of(
-    workspace: Workspace, contexts: Mapping[tuple[str, str], set[str]], unjudged: set[tuple[str, str]]
+    workspace: Workspace,
+    contexts: Mapping[tuple[str, str], set[str]],
+    unjudged: set[tuple[str, str]],
+    findings: Iterable[Finding] = (),
 ) -> tuple[SymbolState, ...]:
-    states = []
+    """`findings` spare hashing their symbols again."""
+    states, bodies = [], {(finding.path, finding.symbol): finding.body_hash for finding in findings}
     for path, module in workspace.program.modules.items():
         hasher = Hasher(workspace.program)
         code: dict[str, list[tuple[str, ...]]] = defaultdict(list)
@@ -72,5 +77,6 @@ def states_of(
         for symbol, texts in code.items():
             context = digest(sorted(contexts[path, symbol]))
             judged = (path, symbol) not in unjudged
-            states.append(SymbolState(path, symbol, hasher.body_hash(path, symbol), digest(texts), context, judged))
+            body = bodies.get((path, symbol)) or hasher.body_hash(path, symbol)
+            states.append(SymbolState(path, symbol, body, digest(texts), context, judged))
     return tuple(states)
