@@ -10,6 +10,8 @@ The one rule: nothing read from a program may outlive a query, except through th
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property, partial, wraps
+from itertools import count
+from math import inf
 from typing import Any, Generic, Protocol, TypeVar, cast
 from zlib import compress, crc32, decompress
 
@@ -70,6 +72,9 @@ class Memo:
         self._new: Entries = defaultdict(dict)
         self._outdated: dict[tuple[str, Subject], bytes] = {}
         self._changed: set[int] = set()
+        self._clock = count()  # orders the next two, so that what has read a new result is not outdated by it
+        self._changed_at: dict[int, float] = {}
+        self._stored_at: dict[tuple[str, Subject], int] = {}
         self.walked: set[tuple[str, Subject]] | None = None  # while settling: those known to be in no new cycle
 
     def watched(self, name: str, table: Mapping[K, T]) -> Mapping[K, T]:
@@ -112,9 +117,13 @@ class Memo:
     def store(self, query: "Query[Any, T]", subject: Subject, result: T, reads: set[int]) -> tuple[T, int]:
         encoded = _packed(result) if self.is_recording else b""
         if self.walked is not None:
-            before = self._outdated.pop((query.name, subject), None) or self.forget(query.name, subject)
+            now: float
+            now = self._stored_at[query.name, subject] = next(self._clock)
+            before = self._outdated.pop((query.name, subject), None)
+            if before is None:  # it has joined a cycle, and a query that is still running may have read it
+                before, now = self.forget(query.name, subject), inf
             if before and before != encoded:
-                self._changed.update(query.changes(subject, query.decode(before), query.decode(encoded)))
+                self._mark(query.changes(subject, query.decode(before), result), now)
         return self._keep(query.name, subject, result, encoded, reads)
 
     def _keep(self, name: str, subject: Subject, result: T, encoded: bytes, reads: set[int]) -> tuple[T, int]:
@@ -140,7 +149,8 @@ class Memo:
     def settle(self, program: HasMemo, changed: Iterable[int]) -> None:
         """Brings the entries of an earlier program up to date. A query is settled before those that ask it."""
         unchecked: dict[str, set[int]] = {name: set() for name in (_SHARED, *self.entries.keys() - _QUERIES, *_QUERIES)}
-        self._changed, self.walked = set(changed), set()
+        self.walked = set()
+        self._mark(changed, inf)
         while True:
             for reads in unchecked.values():
                 reads |= self._changed
@@ -148,12 +158,22 @@ class Memo:
             name = next((name for name, reads in unchecked.items() if reads), None)
             if name is None:
                 break
-            is_current = unchecked[name].isdisjoint
-            outdated = [subject for subject, (_, reads) in self.entries[name].items() if not is_current(reads)]
+            self._renew(program, name, list(self._readers(name, unchecked[name])))
             unchecked[name] = set()
-            self._renew(program, name, outdated)
         self.walked = None
         self.take_new()
+
+    def _mark(self, changed: Iterable[int], now: float) -> None:
+        for read in changed:
+            self._changed.add(read)
+            self._changed_at[read] = now
+
+    def _readers(self, name: str, changed: set[int]) -> Iterator[Subject]:
+        for subject, (_, reads) in self.entries[name].items():
+            if not changed.isdisjoint(reads):
+                stored_at = self._stored_at.get((name, subject), -1)
+                if any(self._changed_at[read] > stored_at for read in changed.intersection(reads)):
+                    yield subject
 
     def _renew(self, program: HasMemo, name: str, subjects: list[Subject]) -> None:
         self._outdated = {(name, subject): self.forget(name, subject) for subject in subjects}
@@ -164,7 +184,7 @@ class Memo:
             except Exception:  # its subject is gone; or it has met a fault, which the analysis will report
                 if isinstance(query, Index):
                     raise
-        self._changed.update(read_of(*gone) for gone in self._outdated)
+        self._mark((read_of(*gone) for gone in self._outdated), next(self._clock))
 
 
 class Watched(Mapping[K, T]):
@@ -235,8 +255,8 @@ class Query(Generic[S, T]):
         return msgspec.msgpack.Decoder(self._type)
 
     def changes(self, subject: Subject, before: T, after: T) -> Iterable[int]:
-        # Both were decoded here, since each process has its own order for a set. The order of a dict does count.
-        return [read_of(self.name, subject)] * (_encode(before) != _encode(after))
+        # Encoded anew, since each process has its own order for a set. The order of a dict does count.
+        return [read_of(self.name, subject)] * (before != after or _encode(before) != _encode(after))
 
 
 class Index(Query[str, dict[K, T]]):

@@ -1,5 +1,6 @@
 """The analysis of a whole program: what its dataflow and its checks find. It builds no prompt."""
 
+from contextlib import suppress
 from functools import partial
 
 from msgspec import Struct
@@ -50,6 +51,8 @@ class Verdict(Struct, frozen=True, array_like=True):
 def analyse(program: Program, jobs: int = 1, progress: Progress = no_progress) -> list[Verdict]:
     paths = [path for path in program.modules if program.language(path).analysed]
     missing = [path for path in paths if not program.memo.has(_verdicts_in.name, path)]
+    if jobs > 1:  # a unit needs the summaries of all its callers, which each process would otherwise work out
+        list(work_on_files(program, partial(_summarise, program), [p for p in missing if not program.is_test(p)], jobs))
     for done in work_on_files(program, partial(_verdicts_in, program), missing, jobs):
         progress("judge", done, len(missing))
     verdicts = [verdict for path in paths for verdict in _verdicts_in(program, path)]
@@ -57,6 +60,13 @@ def analyse(program: Program, jobs: int = 1, progress: Progress = no_progress) -
         if verdict.fault:  # it may pass, as a lack of memory does
             program.memo.forget(_verdicts_in.name, verdict.path)
     return verdicts
+
+
+def _summarise(program: Program, path: str) -> None:
+    for unit_id in (UnitId(path, key) for key in program.scope(path).units):
+        if is_analysed(program, unit_id) and not program.memo.has(flow_of.name, unit_id):
+            with suppress(Exception):  # its verdict reports the fault
+                flow_of(program, unit_id)
 
 
 def analyse_unit(program: Program, unit_id: UnitId) -> UnitResult:

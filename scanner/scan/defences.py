@@ -166,10 +166,17 @@ def _takes_a_value(call: ir.Call, local: set[str]) -> bool:
 
 def _inside(
     program: Program, at: ir.UnitId, callee: ir.Expr, depth: int, refusals_only: bool = False
-) -> Iterator[Defence]:
+) -> Iterable[Defence]:
     """What decides the result of a function of the project, or of the wrapper that a decorator makes."""
     defined = program.definition(at, callee) if depth else None
-    pending = [defined] if defined and program.unit(defined).kind == "function" else []
+    if defined is None or program.unit(defined).kind != "function":
+        return ()
+    name = f"defences {depth} {refusals_only} {defined}"
+    return program.memo.shared(name, lambda: list(_deciding(program, defined, depth, refusals_only)))
+
+
+def _deciding(program: Program, function: ir.UnitId, depth: int, refusals_only: bool) -> Iterator[Defence]:
+    pending = [function]
     while pending:
         unit_id = pending.pop()
         pending += program.children(unit_id)

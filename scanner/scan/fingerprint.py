@@ -31,6 +31,7 @@ class Hasher:
         self._bodies: dict[tuple[str, str], str] = {}
         self._shapes: dict[ir.UnitId, _UnitShape] = {}
         self._guards: dict[Guard, tuple[str, tuple[str, ...]]] = {}
+        self._hashed: dict[int, tuple[str, object]] = {}
         self._flows: dict[tuple[ir.Site, ...], list[Defence]] = {}
 
     def fingerprint(self, site: ir.Site, family: Family, ordinal: int) -> str:
@@ -104,7 +105,12 @@ class Hasher:
         return tuple(each[:_DEFENCE_HASH_CHARACTERS] for each in hashes)
 
     def _hashes(self, defences: Iterable[Defence]) -> list[str]:
-        return sorted({self._shape(unit_id).blind_defence(code) for unit_id, code in defences})
+        hashes = set()
+        for unit_id, code in defences:
+            if id(code) not in self._hashed:  # the code is kept too, so that nothing else gets its id
+                self._hashed[id(code)] = self._shape(unit_id).blind_defence(code), code
+            hashes.add(self._hashed[id(code)][0])
+        return sorted(hashes)
 
     def _shape(self, unit_id: ir.UnitId) -> "_UnitShape":
         if unit_id not in self._shapes:

@@ -98,7 +98,9 @@ def conclude(review: Review, verdicts: Sequence[Verdict], reviews: Sequence[Chun
     loaded, options = review.loaded, review.options
     claims = [claim for verdict in verdicts for claim in verdict.claims]
     with review.stopwatch.timing("postprocess"):
-        outcome = postprocess(review.workspace, reviews, options.honour_suppressions, options.confidence, claims)
+        outcome = postprocess(
+            review.workspace, reviews, options.honour_suppressions, options.confidence, claims, options.jobs
+        )
     chunks = reviews if review.pipeline else [verdict.as_chunk() for verdict in verdicts]
     # A file that was lost to a fault of ours is no ordinary skip: it leaves the scan incomplete.
     faults = [Verdict(s.path, TOP_LEVEL, fault=s.reason) for s in loaded.skipped if s.reason.startswith(INTERNAL_ERROR)]

@@ -18,6 +18,7 @@ from scanner.model.results import ChunkResult, Tallied
 from scanner.program.memo import Query
 from scanner.program.symbols import Program
 from scanner.scan.fingerprint import Hasher
+from scanner.scan.parallel import work_on_files
 from scanner.scan.rank import deduplicated, entry_points, ranked, reachability
 from scanner.secrets import mask_lines, mask_literals
 
@@ -38,10 +39,11 @@ def postprocess(
     honour_suppressions: bool,
     least: Confidence = "medium",
     claims: Iterable[Claim] = (),
+    jobs: int = 1,
 ) -> Postprocessed:
     """`claims` are the analysis's, where `results` are a model's."""
     accepted, disputed = beside_analysis(claims, results, workspace.symbol_of)
-    located = located_findings(workspace.program, accepted + disputed, honour_suppressions)
+    located = located_findings(workspace.program, accepted + disputed, honour_suppressions, jobs)
     found = ranked(located[: len(accepted)])
     raw = tuple(finding for finding in found if confidence_rank(finding.confidence) >= confidence_rank(least))
     reported = {(finding.path, finding.line, finding.cwe) for finding in raw}
@@ -66,17 +68,20 @@ class _Claimed(Struct, array_like=True):
 
 
 def located_findings(
-    program: Program, entries: Sequence[tuple[Tallied, str]], honour_suppressions: bool
+    program: Program, entries: Sequence[tuple[Tallied, str]], honour_suppressions: bool, jobs: int = 1
 ) -> list[Finding]:
     secrets = {tallied.claim.site for tallied, _ in entries if family_of(tallied.claim.cwe) == "secrets"}
     by_path = defaultdict(list)
     for entry in entries:
         by_path[entry[0].claim.site.path].append(entry)
-    findings = {}
+    subjects = {}
     for path, own in by_path.items():
         quoted = {each.site for tallied, _ in own for each in (tallied.claim, *tallied.claim.steps)}
         claimed = _Claimed(own, sorted(secrets & quoted), honour_suppressions)
-        findings[path] = iter(_findings_of(program, msgspec.json.encode(claimed).decode()))
+        subjects[path] = msgspec.json.encode(claimed).decode()
+    missing = [path for path in subjects if not program.memo.has(_findings_of.name, subjects[path])]
+    list(work_on_files(program, lambda path: _findings_of(program, subjects[path]), missing, jobs))
+    findings = {path: iter(_findings_of(program, subject)) for path, subject in subjects.items()}
     return [next(findings[tallied.claim.site.path]) for tallied, _ in entries]
 
 
