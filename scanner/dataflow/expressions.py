@@ -46,7 +46,7 @@ def attribute(frame: Frame, node: ir.Attribute, owner: Value | None = None) -> V
             return frame.as_declared(field.value, field.name, value)
         return value
     on_receiver = isinstance(node.value, ir.Name) and node.value.id in frame.language.receivers
-    if on_receiver and name in rules.parameters:
+    if on_receiver and name in rules.parameters and not frame.language.declares_types:
         return Value(library=rules.parameters[name])
     if not owner.library and (on_receiver or name in rules.words) and frame.unit.kind != "template":
         known = static_value(frame, frame.program.resolve(frame.unit_id, node), node)

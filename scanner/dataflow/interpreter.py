@@ -168,6 +168,8 @@ class Interpreter(Frame):
             self.evaluate(node.value)
         elif isinstance(node, ir.Assign):
             value = self.evaluate(node.value) if node.value is not None else UNKNOWN
+            if node.annotation is not None and value.taints:
+                value = semantics_of(self.language).as_typed(self, node.annotation, value)
             for target in node.targets:
                 self.assign(target, value)
         elif isinstance(node, ir.If):

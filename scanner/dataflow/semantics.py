@@ -82,6 +82,10 @@ class Semantics:
         annotation = field and outline_of(program.unit(field.unit_id)).origins[name][0].annotation
         return UNKNOWN if field and annotation and is_harmless_type(program, field.unit_id, annotation) else value
 
+    def as_typed(self, frame: Frame, annotation: ir.Expr, value: Value) -> Value:
+        """`value`, in a variable of this declared type."""
+        return value
+
     def conventional_name(self, frame: Frame, parameter: ir.Parameter) -> str:
         """The name under which the rules' `parameters` may list it, whatever the code calls it."""
         return parameter.name

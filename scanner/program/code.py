@@ -122,6 +122,14 @@ class Code:
 
     def callee(self, call: ir.Call) -> UnitId | None:
         """The function of the project that `call` runs."""
+        if self.language.declares_types:
+            run = self.program.resolver.dispatched(
+                self.unit_id, call, self.program.follow(self.unit_id, call.callee), set()
+            )
+            if run is not None:
+                return next(
+                    (each for each in run if each != self.unit_id and self.other(each).unit.kind == "function"), None
+                )
         known, spelt = self.program.derived(_callees), spelling(call.callee)
         if (self.unit_id, spelt) not in known:
             known[self.unit_id, spelt] = self._find_callee(call.callee) if spelt[:1] not in ("?", "") else None

@@ -83,9 +83,13 @@ def link(resolver: Resolver, rules: RuleIndex, unit_id: UnitId) -> Links:
             if isinstance(target, Definition) and is_property(resolver.unit(target.unit_id)):
                 calls[spelt] = target.unit_id
     linking = language.part("linking", _PLAIN)
+    dispatched: dict[tuple[str, int], dict[UnitId, None]] = {}
     for call in outline.calls:
         spelt = spelling(call.callee)
         target = seen.get(spelt)
+        if (run := resolver.dispatched(unit_id, call, target, reads)) is not None:
+            dispatched.setdefault((spelt, call.row), {}).update(dict.fromkeys(run))
+            continue
         if target is None and isinstance(call.callee, ir.Attribute) and call.callee.name in _TASK_STARTERS:
             target = resolver.value(unit_id, call.callee.value, reads)
         if callee := code_run(resolver, target, reads):
@@ -106,6 +110,8 @@ def link(resolver: Resolver, rules: RuleIndex, unit_id: UnitId) -> Links:
                 given = seen.get(spelling(argument)) if not isinstance(argument, ir.Call) else None
                 if isinstance(given, Definition) and resolver.unit(given.unit_id).kind == "function":
                     calls[spelling(argument)] = given.unit_id
+    for place, options in dispatched.items():
+        calls |= {choice_at(*place, n) if len(options) > 1 else call_at(*place): each for n, each in enumerate(options)}
     templates = dict(_templates(resolver, unit_id, unit, reads))
     parent = resolver.scope_of(unit_id.path).parent(unit)
     if parent is not None:

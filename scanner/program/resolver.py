@@ -1,14 +1,14 @@
 """Finds what an expression names, across files, and never by a bare name alone."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 from scanner.model import ir
 from scanner.model.ir import Expr, Import, Unit, UnitId
-from scanner.program.language import Languages
 from scanner.program.memo import Memo
 from scanner.program.outline import Origin, outline_of, spelling
 from scanner.program.paths import Paths
 from scanner.program.read_sets import Answers, ReadSet, members_of
+from scanner.program.rulebook import Rules
 from scanner.program.scopes import FileScope
 from scanner.program.targets import Definition, Instance, Library, Namespace, Record, Target, Variable
 
@@ -42,6 +42,26 @@ class Resolution:
         """The object that is given where an interface is asked for."""
         return None
 
+    def imported(self, resolver: "Resolver", path: str, statement: Import, reads: ReadSet, reach: int) -> Target | None:
+        """For imports that name no file or folder."""
+        return None
+
+    def unbound(self, resolver: "Resolver", at: UnitId, name: str, reads: ReadSet, reach: int) -> Target | None:
+        """What a name means that its file neither defines nor imports."""
+        return None
+
+    def returned(
+        self, resolver: "Resolver", at: UnitId, call: ir.Call, callee: Target | None, reads: ReadSet, reach: int
+    ) -> Target | None:
+        """The result of any call, where declarations tell it."""
+        return None
+
+    def dispatched(
+        self, resolver: "Resolver", at: UnitId, call: ir.Call, target: Target | None, reads: ReadSet
+    ) -> Sequence[UnitId] | None:
+        """The overloads or implementations of `target`, one of which this call runs. With none, it is a library's."""
+        return None
+
 
 _PLAIN = Resolution()
 
@@ -49,9 +69,18 @@ _PLAIN = Resolution()
 class Resolver:
     """Every step spends `reach`, which ends cycles. No answer depends on what was asked before."""
 
-    def __init__(self, paths: Paths, languages: Languages, scope_of: Callable[[str], FileScope], memo: Memo) -> None:
+    def __init__(
+        self,
+        paths: Paths,
+        rules: Rules,
+        scope_of: Callable[[str], FileScope],
+        classes_binding: Callable[[str], Sequence[UnitId] | None],
+        memo: Memo,
+    ) -> None:
         self.paths = paths
-        self.languages = languages
+        self.rules = rules
+        self.languages = rules.languages
+        self.classes_binding = classes_binding
         self.scope_of = scope_of
         self.once = Answers(memo).once
 
@@ -70,6 +99,8 @@ class Resolver:
             if isinstance(expr.callee, ir.Name) and expr.callee.id == "super":
                 return self.once(self._name, reads, reach, at, "super")
             callee = self.value(at, expr.callee, reads, reach)
+            if found := self._hooks(at).returned(self, at, expr, callee, reads, reach):
+                return found
             if isinstance(callee, Library) and (found := self._hooks(at).result(self, at, expr, callee, reads, reach)):
                 return found
             return self._result(callee, reads, reach)
@@ -145,6 +176,8 @@ class Resolver:
 
     def imported(self, path: str, statement: Import, reads: ReadSet, reach: int = REACH) -> Target | None:
         language = self.scope_of(path).language
+        if found := language.part("linking", _PLAIN).imported(self, path, statement, reads, reach):
+            return found
         module, name = statement.module, None if statement.name == "*" else statement.name
         if statement.name is None and statement.alias is None:
             module = module.partition(".")[0]
@@ -166,6 +199,9 @@ class Resolver:
         if language.whole_export and statement.name is None:
             whole = self.member(Namespace(location, language.name), language.whole_export, reads, reach)
         return whole or Namespace(location, language.name)
+
+    def dispatched(self, at: UnitId, call: ir.Call, target: Target | None, reads: ReadSet) -> Sequence[UnitId] | None:
+        return self._hooks(at).dispatched(self, at, call, target, reads)
 
     def unit(self, unit_id: UnitId) -> Unit:
         return self.scope_of(unit_id.path).units[unit_id.key]
@@ -196,7 +232,8 @@ class Resolver:
                         return inherited
             unit = scope.parent(unit)
         file = Namespace(at.path, scope.language.name)
-        return self.once(self.top_level, reads, reach, file, name) or Library(name)
+        found = self.once(self.top_level, reads, reach, file, name)
+        return found or self._hooks(at).unbound(self, at, name, reads, reach) or Library(name)
 
     def _receiver(self, at: UnitId, reads: ReadSet) -> UnitId | None:
         """The class around a method; failing that, the outermost function, which may be a constructor."""
@@ -270,10 +307,16 @@ class Resolver:
             found = None if isinstance(value, Import) else self.value(at, value, reads, left)
             if annotation is not None and not isinstance(found, Instance | Definition):
                 declared = self.annotated(at, annotation, reads, reach)
-                found = declared if isinstance(declared, Instance) else found or declared
+                is_better = isinstance(declared, Instance) or self._is_obscure(at, found)
+                found = (declared or found) if is_better else found or declared
             if found is not None:
                 return found
         return None
+
+    def _is_obscure(self, at: UnitId, value: Target | None) -> bool:
+        """Whether the type that is declared for a value says more than the call that made it."""
+        language = self.scope_of(at.path).language
+        return language.declares_types and isinstance(value, Library) and not self.rules.knows(language, value.name)
 
     def _result(self, callee: Target | None, reads: ReadSet, reach: int) -> Target | None:
         if isinstance(callee, Library):

@@ -1,12 +1,14 @@
 """All that a scan knows before it reads any code: the languages, their rules, and the user's own."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache, cached_property
 from pathlib import Path
 
+from msgspec.structs import astuple
+
 from scanner.model.hashing import digest
-from scanner.program.language import Languages
-from scanner.rules.index import RuleIndex
+from scanner.program.language import Language, Languages
+from scanner.rules.index import RuleIndex, prefixes_of
 from scanner.rules.names import expand
 from scanner.rules.reader import SHARED_RULES, check_rule_file, read_rule_file
 from scanner.rules.schema import GuardKind, Kind, RuleFile
@@ -19,6 +21,7 @@ class Rules:
         self.files = built_in + own
         self.kinds: dict[str, Kind] = {kind.name: kind for file in self.files for kind in file.kind}
         self._indexes: dict[str, RuleIndex] = {}
+        self._written: dict[str, frozenset[str]] = {}
 
     @cached_property
     def digest(self) -> str:
@@ -35,10 +38,23 @@ class Rules:
         guards = (guard for file in self.files for guard in file.guard)
         return {name: guard.kind for guard in guards for pattern in guard.names for name in expand(pattern)}
 
+    def knows(self, language: Language, name: str) -> bool:
+        """Whether any rule is about this name of a library, or about a member of it."""
+        if language.rules not in self._written:
+            files = (file for file in self.files if file.language == language.rules)
+            self._written[language.rules] = prefixes_of(name for file in files for name in _written_names(file))
+        return bool(self.of(language.rules).canonical(name)) or name in self._written[language.rules]
+
     def of(self, language: str) -> RuleIndex:
         if language not in self._indexes:
             self._indexes[language] = RuleIndex(language, self.files, self.own, self.kinds)
         return self._indexes[language]
+
+
+def _written_names(file: RuleFile) -> Iterator[str]:
+    rules = (rule for table in astuple(file) if isinstance(table, tuple) for rule in table)
+    listed = (*(getattr(rule, "names", ()) for rule in rules), *file.channels.values(), file.conversions)
+    return (name for patterns in listed for pattern in patterns for name in expand(pattern))
 
 
 def read_rules(languages: Languages, written: Sequence[tuple[str, str]]) -> Rules:

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TypeVar, cast
 
 from scanner.model.ir import Expr, Module, Unit, UnitId
 from scanner.program.aliases import Aliases
+from scanner.program.class_index import classes_binding
 from scanner.program.edited_links import EditedLinkTable
 from scanner.program.language import Language
 from scanner.program.link_table import LinkTable
@@ -81,7 +82,7 @@ class Program:
 
     @cached_property
     def resolver(self) -> Resolver:
-        return Resolver(self.paths, self.languages, self.scope, self.memo)
+        return Resolver(self.paths, self.rules, self.scope, partial(classes_binding.get, self), self.memo)
 
     def scope(self, path: str) -> FileScope:
         scope = self._scopes.get(path)

@@ -46,7 +46,7 @@ class RuleIndex:
         patterns = (rule.names for f in own for table in _call_tables(f) for rule in table)
         self.own_names = frozenset(self._names(pattern for names in patterns for pattern in names))
         aliases = (*self._aliases, *self._aliases.values(), *self.parameters.values())
-        self._prefixes = _prefixes_of({*self.described, *self.protections, *aliases, *self._settings()})
+        self._prefixes = prefixes_of({*self.described, *self.protections, *aliases, *self._settings()})
         self.words = frozenset(last_part(name).replace("()", "") for name in self._prefixes)
         # The objects that request data can be read from.
         requested = frozenset(name for name, source in self.sources.items() if source.origin == "request")
@@ -113,7 +113,7 @@ def _parts(name: str) -> list[str]:
     return name.replace(".", " .").replace("()", " ()").split(" ")
 
 
-def _prefixes_of(names: Iterable[str]) -> frozenset[str]:
+def prefixes_of(names: Iterable[str]) -> frozenset[str]:
     found: set[str] = set()
     for name in names:
         while name and name not in found:

@@ -6,6 +6,7 @@ Only files that are named for the interface are read, so that no name's meaning 
 import re
 
 from scanner.model import ir
+from scanner.program.class_index import deriving_from
 from scanner.program.read_sets import ReadSet
 from scanner.program.resolver import Resolver
 from scanner.program.targets import Definition, Instance, Target, Variable
@@ -26,7 +27,7 @@ def implementation(
     role = _ROLE.fullmatch(name)
     if role is None or not any("interface " in row or "abstract class " in row for row in head.text[:3]):
         return None
-    reads.add(mark := implementing(name))
+    reads.add(mark := deriving_from(name))
     named = [path for stem, path in resolver.paths.named_for(role[2].lower(), ".ts") if role[1].lower() in stem]
     found = []
     for path in dict.fromkeys([declared.unit_id.path, *named]):
@@ -38,8 +39,3 @@ def implementation(
             ):
                 found.append(Instance(unit_id))
     return found[0] if len(found) == 1 else None
-
-
-def implementing(interface: str) -> str:
-    """The name that a class binds, beside its own, for each interface that it implements and the class it extends."""
-    return f"<implements {interface}>"

@@ -6,11 +6,11 @@ Whatever has a name is a unit, and so is a request handler. Other callbacks stay
 import re
 from collections.abc import Iterator, Sequence
 
-from scanner.languages.javascript.implementations import implementing
 from scanner.languages.syntax import Syntax, child_of_type, parts_of, text_of
 from scanner.languages.units import Outline
 from scanner.model import ir
 from scanner.model.limits import MAX_DEPTH, too_deep
+from scanner.program.class_index import deriving_from
 
 DEFAULT = "default"  # the name under which a module binds what it exports as a whole
 
@@ -78,7 +78,7 @@ def _outline(node: Syntax, in_function: bool) -> Outline | None:
 def _implemented(definition: Syntax) -> tuple[str, ...]:
     clauses = parts_of(child_of_type(definition, "class_heritage"))  # only TypeScript's grammar has clauses
     named = (part.child_by_field_name("name") or part for clause in clauses for part in parts_of(clause))
-    return tuple(implementing(text_of(name)) for name in named if name.type.endswith("identifier"))
+    return tuple(deriving_from(text_of(name)) for name in named if name.type.endswith("identifier"))
 
 
 def _assigned(kind: ir.UnitKind, node: Syntax, holder: Syntax, in_function: bool) -> Outline:
