@@ -7,7 +7,6 @@ from msgspec.structs import replace
 
 from scanner.checks import (
     account_dumps,
-    admin_sites,
     ciphers,
     client_privilege,
     cookies,
@@ -15,13 +14,13 @@ from scanner.checks import (
     csrf,
     data_exposure,
     error_exposure,
-    files,
     forms,
     hardcoded_secrets,
     hashes,
     login,
     mass_assignment,
     missing_guard,
+    misuses,
     ownership,
     pages,
     password_rules,
@@ -31,12 +30,10 @@ from scanner.checks import (
     serializers,
     server_exposure,
     settings,
-    socket_origins,
-    tls,
     tokens,
 )
 from scanner.checks.guards.facts import AccessFacts, access_facts
-from scanner.checks.subject import Subject, subject_of
+from scanner.checks.subject import Subject, advice, subject_of
 from scanner.model.findings import Claim
 from scanner.model.ir import UnitId
 from scanner.program.symbols import Program
@@ -50,7 +47,6 @@ class Check(NamedTuple):
 
 _CHECKS = (
     Check(account_dumps.claims, on_handlers=True),
-    Check(admin_sites.claims, admin_sites.HINTS),
     Check(ciphers.claims, ciphers.HINTS),
     Check(client_privilege.claims, client_privilege.HINTS),
     Check(cookies.claims, cookies.HINTS),
@@ -58,7 +54,6 @@ _CHECKS = (
     Check(csrf.claims, csrf.HINTS, on_handlers=True),
     Check(data_exposure.claims, on_handlers=True),
     Check(error_exposure.claims, error_exposure.HINTS),
-    Check(files.claims, files.HINTS),
     Check(hardcoded_secrets.claims, hardcoded_secrets.HINTS),
     Check(hashes.claims, hashes.HINTS, on_handlers=True),
     Check(login.claims, on_handlers=True),
@@ -72,8 +67,7 @@ _CHECKS = (
     Check(serializers.claims, serializers.HINTS),
     Check(server_exposure.claims, on_handlers=True),
     Check(settings.claims, settings.HINTS),
-    Check(socket_origins.claims, socket_origins.HINTS),
-    Check(tls.claims, tls.HINTS),
+    Check(misuses.claims, ("",)),
     Check(tokens.claims, tokens.HINTS),
 )
 _TEMPLATE_CHECKS = (Check(forms.claims, forms.HINTS), Check(pages.claims, pages.HINTS))
@@ -86,7 +80,9 @@ def structural_claims(program: Program, reviewed: tuple[UnitId, ...], access: Ac
     found: dict[tuple[object, ...], Claim] = {}
     for unit_id in reviewed:
         for claim in _claims(program, unit_id, access):
-            found.setdefault((claim.site, claim.rule), claim)
+            key = (claim.site.unit_id if advice()[claim.rule].once else claim.site, claim.rule)
+            if key not in found or (found[key].confidence == "low" and claim.confidence != "low"):
+                found[key] = claim
     return sorted(found.values(), key=lambda claim: (claim.site, claim.cwe, claim.rule))
 
 

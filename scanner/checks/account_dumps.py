@@ -159,7 +159,7 @@ def _encodes_any_object(subject: Subject) -> bool:
     marks = (mark for mark in unit.decorators if isinstance(mark, ir.Call))
     declares = any(option(mark, "response_model", "response") for mark in marks)
     annotated = "->" in "".join(unit.text[: unit.signature_rows])
-    return subject.route.framework == "fastapi" and bool(unit.decorators) and not declares and not annotated
+    return "encodes any object" in subject.route.traits and bool(unit.decorators) and not declares and not annotated
 
 
 def _sent(subject: Subject, rows: ir.Node, telling: frozenset[str], *, is_plain: bool) -> ir.Node | None:

@@ -8,12 +8,9 @@ from scanner.dataflow.traced_code import TracedCode
 from scanner.model import ir
 from scanner.model.findings import Claim
 from scanner.program.routes.registration import HTTP_METHODS
-from scanner.program.syntax import called_name, fields_given, last_name, option, strings_in, text_of
+from scanner.program.syntax import called_name, fields_given, last_name, strings_in, text_of
 
-HINTS = ("cors", "allow-origin", "cross_origin")
-
-_ORIGINS = ("origins", "allow_origins", "allow_origin_regex", "origin", "resources")
-_CREDENTIALS = ("supports_credentials", "allow_credentials", "credentials")
+HINTS = ("cors", "allow-origin", "origin")
 _HEADER = "access-control-allow-origin"
 
 
@@ -29,32 +26,35 @@ def claims(subject: Subject) -> Iterator[Claim]:
 def _open_middleware(code: TracedCode) -> Iterator[tuple[ir.Node, bool]]:
     """Each with whether it allows credentials."""
     for call in code.index.calls:
-        is_starlettes = "CORSMiddleware" in (called_name(call), *map(last_name, call.args[:1]))
-        if called_name(call) == "setup" and code.library(call.callee).startswith("aiohttp_cors."):
-            defaults = option(call, "defaults")
-            for origin, allowed in defaults.entries if isinstance(defaults, ir.Entries) else ():
-                if text_of(origin) == "*":
-                    yield call, isinstance(allowed, ir.Call) and _has_credentials(code, fields_given(allowed))
-        if not (is_starlettes or called_name(call) in ("CORS", "cors", "enableCors", "cross_origin")) or code.callee(
-            call
-        ):
+        # A middleware's class may be handed over with its options: `add_middleware(CORSMiddleware, ...)`.
+        made = (call, *(ir.Call(call.row, each, (), call.keywords) for each in call.args[:1]))
+        by_default = code.operation(call, "allows any origin by default")
+        rule = by_default or next(filter(None, (code.operation(each, "allows origins") for each in made)), None)
+        if rule is None:
             continue
         fields = fields_given(call)
-        if _allows_any(code, call, fields, by_default=not is_starlettes):
-            with_credentials = _has_credentials(code, fields)
+        origins = [code.written(fields[str(name)])[1] for name in rule.arguments.get("origins", ()) if name in fields]
+        if _is_any(origins) if origins else by_default and not code.may_pass_options(call, 0):
+            options = fields | {each.name: each.value for each in ir.walk(*origins) if isinstance(each, ir.Keyword)}
+            flags = (code.constant(options.get(str(name))) for name in rule.arguments.get("credentials", ()))
+            with_credentials = any(flag and flag.value for flag in flags)
             if with_credentials or not _opens_one_route(code, call):
                 yield call, with_credentials
 
 
-def _has_credentials(code: TracedCode, fields: dict[str, ir.Expr]) -> bool:
-    flags = (code.constant(fields.get(name)) for name in _CREDENTIALS)
-    return any(flag and flag.value for flag in flags)
+def _is_any(origins: list[ir.Expr]) -> bool:
+    given = origins[0]
+    if isinstance(given, ir.Conditional) and "*" in strings_in(given.test):
+        return False  # only if the settings ask for it
+    if isinstance(given, ir.Entries) and all(isinstance(value, ir.Call) for _, value in given.entries):
+        return any(text_of(origin) == "*" for origin, _ in given.entries)  # options by origin
+    return (isinstance(given, ir.Const) and given.value is True) or not {"*", ".*"}.isdisjoint(strings_in(*origins))
 
 
 def _opens_one_route(code: TracedCode, call: ir.Call) -> bool:
     """`router.post("/links", cors(), ...)` is a choice to make that route a public API."""
     outer = code.index.parent(call)
-    return called_name(call) == "cross_origin" or (isinstance(outer, ir.Call) and called_name(outer) in HTTP_METHODS)
+    return call in code.unit.decorators or (isinstance(outer, ir.Call) and called_name(outer) in HTTP_METHODS)
 
 
 def _open_headers(code: TracedCode) -> Iterator[tuple[ir.Node, bool]]:
@@ -75,22 +75,6 @@ def _allows_credentials_beside(code: TracedCode, origin: ir.Expr) -> bool:
         opposite = branch.otherwise if any(node is origin for node in ir.walk(branch.then)) else branch.then
         headers = [each for each in headers if all(node is not each for node in ir.walk(opposite))]
     return bool(headers)
-
-
-def _allows_any(code: TracedCode, call: ir.Call, fields: dict[str, ir.Expr], *, by_default: bool) -> bool:
-    given = [code.written(fields[name])[1] for name in _ORIGINS if name in fields]
-    if not given:
-        passed_on = any(keyword.name is None for keyword in call.keywords)
-        return (
-            by_default
-            and not passed_on
-            and (code.language.has_keyword_arguments or all(isinstance(a, ir.Entries) for a in call.args))
-        )
-    if isinstance(given[0], ir.Const) and given[0].value is True:
-        return True
-    if isinstance(given[0], ir.Conditional) and "*" in strings_in(given[0].test):
-        return False  # only if the settings ask for it
-    return not {"*", ".*"}.isdisjoint(strings_in(*given))
 
 
 def _header_values(code: TracedCode) -> Iterator[ir.Expr]:

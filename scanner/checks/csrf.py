@@ -12,8 +12,6 @@ from scanner.program.syntax import called_name, text_of
 
 HINTS = ("sessionmiddleware",)
 
-# APIs that check for themselves or take tokens, and handlers whose route is not known.
-_NOT_CHECKED = ("drf", "openapi", "")
 _CHANGING = Words("delete remove disable enable transfer update change set add cancel promote approve pay buy toggle")
 _TELLS_METHODS_APART = re.compile(r"""["'](?:POST|DELETE|PUT)["']|\.(?:POST|FILES|body)\b|method != """)
 _NOT_BY_COOKIE = Words("token jwt bearer key apikey basic oauth authorize")
@@ -23,7 +21,7 @@ _BY_COOKIE = Words("login staff session permission")
 def claims(subject: Subject) -> Iterator[Claim]:
     if subject.code.unit.kind == "statement":
         yield from _missing_middleware(subject)
-    elif subject.routes and subject.route.framework not in _NOT_CHECKED:
+    elif subject.routes and subject.route.framework and "no forgeable requests" not in subject.route.traits:
         yield from _forgeable(subject)
 
 
@@ -57,7 +55,7 @@ def _forgeable(subject: Subject) -> Iterator[Claim]:
         message = f"{route.label} changes a signed-in user's data, and `{lifted.name}` lifts its CSRF check."
         step = Step(lifted.site, "the check is lifted", "guard")
         yield subject.claim("missing-csrf-check", code.head, message, step, *steps)
-    elif not route.has("csrf") and route.framework not in ("django", "fastapi") and _takes_a_form(subject):
+    elif not route.has("csrf") and "no CSRF check to add" not in route.traits and _takes_a_form(subject):
         message = f"{route.label} changes a signed-in user's data, and nothing checks where the request came from."
         yield subject.claim("missing-csrf-check", code.head, message, *steps)
 
@@ -76,7 +74,7 @@ def _signs_in_by_cookie(subject: Subject) -> bool:
     route = subject.route
     if _NOT_BY_COOKIE.within(*route.guards) or any(each.channel != "identity" for each in inputs):
         return False
-    by_default = route.framework in ("django", "tornado") and any(each.field == "user" for each in inputs)
+    by_default = "user from a cookie" in route.traits and any(each.field == "user" for each in inputs)
     return by_default or _BY_COOKIE.within(*route.guards)
 
 

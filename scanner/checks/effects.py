@@ -58,8 +58,6 @@ _ON_A_STORE: dict[str, EffectKind] = {
     "remove": "deletes", "destroy": "deletes",
 }  # fmt: skip
 _RENDERED = Words("img output wb workbook fig figure pdf canvas")  # saved to a buffer, for the reply
-_FILE_REMOVALS = Words("os.remove os.unlink shutil.rmtree fs.unlink fs.unlinkSync fs.rmSync")
-_COMMANDS = ("subprocess.", "os.system", "os.popen", "child_process.")
 _PASSWORD_CHECKS = Words("check checkpw verify compare authenticate login signin validate matches")
 _NOT_A_CHECK = Words("strength complexity policy rules length format")
 _REPEATED = Words("confirm confirmation again repeat retype verify new")
@@ -145,12 +143,13 @@ def _kind_of_call(code: TracedCode, call: ir.Call) -> EffectKind | None:
         return _ON_A_STORE[name]
     if name in ("append", "push", "pop", "clear") and is_shared(code, receiver):
         return "writes" if name in ("append", "push") else "deletes"
-    if name in ("remove", "unlink", "rmtree", "unlinkSync", "rmSync") and code.library(call.callee) in _FILE_REMOVALS:
+    if code.operation(call, "removes a file"):
         tidies_up = code.depth > 0 or any(word in code.text for word in ("finally", "temp", "tmp"))
         return None if tidies_up else "deletes"
-    if name in ("system", "popen", "run", "call", "Popen", "check_output", "exec", "execSync", "getoutput"):
-        return "runs a command" if code.library(call.callee).startswith(_COMMANDS) else None
-    return None
+    sinks = (
+        code.rules.sinks.get(code.rules.canonical(code.library(call.callee)), ()) if name in code.rules.words else ()
+    )
+    return "runs a command" if any(sink.kind == "command" for sink in sinks) else None
 
 
 def _checks_password(code: TracedCode, call: ir.Call, name: str) -> bool:

@@ -12,7 +12,7 @@ from scanner.dataflow.traced_code import TracedCode
 from scanner.model import ir
 from scanner.model.findings import Claim, Confidence
 from scanner.program.name_hints import Words
-from scanner.program.syntax import called_name, chain_names, last_name, receiver_of, strings_in, text_of
+from scanner.program.syntax import called_name, given_for, last_name, receiver_of, strings_in, text_of
 from scanner.program.unit_index import Store
 from scanner.secrets.literals import is_blank, is_secret
 from scanner.secrets.names import SecretKind, secret_kind
@@ -36,16 +36,6 @@ _LOGIN_FIELDS = Words("user username login email host")
 _SERVICES = Words("db admin database mysql postgres root default")
 # What the client sends is checked as a credential, so its value need not look like one as much.
 _WHEN_SENT: dict[SecretKind | None, SecretKind] = {"maybe": "token", "token": "password"}
-# The position of the secret among a library function's arguments.
-_TAKES_A_KEY = {
-    "jwt.encode": 1, "jwt.decode": 1, "jwt.sign": 1, "jwt.verify": 1, "hmac.new": 0, "AES.new": 0, "DES.new": 0,
-    "Fernet": 0, "URLSafeSerializer": 0, "URLSafeTimedSerializer": 0, "TimestampSigner": 0, "crypto.createHmac": 1,
-    "cookieParser": 0, "EncryptedCookieStorage": 0,
-}  # fmt: skip
-_TAKES_A_PASSWORD = {
-    "set_password": 0, "generate_password_hash": 0, "make_password": 0, "hashpw": 0, "hashSync": 0, "HTTPBasicAuth": 1,
-    "create_user": 2, "create_superuser": 2, "login": 1,
-}  # fmt: skip
 
 
 def claims(subject: Subject) -> Iterator[Claim]:
@@ -181,11 +171,10 @@ def _secret_arguments(code: TracedCode, call: ir.Call) -> Iterator[tuple[str, ir
         passed = () if only_verifies else code.passed(call, callee)
         yield from ((parameter, given) for parameter, given in passed if any(given is each for each in call.args))
         return
-    spelt = ".".join(chain_names(call)[-2:])
-    for table, meaning in ((_TAKES_A_KEY, "SECRET_KEY"), (_TAKES_A_PASSWORD, "password")):
-        position = table.get(spelt, table.get(name))
-        if position is not None and position < len(call.args):
-            yield meaning, call.args[position]
+    rule = code.operation(call, "takes a secret")
+    for part, places in rule.arguments.items() if rule else ():
+        if given := given_for(call, places):
+            yield "SECRET_KEY" if part == "key" else part, given
 
 
 def _credentials(code: TracedCode, *, live_only: bool = False) -> Iterator[Found]:

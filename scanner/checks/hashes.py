@@ -9,14 +9,13 @@ from scanner.dataflow.traced_code import TracedCode, reach
 from scanner.model import ir
 from scanner.model.findings import Claim
 from scanner.program.name_hints import THROTTLE, Words, is_password
-from scanner.program.syntax import argument, called_name, last_name, option, words_in
+from scanner.program.syntax import called_name, given_for, last_name, option, words_in
 
-HINTS = ("md5", "md4", "md2", "sha", "hashlib.new", "createhash", "pbkdf2_hmac")
+HINTS = ("md5", "md4", "md2", "sha", "hashlib.new", "createhash")
 
-_NAMES_A_HASH = re.compile(r"md[245]|sha(?![a-z])|hashlib\.new|createhash|pbkdf2_hmac")
+_NAMES_A_HASH = re.compile(r"md[245]|sha(?![a-z])|hashlib\.new|createhash")
 _BROKEN = frozenset({"md2", "md4", "md5", "sha", "sha1"})
 _FAST = _BROKEN | {"sha224", "sha256", "sha384", "sha512", "sha3256", "sha3512"}
-_LIBRARIES = ("hashlib.", "Crypto.Hash.", "Cryptodome.Hash.", "cryptography.", "crypto.", "crypto-js.", "md5", "sha")
 _SECURITY = Words(
     "password passwd pwd token secret signature sign session auth credential credentials otp otps sensitive reset salt "
     "nonce csrf apikey sharecode invitecode"
@@ -25,7 +24,6 @@ _HARMLESS = Words(
     "etag cache checksum gravatar avatar fingerprint filename color colour bucket shard dedupe unique pwned"
 )
 _STRETCHING = Words("bcrypt scrypt argon pbkdf pwned")
-_FEWEST_ROUNDS = 10_000
 _TOO_FAST = "A password is hashed with {}, which allows billions of guesses a second."
 
 
@@ -53,9 +51,6 @@ def _in_helpers(subject: Subject) -> Iterator[Claim]:
 def _weak(subject: Subject) -> Iterator[Claim]:
     code = subject.code
     for call in code.index.calls:
-        rounds = code.constant(argument(call, 3, "iterations")) if called_name(call) == "pbkdf2_hmac" else None
-        if rounds and isinstance(rounds.value, int) and rounds.value < _FEWEST_ROUNDS:
-            yield subject.claim("fast-password-hash", call, f"PBKDF2 with {rounds.value} rounds hardly slows a guess.")
         algorithm = _algorithm(code, call)
         if algorithm is None:
             continue
@@ -84,13 +79,10 @@ def _is_for_security(subject: Subject, taken: list[str], given: list[str]) -> bo
 
 
 def _algorithm(code: TracedCode, call: ir.Call) -> str | None:
-    name = called_name(call)
-    if name in ("new", "createHash"):
-        name = code.string(argument(call, 0, "name")) or ""
-        if name.lower().replace("-", "") not in _FAST and isinstance(call.callee, ir.Attribute):
-            name = last_name(call.callee.value)  # `MD5.new()`
-    algorithm = name.lower().replace("-", "").replace("_", "")
-    if algorithm not in _FAST or not code.library(call.callee).startswith(_LIBRARIES):
+    rule = code.operation(call, "hashes")
+    named = rule and (code.string(given_for(call, rule.arguments.get("algorithm", ()))) or code.library(call.callee))
+    algorithm = next(filter(_FAST.__contains__, re.sub("[-_]", "", named or "").lower().split(".")), None)
+    if algorithm is None:
         return None
     # A keyed hash does not rest on collisions.
     keyed = any(isinstance(outer, ir.Call) and "hmac" in words_in(outer.callee) for outer in code.index.around(call))

@@ -18,7 +18,6 @@ _SHORT_CODES = Words("otp totp pin resetcode verificationcode mfacode smscode ot
 _SECOND_FACTOR = Words("otp totp mfa fa twofactor")
 _PASSWORD = Words("password passwd chpasswd pwd pw")
 _SIGNING_UP = Words("register registration signup create")
-_TELLS_QUERY_FROM_BODY = ("flask", "django", "drf", "fastapi", "aiohttp", "express")
 _ACCOUNT_KEYS = ("pk", "id", "username", "email")
 _VERIFYING = Words("sign signed signer signing unsign signature serializer verify hmac jwt")
 _NAMES_AN_ACCOUNT = Words("user username email userid uid")
@@ -55,7 +54,7 @@ def _signing_in(subject: Subject, check: Step) -> Iterator[Claim]:
     yield from first(kept_session(subject, check))
     yield from first(told_apart(subject))
     channels = {each.channel for each in subject.chosen if is_password(each.field)}
-    if channels and channels <= {"query", "path"} and route.framework in _TELLS_QUERY_FROM_BODY:
+    if channels and channels <= {"query", "path"} and "query apart from body" in route.traits:
         yield subject.claim("password-in-url", code.head, f"{route.label} takes the password in the URL.", check)
 
 
@@ -68,9 +67,8 @@ def _unproven_sign_in(subject: Subject) -> Iterator[Claim]:
     ):
         return
     for call in code.index.calls:
-        named = code.inputs(call.args[-1]) if call.args and called_name(call) in ("login", "login_user") else ()
-        is_the_librarys = bool(named) and code.library(call.callee).startswith(("django.", "flask_login."))
-        if is_the_librarys and not subject.knows_user and not first_effect(code, "writes"):
+        takes_an_input = call.args and code.operation(call, "signs in") and code.inputs(call.args[-1])
+        if takes_an_input and not subject.knows_user and not first_effect(code, "writes"):
             message = f"{subject.route.label} signs the client in to whichever account it names, with no proof."
             yield subject.claim("unproven-sign-in", call, message, subject.entry())
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from scanner.checks.cookies import cookies_set
 from scanner.checks.effects import compares_password
 from scanner.checks.records import fields_of, is_shared, is_store, sql_of
 from scanner.checks.subject import Subject, first
@@ -82,9 +83,9 @@ def _kept_in_the_browser(subject: Subject) -> Iterator[Claim]:
     for store in code.index.stores:
         if store.how == "item" and code.is_session(store.holder) and _is_typed_password(code, store.value):
             yield subject.claim("password-in-cookie", store.row, "The typed password is kept in the session.")
-    for call in code.index.calls:
-        if called_name(call) == "set_cookie" and any(_is_typed_password(code, given) for given in call.args[1:2]):
-            yield subject.claim("password-in-cookie", call, "The typed password is put in a cookie.")
+    for cookie in cookies_set(code):
+        if _is_typed_password(code, cookie.value):
+            yield subject.claim("password-in-cookie", cookie.call, "The typed password is put in a cookie.")
 
 
 def _uses(code: TracedCode) -> Iterator[tuple[Site, str]]:

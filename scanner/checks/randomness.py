@@ -19,10 +19,6 @@ HINTS = ("rand", "choice", "sample", "uuid1", "time(", "now(", "b64encode", "hex
 _NAMES_A_SECRET = re.compile(
     r"token|pass|pw|otp|nonce|salt|csrf|sess|sid|cookie|pin|key|iv|captcha|cvv|code\b|secret|cred|bearer|pepper"
 )
-_GENERATORS = Words(
-    "random randint randrange choice choices sample getrandbits randbytes uniform normalvariate gauss uuid1"
-)
-_PREDICTABLE = ("random.", "numpy.random.", "Math.random", "uuid.uuid1")
 _SECRET_USES = Words(
     "token tokens password passwd otp nonce salt csrf sessionid cookie pin apikey iv captcha cvv "
     "verificationcode resetcode authcode logincode securitycode invitecode confirmationcode activationcode keygen"
@@ -51,13 +47,8 @@ def _predictable(subject: Subject) -> Iterator[Claim]:
     code = subject.code
     for call in code.index.calls:
         name = called_name(call)
-        if name in _GENERATORS and _is_predictable(code, call) and (purpose := _secret_purpose(code, call)):
+        if code.operation(call, "is predictable") and (purpose := _secret_purpose(code, call)):
             yield subject.claim("weak-random", call, f"`{purpose}` comes from `{name}`, whose output can be predicted.")
-
-
-def _is_predictable(code: TracedCode, call: ir.Call) -> bool:
-    library = code.library(call.callee)
-    return library.startswith(_PREDICTABLE) and "SystemRandom" not in library
 
 
 def _derived(subject: Subject) -> Iterator[Claim]:

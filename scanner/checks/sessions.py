@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from scanner.checks.cookies import cookies_set
 from scanner.checks.subject import Subject, described
 from scanner.dataflow.traced_code import TracedCode, reach
 from scanner.model import ir
@@ -11,12 +12,10 @@ from scanner.program.syntax import called_name, receiver_of
 
 _STARTS_A_SESSION = Words("login auth_login alogin logIn new_session")
 _RENEWALS = Words("cycle flush regenerate invalidate clear")
-# Flask's and Starlette's sessions live in a signed cookie, which has no id to fix.
-_SERVER_SIDE_SESSIONS = ("django", "drf", "aiohttp", "express", "koa", "fastify")
 
 
 def kept_session(subject: Subject, step: Step) -> Iterator[Claim]:
-    codes = reach(subject.code) if subject.route.framework in _SERVER_SIDE_SESSIONS else []
+    codes = reach(subject.code) if "server-side sessions" in subject.route.traits else []
     if any(_renews_the_session(code, call) for code in codes for call in code.index.calls):
         return
     for code in codes:
@@ -33,11 +32,8 @@ def _renews_the_session(code: TracedCode, call: ir.Call) -> bool:
 
 def chosen_session(subject: Subject) -> Iterator[Claim]:
     code = subject.code
-    setters = (call for call in code.index.calls if called_name(call) in ("set_cookie", "cookie"))
-    for call in (
-        each for each in setters if len(each.args) > 1 and "sess" in (code.string(each.args[0]) or "").lower()
-    ):
-        for source in code.chosen(call.args[1]):
+    for call, _, value, _ in (cookie for cookie in cookies_set(code) if "sess" in cookie.name.lower()):
+        for source in code.chosen(value):
             if source.channel in ("query", "path") and CREDENTIAL.within(source.field):
                 message = f"The session's id is taken from {described(source)}."
                 yield subject.claim("session-fixation", call, message, subject.entry())

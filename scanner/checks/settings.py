@@ -10,12 +10,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from scanner.checks.development import is_for_development
-from scanner.checks.subject import Subject
+from scanner.checks.subject import Subject, advice
 from scanner.dataflow.traced_code import TracedCode
 from scanner.model import ir
 from scanner.model.findings import Claim
 from scanner.program.name_hints import Words
-from scanner.program.syntax import argument, called_name, chain_names, option, receiver_of, text_of
+from scanner.program.syntax import argument, called_name, chain_names, last_name, option, receiver_of, text_of
 from scanner.program.unit_index import Store
 
 
@@ -27,6 +27,7 @@ class Setting(Struct, frozen=True, forbid_unknown_fields=True):
     library: str = ""
     only_first: bool = False  # of a list, whose other items are there for old data
     holders: tuple[str, ...] = ()  # the calls or objects that it must be given to; if none, it stands by itself
+    never_for: tuple[str, ...] = ()  # with the holder `?`, which is any call or object
 
 
 _WRITTEN = tomllib.loads(Path(__file__).with_name("settings.toml").read_text(encoding="utf-8"))
@@ -54,7 +55,13 @@ def claims(subject: Subject) -> Iterator[Claim]:
                     setting.message.format(name=store.name) + " unless the environment says otherwise" * is_fallback
                 )
                 claim = subject.claim(setting.rule, store.row, f"{message}.", library=setting.library)
-                confidence = "low" if is_for_development(code, store.value) else "medium" if is_fallback else "high"
+                confidence = (
+                    "low"
+                    if is_for_development(code, store.value, advice()[setting.rule].unless_tested)
+                    else "medium"
+                    if is_fallback
+                    else "high"
+                )
                 yield replace(claim, severity="low" if is_fallback else claim.severity, confidence=confidence)
 
 
@@ -87,6 +94,8 @@ def _is_placed(code: TracedCode, store: Store, setting: Setting) -> bool:
             and "settings" in setting.holders
             and "BaseSettings" in code.text.partition("\n")[0]
         )
+    if "?" in setting.holders:
+        return store.holder is not None and last_name(store.holder) not in setting.never_for
     if setting.holders:
         return "*" in setting.holders or not set(setting.holders).isdisjoint(chain_names(holder))
     if store.how == "variable" and store.name == "DEBUG":

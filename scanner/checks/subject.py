@@ -44,6 +44,8 @@ class Advice(Struct, frozen=True, forbid_unknown_fields=True):
     fix: str
     confidence: Confidence = "medium"  # high where the check finds a plain fact
     only_in_production: bool = False  # so that in code for development it is a lead
+    unless_tested: tuple[str, ...] = ()  # so it is under a condition with one of these words
+    once: bool = False  # for each function, since one change mends them all
     fixes: dict[str, str] = {}  # by framework, library or language
 
 
@@ -129,7 +131,7 @@ class Subject:
         confidence: Confidence | None = None,
     ) -> Claim:
         told, site = advice()[rule], at if isinstance(at, Site) else self.code.site(at)
-        if told.only_in_production and is_for_development(self.code, at):
+        if told.only_in_production and is_for_development(self.code, at, told.unless_tested):
             confidence = "low"
         users = (library, *(route.framework for route in self.routes), self.code.language.rules)
         fix = next((told.fixes[user] for user in users if user in told.fixes), told.fix)

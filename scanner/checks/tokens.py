@@ -10,18 +10,13 @@ from scanner.program.syntax import argument, called_name, last_name, option, str
 
 HINTS = ("jwt", "decode(", "unverified")
 
-_LIBRARIES = ("jwt.", "jose.", "authlib.jose.", "jsonwebtoken.")
-
 
 def claims(subject: Subject) -> Iterator[Claim]:
     code = subject.code
-    named = ("decode", "verify", "encode", "sign", "get_unverified_claims")
-    calls = [
-        call
-        for call in code.index.calls
-        if called_name(call) in named and code.library(call.callee).startswith(_LIBRARIES)
+    calls = code.index.calls
+    reads = [
+        each for each in calls if code.operation(each, "verifies a token") or code.operation(each, "decodes a token")
     ]
-    reads = [call for call in calls if called_name(call) not in ("encode", "sign")]
     faults = [(call, _fault(code, call)) for call in reads]
     for index, (call, fault) in enumerate(faults):
         # A first look at the claims, to pick the key that then verifies them, is sound.
@@ -29,10 +24,8 @@ def claims(subject: Subject) -> Iterator[Claim]:
             yield subject.claim("unverified-token", call, f"The token's claims are trusted though {fault}.")
         elif not fault and _is_off(code, call, "verify_exp"):
             yield subject.claim("token-never-expires", call, "The token is accepted after it has expired.")
-    for call in first(call for call in calls if called_name(call) in ("encode", "sign") and _lacks_expiry(code, call)):
+    for call in first(call for call in calls if code.operation(call, "issues a token") and _lacks_expiry(code, call)):
         yield subject.claim("token-never-expires", call, "The token is issued with no expiry.")
-    for call in first(call for call in calls if (code.string(option(call, "algorithm")) or "").lower() == "none"):
-        yield subject.claim("unverified-token", call, "The token is issued with no signature, so anyone can write one.")
     for call in first(_decoded_by_hand(code)):
         yield subject.claim("unverified-token", call, "The token's claims are decoded, but its signature is ignored.")
 
@@ -57,7 +50,7 @@ def _decoded_by_hand(code: TracedCode) -> Iterator[ir.Call]:
 
 def _fault(code: TracedCode, call: ir.Call) -> str | None:
     name = called_name(call)
-    if name == "get_unverified_claims" or (name == "decode" and not code.language.has_keyword_arguments):
+    if code.operation(call, "decodes a token"):
         return f"`{name}` does not check its signature"
     if _is_off(code, call, "verify_signature") or _is_off(code, call, "verify"):
         return "its signature is not checked"

@@ -15,6 +15,9 @@ from scanner.model.ir import Expr, UnitId
 from scanner.program.code import Code
 from scanner.program.routes.route import RequestParameter
 from scanner.program.symbols import Program
+from scanner.program.syntax import own_name
+from scanner.rules.names import last_part
+from scanner.rules.schema import Does, Operation
 
 T = TypeVar("T")
 
@@ -52,6 +55,25 @@ class TracedCode(Code):
 
     def is_request(self, expr: Expr | None) -> bool:
         return self._traced().library(expr) == self.rules.parameters.get("request")
+
+    def rule_names(self, expr: Expr) -> tuple[str, ...]:
+        """What rules may call something from outside the project: by its whole name, or by its last part."""
+        library = self.library(expr)
+        if not library and (not isinstance(expr, ir.Attribute) or self.definition(expr)):
+            return ()
+        return library, f"*.{last_part(library) or own_name(expr)}"
+
+    def operation(self, call: ir.Call, does: Does) -> Operation | None:
+        """The rule which says that `call` does this."""
+        if isinstance(call.callee, ir.Attribute) and (call.callee.name, does) not in self.rules.operation_words:
+            return None
+        return next(filter(None, (self.rules.operations.get((n, does)) for n in self.rule_names(call.callee))), None)
+
+    def may_pass_options(self, call: ir.Call, position: int) -> bool:
+        """Whether options that are not written out may be among its arguments, from `position` on."""
+        if self.language.has_keyword_arguments:
+            return any(keyword.name is None for keyword in call.keywords)
+        return not all(isinstance(each, ir.Entries) for each in call.args[position:])
 
     @cached_property
     def reads_the_request(self) -> bool:

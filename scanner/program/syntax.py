@@ -87,6 +87,12 @@ def argument(call: ir.Call, position: int, *names: str) -> Expr | None:
     return named or (call.args[position] if position < len(call.args) else None)
 
 
+def given_for(call: ir.Call, places: tuple[int | str, ...]) -> Expr | None:
+    """The argument that a rule names by its positions and its keywords."""
+    by_position = (call.args[place] for place in places if isinstance(place, int) and place < len(call.args))
+    return option(call, *(place for place in places if isinstance(place, str))) or next(by_position, None)
+
+
 def strings_in(*roots: Node | tuple[object, ...] | None) -> list[str]:
     return [text for node in ir.walk(*roots) if (text := text_of(node)) is not None]
 

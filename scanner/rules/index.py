@@ -5,7 +5,7 @@ from itertools import accumulate
 from typing import TypeVar
 
 from scanner.rules.names import expand, last_part
-from scanner.rules.schema import Kind, Propagator, Renderer, RuleFile, Sanitiser, Sink, Source, Validator
+from scanner.rules.schema import Kind, Misuse, Propagator, Renderer, RuleFile, Sanitiser, Sink, Source, Validator
 
 Rule = TypeVar("Rule", Source, Sanitiser, Validator, Propagator, Renderer)
 
@@ -28,7 +28,14 @@ class RuleIndex:
         self.channels = {n: channel for f in files for channel, names in f.channels.items() for n in self._names(names)}
         self.conversions = frozenset(self._names(names for f in files for names in f.conversions))
         written = (name for f in files for names in (*f.channels.values(), f.conversions) for name in names)
-        self.channel_words = frozenset(last_part(name).strip("()") for pattern in written for name in expand(pattern))
+        self.channel_words = frozenset(last_part(name).strip("()") for name in _expanded(written))
+        self.operations = {(n, rule.does): rule for f in files for rule in f.operation for n in _expanded(rule.names)}
+        self.operation_words = frozenset((last_part(name), does) for name, does in self.operations)
+        self.misuses: dict[str, list[Misuse]] = {}
+        for misuse in (rule for f in files for rule in f.misuse):
+            for name in _expanded(misuse.names):
+                self.misuses.setdefault(name, []).append(misuse)
+        self.misuse_words = frozenset(map(last_part, self.misuses))
         self.sources = self._by_name(rule for f in files for rule in f.source)
         self.sanitisers = self._by_name(rule for f in files for rule in f.sanitiser)
         self.validators = self._by_name(rule for f in files for rule in f.validator)
@@ -93,7 +100,7 @@ class RuleIndex:
 
     def _names(self, patterns: Iterable[str]) -> list[str]:
         names = set()
-        for written in (name for pattern in patterns for name in expand(pattern)):
+        for written in _expanded(patterns):
             name = ""
             for part in _parts(written):
                 name = self.aliased(name, part)
@@ -102,6 +109,10 @@ class RuleIndex:
 
     def _by_name(self, rules: Iterable[Rule]) -> dict[str, Rule]:
         return {name: rule for rule in rules for name in self._names(rule.names)}
+
+
+def _expanded(patterns: Iterable[str]) -> Iterator[str]:
+    return (name for pattern in patterns for name in expand(pattern))
 
 
 def _call_tables(file: RuleFile) -> tuple[Sequence[Source | Sink | Sanitiser | Validator | Propagator], ...]:

@@ -25,6 +25,8 @@ _TABLES: dict[str, type[schema.Table]] = {
     "propagator": schema.Propagator,
     "renderer": schema.Renderer,
     "guard": schema.Guard,
+    "operation": schema.Operation,
+    "misuse": schema.Misuse,
 }
 _PLACE = re.compile(r" - at `(?:key` in `)?\$\.?(\w*)(?:\[(\d+)\])?\.?(\w*).*`$")
 _ARGUMENT = re.compile(r"(\*\*?|[\w$]+)(\.[^.\s]+)*", re.ASCII)
@@ -94,6 +96,10 @@ def _rule_problems(rule: schema.Table, mark: str, kinds: Collection[str]) -> Ite
             yield f"{name!r} would never match: write it without the `{mark}`"
         if name.endswith("()") and getattr(rule, "on", "call") == "call":
             yield f"{name!r} would never match: write it without the last `()`"
+    try:
+        re.compile(getattr(rule, "matching", ""))
+    except re.error as error:
+        yield f"`matching` is not a regular expression: {error}"
     for kind in (rule.kind,) if isinstance(rule, schema.Sink) else getattr(rule, "clears", ()):
         if kind not in kinds:
             yield f"kind {kind!r} is not one of {', '.join(sorted(kinds))}"

@@ -103,6 +103,36 @@ class Guard(Table, frozen=True, kw_only=True):
     kind: GuardKind = "authentication"
 
 
+Does = Literal[
+    "sets a cookie", "sets a signed cookie", "allows origins", "allows any origin by default", "signs in", "hashes",
+    "is predictable", "issues a token", "verifies a token", "decodes a token", "takes a secret", "removes a file",
+]  # fmt: skip
+
+
+class Operation(Table, frozen=True, kw_only=True):
+    """A call that a check looks into. `arguments` says where it takes each thing that the check asks about."""
+
+    names: Names
+    does: Does
+    arguments: dict[str, tuple[Argument, ...]] = {}
+
+
+class Misuse(Table, frozen=True, kw_only=True):
+    """A use that is unsafe in itself. With `arguments`, only if the one given is `matching`, or `below` a number."""
+
+    names: Names
+    check: Literal[
+        "weak-cipher", "fixed-iv", "short-key", "weak-hash", "fast-password-hash", "unverified-tls", "outdated-tls",
+        "unverified-token", "guessable-temporary-file", "world-writable-file", "missing-authentication",
+        "insecure-cookie", "script-readable-cookie", "open-cors", "open-socket", "csrf-disabled",
+    ]  # fmt: skip
+    message: str
+    on: Literal["call", "use", "negation", "override"] = "call"  # "override" is by a method that always returns true
+    arguments: tuple[Argument, ...] = ()
+    matching: str = ""
+    below: int | None = None
+
+
 class RuleFile(Table, frozen=True, kw_only=True):
     language: str = ""  # the reader fills in the default
     library: str = ""
@@ -122,3 +152,5 @@ class RuleFile(Table, frozen=True, kw_only=True):
     propagator: tuple[Propagator, ...] = ()
     renderer: tuple[Renderer, ...] = ()
     guard: tuple[Guard, ...] = ()
+    operation: tuple[Operation, ...] = ()
+    misuse: tuple[Misuse, ...] = ()

@@ -16,6 +16,7 @@ _CHANNELS: dict[str, Channel] = {"path": "path", "query": "query", "header": "he
 
 class Connexion(Framework):
     name = "openapi"
+    traits = ("no forgeable requests",)
 
     def registrations(self, code: Code) -> Iterator[Registration]:
         for call in code.index.calls:

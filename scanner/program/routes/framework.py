@@ -19,7 +19,7 @@ from scanner.program.routes.registration import (
     layers_of,
     path_parameters,
 )
-from scanner.program.routes.route import RequestParameter
+from scanner.program.routes.route import RequestParameter, Trait
 from scanner.program.syntax import called_name
 from scanner.program.targets import Definition
 
@@ -28,6 +28,7 @@ _TENANTS = ("project", "organization", "org", "team", "tenant", "workspace")
 
 class Framework:
     name = ""
+    traits: tuple[Trait, ...] = ()
     # A unit is asked for its registrations only if its text holds one of the needles, and then matches the hint.
     needles: tuple[str, ...] = ("",)
     hint = re.compile("")

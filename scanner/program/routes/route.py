@@ -11,6 +11,11 @@ GuardKind = Literal["authentication", "authorization", "ownership", "csrf", "thr
 ParameterKind = Literal["request", "data", "typed", "identity"]
 Channel = Literal["path", "query", "body", "cookie", "header", ""]
 
+# What the checks need to know of a framework. With "no CSRF check to add", it has one built in, or none is usual.
+Trait = Literal[
+    "server-side sessions", "user from a cookie", "query apart from body", "encodes any object",
+    "no forgeable requests", "no CSRF check to add",
+]  # fmt: skip
 ACCESS_KINDS: tuple[GuardKind, ...] = ("authentication", "authorization", "ownership")
 READING_METHODS = frozenset({"GET", "HEAD", "OPTIONS"})
 
@@ -44,6 +49,7 @@ class ValidatedField(Struct, frozen=True, order=True):
 
 class Route(Struct, frozen=True, kw_only=True):
     framework: str
+    traits: tuple[Trait, ...] = ()
     methods: tuple[str, ...]  # empty for any
     path: str  # empty when the handler's registration is not in sight
     handler: UnitId  # a function, or a class whose work is all inherited from a library

@@ -98,6 +98,7 @@ class RouteTable:
             ]
             route = Route(
                 framework=endpoint.framework,
+                traits=self._framework(endpoint).traits,
                 methods=endpoint.methods,
                 path=path,
                 handler=endpoint.handler,

@@ -33,6 +33,7 @@ from scanner.program.routes.registration import (
     proof_of,
     written_path,
 )
+from scanner.program.routes.route import Trait
 from scanner.program.syntax import called_name, last_name, option, receiver_of, strings_in
 
 FASTIFY_HOOKS = ("onRequest", "preParsing", "preValidation", "preHandler")
@@ -42,6 +43,7 @@ _APPS = frozenset({"express()", "express.Application()", "express.Express()", "k
 
 class Express(NodeFramework):
     name = "express"
+    traits: tuple[Trait, ...] = ("server-side sessions", "query apart from body")
     hint = re.compile(rf"\.(?:{'|'.join(sorted(VERBS))}|use)\b[^(\n]{{0,99}}\(|\(\s*(?:app|router|server)\s*[,)]")
 
     def registrations(self, code: Code) -> Iterator[Registration]:

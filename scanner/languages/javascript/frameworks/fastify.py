@@ -23,6 +23,7 @@ from scanner.program.syntax import called_name, option
 
 class Fastify(NodeFramework):
     name = "fastify"
+    traits = ("server-side sessions",)
     hint = re.compile(r"\.(?:route|register|addHook)\b")
 
     def registrations(self, code: Code) -> Iterator[Registration]:

@@ -11,6 +11,7 @@ from scanner.program.syntax import called_name, option, receiver_of
 
 class Koa(NodeFramework):
     name = "koa"
+    traits = ("server-side sessions",)
     hint = re.compile(r"\bprefix\b")
 
     def registrations(self, code: Code) -> Iterator[Registration]:

@@ -35,6 +35,7 @@ _KINDS = frozenset({*HTTP_METHODS, "route", "view"})
 
 class Aiohttp(DecoratedFramework):
     name = "aiohttp"
+    traits = ("server-side sessions", "query apart from body")
     needles = ("router.add_", ".add_route", "add_subapp", "web.", "Application(", "middlewares")
 
     def registrations(self, code: Code) -> Iterator[Registration]:

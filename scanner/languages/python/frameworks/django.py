@@ -28,7 +28,7 @@ from scanner.program.routes.registration import (
     variable_key,
     written_path,
 )
-from scanner.program.routes.route import RequestParameter
+from scanner.program.routes.route import RequestParameter, Trait
 from scanner.program.syntax import argument, called_name, last_name, receiver_of
 from scanner.program.targets import Definition, Namespace
 
@@ -44,6 +44,12 @@ _SERVED: dict[str, tuple[str, ...]] = {
 
 class Django(Framework):
     name = "django"
+    traits: tuple[Trait, ...] = (
+        "server-side sessions",
+        "user from a cookie",
+        "query apart from body",
+        "no CSRF check to add",
+    )
     needles = ("path(", "url(", "urlpatterns", "MIDDLEWARE", "View")
     hint = re.compile(
         r"\b(?:re_path|path|url)\(\s*[rfu_]?\(?['\"\w]|urlpatterns|^\s*MIDDLEWARE|^\s*class \w+\(.*View", re.M

@@ -49,6 +49,7 @@ def is_api_view(view: Code) -> bool:
 
 class RestFramework(Framework):
     name = "drf"
+    traits = ("server-side sessions", "query apart from body", "no forgeable requests")
     needles = (".register(", "_CLASSES", "api_view", "View")
     hint = re.compile(
         r"\.register\(|DEFAULT_(?:PERMISSION|THROTTLE)_CLASSES|@[\w.]*api_view|^\s*class \w+\(.*View", re.M

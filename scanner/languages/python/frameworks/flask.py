@@ -34,6 +34,7 @@ _CSRF_EXTENSIONS = ("CSRFProtect", "CsrfProtect", "SeaSurf")
 
 class Flask(DecoratedFramework):
     name = "flask"
+    traits = ("query apart from body",)
     needles = (
         "Flask(", "Blueprint(", "Api(", "amespace(", "Protect(", "SeaSurf(", "Limiter(", "exempt(", "_blueprint(",
         "add_url_rule(", "add_resource(", "before_request", "before_app_request", "SESSION_COOKIE_SAMESITE",

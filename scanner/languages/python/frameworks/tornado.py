@@ -16,6 +16,7 @@ _GROUP = re.compile(r"\((?:\?P<\w+>|(?!\?))([^()]*+)")
 
 class Tornado(Framework):
     name = "tornado"
+    traits = ("user from a cookie",)
     needles = ("Handler", "xsrf_cookies", "Application(", "handlers")
     hint = re.compile(r"""\(\s*r?["']\^?/[^"'\n]*+["']\s*,\s*[\w.]*[A-Z]|^\s*class \w+\(.*Handler|xsrf_cookies""", re.M)
     hooks = ("prepare",)
