@@ -10,7 +10,7 @@ from scanner.model.findings import Claim
 from scanner.program.routes.registration import HTTP_METHODS
 from scanner.program.syntax import called_name, fields_given, last_name, strings_in, text_of
 
-HINTS = ("cors", "allow-origin", "origin")
+HINTS = ("cors", "allow-origin", "cross_origin", "crossorigin")
 _HEADER = "access-control-allow-origin"
 
 

@@ -161,7 +161,9 @@ def _hashes_itself(code: TracedCode, model: Expr | None) -> bool:
     own = code.other(target.unit_id)
     hooks = [code.other(method) for name in ("__init__", "constructor", "save") if (method := own.method(name))]
     methods = map(code.other, code.program.children(own.unit_id))
-    hooks += [method for method in methods if any(map(is_password, (method.name, *fields_validated(method.unit))))]
+    hooks += [
+        method for method in methods if any(map(is_password, (method.name, *map(str, fields_validated(method.unit)))))
+    ]
     return any(_HASHING.search(each.text) for each in (own, *hooks))
 
 

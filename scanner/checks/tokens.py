@@ -8,7 +8,7 @@ from scanner.model import ir
 from scanner.model.findings import Claim
 from scanner.program.syntax import argument, called_name, last_name, option, strings_in, text_of
 
-HINTS = ("jwt", "decode(", "unverified")
+HINTS = ("jwt", "decode(", "unverified", "jsonwebtoken")
 
 
 def claims(subject: Subject) -> Iterator[Claim]:

@@ -116,7 +116,7 @@ class TracedCode(Code):
     def _trace(self) -> Tracer:
         tracer = self._tracer = Tracer(self.program, self.unit_id, {})
         tracer.is_entry = self.depth == 0
-        if self.depth == 0 or self.reads_the_request or self.program.callees(self.unit_id):
+        if self.reads_the_request or any(map(self._returned_by, self.index.calls)):
             tracer.trace(self.seeds, self._returned_by)
         return tracer
 

@@ -30,7 +30,11 @@ class GuardedRoutes:
 
     def evidence(self, unit_id: UnitId) -> tuple[Site | UnitId, ...]:
         """The rows (as sites) and the whole units that say how the unit is served."""
-        return tuple(dict.fromkeys(each for route in self.serving(unit_id) for each in (*route.rows, *route.units)))
+        evidence: list[Site | UnitId] = []
+        for route in self.serving(unit_id):
+            evidence += route.rows
+            evidence += route.units
+        return tuple(dict.fromkeys(evidence))
 
     def guarded(self, route: Route, applied: tuple[Applied, ...]) -> Route:
         found = [each for middleware in applied for each in self._among(middleware, route)]
