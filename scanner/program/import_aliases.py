@@ -15,7 +15,7 @@ def with_original_names(module: ir.Module, *, modules_have_names: bool) -> ir.Mo
     originals = {
         each.alias: original
         for each in imports
-        if isinstance(each, ir.Import) and each.alias and (each.name or modules_have_names)
+        if isinstance(each, ir.Import) and each.alias and (each.name or (modules_have_names and "/" not in each.module))
         if (original := each.name or each.module.rpartition(".")[2]) not in (each.alias, "*", "default")
     }
     if not originals:
