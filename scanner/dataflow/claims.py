@@ -10,6 +10,7 @@ from scanner.dataflow.confidence import confidence_of
 from scanner.dataflow.facts import UnitFacts
 from scanner.dataflow.frame import Frame, harms
 from scanner.dataflow.free_text import is_free_text, last_name
+from scanner.dataflow.library_inputs import confidence_in_argument
 from scanner.dataflow.semantics import semantics_of
 from scanner.dataflow.state import checked
 from scanner.dataflow.substitution import Substitution
@@ -69,6 +70,7 @@ def _harmful(frame: Frame, hit: Hit, kind: Kind, facts: UnitFacts) -> Iterator[t
     taints = [hit.taint]
     if hit.taint.origin == "parameter":
         taints = Substitution(frame.rules, facts.inflow.values.get, Site(*facts.unit_id, 0)).taints(hit.taint)
+        taints = [taint for taint in taints if taint.origin != "argument" or kind.library != "never"]
         if not taints and (confidence := untraced_confidence(frame, hit, kind, facts)):
             yield hit.taint, confidence
     if facts.inflow.checks:
@@ -76,7 +78,7 @@ def _harmful(frame: Frame, hit: Hit, kind: Kind, facts: UnitFacts) -> Iterator[t
     for taint in taints:
         is_the_models = any(map(_MADE_BY_THE_MODEL.fullmatch, (*hit.taint.path, *taint.path)))
         if not is_the_models and harms(kind, hit.danger, taint) and (confidence := confidence_of(hit, taint, facts)):
-            yield taint, confidence
+            yield taint, confidence_in_argument(kind, taint) if taint.origin == "argument" else confidence
 
 
 def _is_routine(frame: Frame, hit: Hit, kind: Kind) -> bool:
@@ -122,7 +124,7 @@ def _claim(hit: Hit, kind: Kind, taint: Taint, facts: UnitFacts, confidence: Con
     danger, steps, origin = hit.danger, taint.steps, taint.source
     severity: Severity = danger.severity or kind.severity
     if taint.origin != "request":  # nothing shows that a client can choose it
-        severity = min(severity, "medium", key=severity_rank)
+        severity = min(severity, "high" if taint.origin == "argument" else "medium", key=severity_rank)
     caveat = ""
     if kind.name == "path" and SEGMENT in taint.facts:
         severity, caveat = "low", " It holds no slash, so it gets past the parent folder only on Windows."

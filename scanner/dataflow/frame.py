@@ -7,6 +7,7 @@ from scanner.dataflow.state import State
 from scanner.dataflow.summary import Callee, Danger, Hit, Passing
 from scanner.dataflow.taint import (
     ANY,
+    CONTENT,
     EACH,
     JOINED,
     NO_DOTS,
@@ -45,6 +46,8 @@ def harms(kind: Kind, danger: Danger, taint: Taint) -> bool:
         return False
     if taint.origin == "parameter":
         return True
+    if kind.library == "never" if taint.origin == "argument" else CONTENT in taint.facts:
+        return False
     if (taint.origin == "stored" and not kind.stored) or (danger.built and taint.built_at is None):
         return False
     return not kind.needs or f"+{kind.needs}" in taint.facts

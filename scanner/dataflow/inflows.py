@@ -6,6 +6,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from scanner.dataflow.entries import request_values
+from scanner.dataflow.library_inputs import public_values
 from scanner.dataflow.narrowing import narrowed
 from scanner.dataflow.project_calls import essence
 from scanner.dataflow.semantics import semantics_of
@@ -62,6 +63,7 @@ inflow_of: RecursiveQuery[Inflow] = RecursiveQuery("inflow", _solve, Inflow, fee
 def _gather(program: Program, unit_id: UnitId, pending: dict[UnitId, Inflow]) -> Inflow:
     semantics = semantics_of(program.language(unit_id.path))
     values, unescaped = semantics.injected_values(program, unit_id) | request_values(program, unit_id), False
+    values = public_values(program, unit_id) | values
     for feeder in feeders(program, unit_id):
         theirs = pending.get(feeder) or inflow_of(program, feeder)
         for passing in flow_of(program, feeder).passings:

@@ -11,7 +11,19 @@ from scanner.dataflow.conditions import checks_on, looked_up
 from scanner.dataflow.frame import Frame
 from scanner.dataflow.members import key_of, source_value
 from scanner.dataflow.summary import Callee, Danger
-from scanner.dataflow.taint import DECODED, JOINED, NO_QUOTE, NORMALISED, OPAQUE, PARSED, SEGMENT, TEXT, Taint, distinct
+from scanner.dataflow.taint import (
+    CONTENT,
+    DECODED,
+    JOINED,
+    NO_QUOTE,
+    NORMALISED,
+    OPAQUE,
+    PARSED,
+    SEGMENT,
+    TEXT,
+    Taint,
+    distinct,
+)
 from scanner.dataflow.templates import render
 from scanner.dataflow.unproven import is_guarded_client, unproven
 from scanner.dataflow.values import HOLE, UNKNOWN, Value, constant, record, taints_of
@@ -133,6 +145,8 @@ def _propagated(rule: Propagator, name: str, arguments: Arguments) -> Value:
     taints = taints_of(value for selector in rule.arguments for value in arguments.select(selector))
     if rule.part:
         taints = tuple(taint.piece(name.rpartition(".")[2]) for taint in taints)
+    if rule.reads:
+        taints = tuple(replace(taint.piece("read"), facts=frozenset({CONTENT}), built_at=None) for taint in taints)
     if rule.decodes:
         taints = tuple(replace(taint, facts=taint.facts - {SEGMENT} | {DECODED}) for taint in taints)
         taints = tuple(

@@ -100,6 +100,10 @@ class Semantics:
         """What frameworks pass to a function that has parameters. `routed` is what the route table says."""
         return routed
 
+    def is_public(self, program: Program, unit_id: UnitId) -> bool:
+        """Whether the function is one that the users of a published package can call."""
+        return False
+
     def injected_values(self, program: Program, unit_id: UnitId) -> dict[str, Value]:
         """What it is given by the project's code that a framework runs before it."""
         return {}

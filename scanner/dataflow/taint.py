@@ -37,11 +37,12 @@ JOINED = "+joined"  # to a folder, which it replaces if it is absolute
 RELATIVE = "+relative"  # it starts with no slash
 NORMALISED = "+normalised"  # a file path with no `..` left in it
 
+CONTENT = "+content"  # not the data itself, but what the file that it names holds
 NO_FACTS: frozenset[str] = frozenset()
 
 
 class Taint(Struct, frozen=True, array_like=True, gc=False):
-    origin: Literal["request", "stored", "parameter"]
+    origin: Literal["request", "stored", "argument", "parameter"]  # an argument is a published package's input
     root: str  # the source's or the parameter's name
     path: tuple[str, ...] = ()  # the members read from it
     exact: bool = True  # the value is that member itself, not something made from it

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from scanner.model import ir
 
 PACKAGE = "<package>"  # as the name imported: the alias holds in the whole tree, not only below the manifest
+PUBLISHED = "<published>"  # the key of a manifest's unit that lists the entry files of a package for others to import
 
 
 class Alias(NamedTuple):

@@ -37,6 +37,7 @@ class Kind(Table, frozen=True, kw_only=True):
     structured: bool = False  # plain text is harmless, unless the sink is one for built text
     needs: Trait | None = None  # only data with this trait counts
     untraced: Literal["never", "built", "any"] = "never"  # when a parameter counts though no caller is known
+    library: Literal["never", "built", "any"] = "never"  # when an argument of a published package's function counts
 
 
 class Source(Table, frozen=True, kw_only=True):
@@ -85,6 +86,7 @@ class Propagator(Table, frozen=True, kw_only=True):
     decodes: bool = False  # it undoes escaping
     parses: bool = False  # it turns text into a structure
     normalises: bool = False  # it resolves the `..` in a file path
+    reads: bool = False  # its result is what the named file holds, which is input only to a published package
     part: bool = False  # its result is a piece of the data, so that checking it does not check the whole
 
 

@@ -38,13 +38,12 @@ class _EcmaScript(Language):
         if module.startswith(".") or _is_library(paths, module):
             return None
         for stem, alias in paths.aliases.meanings(importer, module):
-            # A package names what its build makes of `src`.
             home = folder_of(alias.path)
-            inside = "" if stem in (home, ".") else stem.removeprefix(f"{home}/")
-            for relative in (inside, _BUILT.sub("src", inside, count=1), joined("src", inside)):
-                found = _file_at(paths, stem if relative is inside else joined(home, relative))
-                if found and found != importer:
-                    return found, alias
+            found = _file_at(paths, stem)
+            if not found or found == importer:
+                found = source_file(paths, home, "" if stem == home else stem.removeprefix(f"{home}/"))
+            if found and found != importer:
+                return found, alias
         return None
 
     def library_name(self, module: str, name: str | None) -> str:
@@ -66,6 +65,13 @@ class TypeScript(_EcmaScript):
     name = "typescript"
     superset_of = "javascript"
     extensions = "ts tsx mts cts"
+
+
+def source_file(paths: Paths, home: str, named: str) -> str | None:
+    """A package in the folder `home` names what its build makes of `src`."""
+    named = "" if named == "." else named
+    stems = (named, _BUILT.sub("src", named, count=1), joined("src", named))
+    return next(filter(None, (_file_at(paths, joined(home, stem)) for stem in stems)), None)
 
 
 def _is_library(paths: Paths, module: str) -> bool:

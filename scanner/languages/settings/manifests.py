@@ -13,9 +13,13 @@ from typing import Any
 from scanner.languages.units import unique_key
 from scanner.model import ir
 from scanner.model.hashing import digest
-from scanner.program.aliases import PACKAGE
+from scanner.program.aliases import PACKAGE, PUBLISHED
 
 _MOST_ALIASES = 2_000
+_PUBLISHING = frozenset({"files", "exports", "types", "typings", "publishConfig", "prepublish", "prepublishOnly"})
+_APPLICATION_FRAMEWORKS = frozenset(
+    {"express", "koa", "fastify", "hono", "@hapi/hapi", "@nestjs/core", "next", "nuxt", "react-dom", "electron"}
+)
 _COMMENT_OR_LAST_COMMA = re.compile(r'("(?:[^"\\\n]|\\.)*+")|//.*|/\*(?:[^*]|\*(?!/))*+(?:\*/)?|,(?=\s*+[}\]])')
 
 
@@ -32,7 +36,21 @@ def lower(path: str, text: str) -> ir.Module:
         body = (ir.Import(0, normpath(target), scope, alias),)
         units.append(ir.Unit(key, "import", ir.TOP_LEVEL, None, (), row, digest(key, row), body))
         lines[key] = (text.count("\n", 0, max(text.find(f'"{alias}"'), 0)) + 1,)
+    if path.endswith("package.json") and _is_published(document):
+        written = _paths_in([document.get(field) for field in ("main", "module", "exports")])
+        entries = tuple(dict.fromkeys(map(normpath, written))) or ("index",)
+        units.append(ir.Unit(PUBLISHED, "import", ir.TOP_LEVEL, None, (), entries, digest(PUBLISHED, entries)))
+        lines[PUBLISHED] = (1,) * len(entries)
     return ir.Module(path, "config", tuple(units), lines, text.count("\n") + 1)
+
+
+def _is_published(package: dict[str, Any]) -> bool:
+    """Many applications forget `private`. They are started, and say nothing of how they are imported."""
+    scripts, needs = _mapping(package.get("scripts")), _mapping(package.get("dependencies"))
+    is_packed = not _PUBLISHING.isdisjoint([*package, *scripts])
+    is_application = not is_packed and not _APPLICATION_FRAMEWORKS.isdisjoint(needs)
+    is_application = is_application and ("start" in scripts or "main" not in package)
+    return "name" in package and "version" in package and not package.get("private") and not is_application
 
 
 def _document(text: str) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from scanner.dataflow.values import UNKNOWN, Value
 from scanner.languages.javascript.semantics.assignments import note_assignment
 from scanner.languages.javascript.semantics.calls import call_javascript, has_run_callback, is_callback, type_tested
 from scanner.languages.javascript.semantics.entries import entry_values, route_checks
+from scanner.languages.javascript.semantics.exports import is_public
 from scanner.languages.javascript.semantics.handovers import handed_over
 from scanner.languages.javascript.semantics.responses import note_answer
 from scanner.languages.javascript.semantics.schemas import through_schema
@@ -32,6 +33,7 @@ class JavaScriptSemantics(Semantics):
     is_continuation = staticmethod(is_callback)
     assign = staticmethod(note_assignment)
     entry_values = staticmethod(entry_values)
+    is_public = staticmethod(is_public)
     route_checks = staticmethod(route_checks)
 
     def after_call(self, frame: Frame, node: ir.Call, name: str, arguments: Arguments, result: Value) -> Value:

@@ -1,0 +1,66 @@
+"""A published package's input: the arguments of its public functions, and the files that those name.
+
+Nothing shows who chooses them. So they count only where a caller has reason to expect that data stays data.
+"""
+
+from scanner.dataflow.declared_types import is_harmless_type
+from scanner.dataflow.semantics import semantics_of
+from scanner.dataflow.substitution import Substitution
+from scanner.dataflow.summaries import flow_of
+from scanner.dataflow.taint import COMPARED, CONTENT, Taint
+from scanner.dataflow.unproven import unproven
+from scanner.dataflow.values import UNKNOWN, Value, any_of, record
+from scanner.model.findings import Confidence, Step
+from scanner.model.ir import Site, UnitId
+from scanner.program.memo import Query
+from scanner.program.symbols import Program
+from scanner.rules.schema import Kind
+
+
+def public_values(program: Program, unit_id: UnitId) -> dict[str, Value]:
+    """What a public function's callers pass, and have left on the object that it is a method of."""
+    values = _arguments(program, unit_id)
+    if values is None:
+        return {}
+    parent = program.unit(unit_id).parent
+    receiver = flow_of(program, unit_id).summary.receiver
+    if parent and receiver and (fields := _configured(program, UnitId(unit_id.path, parent))).fields:
+        values[receiver] = fields
+    return values
+
+
+def confidence_in_argument(kind: Kind, taint: Taint) -> Confidence:
+    """A function that hands on a whole command or statement was written to do so."""
+    is_built = taint.built_at is not None and (kind.name != "sql" or COMPARED in taint.facts)
+    is_unexpected = kind.library == "any" or is_built or CONTENT in taint.facts
+    return "medium" if is_unexpected and taint.facts.isdisjoint(unproven(kind.name, "*")) else "low"
+
+
+def _arguments(program: Program, unit_id: UnitId) -> dict[str, Value] | None:
+    unit, language = program.unit(unit_id), program.language(unit_id.path)
+    if unit.kind != "function" or program.is_test(unit_id.path):
+        return None
+    if not semantics_of(language).is_public(program, unit_id):
+        return None
+    values = {}
+    for parameter in unit.parameters:
+        if parameter.name not in language.receivers and not is_harmless_type(program, unit_id, parameter.annotation):
+            note = f"`{parameter.name}` comes from a caller of the public `{unit.symbol}`"
+            step = Step(Site(*unit_id, parameter.row), note, "source")
+            values[parameter.name] = Value((Taint("argument", f"argument {parameter.name}", steps=(step,)),))
+    return values
+
+
+def _fields_set_by_callers(program: Program, owner: UnitId) -> Value:
+    found: dict[str, list[Value]] = {}
+    for method in (owner, *program.children(owner)):
+        if arguments := _arguments(program, method):
+            summary = flow_of(program, method).summary
+            substitution = Substitution(program.rules_for(owner.path), arguments.get, Site(*method, 0))
+            for name, field in (summary.changes.get(summary.receiver, UNKNOWN).fields or {}).items():
+                if (value := substitution.value(field)).all_taints():
+                    found.setdefault(name, []).append(value)
+    return record({name: any_of(values) for name, values in found.items()})
+
+
+_configured: Query[UnitId, Value] = Query("configured", _fields_set_by_callers, Value)

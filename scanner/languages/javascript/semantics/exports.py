@@ -1,0 +1,92 @@
+"""Which functions of a package on npm its users can call."""
+
+import re
+from collections.abc import Iterator
+
+from scanner.languages.javascript.language import source_file
+from scanner.model import ir
+from scanner.model.ir import UnitId
+from scanner.program.aliases import PUBLISHED
+from scanner.program.memo import Query
+from scanner.program.outline import outline_of
+from scanner.program.paths import folder_of, folders_above, joined
+from scanner.program.symbols import Program
+from scanner.program.targets import Definition, Instance, Namespace, Record, Target, Variable
+
+_TOOLING = re.compile(
+    r"(?:^|/)(?:examples?|demos?|samples?|docs?|website|bench(?:marks?)?|perf|scripts|tools|\.\w+)/"
+    r"|(?:^|/)(?:[gG]ulpfile|[gG]runtfile|[\w-]+\.config)\.[\w.]+$"
+)
+_EXPORTS = re.compile(r"^\s*export\b|\bexports\b")
+_WORD = re.compile(r"(?<![\w$.])[a-zA-Z_$][\w$]*")
+
+
+def is_public(program: Program, unit_id: UnitId) -> bool:
+    """Exports are built in too many ways to follow them all, so a function that nothing here calls counts too."""
+    manifests = (joined(folder, "package.json") for folder in folders_above(unit_id.path))
+    manifest = next((path for path in manifests if path in program.paths.files), None)
+    if manifest is None or not program.has(UnitId(manifest, PUBLISHED)):
+        return False
+    if _TOOLING.search(unit_id.path.removeprefix(folder_of(manifest))):
+        return False
+    name = program.unit(unit_id).symbol.rpartition(".")[2]
+    if name.startswith("#") or (name.startswith("<") and name != "<anonymous>"):  # the latter is a callback
+        return False
+    callers = (each for each in program.callers(unit_id) if each != unit_id and not program.is_test(each.path))
+    return not any(callers) or unit_id in _exported(program, manifest)
+
+
+def _exported_by(program: Program, manifest: str) -> dict[UnitId, None]:
+    home = folder_of(manifest)
+    entries = (source_file(program.paths, home, entry) for entry in program.unit(UnitId(manifest, PUBLISHED)).text)
+    reached: list[Target] = [Namespace(path, "") for path in dict.fromkeys(entries) if path]
+    seen = set(reached)
+    for target in reached:  # grows as it goes
+        for inner in _offered_by(program, target):
+            if inner is not None and inner not in seen:
+                seen.add(inner)
+                reached.append(inner)
+    return dict.fromkeys(sorted(each.unit_id for each in reached if isinstance(each, Definition)))
+
+
+def _offered_by(program: Program, target: Target) -> Iterator[Target | None]:
+    """What whoever holds `target` can get at."""
+    if isinstance(target, Namespace) and target.path in program.paths.files:
+        yield from _exports_of(program, target.path)
+    elif isinstance(target, Variable):
+        yield program.resolver.follow(target, set())
+    elif isinstance(target, Record):
+        yield from (program.resolve(target.unit_id, value) for _, value in target.literal.entries)
+    elif isinstance(target, Instance):
+        yield Definition(target.unit_id)
+    elif isinstance(target, Definition):
+        unit = program.unit(target.unit_id)
+        yield from (program.resolve(target.unit_id, each) for each in (*outline_of(unit).returned, *unit.bases))
+        for child in program.children(target.unit_id):
+            if _is_open_member(unit, program.unit(child)):
+                yield Definition(child)
+
+
+def _is_open_member(owner: ir.Unit, member: ir.Unit) -> bool:
+    """As opposed to a helper inside a function, or a method that is marked as private."""
+    head = member.text[0].lstrip() if member.text else ""
+    is_member = owner.kind == "class" or head.startswith(("this.", f"{owner.symbol}."))
+    return is_member and not member.symbol.rpartition(".")[2].startswith("_") and not head.startswith("private ")
+
+
+def _exports_of(program: Program, path: str) -> Iterator[Target | None]:
+    for key, unit in program.scope(path).units.items():
+        at = UnitId(path, key)
+        if unit.parent is not None or not any(map(_EXPORTS.search, unit.text[:1])):
+            continue
+        if unit.kind in ("function", "class"):
+            yield Definition(at)
+            continue
+        imports = (node for node in unit.body if isinstance(node, ir.Import))
+        yield from (program.resolver.imported(path, each, set()) for each in imports)
+        yield from map(Definition, program.children(at))
+        # `exports.a = a` and `export { a }` leave nothing in the IR.
+        yield from (program.resolve(at, ir.Name(0, word)) for word in _WORD.findall("\n".join(unit.text)))
+
+
+_exported: Query[str, dict[UnitId, None]] = Query("exported", _exported_by, dict[UnitId, None])
