@@ -12,7 +12,7 @@ from scanner.dataflow.traced_code import TracedCode
 from scanner.model import ir
 from scanner.model.findings import Claim, Confidence
 from scanner.program.name_hints import Words
-from scanner.program.syntax import called_name, given_for, last_name, receiver_of, strings_in, text_of
+from scanner.program.syntax import called_name, chain_names, given_for, last_name, receiver_of, strings_in, text_of
 from scanner.program.unit_index import Store
 from scanner.secrets.literals import is_blank, is_secret
 from scanner.secrets.names import SecretKind, secret_kind
@@ -171,7 +171,8 @@ def _secret_arguments(code: TracedCode, call: ir.Call) -> Iterator[tuple[str, ir
         passed = () if only_verifies else code.passed(call, callee)
         yield from ((parameter, given) for parameter, given in passed if any(given is each for each in call.args))
         return
-    rule = code.operation(call, "takes a secret")
+    spelt = ".".join(chain_names(call)[-2:])  # for a library that was handed over: `self.jwt.encode`
+    rule = code.operation(call, "takes a secret") or code.rules.operations.get((spelt, "takes a secret"))
     for part, places in rule.arguments.items() if rule else ():
         if given := given_for(call, places):
             yield "SECRET_KEY" if part == "key" else part, given

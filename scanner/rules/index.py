@@ -12,7 +12,7 @@ Rule = TypeVar("Rule", Source, Sanitiser, Validator, Propagator, Renderer)
 
 class RuleIndex:
     def __init__(
-        self, language: str, every_file: Iterable[RuleFile], own: Iterable[RuleFile], kinds: dict[str, Kind]
+        self, language: str, every_file: Sequence[RuleFile], own: Iterable[RuleFile], kinds: dict[str, Kind]
     ) -> None:
         files = [file for file in every_file if file.language == language]
         self.kinds = kinds
@@ -29,7 +29,10 @@ class RuleIndex:
         self.conversions = frozenset(self._names(names for f in files for names in f.conversions))
         written = (name for f in files for names in (*f.channels.values(), f.conversions) for name in names)
         self.channel_words = frozenset(last_part(name).strip("()") for name in _expanded(written))
-        self.operations = {(n, rule.does): rule for f in files for rule in f.operation for n in _expanded(rule.names)}
+        # Masking rests on the calls that take a secret, so any language's count.
+        secretive = (rule for f in every_file for rule in f.operation if rule.does == "takes a secret")
+        operations = (*secretive, *(rule for f in files for rule in f.operation))
+        self.operations = {(name, rule.does): rule for rule in operations for name in _expanded(rule.names)}
         self.operation_words = frozenset((last_part(name), does) for name, does in self.operations)
         self.misuses: dict[str, list[Misuse]] = {}
         for misuse in (rule for f in files for rule in f.misuse):
