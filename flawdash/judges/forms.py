@@ -7,6 +7,7 @@ from django import forms
 from flawdash.judges.models import JudgeProfile
 from flawdash.judges.naming import follow_rename
 from flawdash.ui.editing import RefusesStaleSaves
+from flawdash.ui.key_variables import check_not_own_setting
 from flawdash.ui.refusals import as_field_error
 from scanner.judges.spec import BUILTIN_JUDGES, THINKING_TOKENS, JudgeSpec
 
@@ -71,8 +72,7 @@ class JudgeForm(RefusesStaleSaves, forms.ModelForm[JudgeProfile]):
 
     def clean_key_variable(self) -> str:
         name = self._checked_alone("key_variable")
-        if name.startswith("FLAWDASH_") or name in ("DATABASE_URL", "REDIS_URL"):
-            raise forms.ValidationError("That variable is one of FlawDash's own settings, and may not be sent out.")
+        check_not_own_setting(name)
         return name
 
     def clean(self) -> dict[str, Any] | None:

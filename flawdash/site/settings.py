@@ -34,6 +34,7 @@ INSTALLED_APPS = [
     "flawdash.operations",
     "flawdash.ui",
     "flawdash.findings",
+    "flawdash.tickets",
     "flawdash.trials",
     "flawdash.api",
     "flawdash.compare",

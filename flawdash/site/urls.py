@@ -8,6 +8,7 @@ urlpatterns: list[URLPattern | URLResolver] = [
     path("", include("flawdash.scans.urls")),
     path("", include("flawdash.judges.urls")),
     path("", include("flawdash.findings.urls")),
+    path("", include("flawdash.tickets.urls")),
     path("", include("flawdash.trials.urls")),
     path("", include("flawdash.api.urls")),
     path("", include("flawdash.compare.urls")),

@@ -1,7 +1,7 @@
 // Triage without loading the page again. Keys take effect in the order typed, however slow the server is.
 //
 // A control in the pane needs only data-key to take part. With data-decides, it also moves on to the next finding,
-// and refuses a press made before its finding could have been seen.
+// and refuses a press made before its finding could have been seen. With data-final, it only refuses such a press.
 (() => {
   const pane = document.getElementById("pane");
   if (!pane) return;
@@ -65,7 +65,7 @@
     if (!control || (step && entry.repeat)) return;
     if (isField(control)) return fill(control, entry);
     const unseen = entry.at < seenFrom || (entry.on ?? selected) !== selected;
-    if (control.hasAttribute("data-decides") && unseen) return refuse(entry.key);
+    if (control.matches("[data-decides], [data-final]") && unseen) return refuse(entry.key);
     if (control.matches("a")) setBusy("leaving");
     replaying = true;
     control.click();
@@ -199,8 +199,8 @@
   });
 
   pane.addEventListener("htmx:beforeSwap", ({ detail }) => {
-    const passedOver = detail.requestConfig.verb === "get" && new URL(detail.xhr.responseURL).pathname !== location.pathname;
-    if (passedOver) detail.shouldSwap = false;
+    const loadsPane = detail.target === pane && detail.requestConfig.verb === "get";
+    if (loadsPane && new URL(detail.xhr.responseURL).pathname !== location.pathname) detail.shouldSwap = false;
   });
 
   let before = shown();

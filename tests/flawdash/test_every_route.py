@@ -13,6 +13,7 @@ from flawdash.compare import upgrades
 from flawdash.corpora.uploads import start_upload
 from flawdash.findings.decisions import Choice, decide
 from flawdash.judges.runs import open_run
+from flawdash.tickets.models import Tracker
 from flawdash.trials.models import Tally
 from tests.support.accounts import make_user
 from tests.support.archives import zip_of
@@ -58,6 +59,7 @@ class Site:
         run_jobs()
         rehearsal.refresh_from_db()
         finding = corpus.findings.get(cwe=78)
+        Tracker.objects.create(corpus=corpus, address=judge_server.base_url(), project="private-shop/code")
         self.values = {
             "batch": decide(self.users["triager"], finding, Choice("confirmed"), finding.version).batch,
             "corpus_id": corpus.pk,

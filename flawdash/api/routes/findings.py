@@ -36,7 +36,7 @@ _REPORTED = (
     "code",
     "fix",
 )
-_RELATED = ("owner", "decided_by")
+_RELATED = ("owner", "decided_by", "ticket")
 _TYPES = {each.content_type.partition(";")[0]: {"schema": {}} for each in FORMATS.values()}
 _FILE = {"responses": {200: {"description": "The file, as the findings page exports it", "content": _TYPES}}}
 
@@ -81,6 +81,13 @@ class EvidenceOut(Schema):
     role: str
 
 
+class TicketOut(Schema):
+    name: str = Field(description="Empty, as `url` is, until it is filed")
+    url: str
+    state: str = Field(description="In the tracker's own words")
+    problem: str = Field(description="Why the last request for it failed")
+
+
 class FindingOut(Schema):
     id: int
     url: str
@@ -117,6 +124,7 @@ class FindingOut(Schema):
     suggested_owners: list[str] = Field(description="As CODEOWNERS names them")
     scanner_severity: Severity
     severity_reason: str = Field(description="Given if a triager has set `severity`")
+    ticket: TicketOut | None
     version: int = Field(description="To be sent back with a change")
 
 
@@ -205,5 +213,6 @@ def _described(request: HttpRequest, finding: Finding, occurrence: Occurrence, s
         suggested_owners=suggestions.of(finding.path).names,
         scanner_severity=finding.scanner_severity,  # type: ignore[arg-type]
         severity_reason=finding.override_reason,
+        ticket=TicketOut.from_orm(finding.ticket) if hasattr(finding, "ticket") else None,
         version=finding.version,
     )

@@ -20,10 +20,11 @@ from flawdash.api.routes.findings import (
     finding_or_404,
     selection_of,
 )
-from flawdash.api.shapes import LARGEST, NO_NUL, PROBLEMS, Body, Id
+from flawdash.api.shapes import LARGEST, NO_NUL, PROBLEMS, Body, Id, page_url
 from flawdash.findings import decisions
 from flawdash.findings.forms import EditForm
 from flawdash.findings.models import TriageEvent
+from flawdash.tickets.filing import ask_for_ticket
 from scanner.model.errors import InputError
 from scanner.model.findings import Severity
 
@@ -111,6 +112,13 @@ def close(request: HttpRequest, finding_id: Id, body: Versioned) -> FindingOut:
 @router.post("/findings/{int:finding_id}/comments", response={201: EventOut, **PROBLEMS})
 def comment(request: HttpRequest, finding_id: Id, body: NewComment) -> Status[TriageEvent]:
     return Status(201, decisions.comment(user_of(request), finding_or_404(request, finding_id), body.text))
+
+
+@router.post("/findings/{int:finding_id}/ticket", response=_CHANGED)
+def file_ticket(request: HttpRequest, finding_id: Id) -> FindingOut:
+    """Safe to repeat. A worker files it: read the finding until its ticket has a `url` or a `problem`."""
+    ask_for_ticket(user_of(request), finding_or_404(request, finding_id), page_url(request, "/").rstrip("/"))
+    return described(request, finding_or_404(request, finding_id))
 
 
 @router.get("/findings/bulk", response={200: Selected, **PROBLEMS})

@@ -10,14 +10,17 @@ from playwright.sync_api import expect
 
 from flawdash.findings.decisions import Choice, decide
 from flawdash.findings.models import TriageEvent
+from flawdash.tickets.models import Tracker
 from tests.support.accounts import PASSWORD
 from tests.support.browser import log_in, read_the_finding, slow_down
 from tests.support.findings import SHOP, VIEWS, rescan
+from tests.support.jobs import run_jobs
+from tests.support.tracker_server import TOKEN, TrackerServer
 
 pytestmark = pytest.mark.slow
 
 HANDLERS = "".join(f'\n\n@app.route("/{n}")\ndef calc{n}():\n    eval(request.args["e{n}"])\n' for n in range(4))
-SPECIAL = {"⎋": "Escape", "⏎": "Enter", "⌫": "Backspace", "↓": "ArrowDown", "⇧": "Control+Enter"}
+SPECIAL = {"⎋": "Escape", "⏎": "Enter", "⌫": "Backspace", "↓": "ArrowDown", "⇥": "Tab", "⇧": "Control+Enter"}
 
 
 @pytest.fixture
@@ -153,6 +156,29 @@ def test_typed_text_outlives_an_owner_a_move_a_conflict_and_a_session(page, find
     sign_in_again(page)
     expect(page.get_by_label("Reason")).to_have_value("test data")
     expect(page.get_by_label("Mark as false positives")).to_be_checked()
+
+
+def test_one_key_files_one_ticket_for_the_finding_that_was_seen_and_another_rates_it(page, findings, shop, monkeypatch):
+    monkeypatch.setenv("TRACKER_TOKEN", TOKEN)
+    with TrackerServer("github") as server:
+        Tracker.objects.create(corpus=shop, **server.settings())
+        page.reload()
+        with no_answer_yet(page):
+            keys(page, "ct")
+        expect(page.locator("#toast")).to_contain_text("decided nothing here")
+        read_the_finding(page)
+        with no_answer_yet(page):
+            keys(page, "ttsa cat")
+        expect(page.locator("#ticket")).to_contain_text("Filing it")
+        run_jobs()
+        expect(page.locator("#ticket")).to_contain_text("acme/shop#1 Open")
+    keys(page, "⇥⇥⏎")
+    expect(page.locator(".log")).to_contain_text("set its severity")
+    assert len(server.issues) == 1
+    assert log(findings)[1:] == [
+        (1, "asked for a ticket in acme/shop on GitHub", ""),
+        (1, "set its severity to medium", "a cat"),
+    ]
 
 
 def test_a_double_click_makes_one_token_and_shows_it(page, ann):

@@ -1,0 +1,1 @@
+"""Issues in GitHub or Jira, made from findings."""
