@@ -2,10 +2,12 @@
 
 import hmac
 import json
+import ssl
 from datetime import timedelta
 from typing import Any
 
 import httpx
+import truststore
 from django.conf import settings
 from django.utils import timezone
 
@@ -66,8 +68,11 @@ def _still_to_tell(delivery: Delivery) -> dict[str, Any] | None:
 
 def _post(url: str, body: bytes, headers: dict[str, str]) -> tuple[str, bool]:
     """What went wrong, in words that never repeat the address, and whether it may pass. No redirect is followed."""
+    trust = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     try:
-        with httpx.stream("POST", url, content=body, headers=headers, timeout=_TIMEOUT_SECONDS) as response:
+        with httpx.stream(
+            "POST", url, content=body, headers=headers, timeout=_TIMEOUT_SECONDS, verify=trust
+        ) as response:
             status = response.status_code
     except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
         return f"the webhook could not be reached ({type(error).__name__})", True

@@ -69,9 +69,9 @@ class Site:
             "judge_id": define_judge(judge_server).pk,
             "judge_run_id": open_run(corpus).pk,
             "position": 0,
-            "presentation": finding.latest.reported.prompt_hash,
+            "presentation": "0" * 32,
             "promotion_id": upgrades.promote(rehearsal, self.users["admin"]).pk,
-            "prompt_hash": finding.latest.reported.prompt_hash,
+            "prompt_hash": "0" * 32,
             "rehearsal_id": rehearsal.pk,
             "run_id": scan.run_id,
             "sample_index": 0,
@@ -172,7 +172,7 @@ def test_every_route_as_every_visitor(site):
 
 
 def _is_a_form_for_triagers(route):
-    return route.endswith(("/new/", "/add/", "/import/", "/upload/", "/settings/", "/bulk/", "/precision/"))
+    return route.endswith(("/new/", "/add/", "/import/", "/upload/", "/settings/", "/bulk/", "/bulk", "/precision/"))
 
 
 def test_public_routes_need_no_sign_in_and_hold_no_data(client, db):
