@@ -80,7 +80,7 @@ class Workspace:
         return self._anchors[path]
 
     def line_of(self, site: Site) -> int:
-        return self.program.modules[site.path].lines[site.key][site.row]
+        return self.program.scope(site.path).lines[site.key][site.row]
 
     def symbol_of(self, site: Site) -> str:
         return self.program.unit(site.unit_id).symbol

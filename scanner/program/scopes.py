@@ -24,12 +24,14 @@ class FileScope:
             for name in unit.binds:
                 self._bound.setdefault((unit.parent, name), []).append(unit)
         self.units: Mapping[str, Unit] = memo.watched(f"units {self._path}", self._units)
+        self.lines = memo.watched(f"lines {self._path}", module.lines)
         self._bindings = memo.watched(f"bindings {self._path}", self._bound)
 
     def tables(self) -> Tables:
         """All that a query can read of the file."""
         tables: dict[str, Mapping[Any, object]] = {
             "units": self._units,
+            "lines": self._module.lines,
             "bindings": self._bound,
             "children": self._children,
             "keys": {scope: [unit.key for unit in units] for scope, units in self._children.items()},
