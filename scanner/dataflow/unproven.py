@@ -53,8 +53,6 @@ def _may_refuse(frame: Frame, transport: ir.Expr | None) -> bool:
             ]
             if any(map(_TESTS_THE_ADDRESS.search, program.unit(unit_id).text)):
                 return True
-        if definition is None and _NAMED_AS_GUARDED.search(
-            program.library_name(frame.unit_id, made) or original_spelling(made)
-        ):
+        if definition is None and _NAMED_AS_GUARDED.search(original_spelling(made)):
             return True
     return False
