@@ -2,6 +2,7 @@
 
 import io
 import os
+import ssl
 import sys
 import time
 import zipfile
@@ -11,6 +12,7 @@ from typing import Any
 
 import httpx
 import msgspec
+import truststore
 
 from flawdash.cli.checkout import Checkout, branch_name, checkout_of, default_ref_of
 from flawdash.corpora import codeowners
@@ -31,6 +33,7 @@ class Dashboard:
 
     def __init__(self, arguments: Namespace) -> None:
         self._address = _checked_address(arguments.server)
+        self._trust = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         self._token = os.environ.get(TOKEN_VARIABLE, "").strip()
         if not (self._token and self._token.isascii() and self._token.isprintable()):
             raise InputError(f"--server needs an API token in {TOKEN_VARIABLE}: make one on your account page")
@@ -98,7 +101,9 @@ class Dashboard:
         for wait in (0, *_RETRY_WAITS) if repeatable else (0,):
             time.sleep(wait)
             try:
-                response = httpx.request(method, url, headers=headers, timeout=_REQUEST_SECONDS, **content)
+                response = httpx.request(
+                    method, url, headers=headers, timeout=_REQUEST_SECONDS, verify=self._trust, **content
+                )
             except httpx.HTTPError as error:
                 problem = f"cannot be reached: {error}"
                 continue

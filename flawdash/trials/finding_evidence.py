@@ -7,7 +7,7 @@ from typing import Any
 
 from django.urls import reverse
 
-from flawdash.findings.models import Finding, Occurrence
+from flawdash.findings.models import Change, Finding, Occurrence
 from flawdash.judges.transcripts import read_texts
 from flawdash.scans.models import Scan
 from flawdash.trials.distribution import distribution, of_tallies
@@ -24,9 +24,10 @@ _SCANS_COUNTED = 50
 
 def finding_evidence(finding: Finding) -> dict[str, Any]:
     last = finding.last_report
-    history = list(
-        finding.occurrences.filter(scan__ref=last.scan.ref).select_related("scan").order_by("-scan_id")[:_SCANS_COUNTED]
-    )
+    reports = finding.occurrences.filter(scan__ref=last.scan.ref).select_related("scan").order_by("-scan_id")
+    # Two tools that differ have not wavered, so the history is that of the last one to change its verdict.
+    changed = reports.filter(change__in=(Change.VANISHED, Change.CHANGED, Change.RETURNED)).first() or last
+    history = list(reports.filter(scan__tool=changed.scan.tool)[:_SCANS_COUNTED])
     flip = next(((after, before) for after, before in pairwise(history) if _verdict(after) != _verdict(before)), None)
     further = further_repeats(finding.further_trials.all())
     answers = [_in_scan(finding, occurrence) for occurrence in reversed(flip)] if flip else _ballots(finding, last)
@@ -68,7 +69,7 @@ def _in_scan(finding: Finding, occurrence: Occurrence) -> ShownAnswer:
     scan, verdict = occurrence.scan, _verdict(occurrence)
     hashes = [chunk.prompt_hash for chunk in _chunks(finding, occurrence) if chunk.answers]
     return ShownAnswer(
-        f"{scan}: {with_setup(JudgeNames().of(scan.judge_name, scan.spec), scan.pipeline)}",
+        f"{scan}: {scan.tool or with_setup(JudgeNames().of(scan.judge_name, scan.spec), scan.pipeline)}",
         str(verdict),
         occurrence.reported.message if verdict.flagged else "",
         _prompts(scan, hashes),

@@ -42,6 +42,8 @@ def repeat_sample(user: User | None, tally: Tally, count: int, limits: Limits = 
 def repeat_finding(user: User | None, finding: Finding, count: int, limits: Limits = NO_LIMITS) -> Trial:
     """Replay what the finding's last scan was shown, to the same judge."""
     scan = finding.last_report.scan
+    if scan.tool:
+        raise InputError(f"only {scan.tool} can repeat this: run it again, and import its report")
     spec = scan.spec
     settings = Settings(
         arms=(Arm(spec.name, cast(ArmPipeline, scan.trial_pipeline)),), protocol="replay", repeats=count

@@ -121,7 +121,8 @@ def test_a_tool_that_wobbles_is_caught(corpus, user, client, with_ours):
     [finding] = unstable_findings(user)
     assert (finding, finding.state == "vanished") == (command(corpus), not with_ours)
     client.force_login(user)
-    assert client.get(f"/unstable/findings/{finding.pk}/").status_code == 200
+    page = client.get(f"/unstable/findings/{finding.pk}/").text
+    assert ("Verdicts, over 2 scans" in page, "Repeat it" in page) == (True, with_ours)
     robot(corpus)
     robot(corpus)
     row = next(row for row in tool_rows(user, corpus) if row.name == "Robot")
@@ -176,7 +177,7 @@ def test_the_tools_are_compared_on_the_teams_decisions_and_each_figure_opens_its
     assert numbers.items() >= {"reported": 6, "confirmed": 2, "false_positive": 1, "confirmed_alone": 1}.items()
     assert (bandit.real_percent, ours.real_percent, bandit.repeats) == (66, 100, 0)
     client.force_login(user)
-    links = re.findall(r'href="(/findings/\?[^"]+)">(\d+)<', client.get("/compare/tools/").text)
+    links = re.findall(r'href="(/findings/\?[^"]+)">(\d+)', client.get("/compare/tools/").text)
     assert len(links) == 14
     for url, number in links:
         assert client.get(html.unescape(url)).context["page"].paginator.count == int(number)
