@@ -29,7 +29,8 @@ def _is_minified(data: bytes) -> bool:
     if len(long_lines) * 2 <= len(data):
         return False
     code = b"".join(line for line in _STRING.sub(b"", data).splitlines() if len(line) > _LONG_LINE)
-    return (code.count(b";") + code.count(b"(")) * 100 > len(long_lines)
+    # Against the code alone: a quote in a regular expression makes much of a bundle look like strings.
+    return (code.count(b";") + code.count(b"(")) * 100 > max(len(code), 10 * _LONG_LINE)
 
 
 def _has_release_banner(path: str, start: bytes) -> bool:
