@@ -4,17 +4,19 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any, TypeVar, cast
 
+from allauth.mfa.utils import is_mfa_enabled
 from django.contrib import messages
+from django.contrib.auth import logout
 from django.contrib.auth.models import User
 from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import PermissionDenied
 from django.db.models import Model, Q, QuerySet
 from django.http import HttpRequest
 from django.http.response import HttpResponseBase
-from django.shortcuts import get_object_or_404
+from django.shortcuts import get_object_or_404, redirect
 from django_htmx.http import HttpResponseClientRedirect
 
-from flawdash.accounts.models import Membership
+from flawdash.accounts.models import Membership, SignInPolicy
 from flawdash.accounts.models import Role as Role
 from flawdash.accounts.submissions import SESSION_ENDED, once, page_of
 from flawdash.corpora.models import Corpus
@@ -23,16 +25,22 @@ View = TypeVar("View", bound=Callable[..., HttpResponseBase])
 Row = TypeVar("Row", bound=Model)
 
 
-def requires(role: Role) -> Callable[[View], View]:
+def requires(role: Role, *, enrolling: bool = False) -> Callable[[View], View]:
+    """A view for `enrolling` is open to someone who has yet to set up the second factor that the site requires."""
+
     def decorate(view: View) -> View:
         @wraps(view)
         def checked(request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
+            policy = SignInPolicy.current()
+            if isinstance(request.user, User) and not policy.passwords and not uses_provider(request.user):
+                logout(request)
             if not request.user.is_authenticated:
                 if request.method == "POST":
                     messages.warning(request, SESSION_ENDED)
-                sign_in = redirect_to_login(page_of(request))
-                # htmx would follow a plain redirect, and swap the sign-in form into a corner of the page.
-                return HttpResponseClientRedirect(sign_in.url) if "HX-Request" in request.headers else sign_in
+                return _leave_for(request, redirect_to_login(page_of(request)))
+            if policy.second_factor and not enrolling and not _has_second_factor(user_of(request)):
+                messages.warning(request, "This site requires two-factor sign-in. Set it up to go on.")
+                return _leave_for(request, redirect("mfa_index"))
             if not has_role(user_of(request), role):
                 raise PermissionDenied(f"This needs the {role} role. An admin can give it to you.")
             return once(request, lambda: view(request, *args, **kwargs))
@@ -41,6 +49,20 @@ def requires(role: Role) -> Callable[[View], View]:
         return cast(View, checked)
 
     return decorate
+
+
+def _leave_for(request: HttpRequest, page: HttpResponseBase) -> HttpResponseBase:
+    """htmx would follow a plain redirect, and swap the new page into a corner of this one."""
+    return HttpResponseClientRedirect(page["Location"]) if "HX-Request" in request.headers else page
+
+
+def _has_second_factor(user: User) -> bool:
+    return uses_provider(user) or bool(is_mfa_enabled(user))
+
+
+def uses_provider(user: User) -> bool:
+    """Whether the user signs in through single sign-on, and so has no password here."""
+    return hasattr(user, "profile") and user.profile.vouched_until is not None
 
 
 def public(view: View) -> View:
@@ -89,4 +111,4 @@ def triagers_of(corpus_id: int) -> QuerySet[User]:
 
 
 def grant(user: User, corpus: Corpus) -> None:
-    Membership.objects.get_or_create(user=user, corpus=corpus)
+    Membership.objects.update_or_create(user=user, corpus=corpus, defaults={"from_group": False})

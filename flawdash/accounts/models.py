@@ -15,6 +15,7 @@ class Role(models.TextChoices):
 class Profile(models.Model):
     user = models.OneToOneField(settings.AUTH_USER_MODEL, models.CASCADE, related_name="profile")
     role = models.CharField(max_length=10, choices=Role.choices, default=Role.VIEWER)
+    vouched_until = models.DateTimeField(null=True)  # by the single sign-on provider; None for a local account
 
     def __str__(self) -> str:
         return f"{self.user} ({self.role})"
@@ -23,6 +24,7 @@ class Profile(models.Model):
 class Membership(models.Model):
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="memberships")
     corpus = models.ForeignKey("corpora.Corpus", models.CASCADE, related_name="memberships")
+    from_group = models.BooleanField(default=False)  # so a sign-in without that group ends it
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["user", "corpus"], name="one_membership")]
@@ -46,15 +48,29 @@ class ApiToken(models.Model):
         return self.name
 
 
-class LoginAttempt(models.Model):
-    """A sign-in that has not succeeded. It is in the database so that the limit holds across processes."""
+class SignInPolicy(models.Model):
+    """A site has one row or, with the defaults, none."""
 
-    name_digest = models.CharField(max_length=64, db_index=True)  # people type passwords into the name field
-    address = models.CharField(max_length=64)
-    at = models.DateTimeField(auto_now_add=True, db_index=True)
+    passwords = models.BooleanField(default=True)
+    second_factor = models.BooleanField(default=False)  # is required of everyone with a password
 
     def __str__(self) -> str:
-        return f"from {self.address} at {self.at}"
+        return "The rules for signing in"
+
+    @classmethod
+    def current(cls) -> "SignInPolicy":
+        return cls.objects.first() or cls(pk=1)
+
+
+class CacheEntry(models.Model):
+    """The table of Django's database cache. allauth counts failed sign-ins there, so its limits hold across servers."""
+
+    cache_key = models.CharField(max_length=255, primary_key=True)
+    value = models.TextField()
+    expires = models.DateTimeField(db_index=True)
+
+    def __str__(self) -> str:
+        return self.cache_key
 
 
 class Submission(models.Model):

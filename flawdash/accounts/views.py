@@ -1,22 +1,23 @@
+from allauth.mfa.models import Authenticator
 from django.contrib import messages
 from django.contrib.auth import update_session_auth_hash
 from django.contrib.auth.forms import PasswordChangeForm
 from django.contrib.auth.models import User
-from django.contrib.auth.views import LoginView, LogoutView
+from django.contrib.auth.views import LogoutView
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from flawdash.accounts.access import Role, has_role, public, requires, role_of, user_of, visible_corpora
-from flawdash.accounts.forms import LoginForm, TokenForm, UserForm
+from flawdash.accounts.forms import TokenForm, UserForm
 from flawdash.accounts.models import ApiToken
+from flawdash.accounts.sign_in import provider_name
 from flawdash.accounts.submissions import acted
 from flawdash.accounts.tokens import issue_token
 from flawdash.ui.editing import one_save_at_a_time
 
-login = public(LoginView.as_view(template_name="accounts/login.html", authentication_form=LoginForm))
-logout = public(LogoutView.as_view(next_page="accounts:login"))
+logout = public(LogoutView.as_view(next_page="account_login"))
 
 
 @requires(Role.VIEWER)
@@ -31,6 +32,7 @@ def account(request: HttpRequest) -> HttpResponse:
         "secret": secret,
         "tokens": user.api_tokens.all(),
         "role": role_of(user),
+        "provider": provider_name(),
         "corpus_count": visible_corpora(user).count(),
     }
     page = render(request, "accounts/account.html", context)
@@ -60,7 +62,9 @@ def password(request: HttpRequest) -> HttpResponse:
 @requires(Role.ADMIN)
 def users(request: HttpRequest) -> HttpResponse:
     people = User.objects.select_related("profile").prefetch_related("memberships__corpus").order_by("username")
-    return render(request, "accounts/users.html", {"people": [(person, role_of(person)) for person in people]})
+    with_codes = set(Authenticator.objects.values_list("user_id", flat=True))
+    rows = [(person, role_of(person), person.pk in with_codes) for person in people]
+    return render(request, "accounts/users.html", {"people": rows})
 
 
 @requires(Role.ADMIN)

@@ -6,7 +6,7 @@ from ninja.errors import HttpError
 from ninja.security import HttpBearer
 
 from flawdash.accounts.access import Role, has_role
-from flawdash.accounts.tokens import user_for_token
+from flawdash.accounts.tokens import LapsedError, user_for_token
 
 
 class Token(HttpBearer):
@@ -15,7 +15,10 @@ class Token(HttpBearer):
         self.role = role
 
     def authenticate(self, request: HttpRequest, token: str) -> User | None:
-        user = user_for_token(token)
+        try:
+            user = user_for_token(token)
+        except LapsedError as error:
+            raise HttpError(401, str(error)) from None
         if user is not None:
             if not has_role(user, self.role):
                 raise HttpError(403, f"This needs the {self.role} role.")

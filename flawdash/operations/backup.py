@@ -23,7 +23,8 @@ from scanner.model.errors import InputError
 
 FORMAT = 1
 MANIFEST = "manifest.json"
-_PASSING = {"django_session", "queue_worker", "accounts_submission"}  # their rows mean nothing on another site
+# Their rows mean nothing on another site.
+_PASSING = {"django_session", "queue_worker", "accounts_submission", "accounts_cacheentry"}
 
 
 class Table(Struct, frozen=True):

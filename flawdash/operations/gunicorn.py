@@ -4,7 +4,7 @@ from flawdash.operations.probe import bind_address
 from flawdash.site import environment
 
 bind = bind_address()
-workers = environment.read().web_processes
+workers = environment.read(environment.Environment).web_processes
 threads = 8  # so that a slow upload holds up nobody
 timeout = 120
 logconfig_dict = {

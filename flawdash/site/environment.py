@@ -4,13 +4,27 @@ import os
 import secrets
 import sys
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 import dj_database_url
-from pydantic import AnyUrl, BeforeValidator, Field, HttpUrl, PositiveInt, UrlConstraints, ValidationError
+from pydantic import (
+    AnyUrl,
+    BaseModel,
+    BeforeValidator,
+    Field,
+    HttpUrl,
+    Json,
+    PositiveInt,
+    SecretStr,
+    UrlConstraints,
+    ValidationError,
+    field_validator,
+)
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from scanner.model.errors import InputError
+
+Settings = TypeVar("Settings", bound=BaseSettings)
 
 _ANY_CASE = BeforeValidator(lambda value: value.strip().lower())
 
@@ -38,13 +52,45 @@ class Environment(BaseSettings):
     debug: bool = False
 
 
-def read() -> Environment:
+class GroupGrant(BaseModel, extra="forbid"):
+    role: Literal["viewer", "triager", "admin"]
+    corpora: list[str] = []  # names, which may hold `*`
+
+
+class SingleSignOn(BaseSettings):
+    model_config = Environment.model_config | SettingsConfigDict(env_prefix="FLAWDASH_OIDC_", enable_decoding=False)
+
+    issuer: HttpUrl
+    client_id: str
+    client_secret: SecretStr
+    groups: Json[dict[str, GroupGrant]]
+    groups_claim: str = "groups"
+    scopes: str = "profile email"
+    auth_method: Literal["client_secret_basic", "client_secret_post"] = "client_secret_basic"  # the standard's default
+    name: str = "single sign-on"
+
+    @field_validator("issuer")
+    @classmethod
+    def _is_private(cls, issuer: HttpUrl) -> HttpUrl:
+        """TLS is all that proves an ID token which was fetched from the provider."""
+        if issuer.scheme != "https" and issuer.host not in ("localhost", "127.0.0.1", "[::1]"):
+            raise ValueError("it must start with https://")
+        return issuer
+
+
+def read(kind: type[Settings]) -> Settings:
     try:
-        return Environment()
+        return kind()
     except ValidationError as refusal:
         error = refusal.errors()[0]  # its value is not repeated: it may hold a password
-        name = str(error["loc"][0])
-        raise InputError(f"{name if name.isupper() else f'FLAWDASH_{name.upper()}'}: {error['msg']}") from None
+        name, *inside = map(str, error["loc"])
+        name = name if name.isupper() else kind.model_config["env_prefix"] + name.upper()
+        raise InputError(": ".join((name, *inside, error["msg"]))) from None
+
+
+def single_sign_on() -> SingleSignOn | None:
+    is_wanted = any(value for name, value in os.environ.items() if name.startswith("FLAWDASH_OIDC_"))
+    return read(SingleSignOn) if is_wanted else None
 
 
 def database(url: str, home: Path) -> dict[str, Any]:

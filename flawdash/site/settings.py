@@ -11,7 +11,7 @@ from flawdash.site.home import home_folder
 
 django_stubs_ext.monkeypatch()  # lets Django's classes take type arguments
 
-_env = environment.read()
+_env = environment.read(environment.Environment)
 HOME = environment.prepare_home(home_folder())
 SECRET_KEY = _env.secret_key or environment.secret_key(HOME)
 DEBUG = _env.debug
@@ -24,6 +24,11 @@ INSTALLED_APPS = [
     "django.contrib.messages",
     "django.contrib.sessions",
     "django.contrib.staticfiles",
+    "allauth",
+    "allauth.account",
+    "allauth.mfa",
+    "allauth.socialaccount",
+    "allauth.socialaccount.providers.openid_connect",
     "django_filters",
     "django_htmx",
     "ninja",  # installed, it serves the API's reference from this host
@@ -54,6 +59,7 @@ MIDDLEWARE = [
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
+    "allauth.account.middleware.AccountMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
 ]
@@ -104,6 +110,22 @@ AUTH_PASSWORD_VALIDATORS = [
 ]
 # Cookies ignore ports, so Django's own names would clash with any other Django site on localhost.
 SESSION_COOKIE_NAME = "flawdash_session"
+SINGLE_SIGN_ON = environment.single_sign_on()
+ACCOUNT_ADAPTER = "flawdash.accounts.adapters.AccountAdapter"
+SOCIALACCOUNT_ADAPTER = "flawdash.accounts.adapters.ProviderAdapter"
+ACCOUNT_EMAIL_VERIFICATION = "none"  # no mail is ever sent
+ACCOUNT_REAUTHENTICATION_METHODS = ["password"]
+# The first counts wrong passwords, also on a confirmation, and wrong codes.
+ACCOUNT_RATE_LIMITS = {"login_failed": "200/15m/ip,10/15m/key", "reauthenticate": None}
+MFA_TOTP_ISSUER = "FlawDash"
+MFA_TOTP_TOLERANCE = 1  # periods that a phone's clock may be off
+CACHES = {
+    "default": {
+        "BACKEND": "django.core.cache.backends.db.DatabaseCache",
+        "LOCATION": "accounts_cacheentry",
+        "OPTIONS": {"MAX_ENTRIES": 1_000_000},  # or a flood of names would push out a lock-out
+    }
+}
 
 # The public address. An https one means that a proxy in front ends TLS and sets X-Forwarded-Proto and -For.
 _site = urlsplit(str(_env.url)) if _env.url else None

@@ -14,4 +14,5 @@ urlpatterns: list[URLPattern | URLResolver] = [
     path("", include("flawdash.compare.urls")),
     path("", include("flawdash.overview.urls")),
     path("", include("flawdash.accounts.urls")),
+    path("", include("flawdash.accounts.sign_in_urls")),
 ]

@@ -4,6 +4,8 @@ import re
 from typing import NamedTuple
 
 import pytest
+from allauth.mfa.recovery_codes.internal.auth import RecoveryCodes
+from allauth.mfa.totp.internal.auth import TOTP, generate_totp_secret
 from django.db import connection, transaction
 from django.test import Client
 from django.urls import URLResolver, get_resolver
@@ -23,14 +25,14 @@ from tests.support.judge_server import JudgeServer
 from tests.support.stored_trials import define_judge, finished_scan, finished_trial, labelled_corpus
 
 # The policy is stated here, apart from the views, so that a view that asks for too little fails.
-PUBLIC = re.compile(r"healthz|login/|logout/|api/v1/(docs|openapi\.json)?")
+PUBLIC = re.compile(r"healthz|login/(code/|oidc/|oidc/callback/)?|logout/|api/v1/(docs|openapi\.json)?")
 ADMIN_ONLY = re.compile(r"(users|judges|webhook|deadlines|trackers|status)/.*|.*/(delete|promote|roll-back)/")
 OWN_ACCOUNT = re.compile(r"account/.*")
 PRIVATE_WORDS = ("private-shop", "wanted_host", "views.py")
 REFUSED = (401, 403, 404, 405)
 
 _ARGUMENT = re.compile(r"<(?:\w+:)?(\w+)>")
-_BOOKKEEPING = re.compile(r'"(django_session|overview_visit|accounts_apitoken|accounts_loginattempt)"')
+_BOOKKEEPING = re.compile(r'"(django_session|overview_visit|accounts_apitoken)"')
 
 
 class Visit(NamedTuple):
@@ -53,6 +55,9 @@ class Site:
         corpus = labelled_corpus("private-shop")
         self.users = {role: make_user(role, corpus) for role in ("viewer", "triager", "admin")}
         self.users["outsider"] = make_user("triager", make_corpus(name="another"))
+        for user in self.users.values():
+            TOTP.activate(user, generate_totp_secret())
+            RecoveryCodes.activate(user)
         self.tokens = {who: issue_token(user, "test") for who, user in self.users.items()}
         scan, trial = finished_scan(corpus), finished_trial(corpus, "baseline")
         rehearsal = upgrades.rehearse(corpus, "builtin/local")
@@ -175,9 +180,21 @@ def _is_a_form_for_triagers(route):
     return route.endswith(("/new/", "/add/", "/import/", "/upload/", "/settings/", "/bulk/", "/bulk", "/precision/"))
 
 
+def test_allauth_offers_no_way_to_sign_up_or_reset_a_password():
+    assert {route for route in routes(get_resolver().url_patterns) if re.match("log(in|out)|account", route)} == {
+        *(f"login/{page}" for page in ("", "code/", "oidc/", "oidc/callback/")),
+        "logout/",
+        *(f"account/{page}" for page in ("", "password/", "confirm/", "single-sign-on/")),
+        *(f"account/two-factor/{page}" for page in ("", "on/", "off/", "codes/", "codes/renew/")),
+        "account/tokens/<int:token_id>/revoke/",
+    }
+
+
 def test_public_routes_need_no_sign_in_and_hold_no_data(client, db):
     make_corpus(name=PRIVATE_WORDS[0])
     for address in ("/healthz", "/login/", "/api/v1/docs", "/api/v1/openapi.json"):
         response = client.get(address)
         assert response.status_code == 200
         assert PRIVATE_WORDS[0] not in response.text
+    assert client.get("/login/code/").url == "/login/"
+    assert client.get("/login/oidc/").status_code == client.get("/login/oidc/callback/").status_code == 404

@@ -54,7 +54,7 @@ def test_each_installation_makes_its_own_secret_key_and_keeps_it_private(tmp_pat
 def test_a_bad_setting_is_named_and_its_password_is_not(name, value, monkeypatch):
     monkeypatch.setenv(name, value)
     with pytest.raises(InputError, match=f"^{name}") as refusal:
-        environment.database(environment.read().database_url, Path())
+        environment.database(environment.read(environment.Environment).database_url, Path())
     assert "hunter2" not in str(refusal.value)
 
 
@@ -63,7 +63,7 @@ def test_settings_are_read_as_people_write_them(redis, monkeypatch):
     given = {"REDIS_URL": redis, "FLAWDASH_LOG_LEVEL": " DEBUG", "FLAWDASH_CONCURRENCY": "", "FLAWDASH_DEBUG": "1"}
     for name, value in given.items():
         monkeypatch.setenv(name, value)
-    read = environment.read()
+    read = environment.read(environment.Environment)
     assert (str(read.redis_url), read.log_level, read.concurrency, read.debug) == (redis, "debug", 8, True)
 
 

@@ -1,12 +1,10 @@
-from datetime import timedelta
+import time
 
 import pytest
 from django.contrib.auth.models import User
-from django.utils import timezone
 
-from flawdash.accounts import attempts
 from flawdash.accounts.access import role_of, visible_corpora
-from flawdash.accounts.models import ApiToken, LoginAttempt
+from flawdash.accounts.models import ApiToken
 from flawdash.accounts.tokens import issue_token, user_for_token
 from tests.support.accounts import PASSWORD, make_user
 from tests.support.corpora import make_corpus
@@ -24,21 +22,20 @@ def test_signing_in_returns_to_a_page_of_this_site_only(client):
     assert client.post("/login/", {**form, "next": "//elsewhere.invalid/"}).url == "/"
 
 
-def test_guessing_is_refused_for_a_while_even_with_the_right_password(client):
+def test_guessing_is_refused_for_a_while_even_with_the_right_password(client, monkeypatch):
     make_user("viewer", name="ann")
-    for _ in range(attempts.PER_NAME_AND_ADDRESS):
-        assert "correct username and password" in sign_in(client, "ann", "wrong").text
-    assert "Too many failed attempts" in sign_in(client, "ann", PASSWORD).text
-    assert sign_in(client, "ann", PASSWORD, address="127.0.0.2").status_code == 302
-    LoginAttempt.objects.update(at=timezone.now() - timedelta(minutes=attempts.WINDOW_MINUTES + 1))
+    for number in range(10):
+        assert "correct username and password" in sign_in(client, "ann", "wrong", f"127.0.0.{number}").text
+    assert "Too many failed" in sign_in(client, "ann", PASSWORD).text
+    later = time.time() + 15 * 60
+    monkeypatch.setattr(time, "time", lambda: later)
     assert sign_in(client, "ann", PASSWORD).status_code == 302
 
 
-def test_guessing_from_many_addresses_or_at_many_names_is_limited_too(monkeypatch):
-    monkeypatch.setattr(attempts, "PER_NAME", 3)
-    monkeypatch.setattr(attempts, "PER_ADDRESS", 3)
-    assert [attempts.admit("ann", f"address {n}") for n in range(4)] == [True, True, True, False]
-    assert [attempts.admit(f"user {n}", "one address") for n in range(4)] == [True, True, True, False]
+def test_guessing_at_many_names_from_one_address_is_limited_too(client, settings):
+    settings.ACCOUNT_RATE_LIMITS = {"login_failed": settings.ACCOUNT_RATE_LIMITS["login_failed"].replace("200/", "2/")}
+    assert ["Too many failed" in sign_in(client, name, "wrong").text for name in "abc"] == [False, False, True]
+    assert "Too many failed" not in sign_in(client, "c", "wrong", "127.0.0.2").text
 
 
 def test_a_token_is_shown_once_and_stored_hashed(client):

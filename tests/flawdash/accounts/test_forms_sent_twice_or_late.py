@@ -10,7 +10,6 @@ from django.db import connection
 from django.test import Client
 from django.urls import reverse
 
-from flawdash.accounts import attempts
 from flawdash.accounts.models import ApiToken
 from flawdash.accounts.tokens import issue_token, user_for_token
 from flawdash.api.models import Webhook
@@ -119,11 +118,11 @@ def test_a_password_reset_revokes_tokens_and_lifts_a_lock_out(admin, monkeypatch
         lambda: call_command("changepassword", "ann"),
     ):
         _, secret = issue_token(ann, "CI")
-        while attempts.admit("ann", "here"):
+        while "Too many failed" not in Client().post("/login/", {"username": "ann", "password": "wrong"}).text:
             pass
         reset()
         assert user_for_token(secret) is None
-        assert attempts.admit("ann", "here")
+        assert Client().post("/login/", {"username": "ann", "password": new}).status_code == 302
 
 
 def test_an_expired_session_returns_to_the_page_that_sent_the_form(client):
