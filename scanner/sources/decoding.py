@@ -3,7 +3,7 @@
 # Those that people save code in. Under EBCDIC or UTF-7, a crafted comment could change how the code beside it reads.
 _ENCODINGS = (
     "ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32",
-    "cp1252", "cp1251", "koi8-r", "shift_jis", "euc-jp", "gbk", "big5", "euc-kr",
+    "cp1252", "iso-8859-15", "cp1251", "koi8-r", "shift_jis", "euc-jp", "gbk", "big5", "euc-kr",
 )  # fmt: skip
 _SAMPLE_BYTES = 8192
 
@@ -20,6 +20,8 @@ def is_binary(data: bytes) -> bool:
 
 
 def _encoding_of(data: bytes) -> str | None:
-    import chardet  # a scan from the cache may decode nothing
+    if b"\0" not in data and data.decode(errors="ignore").encode() == data:  # valid UTF-8 is never guessed at
+        return "utf-8"
+    import chardet  # most scans do without
 
     return chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)["encoding"]

@@ -1,6 +1,8 @@
 import codecs
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from scanner.languages import LANGUAGES
 from scanner.scan.inputs import snapshot_of
@@ -34,6 +36,11 @@ TEXT = "# café\ndef greet(name):\n\treturn 'olá ' + run(name)\n"
 def test_however_a_file_is_saved_it_lowers_the_same(data):
     (file,) = snapshot_of([SourceFile("a.py", data)]).files
     assert LANGUAGES.lower(file) == LANGUAGES.lower(SourceFile("a.py", TEXT.encode()))
+
+
+@given(st.text(st.characters(exclude_categories=["Cs"], exclude_characters="\0\r\x1a\ufeff")))
+def test_valid_utf8_is_read_as_that_whatever_it_declares(text):
+    assert decode_source(f"# coding: cp1252\n{text}".encode()) == f"# coding: cp1252\n{text}"
 
 
 def test_any_bytes_decode_to_text_that_can_be_stored():
