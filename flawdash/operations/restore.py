@@ -60,8 +60,11 @@ def _has_users() -> bool:
 
 
 def _rebuild(archive: zipfile.ZipFile, manifest: Manifest) -> None:
+    loader = MigrationLoader(connection)
+    # An earlier release's database may hold tables that this one has dropped.
+    theirs = models_at(loader, [key for key in loader.applied_migrations if key in loader.graph.nodes])
     with connection.cursor() as cursor:
-        for name in [*connection.introspection.django_table_names(only_existing=True), "django_migrations"]:
+        for name in [*connection.introspection.django_table_names(only_existing=True), *theirs, "django_migrations"]:
             cascade = " CASCADE" if connection.vendor == "postgresql" else ""
             cursor.execute(f"DROP TABLE IF EXISTS {connection.ops.quote_name(name)}{cascade}")
     executor = MigrationExecutor(connection)

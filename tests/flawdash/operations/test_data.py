@@ -20,6 +20,7 @@ BACKUP = RELEASES / RELEASED[-1] / "backup.zip"
 def assert_whole(site, release):
     expected = json.loads((RELEASES / release / "contents.json").read_text())
     found = site.call("tests.support.whole_site:read_then_use")
+    expected["rows"].pop("accounts.LoginAttempt", None)  # 15 minutes of failed sign-ins, which allauth counts now
     assert expected.pop("rows").items() <= found.pop("rows").items()  # later releases may add tables
     assert found == expected
 
