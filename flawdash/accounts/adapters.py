@@ -61,6 +61,7 @@ class ProviderAdapter(DefaultSocialAccountAdapter):  # type: ignore[misc]
         return sociallogin.user
 
     def pre_social_login(self, request: HttpRequest, sociallogin: SocialLogin) -> None:
+        assert settings.SINGLE_SIGN_ON  # or there would be no provider to come back from
         asked_by = sociallogin.state.get("data")
         connecting = request.user if isinstance(request.user, User) and request.user.pk == asked_by else None
         try:
