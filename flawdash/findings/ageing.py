@@ -11,7 +11,7 @@ from flawdash.findings.deadlines import AGES, age_label, age_test, due_test
 from flawdash.findings.filters import FindingFilter, list_url
 
 FIXED_WITHIN_DAYS = 90
-_SCOPE = ("q", "corpus", "severity", "confidence", "family", "cwe", "owner")  # filters that say nothing of a fate
+_SCOPE = ("q", "corpus", "severity", "confidence", "family", "cwe", "owner", "tool", "only")  # none tells of a fate
 _GROUPS = {"corpus": ("corpus", "corpus__name"), "owner": ("owner__username", "owner__username")}  # value and name
 
 
@@ -38,5 +38,5 @@ def _table(selection: FindingFilter, scope: dict[str, Any], group: str) -> Table
         figures = zip(counts.get(key, [0] * len(tests)), (waiting | only | test for test, _ in tests), strict=True)
         cells = [Cell(f"{n:,}", list_url(**query) if n else "") for n, query in (*figures, (len(days), fixed | only))]
         rows.append((Cell(key[1] or "Nobody"), *cells, Cell(f"{median(days):,.1f} days" if days else "–")))
-    columns = (group, *map(age_label, AGES), "Overdue", f"Fixed in {FIXED_WITHIN_DAYS} days", "Median time to fix")
+    columns = (group.capitalize(), *map(age_label, AGES), "Overdue", "Fixed lately", "Median time to fix")
     return Table(columns, tuple(rows))

@@ -5,7 +5,7 @@ from typing import Any
 
 from django.db.models import Count
 
-from flawdash.findings.ageing import ageing_tables
+from flawdash.findings.ageing import FIXED_WITHIN_DAYS, ageing_tables
 from flawdash.findings.exports import coverage
 from flawdash.findings.filters import FAMILY_LABELS, FindingFilter
 from scanner.model.findings import SEVERITIES
@@ -34,5 +34,6 @@ def summary(selection: FindingFilter) -> dict[str, Any]:
         "tallies": coverage(selection).tallies,
         "chosen": selection.chosen,
         "ageing": [] if scan else ageing_tables(selection),
+        "fixed_within_days": FIXED_WITHIN_DAYS,
         "filters": selection.described(),
     }

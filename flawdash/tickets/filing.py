@@ -20,7 +20,7 @@ def ask_for_ticket(user: User, finding: Finding, site: str) -> None:
         if ticket and ticket.key:
             return
         if (tracker := Tracker.objects.filter(corpus=finding.corpus_id).first()) is None:
-            raise InputError("This corpus has no tracker yet. An admin can set one under Tickets.")
+            raise InputError("This corpus has no tracker yet. An admin can set one under Settings.")
         if ticket is None:
             ticket = Ticket.objects.create(finding=finding, site=site)
             summary = f"asked for a ticket in {tracker}"

@@ -28,7 +28,7 @@ def file(request: HttpRequest, finding_id: int) -> HttpResponse:
         ask_for_ticket(user_of(request), finding, settings.SITE_URL or request.build_absolute_uri("/").rstrip("/"))
     except InputError as refusal:
         return answer(request, finding, refusal=str(refusal))
-    return answer(request, finding)
+    return answer(request, finding, news="Its ticket is on its way. The link appears under Ticket.")
 
 
 @requires(Role.VIEWER)

@@ -61,7 +61,7 @@ def undo(request: HttpRequest, batch: UUID) -> HttpResponse:
         messages.error(request, str(refusal))
         return redirect(_with_filters(request, reverse("findings:list")))
     if len(undone.restored) == 1 and not undone.changed_since:
-        return answer(request, finding_or_404(request, undone.restored[0]), undone=True)
+        return answer(request, finding_or_404(request, undone.restored[0]), news="Undone.")
     left = f" {undone.changed_since:,} had changed again since, and stay as they are." if undone.changed_since else ""
     messages.success(request, f"Undone on {len(undone.restored):,} findings.{left}")
     address = _with_filters(request, reverse("findings:list"))

@@ -120,9 +120,10 @@ def select(field: BoundField) -> SafeString:
 
 
 @register.simple_tag(takes_context=True)
-def nav_link(context: template.Context, address: str, label: str, key: str = "") -> SafeString:
+def nav_link(context: template.Context, address: str, label: str, key: str = "", also: str = "") -> SafeString:
+    """It is marked as current on its own pages, and on those under the addresses in `also`."""
     here, path = context["request"].path, address.partition("?")[0]
-    current = here == path or (path != "/" and here.startswith(path))
+    current = here == path or (path != "/" and here.startswith((path, *also.split())))
     attributes = {"href": address, "data-go": key, "aria-current": "page" if current else ""}
     present = ((name, value) for name, value in attributes.items() if value)
     return format_html("<a{}>{}</a>", format_html_join("", ' {}="{}"', present), label)
