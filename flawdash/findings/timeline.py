@@ -1,6 +1,8 @@
 """When each finding was outstanding. What changes a state or a decision calls `update`, holding the lock."""
 
 from datetime import date, datetime, timedelta
+from functools import cache
+from typing import Any
 
 from django.db.models import BooleanField, Exists, ExpressionWrapper, OuterRef, Q, QuerySet
 from django.utils import timezone
@@ -75,17 +77,17 @@ def _begin(findings: QuerySet[Finding], now: datetime, scan: Scan | None) -> Non
     findings = findings.annotate(known=known, back=ExpressionWrapper(back, BooleanField()))
     if scan:
         findings.filter(outstanding(), Q(known=False) | Q(back=True)).update(opened_at=now)
-    table, today, rows = Table(Period), timezone.localdate(now), []
-    alike: dict[tuple[object, ...], list[object]] = {}
-    place = table.columns.index("finding_id")
-    for pk, *rest in findings.values_list("pk", "corpus_id", "accepted_until", "known", "back"):
-        if (row := alike.get(tuple(rest))) is None:
-            corpus_id, until, is_known, is_back = rest
-            period = Period(corpus_id=corpus_id, opened_at=now, beginning=Period.Beginning.REOPENED)
-            if until and until >= today:
-                period.opened_at = start_of(min(until, _LAST_DAY) + timedelta(days=1))
-            elif is_back or not is_known:
-                period.beginning = Period.Beginning.RETURNED if is_back else Period.Beginning.NEW
-            row = alike[tuple(rest)] = table.row(period)
-        rows.append([*row[:place], pk, *row[place + 1 :]])
-    table.insert(rows)
+    table = Table(Period)
+
+    @cache  # preparing a row costs more than storing it, and most are alike
+    def row(corpus_id: int, until: date | None, known: bool, back: bool) -> list[Any]:
+        period = Period(corpus_id=corpus_id, opened_at=now, beginning=Period.Beginning.REOPENED)
+        if until and until >= timezone.localdate(now):
+            period.opened_at = start_of(min(until, _LAST_DAY) + timedelta(days=1))
+        elif back or not known:
+            period.beginning = Period.Beginning.RETURNED if back else Period.Beginning.NEW
+        return table.row(period)
+
+    assert table.columns[0] == "finding_id"
+    found = findings.values_list("pk", "corpus_id", "accepted_until", "known", "back")
+    table.insert([[pk, *row(*facts)[1:]] for pk, *facts in found])

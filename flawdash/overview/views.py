@@ -5,6 +5,7 @@ from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from flawdash.accounts.access import Role, requires, user_of, visible_corpora
+from flawdash.corpora.models import Corpus
 from flawdash.findings import moments
 from flawdash.overview.attention import attention
 from flawdash.overview.models import note_visit
@@ -15,7 +16,7 @@ FIRST_VISIT_DAYS = 7
 
 class ScopeForm(forms.Form):
     since = moments.MomentField(required=False)
-    corpus = forms.ModelChoiceField(
+    corpus = forms.ModelChoiceField[Corpus](
         None, required=False, empty_label="All corpora", error_messages={"invalid_choice": "There is no such corpus."}
     )
     trend = forms.ChoiceField(required=False, choices=[(name, span.label) for name, span in SPANS.items()])

@@ -37,7 +37,7 @@ _REPORTED = (
     "fix",
 )
 _RELATED = ("owner", "decided_by", "ticket")
-_TYPES = {each.content_type.partition(";")[0]: {"schema": {}} for each in FORMATS.values()}
+_TYPES = {each.content_type.partition(";")[0]: {"schema": {"description": each.file_name}} for each in FORMATS.values()}
 _FILE = {"responses": {200: {"description": "The file, as the findings page exports it", "content": _TYPES}}}
 
 

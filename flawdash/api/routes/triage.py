@@ -1,7 +1,7 @@
 """Changing findings, one at a time or all that a filter selects."""
 
 from datetime import date
-from typing import Literal
+from typing import Any, Literal
 from uuid import UUID
 
 from django.contrib.auth.models import User
@@ -30,7 +30,7 @@ from scanner.model.findings import Severity
 
 router = Router(tags=["findings"], auth=TRIAGER)
 
-_CHANGED = {200: FindingOut, **PROBLEMS}
+_CHANGED: dict[Any, type[Schema]] = {200: FindingOut, **PROBLEMS}
 
 
 class Versioned(Body):

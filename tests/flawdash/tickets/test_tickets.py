@@ -9,6 +9,7 @@ from markdown_it import MarkdownIt
 from msgspec.structs import replace
 
 from flawdash.accounts.tokens import issue_token
+from flawdash.operations.backup import back_up
 from flawdash.tickets import jobs
 from flawdash.tickets.filing import ask_for_ticket
 from flawdash.tickets.models import Ticket, Tracker
@@ -18,6 +19,7 @@ from tests.support.accounts import make_user
 from tests.support.findings import SHOP, edited, rescan, scanned_corpus
 from tests.support.jobs import run_jobs
 from tests.support.planted_secrets import leaked, planted
+from tests.support.site import Site
 from tests.support.tracker_server import TOKEN, Mishap, TrackerServer
 
 pytestmark = pytest.mark.django_db
@@ -205,3 +207,28 @@ def test_no_secret_is_sent(server):
     sent = "\n".join(issue["title"] + issue["body"] for issue in server.issues)
     assert len(server.issues) == corpus.findings.count() and "mysqldump" in sent
     assert leaked(secrets, sent) == []
+
+
+@only_github
+def test_a_ticket_for_a_branchs_version_follows_it_through_the_merge(client, shop, ping):
+    changed = edited(SHOP, 'request.args["host"]', 'request.form["target"]')
+    rescan(shop, changed, ref="feature")
+    press_t(client, ping.variants.get())
+    rescan(shop, changed)
+    assert Ticket.objects.get().finding == ping
+
+
+@only_github
+@pytest.mark.slow
+@pytest.mark.django_db(transaction=True)
+def test_a_backup_keeps_tickets_deadlines_owners_and_the_trend_and_no_token(client, ping, tmp_path):
+    marker = press_t(client, ping).marker
+    client.post("/deadlines/", {"critical": 1})
+    client.get("/")
+    back_up(tmp_path / "backup.zip")
+    site = Site(tmp_path / "restored")
+    assert site.run("manage", "restore", str(tmp_path / "backup.zip")).returncode == 0
+    assert site.query("SELECT marker, key FROM tickets_ticket") == [(marker.hex, "1")]
+    for table in ("tickets_tracker", "findings_deadlines", "findings_period", "corpora_codeowners", "overview_visit"):
+        assert site.query(f"SELECT * FROM {table}"), table
+    assert TOKEN.encode() not in site.sqlite_file.read_bytes()
