@@ -44,6 +44,7 @@ def is_only_tested(code: TracedCode, result: Expr) -> bool:
     """Whether all that is learnt is that the record exists."""
     holders = [holder for holder, _ in code.index.onward(result, lambda *_: True) if not isinstance(holder, ir.Assign)]
     tested = bool(holders) and all(isinstance(holder, ir.If | ir.Unary | ir.Binary) for holder in holders)
+    tested = tested and not (isinstance(result, ir.Index) and is_deleted(code, result))
     return tested or last_name(result) in ("exists", "count")
 
 

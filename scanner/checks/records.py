@@ -54,7 +54,8 @@ def is_shared(code: TracedCode, expr: Expr | None) -> bool:
 
 
 def is_deleted(code: TracedCode, item: ir.Index) -> bool:
-    return code.unit.text[item.row].lstrip().startswith("del ")
+    holder = code.index.parent(item)
+    return isinstance(holder, ir.Unary) and holder.op == "del"
 
 
 def is_table_of_accounts(name: str) -> bool:

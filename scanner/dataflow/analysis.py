@@ -2,18 +2,21 @@
 
 from collections.abc import Mapping
 from functools import reduce
+from itertools import islice
 from typing import Literal
 
 from msgspec.structs import replace
 
 from scanner.dataflow.conditions import truthiness
 from scanner.dataflow.frame import TEMPLATE_PREFIX
+from scanner.dataflow.function_values import closed
 from scanner.dataflow.interpreter import Interpreter
 from scanner.dataflow.names import instance_library, parameter_value
+from scanner.dataflow.outer_variables import CLASS_VARIABLE
 from scanner.dataflow.project_calls import captured, carried, essence
 from scanner.dataflow.semantics import semantics_of
 from scanner.dataflow.state import State, join
-from scanner.dataflow.summary import Callee, Danger, Summary, UnitFlow
+from scanner.dataflow.summary import Callee, Danger, Summaries, Summary, UnitFlow
 from scanner.dataflow.taint import MARKUP, REQUEST_STATE, Constraint, common
 from scanner.dataflow.templates import fill
 from scanner.dataflow.unproven import kinds_defended
@@ -26,17 +29,21 @@ from scanner.program.symbols import Program
 from scanner.program.targets import Instance
 
 MOST_SUMMARY_HITS = 48  # the rest are found from the callee's side, through its inflow
+_MOST_EXCEPTIONS = 4
 _RETURNED = Danger("html", "return", precondition="returned")
 
 
 class Analysis:
-    def __init__(self, program: Program, unit_id: UnitId, callees: Mapping[str, Callee]) -> None:
-        self.frame = frame = Interpreter(program, unit_id, callees)
+    def __init__(
+        self, program: Program, unit_id: UnitId, callees: Mapping[str, Callee], summaries: Summaries | None = None
+    ) -> None:
+        self.frame = frame = Interpreter(program, unit_id, callees, summaries)
         unit = frame.unit
         parent = program.scope(unit_id.path).parent(unit)
         self._class = UnitId(unit_id.path, parent.key) if parent and parent.kind == "class" else None
         self._parameters = list(unit.parameters)
         self._receiver = self._take_receiver()
+        self._is_method = parent is None or parent.kind == "class" or frame.language.receiver_is_parameter
         self._initial = {parameter.name: parameter_value(frame, parameter) for parameter in self._parameters}
         end = frame.run(unit.body, State(dict(self._initial)))
         self._returns = frame.exits.returns
@@ -47,7 +54,7 @@ class Analysis:
 
     def flow(self) -> UnitFlow:
         frame = self.frame
-        exits = [(value, state.checks) for _, value, state in self._returns]
+        exits = [(closed(frame, value, state.variables), state.checks) for _, value, state in self._returns]
         end = join(state.assuming() for _, _, state in self._returns)
         for inner in frame.program.children(frame.unit_id) if frame.unit.kind == "function" else ():
             visible = captured(frame, inner, (end or frame.state).variables)
@@ -61,17 +68,33 @@ class Analysis:
             ensures=self._on_parameters(reduce(common, (checks for _, checks in exits))) if exits else (),
             never_returns=not exits and self._class is None and isinstance(frame.unit.body[-1], ir.Raise | ir.Evaluate),
             delegated=frame.delegated,
+            open_calls=tuple(frame.open_calls.values()),
+            hands_back=any(value.all_taints() for value in frame.handed_back),
+            raised={name: Value(value.all_taints()) for name, value in islice(frame.raised.items(), _MOST_EXCEPTIONS)},
             may_clear=kinds_defended(frame.unit),
         )
         outputs = (summary.returned, *(v for passing in frame.passings.values() for v in passing.arguments.values()))
+        outputs += (*summary.changes.values(), *(v for call in summary.open_calls for v in call.positional))
         taints = (*(hit.taint for hit in hits), *(taint for value in outputs for taint in value.all_taints()))
         if REQUEST_STATE in summary.changes or any(taint.root == REQUEST_STATE for taint in taints):
             summary = replace(summary, uses_request_state=True)
+        roots = [taint.root for taint in taints if taint.origin == "parameter"]
+        used = dict.fromkeys((*roots, *summary.changes, *(call.root for call in summary.open_calls)))
+        if outer := tuple(filter(self._is_outer, used)):
+            summary = replace(summary, outer=outer)
         preconditions = frozenset(
             "markup" if hit.danger.precondition == "returned" and MARKUP in hit.taint.facts else hit.danger.precondition
             for hit in frame.hits.values()
         )
-        return UnitFlow(summary, tuple(frame.passings.values()), preconditions, tuple(sorted(frame.limits)))
+        is_sent = any(hit.taint.origin == "request" for hit in frame.hits.values())
+        return UnitFlow(summary, tuple(frame.passings.values()), preconditions, tuple(sorted(frame.limits)), is_sent)
+
+    def _is_outer(self, name: str) -> bool:
+        unit, outline = self.frame.unit, outline_of(self.frame.unit)
+        if unit.kind != "function" or name in self._initial or (name == self._receiver and self._is_method):
+            return False
+        is_read = name in self.frame.outer_names and name not in outline.origins
+        return is_read or name in outline.outer or name.startswith(CLASS_VARIABLE)
 
     def _take_receiver(self) -> str:
         language, unit = self.frame.language, self.frame.unit
@@ -135,7 +158,10 @@ class Analysis:
         rebound = outline_of(self.frame.unit).origins
         for name in (self._receiver, *self._initial, REQUEST_STATE):
             value = end.variables.get(name)
-            if value is not None and len(rebound.get(name, ())) < 2 and _holds_other_data(name, value):
+            if value is not None and len(rebound.get(name, ())) < 2 and _is_changed(name, value):
+                changes[name] = essence(value)
+        for name, value in end.variables.items():
+            if self._is_outer(name) and any(taint.root != name for taint in value.all_taints()):
                 changes[name] = essence(value)
         return changes
 
@@ -143,7 +169,8 @@ class Analysis:
         return tuple(dict.fromkeys(c for c in checks if c.root in self._initial or c.root == self._receiver))
 
 
-def _holds_other_data(name: str, value: Value) -> bool:
+def _is_changed(name: str, value: Value) -> bool:
     if any(taint.root != name for taint in value.all_taints()):
         return True
-    return any(field.library and not field.taints for field in value.members())
+    is_itself = any(taint.exact and not taint.path for taint in value.taints)
+    return any(not field.taints and (field.library or is_itself) for field in value.members())

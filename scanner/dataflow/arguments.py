@@ -31,6 +31,10 @@ class Arguments:
     def all(self) -> list[Value]:
         return [*self.positional, *self.named.values(), *filter(None, (self.more, self.more_named))]
 
+    def flat(self) -> list[Value]:
+        """The positional ones, and a few for any that were spread."""
+        return self.positional if self.more is None else [*self.positional, *[self.more] * 3]
+
     def as_sequence(self, start: int = 0) -> Value:
         rest = taints_of([self.more]) if self.more else ()
         return sequence(self.positional[start:], whole=self.more is None, rest=rest)

@@ -7,12 +7,13 @@ from scanner.dataflow.arguments import Arguments
 from scanner.dataflow.container_methods import CONTAINER_METHODS
 from scanner.dataflow.folding import folded_method
 from scanner.dataflow.frame import TEMPLATE_PREFIX, Frame
+from scanner.dataflow.function_values import as_value, call_open, invoke
 from scanner.dataflow.library_calls import call_by_rule, call_unknown, own_rule
 from scanner.dataflow.project_calls import call_project, note_delegation
 from scanner.dataflow.regex_calls import call_regex
 from scanner.dataflow.semantics import by_name, semantics_of
 from scanner.dataflow.string_methods import STRING_METHODS
-from scanner.dataflow.summary import WRAPPED, Callee
+from scanner.dataflow.summary import Callee
 from scanner.dataflow.taint import ANY, KEYS
 from scanner.dataflow.templates import call_in_template, render
 from scanner.dataflow.values import UNKNOWN, Value, any_of, either, made_from, record
@@ -32,30 +33,34 @@ _ANY_RENDERER = Renderer(names=("the project's own",))
 
 
 def call(frame: Frame, node: ir.Call, receiver: Value | None, function: Value) -> Value:
-    arguments = _arguments(frame, node, receiver)
+    callee = _callee(frame, node)
+    arguments = _arguments(frame, node, receiver, takes_functions=bool(callee or function.code or function.taints))
     name = called_name(node)
-    if function.function >= 0:
-        return frame.run_lambda(function.function, arguments.positional)
+    if (function.function >= 0 or function.code) and (result := invoke(frame, node, function, arguments)):
+        return result
     if frame.unit.kind == "template" and (result := call_in_template(frame, node, name, arguments)):
         return result
     semantics = semantics_of(frame.language)
-    result = semantics.after_call(frame, node, name, arguments, _result(frame, node, name, function, arguments))
-    if semantics.has_run_callback(frame, name, arguments):
+    result = semantics.after_call(frame, node, name, arguments, _result(frame, node, callee, function, arguments))
+    calls_back = callee and not callee.summary.hands_back and any(not each.path for each in callee.summary.open_calls)
+    if calls_back or semantics.has_run_callback(frame, name, arguments):
         return result
-    return _after_callbacks(frame, node, name, arguments, result)
+    return _after_callbacks(frame, node, name, arguments, result, runs_named=callee is None)
 
 
-def _result(frame: Frame, node: ir.Call, name: str, function: Value, arguments: Arguments) -> Value:
-    rules = frame.rules
+def _callee(frame: Frame, node: ir.Call) -> Callee | None:
     spelt = spelling(node.callee) if frame.callees else ""
-    callee = spelt and (frame.callees.get(call_at(spelt, node.row)) or frame.callees.get(spelt))
+    return (frame.callees.get(call_at(spelt, node.row)) or frame.callees.get(spelt)) if spelt else None
+
+
+def _result(frame: Frame, node: ir.Call, callee: Callee | None, function: Value, arguments: Arguments) -> Value:
+    rules, name = frame.rules, called_name(node)
+    spelt = spelling(node.callee) if frame.callees else ""
     if node.args or node.keywords:
         if spelt == f"{frame.language.receivers[0]}.{name}":
-            note_delegation(frame, name, callee or None, arguments)
+            note_delegation(frame, name, callee, arguments)
         elif holder := collaborator_of(frame.unit, node):
-            note_delegation(frame, f"{holder}.{name}", callee or None, arguments)
-        elif function.taints and frame.unit.parent and isinstance(node.callee, ir.Name):
-            note_delegation(frame, WRAPPED, callee or None, arguments)
+            note_delegation(frame, f"{holder}.{name}", callee, arguments)
     if spelt and not callee and choice_at(spelt, node.row, 0) in frame.callees:
         keys = takewhile(frame.callees.__contains__, (choice_at(spelt, node.row, index) for index in count()))
         return _any_call(frame, node, (frame.callees[key] for key in keys), arguments)
@@ -76,7 +81,7 @@ def _result(frame: Frame, node: ir.Call, name: str, function: Value, arguments: 
         return result
     if f"*.{name}" in rules.described and (arguments.receiver is not None or f"*.{name}" in rules.sanitisers):
         return call_by_rule(frame, node, f"*.{name}", function, arguments)
-    return call_unknown(frame, node, name, function, arguments)
+    return call_open(frame, node, function, arguments) or call_unknown(frame, node, name, function, arguments)
 
 
 def _call_builtin(frame: Frame, node: ir.Call, name: str, arguments: Arguments) -> Value | None:
@@ -106,10 +111,11 @@ def _any_call(frame: Frame, node: ir.Call, callees: Iterable[Callee], arguments:
     return any_of(results)
 
 
-def _arguments(frame: Frame, node: ir.Call, receiver: Value | None) -> Arguments:
+def _arguments(frame: Frame, node: ir.Call, receiver: Value | None, *, takes_functions: bool) -> Arguments:
     arguments = Arguments(frame.rules, frame.site(node), receiver)
     for written in node.args:
         value = frame.evaluate(written)
+        value = as_value(frame, written, value) if takes_functions else value
         spread = isinstance(written, ir.Spread)
         if arguments.more is not None:
             arguments.more = made_from(arguments.more, value)
@@ -119,6 +125,7 @@ def _arguments(frame: Frame, node: ir.Call, receiver: Value | None) -> Arguments
             arguments.positional += (value.items or ()) if spread else (value,)
     for keyword in node.keywords:
         value = frame.evaluate(keyword.value)
+        value = as_value(frame, keyword.value, value) if takes_functions else value
         if keyword.name is not None:
             arguments.named[keyword.name] = value
         else:
@@ -130,7 +137,9 @@ def _arguments(frame: Frame, node: ir.Call, receiver: Value | None) -> Arguments
     return arguments
 
 
-def _after_callbacks(frame: Frame, node: ir.Call, name: str, arguments: Arguments, result: Value) -> Value:
+def _after_callbacks(
+    frame: Frame, node: ir.Call, name: str, arguments: Arguments, result: Value, *, runs_named: bool
+) -> Value:
     """Run the functions that the call was given, on the data that it has."""
     returned = []
     written = (*node.args, *(keyword.value for keyword in node.keywords)) if node.keywords else node.args
@@ -145,7 +154,7 @@ def _after_callbacks(frame: Frame, node: ir.Call, name: str, arguments: Argument
         elif name in _RUN_ELSEWHERE and value.library in frame.rules.sinks and index < len(arguments.positional):
             passed = _passed_on(frame, node, name, arguments, index, result)
             call_by_rule(frame, ir.Call(node.row, expr), value.library, value, passed)
-        elif frame.callees and isinstance(expr, ir.Name | ir.Attribute | ir.Nested):
+        elif runs_named and frame.callees and isinstance(expr, ir.Name | ir.Attribute | ir.Nested):
             callee = frame.callees.get(spelling(expr))
             if callee is not None and callee.summary.sort == "function":
                 passed = _passed_on(frame, node, name, arguments, index, result)

@@ -14,6 +14,7 @@ from scanner.dataflow.library_inputs import confidence_in_argument
 from scanner.dataflow.semantics import semantics_of
 from scanner.dataflow.state import checked
 from scanner.dataflow.substitution import Substitution
+from scanner.dataflow.summaries import KnownSummaries
 from scanner.dataflow.summary import Hit
 from scanner.dataflow.taint import SEAL, SEGMENT, Taint
 from scanner.dataflow.templates import RAW_OUTPUT, SCRIPT_OUTPUT
@@ -44,7 +45,7 @@ _MADE_BY_THE_MODEL = re.compile(r"get_(?:absolute_url|\w+_display)(?:\(\))?")
 
 
 def flow_claims(program: Program, facts: UnitFacts) -> list[Claim]:
-    frame = Analysis(program, facts.unit_id, facts.callees).frame
+    frame = Analysis(program, facts.unit_id, facts.callees, KnownSummaries(program)).frame
     best: dict[object, tuple[tuple[object, ...], Claim]] = {}
     for hit in frame.hits.values():
         kind = frame.rules.kinds[hit.danger.kind]

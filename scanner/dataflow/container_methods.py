@@ -1,5 +1,7 @@
 """The methods that the lists and maps of most languages have. One that changes its object assigns it anew."""
 
+from msgspec.structs import replace
+
 from scanner.dataflow import conditions
 from scanner.dataflow.arguments import Arguments
 from scanner.dataflow.frame import Frame
@@ -13,7 +15,7 @@ from scanner.program.outline import spelling
 
 def store(frame: Frame, node: ir.Call, changed: Value) -> Value:
     if isinstance(node.callee, ir.Attribute) and isinstance(node.callee.value, ir.Name | ir.Attribute | ir.Index):
-        frame.assign(node.callee.value, changed)
+        frame.mutate(node.callee.value, changed)
     return UNKNOWN
 
 
@@ -39,7 +41,9 @@ def _set(frame: Frame, node: ir.Call, owner: Value, arguments: Arguments) -> Val
     *keys, value = arguments.positional
     if all(key.is_constant for key in keys):
         return store(frame, node, owner.with_field("\n".join(map(key_of, keys)), value))
-    return store(frame, node, owner.with_entry(made_from(*keys), value) if owner.fields else owner.holding(value))
+    return store(
+        frame, node, owner.with_entry(made_from(*keys), value) if owner.fields is not None else owner.holding(value)
+    )
 
 
 def append(frame: Frame, node: ir.Call, owner: Value, arguments: Arguments) -> Value:
@@ -75,6 +79,22 @@ def pop(frame: Frame, node: ir.Call, owner: Value, arguments: Arguments) -> Valu
     return taken
 
 
+def _clear(frame: Frame, node: ir.Call, owner: Value, arguments: Arguments) -> Value | None:
+    if arguments.all() or not owner.depth or owner.library:
+        return None
+    return store(frame, node, record({}) if owner.items is None else sequence(()))
+
+
+def _remove(frame: Frame, node: ir.Call, owner: Value, arguments: Arguments) -> Value | None:
+    """Of a map by its key, and of a set by the item itself."""
+    if len(arguments.all()) != 1 or not arguments.positional or not owner.depth or owner.library:
+        return None
+    gone = arguments.positional[0]
+    if owner.items is None:
+        return store(frame, node, owner.without(gone)) if gone.is_constant else None
+    return store(frame, node, sequence((i for i in owner.items if i is not gone), whole=False, rest=owner.taints))
+
+
 def _shuffle(frame: Frame, node: ir.Call, owner: Value, arguments: Arguments) -> Value | None:
     """Any change after which the positions of a list's items are not known."""
     if owner.items is None:
@@ -83,6 +103,9 @@ def _shuffle(frame: Frame, node: ir.Call, owner: Value, arguments: Arguments) ->
     index = arguments.positional[0].constant if name == "insert" and arguments.positional else None
     if owner.whole and isinstance(index, int):
         return store(frame, node, sequence((*owner.items[:index], *arguments.positional[1:], *owner.items[index:])))
+    if owner.whole and name == "reverse":
+        store(frame, node, turned := sequence(owner.items[::-1]))
+        return turned
     mixed = sequence((), whole=False, rest=taints_of([owner, *arguments.all()]))
     store(frame, node, mixed)
     return Value(mixed.taints)
@@ -96,5 +119,7 @@ CONTAINER_METHODS: dict[str, Method] = {
     "update": _update,
     "pop shift": pop,
     "insert remove sort reverse unshift splice": _shuffle,
-    "copy": lambda frame, node, owner, arguments: None if arguments.positional else owner,
+    "copy": lambda frame, node, owner, arguments: None if arguments.positional else replace(owner),
+    "clear": _clear,
+    "discard delete": _remove,
 }

@@ -10,6 +10,7 @@ from scanner.dataflow.calls import call
 from scanner.dataflow.frame import Frame
 from scanner.dataflow.members import key_of, library_value
 from scanner.dataflow.names import PROJECT, outer_value, static_value
+from scanner.dataflow.outer_variables import is_own_class, read_class_variable
 from scanner.dataflow.project_calls import read_property
 from scanner.dataflow.semantics import semantics_of
 from scanner.dataflow.taint import KEYS, TEXT
@@ -37,8 +38,9 @@ def attribute(frame: Frame, node: ir.Attribute, owner: Value | None = None) -> V
         return value
     if frame.callees and not is_called and (value := read_property(frame, node, owner)):
         return value
-    if owner is PROJECT:
-        return static_value(frame, frame.program.resolve(frame.unit_id, node), node)
+    if owner is PROJECT or (not is_called and is_own_class(frame, node.value)):
+        declared = static_value(frame, frame.program.resolve(frame.unit_id, node), node)
+        return declared if is_called else read_class_variable(frame, node, declared)
     value = frame.member(owner, name, node)
     if value.library:
         field = node.value  # `form.age.data`
@@ -139,12 +141,6 @@ def _bind(frame: Frame, node: ir.Bind) -> Value:
     return value
 
 
-def _lambda(frame: Frame, node: ir.Lambda) -> Value:
-    index = next((i for i, known in enumerate(frame.lambdas) if known is node), len(frame.lambdas))
-    frame.lambdas[index : index + 1] = [node]
-    return Value(function=index)
-
-
 def _call(frame: Frame, node: ir.Call) -> Value:
     callee = node.callee
     if not isinstance(callee, ir.Attribute):
@@ -172,7 +168,7 @@ EVALUATORS: dict[type, Callable[[Frame, Any], Value]] = {
     ir.Entries: _entries,
     ir.Comprehension: _comprehension,
     ir.Bind: _bind,
-    ir.Lambda: _lambda,
+    ir.Lambda: lambda frame, node: Value(function=frame.index_of(node)),
     ir.Nested: lambda frame, node: UNKNOWN,
     ir.Unknown: lambda frame, node: made_from(*[frame.evaluate(operand) for operand in node.operands]),
 }

@@ -12,7 +12,7 @@ from scanner.dataflow.escaping import escaping_is_off
 from scanner.dataflow.idle import is_idle_test
 from scanner.dataflow.inflows import NO_INFLOW, Inflow, feeders, inflow_of
 from scanner.dataflow.semantics import semantics_of
-from scanner.dataflow.summaries import callees_of, flow_of
+from scanner.dataflow.summaries import KnownSummaries, flow_of
 from scanner.dataflow.summary import Callee
 from scanner.dataflow.taint import Taint
 from scanner.model.ir import Site, UnitId
@@ -105,7 +105,7 @@ def local_facts(program: Program, unit_id: UnitId) -> UnitFacts:
 
 
 def unit_facts(program: Program, unit_id: UnitId) -> UnitFacts:
-    inflow, callees = inflow_of(program, unit_id), callees_of(program, unit_id)
+    inflow, callees = inflow_of(program, unit_id), KnownSummaries(program).callees(unit_id)
     if inflow.values and program.unit(unit_id).kind == "template" and escaping_is_off(program, unit_id.path):
         inflow = replace(inflow, unescaped=True)
     facts = replace(
@@ -154,6 +154,8 @@ def _can_hold_outside_data(program: Program, facts: UnitFacts) -> bool:
     unit, rules = program.unit(facts.unit_id), program.rules_for(facts.unit_id.path)
     libraries = program.links(facts.unit_id).libraries
     if facts.inflow.values or facts.served or not rules.request_names.isdisjoint(libraries):
+        return True
+    if flow_of(program, facts.unit_id).has_sent_data:
         return True
     if not facts.called and any(p.name not in program.language(facts.unit_id.path).receivers for p in unit.parameters):
         return True

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Mapping
 
+from scanner.dataflow.arguments import Arguments
 from scanner.dataflow.members import member
 from scanner.dataflow.state import State
-from scanner.dataflow.summary import Callee, Danger, Hit, Passing
+from scanner.dataflow.summary import Callee, Danger, Hit, OpenCall, Passing, Summaries
 from scanner.dataflow.taint import (
     ANY,
     CONTENT,
@@ -23,7 +24,7 @@ from scanner.dataflow.taint import (
     Constraint,
     Taint,
 )
-from scanner.dataflow.values import Value, either
+from scanner.dataflow.values import UNKNOWN, Value, either
 from scanner.model import ir
 from scanner.model.ir import Site, UnitId
 from scanner.program.symbols import Program
@@ -61,10 +62,13 @@ class Frame:
     # Statements, expressions and calls need each other, so `interpreter` supplies these.
     evaluate: Callable[[ir.Expr], Value]
     assign: Callable[[ir.Expr, Value], None]
-    run_lambda: Callable[[int, list[Value]], Value]
+    run_lambda: Callable[..., Value]
+    invoke: Callable[[ir.Call, Value, Arguments], Value | None]
     as_declared: Callable[[ir.Expr, str, Value], Value]
 
-    def __init__(self, program: Program, unit_id: UnitId, callees: Mapping[str, Callee]) -> None:
+    def __init__(
+        self, program: Program, unit_id: UnitId, callees: Mapping[str, Callee], summaries: Summaries | None = None
+    ) -> None:
         scope = program.scope(unit_id.path)
         self.program = program
         self.unit_id = unit_id
@@ -72,6 +76,7 @@ class Frame:
         self.language = scope.language
         self.rules = program.rules_for(unit_id.path)
         self.callees = callees
+        self.summaries = summaries
         self.state = State({})
         self.ended = False  # the expression being evaluated never returns
         self.discarded: ir.Expr | None = None  # the expression of the last statement that makes no use of its value
@@ -83,6 +88,9 @@ class Frame:
         self.lambdas: list[ir.Lambda] = []
         self.handed_back: list[Value] = []  # to a callback, or to the `resolve` of a promise
         self.delegated: dict[str, tuple[Value, ...]] = {}
+        self.open_calls: dict[object, OpenCall] = {}
+        self.invoking = 0  # function values, one inside another
+        self.raised: dict[str, Value] = {}  # by the exception's name, and not yet caught
         self._sites: dict[int, Site] = {}
         self.hits: dict[object, Hit] = {}
         self.passings: dict[UnitId, Passing] = {}
@@ -108,6 +116,28 @@ class Frame:
     def item_of(self, value: Value, node: ir.Node) -> Value:
         """What a loop over `value` gets."""
         return self.member(value, EACH if self.language.loops_over_keys else ANY, node)
+
+    def index_of(self, function: ir.Lambda) -> int:
+        index = next((i for i, known in enumerate(self.lambdas) if known is function), len(self.lambdas))
+        self.lambdas[index : index + 1] = [function]
+        return index
+
+    def mutate(self, place: ir.Expr, changed: Value) -> None:
+        """Change the object that `place` gave, under every name that it has."""
+        self.alias(self.seen.get(id(place), UNKNOWN), changed)
+        self.assign(place, changed)
+
+    def alias(self, old: Value, changed: Value) -> None:
+        """Two variables hold one object if they hold the very same value, so a copy must be a new one."""
+        if (old.depth or old.taints) and old is not changed:
+            variables = self.state.variables
+            for name, value in variables.items():
+                if value is old or value.depth > old.depth:
+                    variables[name] = value.replacing(old, changed)
+
+    def note_raised(self, name: str, value: Value) -> None:
+        if value.all_taints():
+            self.raised[name] = either(self.raised.get(name, value), value)
 
     def assume(self, checks: tuple[Constraint, ...]) -> None:
         if checks:

@@ -7,24 +7,28 @@ from itertools import count
 from scanner.dataflow.arguments import Arguments
 from scanner.dataflow.expressions import EVALUATORS
 from scanner.dataflow.frame import STATE_HOLDERS, Frame
-from scanner.dataflow.library_calls import reach_sinks
+from scanner.dataflow.function_values import as_value, closed, invoke
+from scanner.dataflow.library_calls import call_unknown, reach_sinks
 from scanner.dataflow.members import key_of
 from scanner.dataflow.names import PROJECT, parameter_value
 from scanner.dataflow.operators import branches
+from scanner.dataflow.outer_variables import assign_class_variable, is_own_class
 from scanner.dataflow.semantics import semantics_of
 from scanner.dataflow.state import State, checked, join
-from scanner.dataflow.summary import Callee
+from scanner.dataflow.summary import Callee, Summaries
 from scanner.dataflow.taint import ANY, REQUEST_STATE
 from scanner.dataflow.values import UNKNOWN, Value, any_of, constant, either, made_from, sequence
 from scanner.model import ir
 from scanner.model.ir import UnitId
 from scanner.program.outline import spelling
 from scanner.program.symbols import Program
+from scanner.program.syntax import last_name
 
 # Past this many steps in one unit, each loop and each lambda is followed once, so the cost stays linear.
 MOST_STEPS = 50_000
 _LOOP_PASSES = 3  # and more, while data still spreads
 _DEEPEST_CALL = 48  # of a lambda, counted as `_depth` is
+_CATCH_ALL = frozenset({"Exception", "BaseException", "RuntimeException", "Throwable"})
 _TOO_MANY_STEPS = f"over {MOST_STEPS:,} steps"
 
 
@@ -38,8 +42,10 @@ class Exits:
 
 
 class Interpreter(Frame):
-    def __init__(self, program: Program, unit_id: UnitId, callees: Mapping[str, Callee]) -> None:
-        super().__init__(program, unit_id, callees)
+    def __init__(
+        self, program: Program, unit_id: UnitId, callees: Mapping[str, Callee], summaries: Summaries | None = None
+    ) -> None:
+        super().__init__(program, unit_id, callees, summaries)
         self.exits = Exits()
         self._depth = 0  # of the expressions and blocks being run
         self._running: list[int] = []  # lambdas
@@ -72,7 +78,14 @@ class Interpreter(Frame):
             self._depth -= 1
         return state
 
-    def run_lambda(self, index: int, arguments: list[Value]) -> Value:
+    def invoke(self, node: ir.Call, function: Value, arguments: Arguments) -> Value | None:
+        result = invoke(self, node, function, arguments)
+        if result is None and isinstance(node.callee, ir.Name):
+            return call_unknown(self, node, node.callee.id, UNKNOWN, arguments)
+        return result
+
+    def run_lambda(self, index: int, arguments: list[Value], seen: dict[str, Value] | None = None) -> Value:
+        """`seen` are the variables that it keeps from a scope that has ended."""
         if index >= len(self.lambdas) or index in self._running:
             return made_from(*arguments)
         if self._depth > _DEEPEST_CALL or (self.steps > MOST_STEPS and index in self._has_run):
@@ -82,7 +95,11 @@ class Interpreter(Frame):
         self._has_run.add(index)
         self._running.append(index)
         self.exits, self.ended, inside = Exits(), False, outside.assuming()
+        inside.variables |= seen or {}
         for position, parameter in enumerate(function.parameters):
+            if parameter.kind == "rest":
+                inside.variables[parameter.name] = sequence(arguments[position:], whole=False)
+                continue
             declared = parameter_value(self, parameter)
             given = (
                 arguments[position] if position < len(arguments) and parameter.name not in ("err", "error") else None
@@ -93,13 +110,13 @@ class Interpreter(Frame):
         returns = self.exits.returns
         self._running.pop()
         self.state, self.exits, self.ended = outside, exits, ended
-        own = {parameter.name for parameter in function.parameters}
+        own = {parameter.name for parameter in function.parameters}.union(seen or ())
         for state in filter(None, (end, *(state for _, _, state in returns))):
             for name, value in state.variables.items():
                 before = outside.variables.get(name, value)
                 if before is not value and name not in own:
                     outside.variables[name] = either(before, value)
-        return any_of(value for _, value, _ in returns)
+        return any_of(closed(self, value, state.variables) for _, value, state in returns)
 
     def as_declared(self, owner: ir.Expr, name: str, value: Value) -> Value:
         return semantics_of(self.language).as_declared(self, owner, name, value)
@@ -110,9 +127,7 @@ class Interpreter(Frame):
         elif isinstance(target, ir.Attribute | ir.Index):
             self._assign_member(target, value)
         elif isinstance(target, ir.Items):
-            starred = any(isinstance(item, ir.Spread) for item in target.items)
-            for index, item in enumerate(target.items):
-                self.assign(item, self.member(value, ANY if starred else str(index), target))
+            self._unpack(target, value)
         elif isinstance(target, ir.Entries):
             for key, item in target.entries:
                 self.assign(item, self.member(value, key_of(self.evaluate(key)), target) if key else value)
@@ -123,12 +138,24 @@ class Interpreter(Frame):
         elif isinstance(target, ir.Bind):  # a target with a default
             self.assign(target.target, either(value, self.evaluate(target.value)))
 
+    def _unpack(self, target: ir.Items, value: Value) -> None:
+        size = len(target.items)
+        star = next((index for index, item in enumerate(target.items) if isinstance(item, ir.Spread)), size)
+        for index, item in enumerate(target.items):
+            if isinstance(item, ir.Spread) and value.whole:
+                self.assign(item.value, sequence((value.items or ())[index : index + 1 - size or None]))
+            else:
+                place = str(index) if index < star else str(index - size) if value.whole else ANY
+                self.assign(item, self.member(value, place, target))
+
     def _assign_member(self, target: ir.Attribute | ir.Index, value: Value) -> None:
         owner = self.evaluate(target.value)
         key = constant(target.name) if isinstance(target, ir.Attribute) else self.evaluate(target.key)
         if value.taints or value.depth or key.taints:
             self._reach_by_assignment(target, owner, key, value)
             semantics_of(self.language).assign(self, target, owner, key, value)
+        if isinstance(target, ir.Attribute) and (owner is PROJECT or is_own_class(self, target.value)):
+            assign_class_variable(self, target, value)
         if owner is PROJECT or (owner.library and owner.library in self.rules.sinks):
             return
         if owner.library in STATE_HOLDERS and key.text and self.is_kept_on(owner, key.text):
@@ -144,6 +171,7 @@ class Interpreter(Frame):
             changed = owner.with_entry(key, value)
         else:
             changed = (sequence((), whole=False).holding(owner) if owner.items else owner).holding(key, value)
+        self.alias(owner, changed)
         if isinstance(target.value, ir.Name):
             self.state.variables[target.value.id] = changed
         elif isinstance(target.value, ir.Attribute | ir.Index) and self.steps < MOST_STEPS:
@@ -178,12 +206,14 @@ class Interpreter(Frame):
             return join((self.run(node.then, then), self.run(node.otherwise, otherwise)))
         elif isinstance(node, ir.Return):
             value = self.evaluate(node.value) if node.value is not None else constant(None)
+            value = as_value(self, node.value, value)
             if not self.ended:
                 self.exits.returns.append((node, made_from(value) if node.resumes else value, self.state.assuming()))
             return self.state if node.resumes else None
         elif isinstance(node, ir.Raise):
             if node.value is not None:
-                self.evaluate(node.value)
+                raised = node.value.callee if isinstance(node.value, ir.Call) else None
+                self.note_raised(last_name(raised), self.evaluate(node.value))
             return None
         elif isinstance(node, ir.Jump):
             (self.exits.breaks if node.kind == "break" else self.exits.continues).append(self.state)
@@ -203,47 +233,66 @@ class Interpreter(Frame):
         return self.state
 
     def _loop(self, node: ir.Loop) -> State | None:
-        item = self.item_of(self.evaluate(node.over), node) if node.target else UNKNOWN
-        outer, head = self.exits, self.state
+        over = self.evaluate(node.over) if node.target else UNKNOWN
+        item = self.item_of(over, node) if node.target else UNKNOWN
+        outer, before = self.exits, self.state
         self.exits = Exits(outer.returns)
-        done: State | None = head
+        head, done = self._next_pass(node, before)
+        if isinstance(node.over, ir.Call | ir.Items) and over.whole:  # a variable may have been filled out of sight
+            head, done = (head, None) if over.items else (None, done)
         for passes in count(1):
+            if head is None:
+                break
             self.state = head.assuming()
-            if node.target is None:
-                entered, done = branches(self, node.over)
-            else:
+            if node.target is not None:
                 self.assign(node.target, item)
-                entered = self.state
-            self.ended = False
-            end = join((self.run(node.body, entered), *self.exits.continues))
+            end = join((self.run(node.body, self.state), *self.exits.continues))
             self.exits.continues.clear()
+            again, left = self._next_pass(node, end) if end else (None, None)
+            done = join((done, left))
             known = head.sources() if passes >= _LOOP_PASSES or self.steps > MOST_STEPS else None
-            if end is None or not head.absorb(end) or (known is not None and head.sources() <= known):
+            if again is None or not head.absorb(again) or (known is not None and head.sources() <= known):
                 break
             if self.steps > MOST_STEPS:
                 self.limits.add(_TOO_MANY_STEPS)
                 break
-        if node.target is None and not isinstance(node.over, ir.Const):
-            self.state = head.assuming()
-            done = branches(self, node.over)[1] or head
+        if done is None and node.target is None and not isinstance(node.over, ir.Const):
+            done = head  # what it waits for may be changed out of sight
         breaks, self.exits = self.exits.breaks, outer
         return join((self.run(node.otherwise, done), *breaks))
+
+    def _next_pass(self, node: ir.Loop, state: State) -> tuple[State | None, State | None]:
+        """The states in which a loop goes round, and in which it ends."""
+        self.state = state.assuming()
+        outcomes = branches(self, node.over) if node.target is None else (self.state, state.assuming())
+        self.ended = False
+        return outcomes
 
     def _try(self, node: ir.Try) -> State | None:
         state: State | None = self.state
         raised = self.state.assuming()
+        earlier, self.raised = self.raised, {}
         for statement in node.body:
             if state is not None:
                 raised.absorb(state)
                 state = self.run((statement,), state)
                 if state is None or not isinstance(statement, ir.Assign | ir.Evaluate):
                     raised.absorb(state or self.state)
+        thrown, self.raised = self.raised, earlier
         ends = [self.run(node.otherwise, state)]
         for catch in node.catches:
             caught = raised.assuming()
+            exception = any_of([thrown.pop(name) for name in list(thrown) if _catches(catch, name)])
             if catch.name:
-                caught.variables[catch.name] = UNKNOWN
+                caught.variables[catch.name] = exception
             ends.append(self.run(catch.body, caught))
+        for name, value in thrown.items():
+            self.note_raised(name, value)
         end = join(ends)
         after = self.run(node.final, end or raised)
         return after if end else None
+
+
+def _catches(catch: ir.Catch, exception: str) -> bool:
+    named = [last_name(node) for node in ir.walk(catch.caught)]
+    return not named or not exception or exception in named or not _CATCH_ALL.isdisjoint(named)

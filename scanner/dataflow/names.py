@@ -5,6 +5,7 @@ from msgspec.structs import replace
 from scanner.dataflow.frame import Frame
 from scanner.dataflow.members import library_value, source_value
 from scanner.dataflow.semantics import semantics_of
+from scanner.dataflow.substitution import Substitution
 from scanner.dataflow.taint import Taint
 from scanner.dataflow.values import UNKNOWN, Value, record, sequence
 from scanner.model import ir
@@ -123,7 +124,7 @@ def _defined_value(frame: Frame, variable: Variable) -> Value | None:
     if unit.kind == "function" or len(origins) != 1 or frame.nesting >= _DEEPEST_DEFINITION:
         return None
     written = origins[0].value
-    if not isinstance(written, ir.Const | ir.Concat | ir.Binary | ir.Call | ir.Name | ir.Items):
+    if not isinstance(written, ir.Const | ir.Concat | ir.Binary | ir.Call | ir.Name | ir.Items | ir.Index):
         return None
     known = frame.program.derived(_known_definitions)
     key = (variable, frame.nesting)
@@ -131,7 +132,12 @@ def _defined_value(frame: Frame, variable: Variable) -> Value | None:
         reader = type(frame)(frame.program, variable.unit_id, {})
         reader.nesting = frame.nesting + 1
         known[key] = _lasting(reader.evaluate(written), variable.name)
-    return known[key]
+    value = known[key]
+    if value is not None and not value.from_request and value.taints:  # of a class inside a function
+        return Substitution(frame.rules, lambda name: frame.evaluate(ir.Name(0, name)), frame.site(ir.Node(0))).value(
+            value
+        )
+    return value
 
 
 def _known_definitions(_: object) -> dict[tuple[Variable, int], Value | None]:
@@ -145,6 +151,8 @@ def _lasting(value: Value, name: str) -> Value | None:
             return value
         return Value(start=value.text) if value.text else UNKNOWN
     if value.from_request:  # a script, in a page or on a server, reads its input once, at the top level
+        return value
+    if any(taint.origin == "parameter" for taint in value.taints):
         return value
     if value.items is not None:
         return sequence(value.items, whole=False) if name.isupper() and not value.all_taints() else UNKNOWN

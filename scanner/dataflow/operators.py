@@ -7,7 +7,7 @@ from scanner.dataflow.frame import Frame
 from scanner.dataflow.semantics import semantics_of
 from scanner.dataflow.state import State, join
 from scanner.dataflow.taint import Constraint, common
-from scanner.dataflow.values import UNKNOWN, Value, any_of, constant, either
+from scanner.dataflow.values import UNKNOWN, Value, any_of, constant, either, sequence
 from scanner.model import ir
 
 
@@ -67,12 +67,35 @@ def _by_outcome(
 
 def unary(frame: Frame, node: ir.Unary) -> Value:
     value = frame.evaluate(node.operand)
+    if node.op in ("del", "delete"):
+        return _delete(frame, node.operand, shifts=node.op == "del")
     if node.op == "not":
         if value.is_constant:
             return constant(not value.constant)
         when_true, when_false = conditions.truthiness(value, frame.site(node))
         return Value(when_true=when_false, when_false=when_true)
     return constant(-value.constant) if node.op == "-" and isinstance(value.constant, int | float) else UNKNOWN
+
+
+def _delete(frame: Frame, target: ir.Expr, *, shifts: bool) -> Value:
+    """`del` closes the gap that it makes in a list, and `delete` leaves it."""
+    if not isinstance(target, ir.Attribute | ir.Index | ir.Slice):
+        return UNKNOWN
+    owner = frame.seen[id(target.value)]
+    if isinstance(target, ir.Slice):
+        bounds = [
+            frame.seen[id(each)] if each else constant(None) for each in (target.lower, target.upper, target.step)
+        ]
+        gone = folding.folded_slice(sequence(map(constant, range(len(owner.items or ())))), bounds)
+        keys = sorted(gone.items or (), key=lambda key: -int(key.constant or 0)) if gone and owner.whole else [UNKNOWN]
+    else:
+        keys = [constant(target.name) if isinstance(target, ir.Attribute) else frame.seen[id(target.key)]]
+    rest = owner
+    for key in keys:
+        rest = rest.without(key, shifts=shifts)
+    if rest is not owner:
+        frame.mutate(target.value, rest)
+    return UNKNOWN
 
 
 def conditional(frame: Frame, node: ir.Conditional) -> Value:

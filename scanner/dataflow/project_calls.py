@@ -5,12 +5,14 @@ from msgspec.structs import replace
 from scanner.dataflow.arguments import Arguments
 from scanner.dataflow.conditions import checks_on
 from scanner.dataflow.frame import Frame
+from scanner.dataflow.members import read_path
 from scanner.dataflow.names import PROJECT
 from scanner.dataflow.narrowing import narrowed
+from scanner.dataflow.outer_variables import shared_with
 from scanner.dataflow.semantics import semantics_of
 from scanner.dataflow.substitution import Substitution
 from scanner.dataflow.summary import Callee, Summary
-from scanner.dataflow.taint import ANY, REQUEST_STATE, Taint, joined
+from scanner.dataflow.taint import ANY, CALLED, REQUEST_STATE, Taint, joined
 from scanner.dataflow.unproven import unproven
 from scanner.dataflow.values import UNKNOWN, Value, either, made_from, record, sequence, taints_of
 from scanner.model import ir
@@ -23,7 +25,10 @@ from scanner.program.targets import Variable
 _BOUND_DATA = ("data", "files", "formdata")  # the keywords that give a form everything it holds
 
 
-def call_project(frame: Frame, node: ir.Call, callee: Callee, arguments: Arguments) -> Value:
+def call_project(
+    frame: Frame, node: ir.Call, callee: Callee, arguments: Arguments, seen: dict[str, Value] | None = None
+) -> Value:
+    """`seen` are the variables of a closure."""
     summary = callee.summary
     if summary.sort == "class":
         return _plain_instance(summary, arguments)
@@ -44,24 +49,32 @@ def call_project(frame: Frame, node: ir.Call, callee: Callee, arguments: Argumen
     given = _bound(frame, node, summary, arguments)
     if summary.receiver and not creates and arguments.receiver not in (None, PROJECT):
         given[summary.receiver] = arguments.receiver or UNKNOWN
-    if callee.unit_id.path == frame.unit_id.path and frame.program.has(callee.unit_id):
-        given = captured(frame, callee.unit_id, frame.state.variables) | given
+    shared = shared_with(frame, callee) if summary.outer else {}
+    given = shared | given | (seen or {})
     if summary.uses_request_state:
         given[REQUEST_STATE] = frame.request_state()
     if frame.state.checks and semantics_of(frame.language).narrows_arguments:
         given = {name: narrowed(frame.rules, value, frame.state.checks) for name, value in given.items()}
     note = f"passed to `{callee.symbol}`"
     substitution = Substitution(frame.rules, given.get, arguments.site, note)
+    _make_open_calls(frame, node, summary, given, substitution)
     apply_hits(frame, summary, substitution)
+    for name, raised in summary.raised.items():
+        frame.note_raised(name, substitution.value(raised))
     frame.hand_over(callee.unit_id, carried(frame, given, arguments.site, note))
     returning = Substitution(frame.rules, given.get, arguments.site, f"returned by `{callee.symbol}`")
+    returning.results = substitution.results
+    for name in filter(summary.changes.__contains__, shared):
+        frame.state.variables[name] = either(shared[name], returning.value(summary.changes[name]))
     if creates:
         made = returning.value(summary.changes.get(summary.receiver, UNKNOWN))
         return replace(made, library=summary.returned.library)
     places = dict(zip(summary.positional, positional, strict=False)) | {summary.receiver: holder}
     for name, changed in summary.changes.items():
-        if isinstance(place := places.get(name), ir.Name | ir.Attribute) and name in given:
-            frame.assign(place, returning.value(changed))
+        if name in given and (place := places.get(name)) and _matters(after := returning.value(changed), given[name]):
+            frame.alias(given[name], after)
+            if isinstance(place, ir.Name | ir.Attribute):
+                frame.assign(place, after)
     if REQUEST_STATE in summary.changes:
         frame.state.variables[REQUEST_STATE] = returning.value(summary.changes[REQUEST_STATE])
     frame.assume(substitution.checks(summary.ensures))
@@ -80,6 +93,33 @@ def call_project(frame: Frame, node: ir.Call, callee: Callee, arguments: Argumen
             else:
                 _call_collaborator(frame, ir.Call(node.row, ir.Name(node.row, key)), delegate, passed)
     return _with_unproven_defences(callee, arguments, _for_key(result, arguments))
+
+
+def _matters(after: Value, before: Value) -> bool:
+    return bool(after.all_taints() or before.all_taints()) or any(each.library or each.code for each in after.members())
+
+
+def _make_open_calls(
+    frame: Frame, node: ir.Call, summary: Summary, given: dict[str, Value], substitution: Substitution
+) -> None:
+    """Call the functions that were passed, as the callee would. It may not, so what they check holds of nothing."""
+    for call in summary.open_calls:
+        site = frame.site(node)
+        function = read_path(frame.rules, given.get(call.root, UNKNOWN), call.path, site)
+        if call.path and function is UNKNOWN:
+            continue
+        passed, named = Arguments(frame.rules, site), substitution.value(call.named)
+        passed.positional, passed.named = list(map(substitution.value, call.positional)), dict(named.fields or {})
+        passed.more = call.more and substitution.value(call.more)
+        passed.more_named = Value(named.taints) if named.taints else None
+        name = (call.root, *call.path)[-1]
+        written = ir.Attribute(node.row, ir.Unknown(node.row), name) if call.path else ir.Name(node.row, name)
+        checks, ended = frame.state.checks, frame.ended
+        result = frame.invoke(ir.Call(node.row, written), function, passed)
+        frame.state.checks, frame.ended = checks, ended
+        if result is not None:
+            key = (call.root, *call.path[:-1], f"{name}()" if call.path else CALLED)
+            substitution.results[key] = either(substitution.results.get(key, result), result)
 
 
 def _call_collaborator(frame: Frame, node: ir.Call, callee: Callee, arguments: Arguments) -> None:
@@ -158,6 +198,8 @@ def carried(frame: Frame, given: dict[str, Value], site: Site, note: str) -> dic
 
 def essence(value: Value, libraries: frozenset[str] | None = None) -> Value:
     """`value` without what is of no use in another function. `libraries` are the only types to keep."""
+    if value.code is not None and libraries is None:
+        return replace(essence(replace(value, code=None)), code=value.code)
     library = "" if value is PROJECT or (libraries is not None and value.library not in libraries) else value.library
     if value.fields:
         settings = libraries is None and bool(library)

@@ -29,6 +29,7 @@ class Substitution:
         self._rules = rules
         self._argument = argument
         self._site = site
+        self.results: dict[tuple[str, ...], Value] = {}  # of open calls, by the root and path that stand for each
         self._call = (Step(site, note),) if note else ()
 
     def taints(self, taint: Taint) -> list[Taint]:
@@ -58,7 +59,8 @@ class Substitution:
                 result = record((same.fields or {}) | (result.fields or {}), (*same.taints, *taints), same.library)
             else:
                 result = either(same, result)
-        return replace(result, when_true=self.checks(value.when_true), when_false=self.checks(value.when_false))
+        when_true, when_false = self.checks(value.when_true), self.checks(value.when_false)
+        return replace(result, when_true=when_true, when_false=when_false, code=value.code or result.code)
 
     def checks(self, checks: tuple[Constraint, ...]) -> tuple[Constraint, ...]:
         return tuple(
@@ -74,6 +76,9 @@ class Substitution:
         return actual.mapped(lambda each: replace(each, steps=joined(each.steps, taint.steps)))
 
     def _read(self, parameter: str, path: tuple[str, ...], site: Site) -> Value:
+        for length in range(1, len(path) + 1) if self.results else ():
+            if result := self.results.get((parameter, *path[:length])):
+                return read_path(self._rules, result, path[length:], site)
         argument = self._argument(parameter)
         return UNKNOWN if argument is None else read_path(self._rules, argument, path, site)
 

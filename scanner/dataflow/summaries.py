@@ -11,14 +11,19 @@ from scanner.program.symbols import Program
 _NOT_YET = UnitFlow(Summary())
 
 
-def callees_of(program: Program, unit_id: UnitId, pending: dict[UnitId, UnitFlow] | None = None) -> dict[str, Callee]:
-    """What the unit calls, by the spelling of each call."""
-    return {
-        spelt: Callee(
-            callee, program.unit(callee).symbol, ((pending or {}).get(callee) or flow_of(program, callee)).summary
-        )
-        for spelt, callee in _called(program, unit_id).items()
-    }
+class KnownSummaries:
+    """`pending` holds those of the cycle that is being solved."""
+
+    def __init__(self, program: Program, pending: dict[UnitId, UnitFlow] | None = None) -> None:
+        self._program, self._pending = program, pending or {}
+
+    def callee(self, unit_id: UnitId) -> Callee:
+        flow = self._pending.get(unit_id) or flow_of(self._program, unit_id)
+        return Callee(unit_id, self._program.unit(unit_id).symbol, flow.summary)
+
+    def callees(self, unit_id: UnitId) -> dict[str, Callee]:
+        """What the unit calls, by the spelling of each call."""
+        return {spelt: self.callee(callee) for spelt, callee in _called(self._program, unit_id).items()}
 
 
 def _called(program: Program, unit_id: UnitId) -> dict[str, UnitId]:
@@ -30,9 +35,10 @@ def _called(program: Program, unit_id: UnitId) -> dict[str, UnitId]:
 
 def _solve(program: Program, members: list[UnitId]) -> dict[UnitId, UnitFlow]:
     flows = dict.fromkeys(members, _NOT_YET)
+    summaries = KnownSummaries(program, flows)
 
     def analyse(member: UnitId) -> None:
-        flows[member] = Analysis(program, member, callees_of(program, member, flows)).flow()
+        flows[member] = Analysis(program, member, summaries.callees(member), summaries).flow()
 
     settle(members, lambda each: _called(program, each).values(), analyse, lambda each: flows[each].summary.sources())
     return flows

@@ -1,6 +1,6 @@
 """What a function does with data, as its callers see it."""
 
-from typing import Literal
+from typing import Literal, Protocol
 
 from msgspec import Struct
 
@@ -8,8 +8,6 @@ from scanner.dataflow.taint import Constraint, Taint
 from scanner.dataflow.values import UNKNOWN, Value
 from scanner.model.findings import Severity
 from scanner.model.ir import Site, UnitId
-
-WRAPPED = "<wrapped>"  # in `delegated`, the function that a decorator was given
 
 
 class Danger(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -33,6 +31,16 @@ class Hit(Struct, frozen=True, array_like=True, gc=False):
     taint: Taint
 
 
+class OpenCall(Struct, frozen=True, array_like=True, gc=False):
+    """A call of a parameter, or of the member of one at `path`. Only the caller knows what that runs."""
+
+    root: str
+    path: tuple[str, ...]
+    positional: tuple[Value, ...]
+    named: Value
+    more: Value | None  # any of the arguments that were spread
+
+
 class Summary(Struct, frozen=True, omit_defaults=True, gc=False):
     positional: tuple[str, ...] = ()  # parameters, without the receiver
     keyword: tuple[str, ...] = ()
@@ -42,11 +50,15 @@ class Summary(Struct, frozen=True, omit_defaults=True, gc=False):
     sort: Literal["function", "property", "constructor", "class", "template"] = "function"
     returned: Value = UNKNOWN
     hits: tuple[Hit, ...] = ()  # parameters that reach sinks
-    changes: dict[str, Value] = {}  # parameters into which it puts data
+    changes: dict[str, Value] = {}  # parameters and outer variables whose members it sets
     ensures: tuple[Constraint, ...] = ()  # what holds of its parameters once it has returned
     never_returns: bool = False
     # What it hands to code that only its caller can name: the positional arguments, then a record of the others.
     delegated: dict[str, tuple[Value, ...]] = {}
+    open_calls: tuple[OpenCall, ...] = ()
+    hands_back: bool = False  # `returned` covers what it gives to a callback
+    raised: dict[str, Value] = {}  # by the exception's name
+    outer: tuple[str, ...] = ()  # the variables that it shares with other functions
     uses_request_state: bool = False
     may_clear: tuple[str, ...] = ()  # the kinds that it defends against, in a way that cannot be proved
 
@@ -59,6 +71,13 @@ class Callee(Struct, frozen=True, array_like=True, gc=False):
     unit_id: UnitId
     symbol: str
     summary: Summary
+
+
+class Summaries(Protocol):
+    """For functions that reach a unit as values. Each is linked from the unit, or from something that it calls."""
+
+    def callee(self, unit_id: UnitId) -> Callee: ...
+    def callees(self, unit_id: UnitId) -> dict[str, Callee]: ...
 
 
 class Passing(Struct, frozen=True, array_like=True, gc=False):
@@ -74,3 +93,4 @@ class UnitFlow(Struct, frozen=True, array_like=True, gc=False):
     passings: tuple[Passing, ...] = ()
     preconditions: frozenset[str] = frozenset()  # of the sinks that data reaches in it, and "markup" if it returns some
     limits: tuple[str, ...] = ()  # that cut its analysis short
+    has_sent_data: bool = False  # a request's own data reaches a sink, from wherever it was read

@@ -17,6 +17,7 @@ SEAL = "~"  # in a path: what follows tells pieces apart, but cannot be read fro
 ANY = "*"  # in a path: some item
 KEYS = "<keys>"  # in a path: the name of some item
 EACH = "<each>"  # in a path: what a loop gets, where that is a mapping's key or a list's item
+CALLED = "()"  # in a path: what calling it returns
 REQUEST_STATE = "request state"  # a hidden parameter: what is kept on Flask's `g`, or on the request itself
 
 # Beside the kinds that it is harmless for, a taint's facts hold these traits.

@@ -8,7 +8,7 @@ from scanner.dataflow.frame import Frame
 from scanner.dataflow.free_text import is_free_text, is_typed_in, is_written_by_users, last_name
 from scanner.dataflow.semantics import semantics_of
 from scanner.dataflow.summary import Hit
-from scanner.dataflow.taint import ANY, COMPARED, EACH, OPAQUE, REQUEST_STATE, Taint
+from scanner.dataflow.taint import ANY, CALLED, COMPARED, EACH, OPAQUE, REQUEST_STATE, Taint
 from scanner.dataflow.templates import RAW_OUTPUT
 from scanner.dataflow.unproven import unproven
 from scanner.dataflow.values import UNKNOWN
@@ -48,7 +48,7 @@ def untraced_confidence(frame: Frame, hit: Hit, kind: Kind, facts: UnitFacts) ->
 def _is_open(frame: Frame, hit: Hit, facts: UnitFacts) -> bool:
     """Whether a caller that is out of sight could pass harmful text, and this function is the place to mend."""
     taint = hit.taint
-    if taint.root == REQUEST_STATE or _comes_from_its_framework(taint.root, facts):
+    if taint.root == REQUEST_STATE or CALLED in taint.path or _comes_from_its_framework(taint.root, facts):
         return False
     if taint.path[-1:] in (("id",), ("pk",)) or "." in taint.root:  # the latter is left by middleware
         return False

@@ -1,11 +1,13 @@
 """What the analysis knows of a value."""
 
 from collections.abc import Callable, Iterable, Iterator
+from operator import is_
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from scanner.dataflow.taint import ANY, KEYS, PARSED, Constraint, Taint, common, distinct, merged, most_telling
+from scanner.model.ir import UnitId
 
 MOST_ITEMS = 24
 MOST_FIELDS = 48
@@ -13,6 +15,11 @@ MOST_TAINTS_IN_ALL = 48  # of a value that goes from one function to another
 DEEPEST = 3  # containers in containers
 
 Scalar = str | int | float | bool | None
+
+
+class Closure(Struct, frozen=True, array_like=True, gc=False):
+    unit_id: UnitId
+    ordinal: int | None = None  # which of the unit's lambdas, if it is not the unit itself
 
 
 class Value(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -28,6 +35,7 @@ class Value(Struct, frozen=True, omit_defaults=True, gc=False):
     when_true: tuple[Constraint, ...] = ()
     when_false: tuple[Constraint, ...] = ()
     function: int = -1  # which of its unit's lambdas it is
+    code: Closure | None = None  # a function from anywhere. Its `fields` are the variables that it can see.
 
     @property
     def from_request(self) -> bool:
@@ -84,6 +92,28 @@ class Value(Struct, frozen=True, omit_defaults=True, gc=False):
             return self.holding(key, entry)
         keys = either(self.own_keys(), Value(key.taints))
         return self.with_field(KEYS, keys).with_field(ANY, either(fields.get(ANY, entry), entry))
+
+    def without(self, key: "Value", *, shifts: bool = False) -> "Value":
+        """This container, less the member at `key`. If it `shifts`, a list's later items move up."""
+        index = key.constant
+        if self.items is None:
+            return self.with_field(str(index), UNKNOWN) if key.is_constant and self.all_taints() else self
+        if not isinstance(index, int) or not 0 <= index < len(self.items):
+            return sequence((), whole=False).holding(self) if shifts else self
+        items = (*self.items[:index], *(() if shifts else (UNKNOWN,)), *self.items[index + 1 :])
+        return sequence(items, whole=self.whole, rest=self.taints)
+
+    def replacing(self, old: "Value", new: "Value") -> "Value":
+        """This value, with `new` wherever it holds the very object `old`."""
+        if self is old or self.depth <= old.depth:
+            return new if self is old else self
+        fields = {name: field.replacing(old, new) for name, field in (self.fields or {}).items()}
+        items = [item.replacing(old, new) for item in self.items or ()]
+        if all(map(is_, (*fields.values(), *items), self.members())):
+            return self
+        if self.items is None:
+            return replace(record(fields, self.taints, self.library), code=self.code)
+        return sequence(items, whole=self.whole, rest=self.taints)
 
     def own_keys(self) -> "Value":
         """A client names the items of what it sent, not those of what was built from it."""
@@ -172,6 +202,7 @@ def either(first: Value, second: Value) -> Value:
         when_true=_either_checks(first, second, True),
         when_false=_either_checks(first, second, False),
         function=max(first.function, second.function),
+        code=first.code or second.code,
     )
     return first if both == first else both
 
@@ -211,7 +242,7 @@ def _shallow(value: Value) -> Value:
         value.depth < DEEPEST and sum(len(inner.members()) for inner in value.members()) <= MOST_FIELDS
     ):
         return value
-    return Value(value.all_taints(), value.library)
+    return Value(value.all_taints(), value.library, code=value.code)
 
 
 def _either_field(name: str, *owners: Value) -> Value:

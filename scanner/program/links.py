@@ -12,7 +12,7 @@ from scanner.program.indirect_calls import choice_at, override_of, overrides, ta
 from scanner.program.outline import outline_of, spelling
 from scanner.program.read_sets import ReadSet
 from scanner.program.resolver import Resolution, Resolver, is_property
-from scanner.program.syntax import called_name
+from scanner.program.syntax import arguments_of, called_name
 from scanner.program.targets import Definition, Instance, Library, Target, Variable
 from scanner.rules.index import RuleIndex
 
@@ -84,6 +84,7 @@ def link(resolver: Resolver, rules: RuleIndex, unit_id: UnitId) -> Links:
                 calls[spelt] = target.unit_id
     linking = language.part("linking", _PLAIN)
     dispatched: dict[tuple[str, int], dict[UnitId, None]] = {}
+    handed_on = list(outline.returned)
     for call in outline.calls:
         spelt = spelling(call.callee)
         target = seen.get(spelt)
@@ -95,6 +96,7 @@ def link(resolver: Resolver, rules: RuleIndex, unit_id: UnitId) -> Links:
         if callee := code_run(resolver, target, reads):
             calls[spelt] = callee
             if call.args or call.keywords:
+                handed_on += arguments_of(call)
                 calls |= {override_of(spelt, k): v for k, v in collaborators(resolver, unit_id, call, callee, reads)}
             calls |= {override_of(spelt, k): v for k, v in overrides(resolver, unit_id, call, callee, reads).items()}
         elif choices := linking.choices(resolver, unit_id, call, target, reads):
@@ -118,6 +120,10 @@ def link(resolver: Resolver, rules: RuleIndex, unit_id: UnitId) -> Links:
         reads.add(UnitId(unit_id.path, parent.key))
     reads.update(templates.values())
     callees = {callee for callee in (*calls.values(), *templates.values()) if resolver.unit(callee).kind != "class"}
+    for named in handed_on:  # whoever gets it may call it
+        given = seen.get(spelling(named)) if isinstance(named, ir.Name | ir.Attribute | ir.Nested) else None
+        if isinstance(given, Definition) and resolver.unit(given.unit_id).kind == "function":
+            calls.setdefault(spelling(named), given.unit_id)
     calls |= linking.implied(resolver, unit_id, seen, reads)
     return Links(
         references=tuple(sorted(entry for entry in reads if not isinstance(entry, str) and entry != unit_id)),

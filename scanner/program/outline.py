@@ -22,7 +22,7 @@ class Origin(NamedTuple):
 
 
 class Outline:
-    __slots__ = ("_lambdas", "calls", "collaborators", "fields", "mentions", "origins", "outer", "returned", "stars")
+    __slots__ = ("calls", "collaborators", "fields", "lambdas", "mentions", "origins", "outer", "returned", "stars")
 
     def __init__(self, unit: Unit) -> None:
         self.origins: dict[str, list[Origin]] = {}  # its parameters and the names that it assigns or imports
@@ -33,10 +33,10 @@ class Outline:
         self.calls: list[ir.Call] = []
         self.mentions: list[ir.Name | ir.Attribute | ir.Nested] = []  # the longest chains only
         self.collaborators: dict[str, dict[str, ir.Attribute]] | None = None  # filled in on demand
-        self._lambdas: list[ir.Lambda] = []
+        self.lambdas: list[ir.Lambda] = []
         self._read([*unit.parameters, *unit.decorators, *unit.bases, unit.returns, *unit.body])
         own_returns = len(self.returned)
-        for function in self._lambdas:  # grows as it goes
+        for function in self.lambdas:  # grows as it goes
             self._read([*function.parameters, *function.body])
         del self.returned[own_returns:]
 
@@ -59,7 +59,7 @@ class Outline:
             elif kind is tuple:
                 pending += node
             elif kind is ir.Lambda:
-                self._lambdas.append(node)
+                self.lambdas.append(node)
             elif kind not in _LEAVES:
                 if kind in _DEFINING:
                     self._note_definitions(node)

@@ -156,8 +156,17 @@ class JavaScriptExpressions(BraceLowering):
 
 
 def _plainly(call: ir.Call) -> ir.Expr:
-    """A call through `call` or `apply` as a direct one, and a frozen object as the object."""
+    """What `Reflect`, `call` and `apply` do as if it were written out, and a frozen object as the object."""
     callee, row = call.callee, call.row
+    match ir.dotted_name(callee), call.args:
+        case "Reflect.get", (owner, key):
+            return ir.Index(row, owner, key)
+        case "Reflect.set", (owner, key, value):
+            return ir.Bind(row, ir.Index(row, owner, key), value)
+        case "Reflect.deleteProperty", (owner, key):
+            return ir.Unary(row, "delete", ir.Index(row, owner, key))
+        case "Reflect.apply", (function, _, listed):
+            return ir.Call(row, function, (ir.Spread(row, listed),))
     if not isinstance(callee, ir.Attribute) or callee.name not in ("call", "apply", "freeze") or not call.args:
         return call
     receiver, *given = call.args

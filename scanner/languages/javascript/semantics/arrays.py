@@ -5,10 +5,12 @@ from collections.abc import Callable, Iterable
 from msgspec.structs import replace
 
 from scanner.dataflow.conditions import checks_on
+from scanner.dataflow.container_methods import store
+from scanner.dataflow.folding import folded_slice
 from scanner.dataflow.frame import Frame
 from scanner.dataflow.state import checked
 from scanner.dataflow.taint import ANY, SEAL, Constraint
-from scanner.dataflow.values import UNKNOWN, Value, any_of, either, made_from, sequence
+from scanner.dataflow.values import UNKNOWN, Value, any_of, constant, either, made_from, sequence
 from scanner.model import ir
 
 # These run the function that is written in the call.
@@ -29,8 +31,26 @@ def _concat(frame: Frame, node: ir.Call, array: Value, added: Value) -> Value | 
 def _push(frame: Frame, node: ir.Call, array: Value, added: Value) -> Value | None:
     if not added.fields or len(node.args) > 1 or not isinstance(node.callee, ir.Attribute):
         return None
-    frame.assign(node.callee.value, array_of([frame.member(array, ANY, node), added]))
-    return UNKNOWN
+    return store(frame, node, array_of([frame.member(array, ANY, node), added]))
+
+
+def _fill(frame: Frame, node: ir.Call, array: Value, added: Value) -> Value:
+    store(frame, node, filled := sequence((), whole=False).holding(added, *[array] * (len(node.args) > 1)))
+    return filled
+
+
+def _slice(frame: Frame, node: ir.Call, array: Value, start: Value) -> Value | None:
+    bounds = [*(frame.seen.get(id(each), UNKNOWN) for each in node.args), *[constant(None)] * 3]
+    return folded_slice(array, bounds[:3]) if array.items is not None else None
+
+
+def _keys(frame: Frame, node: ir.Call, entries: Value, first: Value) -> Value | None:
+    """Of a `Map`."""
+    return None if entries.fields is None or entries.library or node.args else made_from(entries.own_keys())
+
+
+def _values(frame: Frame, node: ir.Call, entries: Value, first: Value) -> Value | None:
+    return None if not entries.depth or entries.library or node.args else array_of([frame.member(entries, ANY, node)])
 
 
 def _for_an_item(frame: Frame, node: ir.Call, array: Value, function: Value) -> Value | None:
@@ -94,5 +114,5 @@ def _on_others(checks: tuple[Constraint, ...]) -> tuple[Constraint, ...]:
 
 ARRAY_METHODS: dict[str, Callable[[Frame, ir.Call, Value, Value], Value | None]] = {
     "concat": _concat, "push": _push, "map": _map, "reduce": _reduce, "forEach": _for_an_item, "filter": _filter,
-    "find": _find, "every": _every, "some": _some,
+    "find": _find, "every": _every, "some": _some, "fill": _fill, "slice": _slice, "keys": _keys, "values": _values,
 }  # fmt: skip

@@ -4,9 +4,12 @@ import re
 from collections.abc import Callable
 from functools import reduce
 
+from msgspec.structs import replace
+
 from scanner.dataflow.arguments import Arguments
 from scanner.dataflow.conditions import checks_on, comparison, negated
 from scanner.dataflow.frame import Frame
+from scanner.dataflow.function_values import call_open
 from scanner.dataflow.regex_calls import call_regex, pattern_of
 from scanner.dataflow.summary import Danger
 from scanner.dataflow.taint import ANY, KEYS, NORMALISED, OPAQUE, TEXT
@@ -47,7 +50,7 @@ def call_javascript(frame: Frame, node: ir.Call, name: str, function: Value, arg
             frame.reach(arguments.site, Danger("path", "Multer's storage"), taints_of(arguments.positional[1:]))
         # Node's callbacks take an error first.
         frame.handed_back += arguments.positional[1:] or arguments.positional
-        return UNKNOWN
+        return call_open(frame, node, function, arguments) or UNKNOWN
     if special := _FUNCTIONS.get(spelling(node.callee)):
         return special(frame, node, arguments)
     receiver, first = arguments.receiver, arguments.at(0) or UNKNOWN
@@ -166,7 +169,12 @@ def _as_text(value: Value) -> Value:
 
 
 def _itself(frame: Frame, node: ir.Call, arguments: Arguments) -> Value | None:
-    return arguments.at(0) if len(node.args) == 1 else None
+    return replace(arguments.positional[0]) if len(arguments.positional) == 1 else None
+
+
+def _set(frame: Frame, node: ir.Call, arguments: Arguments) -> Value | None:
+    given = arguments.at(0) or sequence(())
+    return sequence(given.items, whole=given.whole, rest=given.taints) if given.items is not None else None
 
 
 def _search_parameters(name: str, parameters: Value) -> Value | None:
@@ -224,6 +232,8 @@ def _query_string(frame: Frame, node: ir.Call, arguments: Arguments) -> Value | 
 
 _FUNCTIONS: dict[str, Callable[[Frame, ir.Call, Arguments], Value | None]] = {
     "Promise": _promise,
+    "Map": lambda frame, node, arguments: None if node.args else record({}),
+    "Set": _set,
     "Object.keys": _keys,
     "Object.values": _values,
     "Object.entries": _entries,

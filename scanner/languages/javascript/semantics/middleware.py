@@ -10,7 +10,7 @@ from scanner.dataflow.interpreter import Interpreter
 from scanner.dataflow.names import parameter_value
 from scanner.dataflow.project_calls import essence
 from scanner.dataflow.state import State, join
-from scanner.dataflow.summaries import callees_of
+from scanner.dataflow.summaries import KnownSummaries
 from scanner.dataflow.taint import Constraint
 from scanner.dataflow.values import Value
 from scanner.languages.javascript.semantics.handovers import handover_name
@@ -47,7 +47,7 @@ class _UntilNext(Interpreter):
 
 
 def _run(program: Program, unit_id: UnitId) -> Effects:
-    frame = _UntilNext(program, unit_id, callees_of(program, unit_id))
+    frame = _UntilNext(program, unit_id, KnownSummaries(program).callees(unit_id))
     parameters = frame.unit.parameters
     frame.run(frame.unit.body, State({parameter.name: parameter_value(frame, parameter) for parameter in parameters}))
     ways = [State(state.variables, (*state.checks, *_replaced(frame, state))) for state in frame.passed]

@@ -59,6 +59,11 @@ class PythonLowering(PythonExpressions):
         error = ir.Call(row, ir.Name(row, "AssertionError"), tuple(message))
         return [ir.If(row, ir.Unary(row, "not", test), (ir.Raise(row, error),))]
 
+    def stmt_delete_statement(self, node: Syntax, row: int) -> Iterable[ir.Stmt]:
+        deleted = self.inner(node, row)
+        targets = deleted.items if isinstance(deleted, ir.Items) else (deleted,)
+        return [ir.Evaluate(row, ir.Unary(row, "del", target)) for target in targets]
+
     def stmt_print_statement(self, node: Syntax, row: int) -> Iterable[ir.Stmt]:
         return [ir.Evaluate(row, ir.Call(row, ir.Name(row, node.children[0].type), self.exprs(parts_of(node))))]
 

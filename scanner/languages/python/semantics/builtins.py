@@ -1,5 +1,7 @@
 """Python's built-in functions and operators."""
 
+from msgspec.structs import replace
+
 from scanner.dataflow import text
 from scanner.dataflow.arguments import Arguments
 from scanner.dataflow.conditions import checks_on
@@ -8,7 +10,17 @@ from scanner.dataflow.members import key_of
 from scanner.dataflow.semantics import Method
 from scanner.dataflow.string_methods import to_text
 from scanner.dataflow.taint import TEXT
-from scanner.dataflow.values import UNKNOWN, Value, constant, made_from, overlaid, record, sequence, taints_of
+from scanner.dataflow.values import (
+    MOST_ITEMS,
+    UNKNOWN,
+    Value,
+    constant,
+    made_from,
+    overlaid,
+    record,
+    sequence,
+    taints_of,
+)
 from scanner.model import ir
 from scanner.program.outline import spelling
 
@@ -36,13 +48,28 @@ def _getattr(frame: Frame, node: ir.Call, first: Value, arguments: Arguments) ->
     return frame.member(first, key_of(arguments.positional[1]), node) if len(arguments.positional) > 1 else None
 
 
+def _setattr(frame: Frame, node: ir.Call, first: Value, arguments: Arguments) -> Value | None:
+    if len(node.args) != 3 or len(arguments.positional) != 3 or (name := arguments.positional[1].text) is None:
+        return None
+    frame.assign(ir.Attribute(node.row, node.args[0], name), arguments.positional[2])
+    return UNKNOWN
+
+
+def _range(frame: Frame, node: ir.Call, first: Value, arguments: Arguments) -> Value:
+    """Whether it is empty is all that a loop needs."""
+    size = first.constant if len(arguments.all()) == 1 else None
+    return sequence([UNKNOWN] * min(size, MOST_ITEMS + 1)) if isinstance(size, int) else UNKNOWN
+
+
 FUNCTIONS: dict[str, Method] = {
     "str": to_text,
     "isinstance": _isinstance,
     "len": _len,
     "dict": _dict,
     "getattr": _getattr,
-    "list tuple": lambda frame, node, first, arguments: first if arguments.positional else sequence(()),
+    "setattr": _setattr,
+    "range": _range,
+    "list tuple": lambda frame, node, first, arguments: replace(first) if arguments.positional else sequence(()),
     "all": lambda frame, node, first, arguments: Value(when_true=first.when_true),
     "any bool": lambda frame, node, first, arguments: Value(when_true=first.when_true, when_false=first.when_false),
     "locals": lambda frame, node, first, arguments: record(dict(frame.state.variables)),
@@ -57,6 +84,8 @@ def operate(frame: Frame, node: ir.Binary, left: Value, right: Value) -> Value |
         if left.whole and right.items is not None:
             return sequence(left.items + right.items, whole=right.whole, rest=right.taints)
         return left.holding(right)
+    if op == "-" and left.items is not None:  # of two sets
+        return made_from(left)
     if op == "%" and not (is_by_a_number and left.text is None):
         return text.percent_formatted(left, right, lambda owner, key: frame.member(owner, key, node), frame.site(node))
     if op == "/" and not is_by_a_number:

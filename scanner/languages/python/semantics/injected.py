@@ -7,7 +7,6 @@ from scanner.dataflow.entries import sent
 from scanner.dataflow.project_calls import essence
 from scanner.dataflow.substitution import Substitution
 from scanner.dataflow.summaries import flow_of
-from scanner.dataflow.summary import WRAPPED
 from scanner.dataflow.taint import REQUEST_STATE
 from scanner.dataflow.values import UNKNOWN, Value, any_of
 from scanner.languages.python.frameworks.dependencies import is_injection, markers_of
@@ -52,8 +51,8 @@ def _added_by(program: Program, decorators: list[UnitId], parameters: list[str])
     shift = 0
     for decorator in reversed(decorators):
         for wrapper in _with_inner(program, [decorator]):
-            if passed := flow_of(program, wrapper).summary.delegated.get(WRAPPED):
-                *positional, named = passed
+            if call := next((each for each in flow_of(program, wrapper).summary.open_calls if not each.path), None):
+                positional, named = call.positional, call.named
                 given = dict(zip(parameters[shift:], positional, strict=False)) | (named.fields or {})
                 known = ((name, _from_outside(program, wrapper, given[name])) for name in parameters if name in given)
                 values |= {name: value for name, value in known if value.from_request}
