@@ -76,7 +76,8 @@ def located_findings(
         by_path[entry[0].claim.site.path].append(entry)
     subjects = {}
     for path, own in by_path.items():
-        quoted = {each.site for tallied, _ in own for each in (tallied.claim, *tallied.claim.steps)}
+        claims = [tallied.claim for tallied, _ in own]
+        quoted = {site for claim in claims for site in (claim.site, *(step.site for step in claim.steps))}
         claimed = _Claimed(own, sorted(secrets & quoted), honour_suppressions)
         subjects[path] = msgspec.json.encode(claimed).decode()
     missing = [path for path in subjects if not program.memo.has(_findings_of.name, subjects[path])]
