@@ -60,9 +60,9 @@ class UserForm(RefusesStaleSaves, forms.Form):
     username = UsernameField(max_length=150, validators=[User.username_validator])
     password = forms.CharField(strip=False, widget=forms.PasswordInput({"autocomplete": "new-password"}))
     email = forms.EmailField(
-        label="Address for single sign-on",
+        label="Email address",
         required=False,
-        help_text="The next person whom the provider knows by this verified address takes the account over.",
+        help_text="For CODEOWNERS. Whoever proves it through single sign-on takes a local account over.",
     )
     forget_second_factor = forms.BooleanField(
         label="Reset two-factor sign-in",
@@ -109,8 +109,6 @@ class UserForm(RefusesStaleSaves, forms.Form):
             self.fields["role"].disabled = True
             self.fields["role"].help_text = "Their groups set it at each sign-in."
             self.fields["corpora"].help_text = "Besides those that their groups give."
-        if not settings.SINGLE_SIGN_ON:
-            del self.fields["email"]
         if not person or person == editor or not is_mfa_enabled(person):  # one's own takes the password
             del self.fields["forget_second_factor"]
 
@@ -141,7 +139,7 @@ class UserForm(RefusesStaleSaves, forms.Form):
     def save(self, editors_session: str | None) -> User:
         person, values = self.person, self.cleaned_data
         person.username, person.is_active = values["username"], values["is_active"]
-        person.email = values.get("email", person.email)
+        person.email = values["email"]
         if values.get("password"):
             person.set_password(values["password"])
         person.save()

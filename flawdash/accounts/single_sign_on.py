@@ -5,7 +5,7 @@ from datetime import timedelta
 from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
-from allauth.socialaccount.models import SocialLogin
+from allauth.socialaccount.models import SocialAccount, SocialLogin
 from allauth.utils import generate_unique_username
 from django.contrib.auth.models import User
 from django.db import transaction
@@ -45,8 +45,9 @@ def admit(request: HttpRequest, login: SocialLogin, config: SingleSignOn, connec
         raise RefusedError("You are in no group that has access to this site. Ask an admin.")
     if login.is_existing and connecting:
         raise RefusedError(f"That identity already signs in as {login.user.username}.")
+    address, issuer = _verified_address(sources), sources[0]["iss"]
     with transaction.atomic():
-        user = login.user if login.is_existing else connecting or _invited(sources) or _newcomer(sources)
+        user = login.user if login.is_existing else connecting or _known_by(address, issuer) or _newcomer(sources)
         if not user.is_active:
             raise RefusedError("Your account is disabled. Ask an admin.")
         if not login.is_existing:
@@ -54,6 +55,9 @@ def admit(request: HttpRequest, login: SocialLogin, config: SingleSignOn, connec
                 raise RefusedError(f"{user.username} is an admin, but your groups would make it a {access.role}.")
             _hand_over(request, login, user)
         _apply(user, access)
+        if address and not User.objects.filter(email__iexact=address).exists():
+            user.email = address
+            user.save(update_fields=["email"])
 
 
 def _claims_of(login: SocialLogin) -> list[Claims]:
@@ -82,10 +86,16 @@ def _groups(claims: Claims, name: str) -> list[str]:
     return [group for group in (found if isinstance(found, list) else [found]) if isinstance(group, str)]
 
 
-def _invited(sources: list[Claims]) -> User | None:
-    """Only an admin sets an account's address, and only an address that the provider has verified matches it."""
-    verified = {str(each.get("email")).lower() for each in sources if each.get("email_verified") in (True, "true")}
-    return next((user for user in User.objects.exclude(email="") if user.email.lower() in verified), None)
+def _verified_address(sources: list[Claims]) -> str:
+    verified = (claims.get("email") for claims in sources if claims.get("email_verified") in (True, "true"))
+    return next((address for address in verified if isinstance(address, str)), "")
+
+
+def _known_by(address: str, issuer: str) -> User | None:
+    """No user sets their own address. One who has an identity at this issuer is someone else: addresses are reused."""
+    taken = SocialAccount.objects.filter(extra_data__id_token__iss=issuer).values("user")
+    unclaimed = User.objects.exclude(email="").exclude(pk__in=taken)
+    return next((user for user in unclaimed if user.email.lower() == address.lower()), None)
 
 
 def _newcomer(sources: list[Claims]) -> User:
@@ -95,7 +105,6 @@ def _newcomer(sources: list[Claims]) -> User:
 
 def _hand_over(request: HttpRequest, login: SocialLogin, user: User) -> None:
     """From now on the provider is the only way in: a password would outlast their leaving."""
-    user.email = ""  # an invitation is used once, since addresses are reassigned
     user.set_unusable_password()
     if user.pk:
         forget_identity(user)

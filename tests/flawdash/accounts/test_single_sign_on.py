@@ -5,6 +5,7 @@ from datetime import timedelta
 
 import httpx
 import pytest
+from allauth.mfa.totp.internal.auth import TOTP
 from django.contrib.auth import get_user
 from django.contrib.auth.models import User
 from django.core.management import call_command
@@ -16,6 +17,7 @@ from flawdash.accounts.access import grant, role_of, visible_corpora
 from flawdash.accounts.adapters import PROVIDER_FAILED
 from flawdash.accounts.models import Profile
 from flawdash.accounts.tokens import issue_token
+from flawdash.operations.backup import back_up
 from flawdash.site import environment
 from scanner.model.errors import InputError
 from tests.support.accounts import PASSWORD, make_user
@@ -121,17 +123,20 @@ def test_only_a_verified_address_that_an_admin_named_takes_over_an_account(provi
     client.force_login(make_user("admin"))
     client.post(f"/users/{ann.pk}/", form_on(client.get(f"/users/{ann.pk}/"), "role") | {"email": "ann@example.com"})
     for subject, verified in enumerate([{}, {"email_verified": False}, {"email_verified": "false"}]):
-        assert get_user(provider.sign_in(f"other{subject}", preferred_username="ann", **claims, **verified)) != ann
+        other = get_user(provider.sign_in(f"other{subject}", preferred_username="ann", **claims, **verified))
+        assert (other == ann, other.email) == (False, "")
     assert get_user(provider.sign_in("3", email_verified=True, **claims)) == ann
     assert api_status(secret) == 200
     assert not Client().login(username="ann", password=PASSWORD)
-    assert get_user(provider.sign_in("her successor", email_verified=True, **claims)) != ann
+    assert get_user(provider.sign_in("her successor", email_verified=True, **claims)).pk not in (None, ann.pk)
 
 
-def test_the_same_subject_at_another_issuer_is_another_person(provider):
-    first = get_user(provider.sign_in("4", groups=["security"]))
+def test_at_a_new_issuer_a_subject_proves_nothing_and_a_verified_address_does(provider):
+    claims = {"groups": ["security"], "email": "bo@example.com", "email_verified": True}
+    first = get_user(provider.sign_in("4", **claims))
     provider.configure(issuer=str(provider.http.base_url).replace("localhost", "127.0.0.1"))
     assert get_user(provider.sign_in("4", groups=["auditors"])).pk not in (None, first.pk)
+    assert get_user(provider.sign_in("her new subject", **claims)) == first
 
 
 def test_a_failing_provider_or_a_forged_answer_signs_nobody_in(provider, client, caplog):
@@ -159,6 +164,16 @@ def test_passwords_go_off_only_from_single_sign_on_and_recover_brings_them_back(
     password = call_command("recover", "admin").splitlines()[1].removeprefix("Password: ")
     client.post("/login/", {"username": "admin", "password": password})
     assert get_user(client) == local
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_backup_holds_identities_second_factors_and_rules(provider, tmp_path):
+    provider.sign_in("8", groups=["security"]).post("/users/sign-in/", {})
+    TOTP.activate(make_user("viewer"), "KEY")
+    rows = {table.name: table.rows for table in back_up(tmp_path / "site.zip").tables}
+    assert [rows[name] for name in ("socialaccount_socialaccount", "mfa_authenticator", "accounts_signinpolicy")] == [
+        1
+    ] * 3
 
 
 @pytest.mark.parametrize(
