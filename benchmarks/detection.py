@@ -33,6 +33,7 @@ class Alarm(NamedTuple):
 
 
 Scan = Callable[[Path], dict[Alarm, bool]]  # each alarm, and whether it is high or critical
+Read = Callable[[dict[str, Any]], dict[Alarm, bool]]
 
 
 def read_alarms(report: dict[str, Any]) -> dict[Alarm, bool]:
@@ -139,7 +140,7 @@ def report_clean(scans: dict[str, Scan], folders: list[Path]) -> None:
     print_table("Findings (high or critical)", scans, rows)
 
 
-def scan_with(tool: str, command: list[str | Path], reports: Path) -> Scan:
+def scan_with(tool: str, command: list[str | Path], reports: Path, read: Read = read_alarms) -> Scan:
     def scan(folder: Path) -> dict[Alarm, bool]:
         kept = reports / f"{tool.lower()}-{folder.resolve().name}.json"
         if tool == "FlawDash" or not kept.exists():
@@ -147,7 +148,7 @@ def scan_with(tool: str, command: list[str | Path], reports: Path) -> Scan:
             if run.returncode not in (0, 1):  # Bandit exits with 1 when it finds something
                 raise SystemExit(f"{tool} failed on {folder}: {run.stderr.decode(errors='replace')[-500:]}")
             kept.write_bytes(run.stdout[run.stdout.index(b"{") :])
-        return read_alarms(json.loads(kept.read_bytes()))
+        return read(json.loads(kept.read_bytes()))
 
     return scan
 
@@ -160,7 +161,7 @@ def add_tool_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 @contextmanager
-def tool_scans(arguments: argparse.Namespace) -> Iterator[dict[str, Scan]]:
+def tool_scans(arguments: argparse.Namespace, read: Read = read_alarms) -> Iterator[dict[str, Scan]]:
     """FlawDash first, then the peers that were asked for."""
     if arguments.semgrep and not arguments.semgrep_rules:
         raise SystemExit("--semgrep needs --semgrep-rules")
@@ -169,7 +170,7 @@ def tool_scans(arguments: argparse.Namespace) -> Iterator[dict[str, Scan]]:
         reports = arguments.reports or Path(scratch)
         reports.mkdir(parents=True, exist_ok=True)
         commands = {"FlawDash": flawdash} | peers(arguments)
-        yield {tool: scan_with(tool, command, reports) for tool, command in commands.items()}
+        yield {tool: scan_with(tool, command, reports, read) for tool, command in commands.items()}
 
 
 def main() -> None:
