@@ -53,6 +53,13 @@ def sarif(results: int, tool: str = "Peer") -> bytes:
     return json.dumps({"version": "2.1.0", "runs": [run]}).encode()
 
 
+def run_jobs() -> None:
+    from flawdash.queue.execution import perform_next
+
+    while perform_next():
+        pass
+
+
 def measure(name: str, tree: Snapshot, send: Callable[..., object]) -> float:
     from django.db import connection
 
@@ -62,7 +69,6 @@ def measure(name: str, tree: Snapshot, send: Callable[..., object]) -> float:
     from flawdash.corpora.snapshots import store_snapshot
     from flawdash.findings.decisions import Choice, decide
     from flawdash.scans import imports
-    from tests.support.jobs import run_jobs
 
     corpus = Corpus.objects.create(name=name)
     user = create_user(f"triager{corpus.pk}", "correct horse battery staple", Role.TRIAGER, [corpus])

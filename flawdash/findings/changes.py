@@ -164,7 +164,7 @@ class LaterScan:
         for path in dict.fromkeys((finding.path, *(step.path for step in finding.evidence))):
             if reason := self._skip_reason(path):
                 return f"{path} {SKIPPED} {reason}"
-            if reason := self._unread.get(path):
+            if reason := self._unread.get(path, ""):
                 return f"{path} was not read whole: {reason}"
             if path not in self._scanned and self._is_narrower(earlier.conditions):
                 return f"{LEFT_OUT} {path}"
