@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 
+from django.db.models import Max
 from django.utils.safestring import SafeString
 from msgspec import Struct
 
 from flawdash.corpora.snapshots import masked_texts
 from flawdash.findings.models import Occurrence
+from flawdash.scans.models import Scan
 from flawdash.ui.highlight import highlight_lines
 from scanner.model.findings import Evidence, Finding
 from scanner.secrets import mask_literals
@@ -92,8 +94,12 @@ def _window(lines: Sequence[str], line: int, around: int) -> range:
 
 
 def _secret_lines(occurrence: Occurrence, paths: Sequence[str]) -> list[tuple[str, int]]:
-    """Where the scan found secrets. A model may know one that the masking does not."""
-    found = occurrence.scan.occurrences.filter(secret_path__in=paths, present=True)
+    """Where secrets were found in this code. A model or another tool may know one that the masking does not."""
+    scan = occurrence.scan
+    of_same_code = Scan.objects.filter(corpus=scan.corpus_id, snapshot=scan.snapshot_id).exclude(tool=scan.tool)
+    others = of_same_code.filter(tally__isnull=False).order_by().values("tool").annotate(last=Max("pk"))
+    scans = [scan.pk, *others.values_list("last", flat=True)]
+    found = Occurrence.objects.filter(scan__in=scans, secret_path__in=paths, present=True)
     return [(secret.reported.path, secret.reported.line) for secret in found]
 
 

@@ -18,7 +18,7 @@ from scanner.formats.sarif import to_sarif
 from scanner.model.results import ScanResult
 
 _TRIAGE_COLUMNS = ("corpus", "kind", "state", "decision", "reason", "accepted_until", "owner", "stability", "id")
-_LATER_TRIAGE_COLUMNS = ("first_seen", "decided_by", "decided_at", "due", "scanner_severity")
+_LATER_TRIAGE_COLUMNS = ("first_seen", "decided_by", "decided_at", "due", "scanner_severity", "tools")
 
 
 class Format(NamedTuple):
@@ -97,6 +97,7 @@ def _csv(selection: FindingFilter) -> str:
             _time(finding.decided_at),
             finding.due or "",
             finding.scanner_severity,
+            ", ".join(finding.tool_names),
         ]
         for finding, occurrence in selection.all_rows()
     )

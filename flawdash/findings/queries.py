@@ -82,7 +82,7 @@ def dismissal(finding: Finding, occurrence: Occurrence) -> str:
 
 
 def triage_labels(corpus: Corpus) -> list[TriageLabel]:
-    decided = corpus.findings.filter(state__in=OPEN_STATES).exclude(decision=Decision.OPEN)
+    decided = corpus.findings.filter(state__in=OPEN_STATES, line__gt=0, cwe__gt=0).exclude(decision=Decision.OPEN)
     return [
         TriageLabel(f.pk, f.path, f.line, f.symbol, f.cwe, f.family, f.severity, f.decision != Decision.FALSE_POSITIVE)
         for f in decided.order_by("path", "line", "pk")

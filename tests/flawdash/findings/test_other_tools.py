@@ -82,6 +82,15 @@ def test_a_decision_follows_moved_lines_and_renames(corpus, user, old, new):
     assert (tally.new, tally.reopened, len(dismissed_fingerprints(tally.scan)), corpus.findings.count()) == (0, 0, 1, 1)
 
 
+def test_a_secret_that_only_another_tool_knows_is_masked_beside_our_finding(corpus, user, client):
+    files = edited(APP, '    return "sent"', '    motto = "swordfish"\n    return "sent"')
+    rescan(corpus, files)
+    send(corpus, report(result_at(files, "motto", cwe=798)), files)
+    client.force_login(user)
+    page = client.get(command(corpus).get_absolute_url()).text
+    assert ("motto" in page, "swordfish" in page) == (True, False)
+
+
 def test_a_removed_guard_makes_an_imported_finding_count_again(corpus, user):
     robot(corpus)
     settle(user, command(corpus), "false_positive")

@@ -48,6 +48,15 @@ def test_real_reports_become_findings(name, expected):
     assert sorted((f.location, title_of(f), f.severity) for f in found(real(name))) == expected
 
 
+@pytest.mark.parametrize("name", ["bandit", "semgrep", "osv-scanner"])
+@pytest.mark.parametrize("count", [0, 1])
+def test_a_report_of_none_or_one_is_complete(name, count):
+    log = json.loads(real(name))
+    del log["runs"][0]["results"][count:]
+    outcome = imported(json.dumps(log).encode()).result
+    assert (len(outcome.findings), outcome.complete) == (count, True)
+
+
 def test_a_finding_has_its_code_and_routes_and_no_secret():
     submission = imported(real("bandit"))
     command = next(finding for finding in submission.result.findings if finding.rule == "B602")
