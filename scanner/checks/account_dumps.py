@@ -10,8 +10,7 @@ from scanner.dataflow.traced_code import TracedCode
 from scanner.model import ir
 from scanner.model.findings import Claim
 from scanner.model.ir import Site
-from scanner.program.links import SERIALISERS
-from scanner.program.name_hints import ACCOUNT, Words, is_stored_password
+from scanner.program.name_hints import ACCOUNT, SERIALISERS, Words, is_stored_password
 from scanner.program.syntax import called_name, chain_names, last_name, option, receiver_of, strings_in, words_in
 
 _SELECT = re.compile(r"\s*+select\s([^;]{1,300}?)\sfrom\s+\W?(\w+)", re.IGNORECASE)

@@ -11,7 +11,7 @@ from scanner.dataflow.traced_code import TracedCode, reach
 from scanner.model import ir
 from scanner.model.findings import Claim
 from scanner.model.ir import Expr, Site
-from scanner.program.links import fields_validated
+from scanner.program.links import linking_of
 from scanner.program.name_hints import ACCOUNT, Words, is_password
 from scanner.program.syntax import called_name, chain, chain_names, last_name, receiver_of
 from scanner.program.targets import Definition, Instance, Library
@@ -162,7 +162,9 @@ def _hashes_itself(code: TracedCode, model: Expr | None) -> bool:
     hooks = [code.other(method) for name in ("__init__", "constructor", "save") if (method := own.method(name))]
     methods = map(code.other, code.program.children(own.unit_id))
     hooks += [
-        method for method in methods if any(map(is_password, (method.name, *map(str, fields_validated(method.unit)))))
+        method
+        for method in methods
+        if any(map(is_password, (method.name, *map(str, linking_of(method.language).fields_validated(method.unit)))))
     ]
     return any(_HASHING.search(each.text) for each in (own, *hooks))
 

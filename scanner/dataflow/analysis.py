@@ -68,6 +68,7 @@ class Analysis:
             ensures=self._on_parameters(reduce(common, (checks for _, checks in exits))) if exits else (),
             never_returns=not exits and self._class is None and isinstance(frame.unit.body[-1], ir.Raise | ir.Evaluate),
             delegated=frame.delegated,
+            options=frame.options,
             open_calls=tuple(frame.open_calls.values()),
             hands_back=any(value.all_taints() for value in frame.handed_back),
             raised={name: Value(value.all_taints()) for name, value in islice(frame.raised.items(), _MOST_EXCEPTIONS)},

@@ -1,22 +1,24 @@
 """Evaluates a call's arguments, and hands it to whoever knows what it does."""
 
-from collections.abc import Iterable
 from itertools import count, takewhile
+
+from msgspec.structs import replace
 
 from scanner.dataflow.arguments import Arguments
 from scanner.dataflow.container_methods import CONTAINER_METHODS
+from scanner.dataflow.entries import request_values
 from scanner.dataflow.folding import folded_method
 from scanner.dataflow.frame import TEMPLATE_PREFIX, Frame
 from scanner.dataflow.function_values import as_value, call_open, invoke
 from scanner.dataflow.library_calls import call_by_rule, call_unknown, own_rule
-from scanner.dataflow.project_calls import call_project, note_delegation
+from scanner.dataflow.project_calls import call_one_of, call_project, note_delegation
 from scanner.dataflow.regex_calls import call_regex
 from scanner.dataflow.semantics import by_name, semantics_of
 from scanner.dataflow.string_methods import STRING_METHODS
 from scanner.dataflow.summary import Callee
 from scanner.dataflow.taint import ANY, KEYS
 from scanner.dataflow.templates import call_in_template, render
-from scanner.dataflow.values import UNKNOWN, Value, any_of, either, made_from, record
+from scanner.dataflow.values import UNKNOWN, Value, any_of, either, made_from, record, taints_of
 from scanner.model import ir
 from scanner.program.collaborators import collaborator_of
 from scanner.program.indirect_calls import choice_at
@@ -56,14 +58,17 @@ def _callee(frame: Frame, node: ir.Call) -> Callee | None:
 def _result(frame: Frame, node: ir.Call, callee: Callee | None, function: Value, arguments: Arguments) -> Value:
     rules, name = frame.rules, called_name(node)
     spelt = spelling(node.callee) if frame.callees else ""
-    if node.args or node.keywords:
-        if spelt == f"{frame.language.receivers[0]}.{name}":
-            note_delegation(frame, name, callee, arguments)
-        elif holder := collaborator_of(frame.unit, node):
-            note_delegation(frame, f"{holder}.{name}", callee, arguments)
-    if spelt and not callee and choice_at(spelt, node.row, 0) in frame.callees:
+    holder = collaborator_of(frame.unit, node)
+    delegated = name if spelt == f"{frame.language.receivers[0]}.{name}" else holder and f"{holder}.{name}"
+    if delegated:
+        note_delegation(frame, delegated, callee, arguments)
+    if spelt and choice_at(spelt, node.row, 0) in frame.callees:
         keys = takewhile(frame.callees.__contains__, (choice_at(spelt, node.row, index) for index in count()))
-        return _any_call(frame, node, (frame.callees[key] for key in keys), arguments)
+        chosen = _call_options(frame, node, delegated, [frame.callees[key] for key in keys], arguments)
+        return either(call_project(frame, node, callee, arguments), chosen) if callee else chosen
+    if frame.summaries and name in rules.sink_words and not function.library and not callee:
+        library = frame.program.links(frame.unit_id).inferred.get(call_at(spelling(node.callee), node.row))
+        function = replace(function, library=library) if library else function
     if callee:
         rule = own_rule(frame, callee)
         if rule:
@@ -101,14 +106,18 @@ def _makes_the_page(frame: Frame, node: ir.Call, arguments: Arguments) -> bool:
     )
 
 
-def _any_call(frame: Frame, node: ir.Call, callees: Iterable[Callee], arguments: Arguments) -> Value:
-    """One of them runs, so what any one checks or refuses holds of nothing."""
-    before, results = frame.state, []
-    for callee in callees:
-        frame.state = before.assuming()
-        results.append(call_project(frame, node, callee, arguments))
-    frame.state, frame.ended = before, False
-    return any_of(results)
+def _call_options(frame: Frame, node: ir.Call, delegated: str, options: list[Callee], arguments: Arguments) -> Value:
+    """A caller that passed the data may know which of them runs, so the sinks are left to it."""
+    taints = taints_of(arguments.all())
+    is_passed = bool(delegated and taints) and all(taint.origin == "parameter" for taint in taints)
+    if not is_passed or frame.language.declares_types or request_values(frame.program, frame.unit_id):
+        return call_one_of(frame, node, options, arguments)
+    note_delegation(frame, delegated, None, arguments)
+    frame.options[delegated] = tuple(each.unit_id for each in options)
+    kept, frame.hits, frame.passings = (frame.hits, frame.passings), {}, {}
+    result = call_one_of(frame, node, options, arguments)
+    frame.hits, frame.passings = kept
+    return result
 
 
 def _arguments(frame: Frame, node: ir.Call, receiver: Value | None, *, takes_functions: bool) -> Arguments:

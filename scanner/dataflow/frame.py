@@ -88,6 +88,7 @@ class Frame:
         self.lambdas: list[ir.Lambda] = []
         self.handed_back: list[Value] = []  # to a callback, or to the `resolve` of a promise
         self.delegated: dict[str, tuple[Value, ...]] = {}
+        self.options: dict[str, tuple[UnitId, ...]] = {}
         self.open_calls: dict[object, OpenCall] = {}
         self.invoking = 0  # function values, one inside another
         self.raised: dict[str, Value] = {}  # by the exception's name, and not yet caught

@@ -1,5 +1,7 @@
 """Calls to the project's own functions, through their summaries."""
 
+from collections.abc import Iterable
+
 from msgspec.structs import replace
 
 from scanner.dataflow.arguments import Arguments
@@ -14,13 +16,13 @@ from scanner.dataflow.substitution import Substitution
 from scanner.dataflow.summary import Callee, Summary
 from scanner.dataflow.taint import ANY, CALLED, REQUEST_STATE, Taint, joined
 from scanner.dataflow.unproven import unproven
-from scanner.dataflow.values import UNKNOWN, Value, either, made_from, record, sequence, taints_of
+from scanner.dataflow.values import UNKNOWN, Value, any_of, either, made_from, record, sequence, taints_of
 from scanner.model import ir
 from scanner.model.findings import Step
 from scanner.model.ir import Site
 from scanner.program.indirect_calls import override_of
 from scanner.program.outline import spelling
-from scanner.program.targets import Variable
+from scanner.program.targets import Instance, Variable
 
 _BOUND_DATA = ("data", "files", "formdata")  # the keywords that give a form everything it holds
 
@@ -35,15 +37,17 @@ def call_project(
     written = node.callee
     holder: ir.Expr | None = written.value if isinstance(written, ir.Attribute) else written
     on_super = spelling(holder) in ("super()", "super")
-    creates = summary.sort == "constructor" and not on_super and not spelling(written).endswith(".__init__")
+    is_named = isinstance(written, ir.Attribute) and written.name in frame.language.constructors
+    creates = summary.sort == "constructor" and not on_super and not is_named
     positional = list(node.args)
     if on_super:
         holder = ir.Name(node.row, frame.language.receivers[0])
         arguments.receiver = frame.evaluate(holder)
     elif (
-        summary.receiver == "self"
+        summary.receiver
         and arguments.receiver is PROJECT
-        and spelling(next(iter(positional), None)) == "self"
+        and spelling(next(iter(positional), None)) == summary.receiver
+        and frame.language.receiver_is_parameter
     ):
         holder, arguments.receiver = positional.pop(0), arguments.positional.pop(0)
     given = _bound(frame, node, summary, arguments)
@@ -81,17 +85,16 @@ def call_project(
     frame.ended = frame.ended or summary.never_returns
     result = returning.value(summary.returned)
     for method, (*values, named) in summary.delegated.items():
-        key = override_of(spelling(written), method)
-        if delegate := frame.callees.get(key):
-            is_override = "." not in method
+        is_override = "." not in method
+        for delegate in _delegates(frame, node, callee, method):
             passed = Arguments(frame.rules, arguments.site, arguments.receiver if is_override else None)
             passed.positional = [substitution.value(value) for value in values]
             passed.named = dict(substitution.value(named).fields or {})
+            inner = ir.Call(node.row, ir.Attribute(node.row, holder or written, f"<{method}>"))
             if is_override:
-                inner = ir.Call(node.row, ir.Attribute(node.row, holder or written, f"<{method}>"))
-                result = either(result, call_project(frame, inner, delegate, passed))
+                result = either(result, call_one_of(frame, inner, [delegate], passed))
             else:
-                _call_collaborator(frame, ir.Call(node.row, ir.Name(node.row, key)), delegate, passed)
+                call_one_of(frame, ir.Call(node.row, ir.Name(node.row, method)), [delegate], passed)
     return _with_unproven_defences(callee, arguments, _for_key(result, arguments))
 
 
@@ -122,12 +125,29 @@ def _make_open_calls(
             substitution.results[key] = either(substitution.results.get(key, result), result)
 
 
-def _call_collaborator(frame: Frame, node: ir.Call, callee: Callee, arguments: Arguments) -> None:
-    """It may run on only one branch, so what it checks holds of nothing."""
-    before, ended = frame.state, frame.ended
-    frame.state = before.assuming()
-    call_project(frame, node, callee, arguments)
+def _delegates(frame: Frame, node: ir.Call, callee: Callee, method: str) -> list[Callee]:
+    """What the callee's `method` is for this call: the one that the objects here have, or else any that it may be."""
+    if known := frame.callees.get(override_of(spelling(node.callee), method)):
+        return [known]
+    options = callee.summary.options.get(method, ())
+    if not options or frame.summaries is None or not all(map(frame.program.has, (callee.unit_id, *options))):
+        return []
+    if "." not in method and isinstance(node.callee, ir.Attribute):
+        owner = frame.program.follow(frame.unit_id, node.callee.value)
+        if isinstance(owner, Instance) and owner.unit_id.key != frame.program.unit(callee.unit_id).parent:
+            return []  # a subclass that does not override it
+    summaries = map(frame.summaries.callee, options)
+    return [replace(each, summary=replace(each.summary, options={})) for each in summaries]  # which ends a cycle
+
+
+def call_one_of(frame: Frame, node: ir.Call, callees: Iterable[Callee], arguments: Arguments) -> Value:
+    """None of them is sure to run, so what any one checks or refuses holds of nothing."""
+    before, ended, results = frame.state, frame.ended, []
+    for callee in callees:
+        frame.state = before.assuming()
+        results.append(call_project(frame, node, callee, arguments))
     frame.state, frame.ended = before, ended
+    return any_of(results)
 
 
 def note_delegation(frame: Frame, name: str, callee: Callee | None, arguments: Arguments) -> None:

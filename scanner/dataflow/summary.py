@@ -55,6 +55,7 @@ class Summary(Struct, frozen=True, omit_defaults=True, gc=False):
     never_returns: bool = False
     # What it hands to code that only its caller can name: the positional arguments, then a record of the others.
     delegated: dict[str, tuple[Value, ...]] = {}
+    options: dict[str, tuple[UnitId, ...]] = {}  # what each of those may be, for a caller that cannot name it either
     open_calls: tuple[OpenCall, ...] = ()
     hands_back: bool = False  # `returned` covers what it gives to a callback
     raised: dict[str, Value] = {}  # by the exception's name

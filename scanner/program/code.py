@@ -10,8 +10,8 @@ from scanner.model import ir
 from scanner.model.ir import Expr, Node, Site, UnitId
 from scanner.program.import_aliases import original_text
 from scanner.program.language import Language
-from scanner.program.links import code_run
 from scanner.program.outline import outline_of, spelling
+from scanner.program.resolver import code_run
 from scanner.program.symbols import Program
 from scanner.program.syntax import text_of, words_in
 from scanner.program.targets import Definition, Library, Variable

@@ -1,6 +1,6 @@
 """The methods that a function calls on objects which it was handed, or which its own object was made with.
 
-Their classes are known where the objects are put together, so they are linked from the call and not from the function.
+Inference gives all the classes that such an object ever has. A caller that puts the objects together knows which one.
 """
 
 from collections.abc import Iterator
@@ -13,7 +13,6 @@ from scanner.program.read_sets import ReadSet
 from scanner.program.resolver import Resolver
 from scanner.program.targets import Definition, Instance, Variable
 
-_MOST_LAYERS = 3
 _MOST_HOPS = 6  # variables and factories between an object and the call that makes it
 _RECEIVERS = ("self", "this")
 _OF_BUILTINS = frozenset({"append", "extend", "split", "replace", "startswith", "endswith", "push", "includes"})
@@ -40,28 +39,19 @@ def collaborator_of(unit: Unit, call: ir.Call) -> str:
 def collaborators(
     resolver: Resolver, at: UnitId, call: ir.Call, function: UnitId, reads: ReadSet
 ) -> Iterator[tuple[str, UnitId]]:
-    """Each method that `call` runs in this way, by the spellings of the calls that lead from `function` to it."""
-    receiver = _Written(at, call.callee.value) if isinstance(call.callee, ir.Attribute) else None
-    return _reached(resolver, function, receiver, _Written(at, call), reads, _MOST_LAYERS)
-
-
-def _reached(
-    resolver: Resolver, function: UnitId, receiver: _Written | None, call: _Written | None, reads: ReadSet, layers: int
-) -> Iterator[tuple[str, UnitId]]:
-    for holder, methods in _uses(resolver.unit(function)).items():
+    """Each method that `call` runs in this way, by its spelling in `function`."""
+    unit = resolver.unit(function)
+    for holder, methods in _uses(unit).items():
         if "." not in holder:
-            given = call and _argument(resolver.unit(function), call, holder)
+            given = _argument(unit, _Written(at, call), holder)
         else:
-            given = receiver and _field(resolver, receiver, holder, reads)
-        held = given and resolver.value(*given, reads)
-        if not isinstance(held, Instance):
-            continue
-        for name, written in methods.items():
-            method = resolver.member(held, name, reads)
-            if isinstance(method, Definition) and method != resolver.value(function, written, reads):
-                yield f"{holder}.{name}", method.unit_id
-                deeper = _reached(resolver, method.unit_id, given, None, reads, layers - 1) if layers > 1 else ()
-                yield from ((f"{holder}.{name}>{key}", inner) for key, inner in deeper)
+            owner = call.callee.value if isinstance(call.callee, ir.Attribute) else None
+            given = owner and _field(resolver, _Written(at, owner), holder, reads)
+        if isinstance(held := given and resolver.value(*given, reads), Instance):
+            for name, written in methods.items():
+                method = resolver.member(held, name, reads)
+                if isinstance(method, Definition) and method != resolver.value(function, written, reads):
+                    yield f"{holder}.{name}", method.unit_id
 
 
 def _uses(unit: Unit) -> dict[str, dict[str, ir.Attribute]]:
@@ -104,10 +94,8 @@ def _construction(resolver: Resolver, written: _Written, reads: ReadSet) -> tupl
             at = called.unit_id
             values += outline_of(resolver.unit(at)).returned
         elif isinstance(variable := resolver.resolve(at, expr, reads), Variable):
-            at, (holder, _dot, name) = variable.unit_id, variable.name.rpartition(".")
-            outline = outline_of(resolver.unit(at))
-            origins = outline.fields.get((holder, name)) or outline.origins.get(variable.name) or []
-            values += (value for value, _annotation in origins if value is not None)
+            at = variable.unit_id
+            values += (origin.value for origin in resolver.origins(variable) if origin.value is not None)
         if len(values) != 1 or not isinstance(values[0], ir.Call | ir.Name | ir.Attribute):
             return None
         expr = values[0]

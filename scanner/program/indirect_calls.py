@@ -1,14 +1,17 @@
 """Calls that run more than the function that they spell: an entry of a table, or an override."""
 
-from collections.abc import Iterator
-
 from scanner.model import ir
 from scanner.model.ir import UnitId
+from scanner.program.inference import Inference
 from scanner.program.outline import outline_of
-from scanner.program.read_sets import ReadSet
+from scanner.program.read_sets import ReadSet, members_of
 from scanner.program.resolver import Resolver
-from scanner.program.syntax import arguments_of
-from scanner.program.targets import Definition, Instance, Target, Variable
+from scanner.program.syntax import arguments_of, own_name
+from scanner.program.targets import Definition, Instance, Library, Target, Variable
+from scanner.program.usages import defining
+from scanner.rules.index import RuleIndex
+
+_MOST_OVERRIDES = 8  # of a method that does something itself. One with more is a hook of a framework's.
 
 
 def choice_at(spelt: str, row: int, index: int) -> str:
@@ -30,27 +33,6 @@ def chosen_by(unit: ir.Unit, call: ir.Call) -> tuple[ir.Expr, str]:
     return written if isinstance(written, ir.Index | ir.Call) else chosen, method
 
 
-def table_entries(resolver: Resolver, unit_id: UnitId, call: ir.Call, reads: ReadSet) -> Iterator[Target | None]:
-    """What `TABLE[key](...)` or `TABLE.get(key).method(...)` may run."""
-    chosen, method = chosen_by(resolver.unit(unit_id), call)
-    table = _table_of(chosen)
-    variable = resolver.resolve(unit_id, table, reads) if isinstance(table, ir.Name | ir.Attribute) else None
-    if not isinstance(variable, Variable):
-        return
-    for value, _ in outline_of(resolver.unit(variable.unit_id)).origins.get(variable.name, ())[:1]:
-        for _, entry in value.entries if isinstance(value, ir.Entries) else ():
-            target = resolver.value(variable.unit_id, entry, reads)
-            if isinstance(target, Definition | Instance):
-                yield resolver.member(target, method, reads) if method else target
-
-
-def _table_of(chosen: ir.Expr) -> ir.Expr | None:
-    match chosen:
-        case ir.Index(value=table) | ir.Call(callee=ir.Attribute(value=table, name="get") | ir.Index(value=table)):
-            return table
-    return None
-
-
 def overrides(resolver: Resolver, unit_id: UnitId, call: ir.Call, method: UnitId, reads: ReadSet) -> dict[str, UnitId]:
     """The methods that an inherited `method` calls on itself, as the class of the call's receiver defines them."""
     unit = resolver.unit(method)
@@ -60,11 +42,57 @@ def overrides(resolver: Resolver, unit_id: UnitId, call: ir.Call, method: UnitId
     base = Instance(UnitId(method.path, unit.parent))
     if not isinstance(receiver, Instance) or receiver.unit_id == base.unit_id:
         return {}
-    found, own_name = {}, resolver.scope_of(method.path).language.receivers[0]
+    found, itself = {}, resolver.scope_of(method.path).language.receivers[0]
     for inner in outline_of(unit).calls:
         match inner.callee:
-            case ir.Attribute(value=ir.Name(id=holder), name=name) if holder == own_name and arguments_of(inner):
+            case ir.Attribute(value=ir.Name(id=holder), name=name) if holder == itself and arguments_of(inner):
                 own = resolver.member(Instance(receiver.unit_id), name, reads)
                 if isinstance(own, Definition) and own != resolver.member(base, name, reads):
                     found[name] = own.unit_id
     return found
+
+
+def inferred(
+    inference: Inference, rules: RuleIndex, at: UnitId, call: ir.Call, target: Target | None, reads: ReadSet
+) -> list[Target]:
+    """What a call may run beside its `target`, or in the place of a target that is not known."""
+    resolver, callee = inference.resolver, call.callee
+    found: list[Target] = []
+    inference.reads = set()
+    if isinstance(callee, ir.Attribute):
+        is_own = own_name(callee.value) in resolver.scope_of(at.path).language.receivers
+        is_open = is_blank = not isinstance(target, Definition) or _is_stub(resolver.unit(target.unit_id))
+        if isinstance(target, Library):
+            is_open = not rules.canonical(target.name) and inference.may_be_stored(at, callee)
+        is_defined = (is_open or is_own) and bool(inference.users(defining(callee.name)))
+        if is_open and (is_defined or is_own or (callee.name in rules.sink_words and arguments_of(call))):
+            found = inference.targets(at, callee)
+        owner = resolver.value(at, callee.value, reads) if is_defined and (is_own or is_blank) else None
+        if isinstance(owner, Instance) and not owner.inherited:
+            overriding = inference.overrides(owner.unit_id, callee.name)
+            found += overriding if is_blank or len(overriding) <= _MOST_OVERRIDES else ()
+    elif target is None and not _is_a_parameter(resolver, at, callee, reads):
+        found = inference.targets(at, callee)
+    found = [each for each in found if each != target and _is_of_interest(rules, each)]
+    # What led nowhere is no part of the unit's meaning, though an edit to it may change that.
+    reads.update(e if found or isinstance(e, str) else members_of(e) for e in inference.reads)
+    return found
+
+
+def _is_of_interest(rules: RuleIndex, target: Target) -> bool:
+    return not isinstance(target, Library) or rules.canonical(target.name) in rules.sinks
+
+
+def _is_stub(unit: ir.Unit) -> bool:
+    """Whether a method is only there to be overridden."""
+    match unit.body:
+        case () | (ir.Raise(),) | (ir.Evaluate(value=ir.Const() | ir.Unknown(operands=())),):
+            return unit.kind == "function" and unit.parent is not None
+    return False
+
+
+def _is_a_parameter(resolver: Resolver, at: UnitId, callee: ir.Expr, reads: ReadSet) -> bool:
+    """The engine calls what each caller passes, and so tells callers apart."""
+    variable = resolver.resolve(at, callee, reads) if isinstance(callee, ir.Name) else None
+    parameters = resolver.unit(variable.unit_id).parameters if isinstance(variable, Variable) else ()
+    return any(each.name == own_name(callee) for each in parameters)

@@ -8,18 +8,17 @@ from msgspec import Struct
 from scanner.model import ir
 from scanner.model.ir import Unit, UnitId
 from scanner.program.collaborators import collaborators
-from scanner.program.indirect_calls import choice_at, override_of, overrides, table_entries
+from scanner.program.indirect_calls import choice_at, inferred, override_of, overrides
+from scanner.program.inference import Inference
+from scanner.program.language import Language
 from scanner.program.outline import outline_of, spelling
 from scanner.program.read_sets import ReadSet
-from scanner.program.resolver import Resolution, Resolver, is_property
+from scanner.program.resolver import Resolution, Resolver, code_run, is_property
 from scanner.program.syntax import arguments_of, called_name
-from scanner.program.targets import Definition, Instance, Library, Target, Variable
+from scanner.program.targets import Definition, Library, Target, Variable
 from scanner.rules.index import RuleIndex
 
-SERIALISERS = frozenset({"to_dict", "as_dict", "to_json", "json", "serialize", "serialise", "toDict", "toJSON"})
-_VALIDATOR_MARKS = ("validator", "field_validator", "validates")
 _RENDERS = re.compile(r"render|template|<include>|^view$", re.IGNORECASE)
-_TASK_STARTERS = frozenset({"delay"})  # `send.delay(x)` runs `send(x)` on a worker
 _RUN_A_FUNCTION = frozenset(
     {"Thread", "Process", "Timer", "submit", "add_task", "to_thread", "run_in_executor", "run_in_threadpool", "partial",
      "enqueue", "spawn", "map", "forEach", "then", "flatMap", "filter", "setTimeout", "on"}
@@ -33,6 +32,7 @@ class Links(Struct, frozen=True, array_like=True, gc=False):
     templates: dict[str, UnitId]  # by the name that the code gives
     libraries: tuple[str, ...]  # what it uses of all that the rules describe
     names: tuple[str, ...]  # every name that was looked up: defining one may change these links
+    inferred: dict[str, str] = {}  # the sinks that calls run on objects of no declared type, by `call_at`
 
 
 _NO_LINKS = Links((), (), {}, {}, (), ())
@@ -45,7 +45,15 @@ class Linking(Resolution):
         self, resolver: Resolver, at: UnitId, call: ir.Call, target: Target | None, reads: ReadSet
     ) -> Iterable[Target | None]:
         """The functions one of which a call runs, where its `target` is none of the project's."""
-        return table_entries(resolver, at, call, reads) if target is None and type(call.callee) is ir.Index else ()
+        return ()
+
+    def started(self, call: ir.Call) -> ir.Expr | None:
+        """The function that the call has run elsewhere, with the same arguments."""
+        return None
+
+    def fields_validated(self, method: Unit) -> list[object]:
+        """The fields for which a library calls this method."""
+        return []
 
     def implied(
         self, resolver: Resolver, at: UnitId, mentioned: dict[str, Target | None], reads: ReadSet
@@ -59,6 +67,10 @@ class Linking(Resolution):
 
 
 _PLAIN = Linking()
+
+
+def linking_of(language: Language) -> Linking:
+    return language.part("linking", _PLAIN)
 
 
 def is_plain_import(unit: Unit) -> bool:
@@ -84,6 +96,9 @@ def link(resolver: Resolver, rules: RuleIndex, unit_id: UnitId) -> Links:
                 calls[spelt] = target.unit_id
     linking = language.part("linking", _PLAIN)
     dispatched: dict[tuple[str, int], dict[UnitId, None]] = {}
+    inference = Inference(resolver, linking)
+    infers = not language.declares_types and not resolver.languages.is_test_path(unit_id.path)
+    sinks: dict[str, str] = {}
     handed_on = list(outline.returned)
     for call in outline.calls:
         spelt = spelling(call.callee)
@@ -91,16 +106,21 @@ def link(resolver: Resolver, rules: RuleIndex, unit_id: UnitId) -> Links:
         if (run := resolver.dispatched(unit_id, call, target, reads)) is not None:
             dispatched.setdefault((spelt, call.row), {}).update(dict.fromkeys(run))
             continue
-        if target is None and isinstance(call.callee, ir.Attribute) and call.callee.name in _TASK_STARTERS:
-            target = resolver.value(unit_id, call.callee.value, reads)
+        if target is None and (task := linking.started(call)):
+            target = resolver.value(unit_id, task, reads)
+        others = inferred(inference, rules, unit_id, call, target, reads) if infers else []
+        sinks |= {call_at(spelt, call.row): each.name for each in others[::-1] if isinstance(each, Library)}
         if callee := code_run(resolver, target, reads):
             calls[spelt] = callee
             if call.args or call.keywords:
                 handed_on += arguments_of(call)
                 calls |= {override_of(spelt, k): v for k, v in collaborators(resolver, unit_id, call, callee, reads)}
             calls |= {override_of(spelt, k): v for k, v in overrides(resolver, unit_id, call, callee, reads).items()}
-        elif choices := linking.choices(resolver, unit_id, call, target, reads):
-            chosen = filter(None, (code_run(resolver, each, reads) for each in choices))
+        choices = (*others, *(() if callee else linking.choices(resolver, unit_id, call, target, reads)))
+        chosen = list(dict.fromkeys(filter(None, (code_run(resolver, each, reads) for each in choices))))
+        if len(chosen) == 1 and others and not callee:
+            calls[call_at(spelt, call.row)] = chosen[0]
+        else:
             calls |= {choice_at(spelt, call.row, index): each for index, each in enumerate(chosen)}
         latest = code_run(resolver, _by_latest_assignment(resolver, unit_id, call, reads), reads)
         if latest and latest != callee:
@@ -130,16 +150,10 @@ def link(resolver: Resolver, rules: RuleIndex, unit_id: UnitId) -> Links:
         callees=tuple(sorted(callees)),
         calls=calls,
         templates=templates,
-        libraries=_libraries(rules, seen),
+        libraries=_libraries(rules, seen | {key: Library(name) for key, name in sinks.items()}),
         names=tuple(sorted(entry for entry in reads if isinstance(entry, str))),
+        inferred={key: rules.canonical(name) for key, name in sinks.items()},
     )
-
-
-def fields_validated(method: Unit) -> list[object]:
-    """The fields for which Pydantic or SQLAlchemy calls this method."""
-    marks = (mark for mark in method.decorators if isinstance(mark, ir.Call))
-    validators = (mark for mark in marks if called_name(mark) in _VALIDATOR_MARKS)
-    return [given.value for mark in validators for given in mark.args if isinstance(given, ir.Const)]
 
 
 def call_at(spelt: str, row: int) -> str:
@@ -167,21 +181,6 @@ def _libraries(rules: RuleIndex, seen: dict[str, Target | None]) -> tuple[str, .
         if isinstance(target, Library):
             found.update(rules.along(rules.conventional.get(target.name, target.name)))
     return tuple(sorted(found))
-
-
-def code_run(resolver: Resolver, target: Target | None, reads: ReadSet) -> UnitId | None:
-    """The unit that runs when `target` is called."""
-    if isinstance(target, Instance):
-        target = resolver.member(target, "constructor" if target.inherited else "__call__", reads)
-    if not isinstance(target, Definition):
-        return None
-    unit = resolver.unit(target.unit_id)
-    if unit.kind == "class":
-        for name in (*resolver.scope_of(target.unit_id.path).language.constructors, *unit.binds):
-            constructor = resolver.member(target, name, reads)
-            if isinstance(constructor, Definition):
-                return constructor.unit_id
-    return target.unit_id
 
 
 def _templates(resolver: Resolver, unit_id: UnitId, unit: Unit, reads: ReadSet) -> Iterator[tuple[str, UnitId]]:

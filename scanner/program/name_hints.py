@@ -105,3 +105,6 @@ def is_private(name: str) -> bool:
 def is_identity_field(name: str) -> bool:
     """Whether middleware keeps who is signed in under this name, on the request."""
     return (ACCOUNT.within(name) or _IDENTITY_FIELDS.within(name)) and "agent" not in words_of(name)
+
+
+SERIALISERS = frozenset({"to_dict", "as_dict", "to_json", "json", "serialize", "serialise", "toDict", "toJSON"})

@@ -22,11 +22,25 @@ class Origin(NamedTuple):
 
 
 class Outline:
-    __slots__ = ("calls", "collaborators", "fields", "lambdas", "mentions", "origins", "outer", "returned", "stars")
+    __slots__ = (
+        "calls",
+        "collaborators",
+        "fields",
+        "lambdas",
+        "loops",
+        "mentions",
+        "origins",
+        "outer",
+        "returned",
+        "stars",
+        "stores",
+    )
 
     def __init__(self, unit: Unit) -> None:
         self.origins: dict[str, list[Origin]] = {}  # its parameters and the names that it assigns or imports
         self.fields: dict[tuple[str, str], list[Origin]] = {}  # ("self", "db") for `self.db = ...`
+        self.stores: list[tuple[ir.Attribute | ir.Index, Expr]] = []  # each member that it assigns, and the value
+        self.loops: dict[str, Expr] = {}  # what each of these names runs over
         self.outer: set[str] = set()
         self.stars: list[Import] = []
         self.returned: list[Expr] = []
@@ -73,7 +87,7 @@ class Outline:
             if node.value is not None:
                 self.returned.append(node.value)
         elif isinstance(node, ir.Parameter):
-            self.origins.setdefault(node.name, []).append(Origin(_injected(node.default), node.annotation))
+            self.origins.setdefault(node.name, []).append(Origin(None, node.annotation))
         elif isinstance(node, Import):
             if node.name == "*" and node.alias is None:
                 self.stars.append(node)
@@ -86,17 +100,24 @@ class Outline:
         elif isinstance(node, ir.Bind):
             self._define(node.target, Origin(node.value))
         elif isinstance(node, ir.Loop):
-            self._define(node.target, Origin())
+            self._define_item(node.target, node.over)
         elif isinstance(node, ir.Comprehension):
-            for target, _ in node.loops:
-                self._define(target, Origin())
+            for target, over in node.loops:
+                self._define_item(target, over)
         elif isinstance(node, ir.Catch) and node.name:
             self.origins.setdefault(node.name, []).append(Origin())
         elif isinstance(node, ir.Outer):
             self.outer.update(node.names)
 
+    def _define_item(self, target: Expr | None, over: Expr) -> None:
+        self._define(target, Origin())
+        if isinstance(target, ir.Name):
+            self.loops[target.id] = over
+
     def _define(self, target: Expr | None, origin: Origin) -> None:
         value = origin.value
+        if isinstance(target, ir.Attribute | ir.Index) and value is not None and not isinstance(value, Import):
+            self.stores.append((target, value))
         if isinstance(target, ir.Name):
             self.origins.setdefault(target.id, []).append(origin)
         elif isinstance(target, ir.Attribute) and isinstance(target.value, ir.Name):
@@ -113,13 +134,6 @@ class Outline:
                 if isinstance(key, ir.Const) and value is not None and not isinstance(value, Import):
                     member = ir.Attribute(key.row, value, str(key.value))
                 self._define(item, Origin(member))
-
-
-def _injected(default: Expr | None) -> Expr | None:
-    """`make()`, for a parameter that FastAPI fills by `Depends(make)`."""
-    if type(default) is ir.Call and default.args and ir.dotted_name(default.callee) == "Depends":
-        return ir.Call(default.row, default.args[0])
-    return None
 
 
 # A unit is outlined for the whole program, and again for each presentation that shows it.

@@ -42,6 +42,18 @@ class Resolution:
         """The object that is given where an interface is asked for."""
         return None
 
+    def provided(self, parameter: ir.Parameter) -> Expr | None:
+        """What a framework evaluates to fill the parameter."""
+        return None
+
+    def implied_calls(self, unit: Unit) -> Iterable[ir.Call]:
+        """The calls that a framework makes with what the unit lists."""
+        return ()
+
+    def shelf(self, holder: Expr, target: Target | None) -> str:
+        """Which of a framework's objects `holder` is, if it is one on which code leaves things for other code."""
+        return ""
+
     def imported(self, resolver: "Resolver", path: str, statement: Import, reads: ReadSet, reach: int) -> Target | None:
         """For imports that name no file or folder."""
         return None
@@ -75,12 +87,14 @@ class Resolver:
         rules: Rules,
         scope_of: Callable[[str], FileScope],
         classes_binding: Callable[[str], Sequence[UnitId] | None],
+        units_with: Callable[[str], Sequence[UnitId] | None],
         memo: Memo,
     ) -> None:
         self.paths = paths
         self.rules = rules
         self.languages = rules.languages
         self.classes_binding = classes_binding
+        self.units_with = units_with
         self.scope_of = scope_of
         self.once = Answers(memo).once
 
@@ -91,7 +105,7 @@ class Resolver:
         if isinstance(expr, ir.Attribute):
             owner = self.value(at, expr.value, reads, reach)
             if isinstance(owner, Definition) and is_property(self.unit(owner.unit_id)):
-                owner = self._result(owner, reads, reach)
+                owner = self.result(owner, reads, reach)
             if isinstance(owner, Library) and (found := self._hooks(at).attribute(self, at, expr, owner, reads, reach)):
                 return found
             return owner and self.member(owner, expr.name, reads, reach)
@@ -103,7 +117,7 @@ class Resolver:
                 return found
             if isinstance(callee, Library) and (found := self._hooks(at).result(self, at, expr, callee, reads, reach)):
                 return found
-            return self._result(callee, reads, reach)
+            return self.result(callee, reads, reach)
         if isinstance(expr, ir.Nested) and expr.key in self.scope_of(at.path).units:
             reads.add(UnitId(at.path, expr.key))
             return Definition(UnitId(at.path, expr.key))
@@ -294,11 +308,18 @@ class Resolver:
                 return self.bound(holder.path, units, f"{variable}.{name}", reads, reach)
         return None
 
+    def origins(self, variable: Variable) -> Sequence[Origin]:
+        unit, (holder, _, name) = self.unit(variable.unit_id), variable.name.rpartition(".")
+        if holder:
+            return outline_of(unit).fields.get((holder, name), ())
+        origins = outline_of(unit).origins.get(name, ())
+        for parameter in unit.parameters:
+            if parameter.name == name and (made := self._hooks(variable.unit_id).provided(parameter)):
+                return (Origin(made, parameter.annotation), *origins[1:])
+        return origins
+
     def _assigned(self, at: UnitId, name: str, reads: ReadSet, reach: int) -> Target | None:
-        outline = outline_of(self.unit(at))
-        holder, _, field = name.rpartition(".")
-        origins = outline.fields.get((holder, field), ()) if holder else outline.origins.get(name, ())
-        return self._first_known(at, origins, reads, reach)
+        return self._first_known(at, self.origins(Variable(at, name)), reads, reach)
 
     def _first_known(self, at: UnitId, origins: Iterable[Origin], reads: ReadSet, reach: int) -> Target | None:
         for value, annotation in origins:
@@ -318,7 +339,7 @@ class Resolver:
         language = self.scope_of(at.path).language
         return language.declares_types and isinstance(value, Library) and not self.rules.knows(language, value.name)
 
-    def _result(self, callee: Target | None, reads: ReadSet, reach: int) -> Target | None:
+    def result(self, callee: Target | None, reads: ReadSet, reach: int = REACH) -> Target | None:
         if isinstance(callee, Library):
             return Library(f"{callee.name}()")
         if not isinstance(callee, Definition):
@@ -387,6 +408,21 @@ class Resolver:
                         reads.add(field.unit_id)
                         return field
         return declared
+
+
+def code_run(resolver: Resolver, target: Target | None, reads: ReadSet) -> UnitId | None:
+    """The unit that runs when `target` is called."""
+    if isinstance(target, Instance):
+        target = resolver.member(target, "constructor" if target.inherited else "__call__", reads)
+    if not isinstance(target, Definition):
+        return None
+    unit = resolver.unit(target.unit_id)
+    if unit.kind == "class":
+        for name in (*resolver.scope_of(target.unit_id.path).language.constructors, *unit.binds):
+            constructor = resolver.member(target, name, reads)
+            if isinstance(constructor, Definition):
+                return constructor.unit_id
+    return target.unit_id
 
 
 def _is_mixin(member: Library) -> bool:

@@ -20,6 +20,7 @@ from scanner.program.resolver import Resolver
 from scanner.program.rulebook import Rules
 from scanner.program.scopes import FileScope
 from scanner.program.targets import Definition, Library, Target
+from scanner.program.usages import units_with
 from scanner.rules.index import RuleIndex
 
 T = TypeVar("T")
@@ -82,7 +83,14 @@ class Program:
 
     @cached_property
     def resolver(self) -> Resolver:
-        return Resolver(self.paths, self.rules, self.scope, partial(classes_binding.get, self), self.memo)
+        return Resolver(
+            self.paths,
+            self.rules,
+            self.scope,
+            partial(classes_binding.get, self),
+            partial(units_with.get, self),
+            self.memo,
+        )
 
     def scope(self, path: str) -> FileScope:
         scope = self._scopes.get(path)

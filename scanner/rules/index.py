@@ -49,6 +49,8 @@ class RuleIndex:
             for name in self._names(sink.names):
                 self.sinks.setdefault(name, []).append(sink)
 
+        self.sink_words = frozenset(map(last_part, self.sinks))
+
         tables = (self.sources, self.sanitisers, self.validators, self.propagators, self.renderers, self.sinks)
         self.described = self.exits.union(*tables)
         # These alone may name the project's own functions.

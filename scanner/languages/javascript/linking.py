@@ -9,9 +9,15 @@ from scanner.program.links import Linking
 from scanner.program.outline import outline_of
 from scanner.program.read_sets import ReadSet
 from scanner.program.resolver import Resolver
+from scanner.program.syntax import own_name
 from scanner.program.targets import Definition, Library, Target, Variable
 
 _MODEL = Library("mongoose.model()")
+# By the names that Express, Fastify, Koa and Node give them.
+_SHELVES = {
+    "app": "app", "fastify": "app", "server": "app", "locals": "locals", "state": "state", "req": "request",
+    "request": "request", "ctx": "context", "context": "context", "global": "global", "globalThis": "global",
+}  # fmt: skip
 _CONTAINER = re.compile(r"(?:typedi\.Container|tsyringe\.container|inversify\.Container\(\))\.(?:get|resolve)$")
 
 
@@ -27,6 +33,11 @@ class JavaScriptLinking(Linking):
     ) -> Target | None:
         is_asked = len(call.args) == 1 and _CONTAINER.search(callee.name)
         return resolver.annotated(at, call.args[0], reads, reach) if is_asked else None
+
+    def shelf(self, holder: ir.Expr, target: Target | None) -> str:
+        if isinstance(target, Library) and target.name in ("express()", "fastify()", "koa()"):
+            return "app"
+        return _SHELVES.get(own_name(holder), "")
 
     def injected(self, resolver: Resolver, at: UnitId, type_name: ir.Name, reads: ReadSet, reach: int) -> Target | None:
         if not at.path.endswith(".ts") or not may_be_injected(type_name.id):

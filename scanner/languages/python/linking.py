@@ -1,17 +1,24 @@
 """What Python's libraries run though no call names it: a method by name, a dependency, a field's validator."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from scanner.model import ir
 from scanner.model.ir import UnitId
-from scanner.program.indirect_calls import chosen_by, table_entries
-from scanner.program.links import SERIALISERS, Linking, code_run, fields_validated
+from scanner.program.indirect_calls import chosen_by
+from scanner.program.links import Linking
+from scanner.program.name_hints import SERIALISERS
 from scanner.program.outline import outline_of
 from scanner.program.read_sets import ReadSet, members_of
-from scanner.program.resolver import Resolver
+from scanner.program.resolver import Resolver, code_run
+from scanner.program.syntax import argument, called_name, own_name, text_of
 from scanner.program.targets import Definition, Instance, Library, Target
 
 _BY_NAME = Library("getattr()")
+_VALIDATORS = ("validator", "field_validator", "validates")
+# By the names that Flask, Starlette, aiohttp, Sanic and Tornado give them.
+_SHELVES = {name: name for name in ("state", "ctx", "extensions", "config", "request")} | dict.fromkeys(
+    ("app", "application", "current_app", "config_dict"), "app"
+)
 
 
 class PythonLinking(Linking):
@@ -23,7 +30,40 @@ class PythonLinking(Linking):
         match chosen_by(resolver.unit(at), call):
             case ir.Call(callee=ir.Name(id="getattr"), args=(owner, name, *_)), "" if call.args:
                 return _methods_named(resolver, at, owner, name, len(call.args), reads)
-        return table_entries(resolver, at, call, reads)
+        return ()
+
+    def started(self, call: ir.Call) -> ir.Expr | None:
+        """Celery's `send.delay(x)` runs `send(x)` on a worker."""
+        return call.callee.value if isinstance(call.callee, ir.Attribute) and call.callee.name == "delay" else None
+
+    def fields_validated(self, method: ir.Unit) -> list[object]:
+        """By Pydantic or SQLAlchemy."""
+        marks = (mark for mark in method.decorators if isinstance(mark, ir.Call) and called_name(mark) in _VALIDATORS)
+        return [given.value for mark in marks for given in mark.args if isinstance(given, ir.Const)]
+
+    def provided(self, parameter: ir.Parameter) -> ir.Expr | None:
+        """`make()`, for a parameter that FastAPI fills by `Depends(make)`."""
+        marks: tuple[ir.Expr | None, ...] = (parameter.default,)
+        match parameter.annotation:
+            case ir.Index(key=ir.Items(items=listed)):
+                marks += listed
+        asked = (mark for mark in marks if isinstance(mark, ir.Call) and called_name(mark) == "Depends")
+        return next((ir.Call(each.row, make) for each in asked if (make := argument(each, 0, "dependency"))), None)
+
+    def implied_calls(self, unit: ir.Unit) -> Iterator[ir.Call]:
+        """Tornado passes the third item of a route to its handler's `initialize`."""
+        has_routes = any('"/' in row or "'/" in row for row in unit.text) and not unit.decorators
+        for node in ir.walk(unit.body) if has_routes else ():
+            match node:
+                case ir.Items(items=(_, handler, given, *_)) | ir.Call(args=(_, handler, given, *_)):
+                    if isinstance(handler, ir.Name | ir.Attribute) and (keywords := _keywords(given)):
+                        yield ir.Call(node.row, ir.Attribute(node.row, handler, "initialize"), (), keywords)
+
+    def shelf(self, holder: ir.Expr, target: Target | None) -> str:
+        library = target.name if isinstance(target, Library) else ""
+        if library.endswith(("Flask()", "FastAPI()", "Application()", "Sanic()", "Quart()")):
+            return "app"
+        return "g" if library in ("flask.g", "quart.g") else _SHELVES.get(own_name(holder), "")
 
     def implied(
         self, resolver: Resolver, at: UnitId, mentioned: dict[str, Target | None], reads: ReadSet
@@ -37,6 +77,12 @@ class PythonLinking(Linking):
     def templates_filled(self, unit: ir.Unit) -> list[ir.Expr]:
         is_context = unit.symbol.endswith(".get_context_data")
         return [ir.Attribute(0, ir.Name(0, "self"), "template_name")] if is_context else []
+
+
+def _keywords(mapping: ir.Expr) -> tuple[ir.Keyword, ...]:
+    if isinstance(mapping, ir.Entries):
+        return tuple(ir.Keyword(value.row, text_of(key), value) for key, value in mapping.entries)
+    return mapping.keywords if isinstance(mapping, ir.Call) and called_name(mapping) == "dict" else ()
 
 
 def _methods_named(
@@ -78,7 +124,7 @@ def _hooks(resolver: Resolver, class_id: UnitId, reads: ReadSet) -> list[UnitId]
     return [
         UnitId(class_id.path, method.key)
         for method in resolver.scope_of(class_id.path).children(class_id.key)
-        if fields_validated(method) or (is_account and not SERIALISERS.isdisjoint(method.binds))
+        if LINKING.fields_validated(method) or (is_account and not SERIALISERS.isdisjoint(method.binds))
     ]
 
 

@@ -14,8 +14,6 @@ from scanner.model import ir
 
 _LOADS = frozenset({"load", "model_validate", "parse_obj"})
 _HARM_BY_CONTENT = frozenset({"archive", "deserialization", "xml", "expansion"})
-_HTTP_METHODS = frozenset({"get", "post", "put", "patch", "delete", "head"})
-_WEB_CLIENTS = frozenset({"http", "http_client", "http_session", "httpx_client", "client_session"})
 _LOOKUPS = frozenset({"get_by", "filter", "get_or_none"})
 
 
@@ -28,8 +26,6 @@ def call_library(frame: Frame, node: ir.Call, name: str, function: Value, argume
         _note_saved(frame, node, arguments.receiver)
     if name == "parse_args" and function.library in frame.rules.described:
         return as_parsed(frame, node, call_by_rule(frame, node, function.library, function, arguments))
-    if name in _HTTP_METHODS and not function.library and _is_a_web_client(node):
-        return call_by_rule(frame, node, f"requests.{name}", function, arguments)
     return None
 
 
@@ -47,23 +43,6 @@ def _found_by_address(result: Value, arguments: Arguments) -> Value:
     addresses = made_from(*(value for name, value in arguments.named.items() if name.endswith(("uri", "url"))))
     checks = checks_on(addresses, frozenset({"redirect"}), arguments.site, "found among stored addresses")
     return replace(result, when_true=result.when_true + checks) if checks else result
-
-
-def _is_a_web_client(node: ir.Call) -> bool:
-    """Whether the names say so, for an object that was handed over: `self.http.get(x)`, `client.post(url)`."""
-    holder = _last_word(node.callee.value if isinstance(node.callee, ir.Attribute) else None)
-    is_given_an_address = any(keyword.name == "url" for keyword in node.keywords) or any(
-        _last_word(first).endswith("url") for first in node.args[:1]
-    )
-    return holder in _WEB_CLIENTS or (holder in ("client", "session") and is_given_an_address)
-
-
-def _last_word(expr: ir.Expr | None) -> str:
-    """`url` for `url`, `self._url` and `hook["url"]`."""
-    match expr:
-        case ir.Name(id=word) | ir.Attribute(name=word) | ir.Index(key=ir.Const(value=str(word))):
-            return word.strip("_")
-    return ""
 
 
 def _note_saved(frame: Frame, node: ir.Call, upload: Value) -> None:

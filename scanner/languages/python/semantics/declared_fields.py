@@ -6,10 +6,10 @@ from scanner.dataflow.declared_types import declared_field, is_harmless_type
 from scanner.dataflow.frame import Frame
 from scanner.dataflow.taint import KEYS, TEXT
 from scanner.dataflow.values import UNKNOWN, Value, record
+from scanner.languages.python.linking import LINKING
 from scanner.model import ir
 from scanner.model.findings import Step
 from scanner.model.ir import UnitId
-from scanner.program.links import fields_validated
 from scanner.program.outline import outline_of
 from scanner.program.symbols import Program
 from scanner.program.syntax import original_spelling
@@ -144,5 +144,5 @@ def _allows_some(node: ir.Node) -> bool:
 def _has_a_strict_validator(program: Program, field: Variable) -> bool:
     """Whether a validator refuses all but known values or a pattern. One that tests a length lets anything through."""
     methods = program.scope(field.unit_id.path).children(field.unit_id.key)
-    texts = ("\n".join(method.text) for method in methods if field.name in fields_validated(method))
+    texts = ("\n".join(method.text) for method in methods if field.name in LINKING.fields_validated(method))
     return any("raise " in text and _ALLOWS_SOME.search(text) for text in texts)

@@ -13,8 +13,8 @@ from scanner.languages.python.frameworks.dependencies import is_injection, marke
 from scanner.model import ir
 from scanner.model.ir import Site, UnitId
 from scanner.program.code import code_of
-from scanner.program.links import code_run
 from scanner.program.memo import shared
+from scanner.program.resolver import code_run
 from scanner.program.routes.index import wiring
 from scanner.program.routes.table import route_table
 from scanner.program.symbols import Program

@@ -1,0 +1,258 @@
+"""What an expression may hold where no one definition says: traced back through calls, fields and containers.
+
+The resolver gives the one thing that a name means. This gives every object that may get there: the arguments of a
+parameter, what was stored on the application, the entries of a table. It is asked only about calls that would be lost.
+"""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from scanner.model import ir
+from scanner.model.ir import UnitId
+from scanner.program.class_index import deriving_from
+from scanner.program.outline import outline_of
+from scanner.program.read_sets import ReadSet, members_of
+from scanner.program.resolver import Resolution, Resolver, code_run, is_property
+from scanner.program.syntax import chain, own_name, text_of
+from scanner.program.targets import Definition, Instance, Library, Namespace, Record, Target, Variable
+from scanner.program.usages import calling, calls_in, filling, function_name, member_name, stores_in, storing
+
+_MOST_STEPS = 400  # for one question
+_DEEPEST = 24
+_MOST_CALLERS = 24  # that are read for the types of a parameter
+_CONTAINER_TYPES = frozenset(
+    {"list", "dict", "set", "tuple", "sequence", "mapping", "iterable", "array", "map", "record"}
+)
+
+
+class _Container(NamedTuple):
+    at: UnitId
+    entries: tuple[tuple[ir.Expr | None, ir.Expr], ...]
+
+
+_Held = Target | _Container
+
+
+class Inference:
+    def __init__(self, resolver: Resolver, hooks: Resolution) -> None:
+        self.resolver, self._shelf_of = resolver, hooks.shelf
+        self.reads: ReadSet = set()
+        self._known: dict[Variable, list[_Held]] = {}
+        self._steps = self._depth = 0
+
+    def targets(self, at: UnitId, expr: ir.Expr) -> list[Target]:
+        self._known, self._steps = {}, 0
+        return list(dict.fromkeys(each for each in self._values(at, expr) if not isinstance(each, _Container)))
+
+    def overrides(self, class_id: UnitId, name: str) -> list[Target]:
+        """What the method is in the classes that derive from this one, where they define it themselves."""
+        own = (each for each in self._heirs(class_id) if self.resolver.scope_of(each.path).binding(each.key, name))
+        self.reads.add(name)
+        return list(filter(None, (self.resolver.member(Instance(each), name, self.reads) for each in own)))
+
+    def may_be_stored(self, at: UnitId, member: ir.Attribute) -> bool:
+        """Whether something on the way to what seems a library's member may have been put there by the project."""
+        *holders, root = chain(member.value)
+        named = self.resolver.resolve(at, root, self.reads)
+        if isinstance(named, Variable) or (holders and isinstance(named, Instance)):
+            return True
+        return any(self._shelf_of(each, named if each is root else None) for each in (*holders, root))
+
+    def users(self, usage: str) -> list[UnitId]:
+        self.reads.add(usage)
+        return list(self.resolver.units_with(usage) or ())
+
+    def _heirs(self, class_id: UnitId) -> list[UnitId]:
+        found = [class_id]
+        for base in found:  # grows as it goes
+            for heir in self.users(deriving_from(self._name_of(base))):
+                if heir not in found and Definition(base) in self.resolver.bases(heir, self._glance(heir)):
+                    found.append(heir)
+        return found[1:]
+
+    def _glance(self, unit_id: UnitId) -> ReadSet:
+        """For reading a unit that may turn out to be about something else, and so is no reference."""
+        self.reads.add(members_of(unit_id))
+        return set()
+
+    def _name_of(self, unit_id: UnitId) -> str:
+        return self.resolver.unit(unit_id).symbol.rpartition(".")[2]
+
+    def _values(self, at: UnitId, expr: ir.Expr | ir.Import | None) -> list[_Held]:
+        self._steps += 1
+        if self._steps > _MOST_STEPS or self._depth > _DEEPEST:
+            return []
+        self._depth += 1
+        found = list(self._of_expression(at, expr))
+        self._depth -= 1
+        return found[:_MOST_STEPS]
+
+    def _of_expression(self, at: UnitId, expr: ir.Expr | ir.Import | None) -> Iterable[_Held]:
+        match expr:
+            case ir.Name() | ir.Nested():
+                return self._followed(self.resolver.resolve(at, expr, self.reads))
+            case ir.Attribute(value=holder) | ir.Index(value=holder):
+                return self._members(at, holder, member_name(expr), by_key=isinstance(expr, ir.Index))
+            case ir.Call():
+                return self._results(at, expr)
+            case ir.Conditional(then=one, otherwise=other) | ir.Binary(op="or" | "??", left=one, right=other):
+                return (*self._values(at, one), *self._values(at, other))
+            case ir.Items():
+                return [_Container(at, tuple((None, item) for item in expr.items))]
+            case ir.Entries():
+                return [_Container(at, expr.entries)]
+            case ir.Comprehension(element=element):
+                return [_Container(at, element.entries if isinstance(element, ir.Entries) else ((None, element),))]
+        return ()
+
+    def _followed(self, target: Target | None) -> list[_Held]:
+        if isinstance(target, Record):
+            return [_Container(target.unit_id, target.literal.entries)]
+        if not isinstance(target, Variable):
+            return [target] if target else []
+        if target not in self._known:
+            self._known[target] = []  # which ends a cycle
+            self._known[target] = list(self._assigned(target))
+        return self._known[target]
+
+    def _assigned(self, variable: Variable) -> Iterator[_Held]:
+        at, (holder, _, name) = variable.unit_id, variable.name.rpartition(".")
+        unit = self.resolver.unit(at)
+        outline = outline_of(unit)
+        self.reads.add(at)
+        is_container = False
+        for value, annotation in self.resolver.origins(variable):
+            yield from self._values(at, value)
+            yield from self._declared(at, annotation)
+            is_container |= isinstance(value, ir.Items | ir.Entries) or (isinstance(value, ir.Call) and not value.args)
+        if not holder and name in outline.loops:
+            yield from self._members(at, outline.loops[name], None)
+        if not holder and any(parameter.name == name for parameter in unit.parameters):
+            yield from self._passed(at, name)
+        if is_container:
+            yield from self._fillings(variable)
+        for user in self.users(storing(name)) if unit.kind == "statement" else ():  # a global that a function sets
+            theirs = outline_of(self.resolver.unit(user))
+            if user.path == at.path and name in theirs.outer:
+                self.reads.add(user)
+                yield from (each for value, _ in theirs.origins.get(name, ()) for each in self._values(user, value))
+
+    def _declared(self, at: UnitId, annotation: ir.Expr | None) -> list[_Held]:
+        if isinstance(annotation, ir.Index) and own_name(annotation.value).lower() in _CONTAINER_TYPES:
+            item = annotation.key.items[-1:] if isinstance(annotation.key, ir.Items) else (annotation.key,)
+            return [_Container(at, tuple((None, ir.Call(each.row, each)) for each in item))]
+        return self._followed(annotation and self.resolver.annotated(at, annotation, self.reads))
+
+    def _fillings(self, table: Variable) -> Iterator[_Container]:
+        name = table.name.rpartition(".")[2]
+        for user in self.users(filling(name)):
+            for place, value in stores_in(self.resolver.unit(user)):
+                if isinstance(place, ir.Index) and own_name(place.value) == name and self._is(user, place.value, table):
+                    self.reads.add(user)
+                    yield _Container(user, ((place.key, value),))
+
+    def _is(self, at: UnitId, expr: ir.Expr, variable: Variable) -> bool:
+        reads = self._glance(at)
+        if "." not in variable.name or not isinstance(expr, ir.Attribute):
+            return self.resolver.resolve(at, expr, reads) == variable
+        owner = self.resolver.value(at, expr.value, reads)
+        return isinstance(owner, Instance) and variable in self._fields(owner.unit_id, expr.name)
+
+    def _members(self, at: UnitId, holder: ir.Expr, name: str | None, *, by_key: bool = True) -> Iterator[_Held]:
+        """With no `name`, any item."""
+        owners = self._values(at, holder)
+        for owner in owners:
+            if isinstance(owner, _Container):
+                for key, entry in owner.entries:
+                    if name is None or text_of(key) == name or (by_key and key and not isinstance(key, ir.Const)):
+                        yield from self._values(owner.at, entry)
+            elif name is not None:
+                yield from self._member(owner, name)
+        if name is not None:
+            yield from self._stored(at, holder, owners, name)
+
+    def _member(self, owner: Target, name: str) -> Iterator[_Held]:
+        found = self.resolver.member(owner, name, self.reads)
+        if isinstance(found, Definition) and is_property(self.resolver.unit(found.unit_id)):
+            yield from self._returned(found.unit_id)
+            return
+        yield from self._followed(found)
+        if isinstance(owner, Instance) and not isinstance(found, Definition):
+            yield from (each for field in self._fields(owner.unit_id, name) for each in self._followed(field))
+
+    def _fields(self, class_id: UnitId, name: str) -> Iterator[Variable]:
+        """Wherever a method of the class, or of a base, assigns the field."""
+        classes = [class_id]
+        for path, key in classes:  # grows as it goes
+            scope = self.resolver.scope_of(path)
+            if key not in scope.units:  # a chunk may hold a method without its class
+                continue
+            self.reads.add(members_of(UnitId(path, key)))
+            receiver = scope.language.receivers[0]
+            for method in (scope.units[key], *scope.assigning(key, name)):
+                if (receiver, name) in outline_of(method).fields:
+                    yield Variable(UnitId(path, method.key), f"{receiver}.{name}")
+            bases = self.resolver.bases(UnitId(path, key), self.reads)
+            classes += (base.unit_id for base in bases if isinstance(base, Definition) and base.unit_id not in classes)
+
+    def _stored(self, at: UnitId, holder: ir.Expr, owners: list[_Held], name: str) -> Iterator[_Held]:
+        """What code elsewhere puts on the same object: on one of a framework's, or on one of the project's."""
+        shelf = self._shelf_of(holder, next((owner for owner in owners if isinstance(owner, Library)), None))
+        own = [owner for owner in owners if isinstance(owner, Instance | Namespace | Definition)]
+        for user in self.users(storing(name)) if shelf or own else ():
+            for place, value in stores_in(self.resolver.unit(user)):
+                if member_name(place) == name:
+                    theirs = self.resolver.value(user, place.value, self._glance(user))
+                    if theirs in own or (shelf and shelf == self._shelf_of(place.value, theirs)):
+                        self.reads.add(user)
+                        yield from self._values(user, value)
+
+    def _results(self, at: UnitId, call: ir.Call) -> Iterator[_Held]:
+        match call:
+            case ir.Call(callee=ir.Attribute(value=table, name="get" | "pop"), args=(key, *default)):
+                yield from self._members(at, table, text_of(key))
+                yield from (each for value in default for each in self._values(at, value))
+            case ir.Call(callee=ir.Attribute(value=table, name="values"), args=()):
+                yield from (each for each in self._values(at, table) if isinstance(each, _Container))
+        for function in self._values(at, call.callee):
+            if isinstance(function, Library):
+                yield Library(f"{function.name}()")
+            elif isinstance(function, Definition):
+                made = self.resolver.result(function, self.reads)
+                yield from [made] if made == Instance(function.unit_id) else self._returned(function.unit_id)
+
+    def _returned(self, function: UnitId) -> Iterator[_Held]:
+        unit = self.resolver.unit(function)
+        for value in outline_of(unit).returned:
+            yield from self._values(function, value)
+        yield from self._declared(function, unit.returns)
+
+    def _passed(self, function: UnitId, parameter: str) -> Iterator[_Held]:
+        receivers = self.resolver.scope_of(function.path).language.receivers
+        parameters = self.resolver.unit(function).parameters
+        names = [each.name for each in parameters if each.kind == "plain" and each.name not in receivers]
+        for user, call in self._calls_of(function):
+            given = dict(zip(names, call.args, strict=False)) | {k.name: k.value for k in call.keywords if k.name}
+            yield from self._values(user, given.get(parameter))
+
+    def _calls_of(self, function: UnitId) -> Iterator[tuple[UnitId, ir.Call]]:
+        resolver, scope = self.resolver, self.resolver.scope_of(function.path)
+        unit = scope.units[function.key]
+        names, users = [self._name_of(function)], []
+        if (parent := scope.parent(unit)) is not None:
+            around = UnitId(function.path, parent.key)
+            if parent.kind == "function":  # which may return it
+                names.append(self._name_of(around))
+            elif names[0] in scope.language.constructors:
+                heirs = self._heirs(around)
+                names = [self._name_of(each) for each in (around, *heirs)]
+                users = list(filter(None, (code_run(resolver, Definition(heir), self.reads) for heir in heirs)))
+        users += (user for name in names for user in self.users(calling(name)))
+        names += (*scope.language.constructors, "super")
+        for user in list(dict.fromkeys(users))[:_MOST_CALLERS]:
+            for call in calls_in(resolver.unit(user), resolver.scope_of(user.path).language):
+                if function_name(call) in names:
+                    reads = self._glance(user)
+                    if code_run(resolver, resolver.value(user, call.callee, reads), reads) == function:
+                        self.reads.add(user)
+                        yield user, call
