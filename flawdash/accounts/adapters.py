@@ -67,8 +67,9 @@ class ProviderAdapter(DefaultSocialAccountAdapter):  # type: ignore[misc]
         try:
             admit(request, sociallogin, settings.SINGLE_SIGN_ON, connecting)
         except RefusedError as refusal:
-            subject = sociallogin.account.extra_data.get("id_token", {}).get("sub")
-            logger.warning("single sign-on refused", extra={"subject": subject, "cause": str(refusal)})
+            claims = {name: value for part in sociallogin.account.extra_data.values() for name, value in part.items()}
+            details = {"cause": str(refusal), "subject": claims.get("sub"), "claims": sorted(claims)}
+            logger.warning("single sign-on refused", extra=details)
             _turn_back(request, str(refusal))
 
     def on_authentication_error(

@@ -1,6 +1,7 @@
 from typing import Any
 
 from allauth.account.adapter import get_adapter
+from allauth.mfa.base.forms import AuthenticateForm
 from allauth.mfa.utils import is_mfa_enabled
 from django import forms
 from django.conf import settings
@@ -27,6 +28,10 @@ class LoginForm(AuthenticationForm):
             if self.user_cache is None:
                 raise self.get_invalid_login_error()
         return self.cleaned_data
+
+
+class CodeForm(AuthenticateForm):  # type: ignore[misc]
+    code = forms.CharField(widget=forms.TextInput({"autocomplete": "one-time-code", "autofocus": True}))
 
 
 class PolicyForm(RefusesStaleSaves, forms.ModelForm[SignInPolicy]):

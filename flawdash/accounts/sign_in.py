@@ -16,7 +16,7 @@ from django.views.decorators.http import require_safe
 
 from flawdash.accounts.access import Role, public, requires, user_of
 from flawdash.accounts.adapters import PROVIDER
-from flawdash.accounts.forms import LoginForm, PolicyForm
+from flawdash.accounts.forms import CodeForm, LoginForm, PolicyForm
 from flawdash.accounts.models import SignInPolicy
 from flawdash.ui.editing import one_save_at_a_time
 
@@ -38,7 +38,7 @@ class _Login(LoginView):
 
 
 login = public(_Login.as_view())
-_second_step = AuthenticateView.as_view(template_name="accounts/code.html")
+_second_step = AuthenticateView.as_view(template_name="accounts/code.html", form_class=CodeForm)
 
 
 @public

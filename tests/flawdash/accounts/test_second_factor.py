@@ -45,7 +45,16 @@ def test_a_password_alone_is_not_enough_and_each_code_works_once(client, ann):
     assert [signs_in(each) for each in ("", "123", code, code, recovery, recovery)] == [0, 0, 1, 0, 1, 0]
     assert not signs_in(code_of(key), password="wrong")
     assert recovery not in client.get("/account/two-factor/codes/").text
-    client.post("/account/two-factor/off/")
+
+
+def test_turning_it_off_takes_the_password(client, ann):
+    enrol(client)
+    client.logout()
+    client.force_login(ann)
+    confirmation = client.post("/account/two-factor/off/").url
+    client.post(confirmation, {"password": "wrong"})
+    assert not signs_in("")
+    client.post(confirmation, {"password": PASSWORD})
     assert signs_in("")
 
 
