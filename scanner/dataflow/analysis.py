@@ -15,7 +15,7 @@ from scanner.dataflow.names import instance_library, parameter_value
 from scanner.dataflow.outer_variables import CLASS_VARIABLE
 from scanner.dataflow.project_calls import captured, carried, essence
 from scanner.dataflow.semantics import semantics_of
-from scanner.dataflow.state import State, join
+from scanner.dataflow.state import State, checked, join
 from scanner.dataflow.summary import Callee, Danger, Summaries, Summary, UnitFlow
 from scanner.dataflow.taint import MARKUP, REQUEST_STATE, Constraint, common
 from scanner.dataflow.templates import fill
@@ -45,7 +45,8 @@ class Analysis:
         self._receiver = self._take_receiver()
         self._is_method = parent is None or parent.kind == "class" or frame.language.receiver_is_parameter
         self._initial = {parameter.name: parameter_value(frame, parameter) for parameter in self._parameters}
-        end = frame.run(unit.body, State(dict(self._initial)))
+        assumed = semantics_of(frame.language).assumed(frame)
+        end = frame.run(unit.body, State({name: checked(value, assumed) for name, value in self._initial.items()}))
         self._returns = frame.exits.returns
         for node, value, state in self._returns:
             self._note_returned(node, value, state)

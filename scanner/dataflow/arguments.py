@@ -2,6 +2,7 @@
 
 import re
 
+from scanner.dataflow.command_lines import HAS_HARMFUL_OPTIONS, operands
 from scanner.dataflow.members import member
 from scanner.dataflow.taint import ANY, OPAQUE, PARSED, SEAL
 from scanner.dataflow.values import UNKNOWN, Value, made_from, record, sequence, taints_of
@@ -47,7 +48,7 @@ class Arguments:
     def select(self, selector: Argument) -> list[Value]:
         """The values that a rule's `arguments` entry names."""
         first, *path = str(selector).split(".")
-        if first == "*" and path == ["*program"]:
+        if first == "*" and path in (["*program"], ["*options"]):
             found = [self.as_sequence()]
         elif first == "*":
             found = [*self.positional, *filter(None, [self.more])]
@@ -88,6 +89,10 @@ class Arguments:
     def _parts(self, value: Value, name: str) -> list[Value]:
         if name == "*program":
             return self._program(value)
+        if name == "*options":  # of a list that starts with its program
+            program, *given = value.items or (UNKNOWN,)
+            is_known = HAS_HARMFUL_OPTIONS.fullmatch(program.text or program.start)
+            return [operands(sequence(given, rest=value.taints))] if is_known else []
         if name == "*body":  # of a response: not a structure, which is sent as JSON, nor the headers beside it
             body = value.items[0] if value.items else value
             return [] if body.depth else [Value(tuple(taint for taint in body.taints if OPAQUE not in taint.facts))]

@@ -20,6 +20,7 @@ _NEEDS: dict[str, tuple[str, ...]] = {
     "template": ("{",),
     "format": ("{",),
     "command": (";|&$`",),
+    "option": ("-", "= "),
     "code": ("(",),
     "regex": ("(*",),
     "ssrf": (".:",),

@@ -79,7 +79,7 @@ def _harmful(frame: Frame, hit: Hit, kind: Kind, facts: UnitFacts) -> Iterator[t
     for taint in taints:
         is_the_models = any(map(_MADE_BY_THE_MODEL.fullmatch, (*hit.taint.path, *taint.path)))
         if not is_the_models and harms(kind, hit.danger, taint) and (confidence := confidence_of(hit, taint, facts)):
-            yield taint, confidence_in_argument(kind, taint) if taint.origin == "argument" else confidence
+            yield taint, confidence_in_argument(kind, hit.danger, taint) if taint.origin == "argument" else confidence
 
 
 def _is_routine(frame: Frame, hit: Hit, kind: Kind) -> bool:

@@ -81,9 +81,13 @@ def starts_with(value: Value, prefix: Value, site: Site) -> Value:
     texts = [each.text for each in prefix.items or (prefix,)]
     if texts == ["//"]:
         return Value(when_false=checks_on(value, frozenset({NO_TWO_SLASHES}), site))
+    if "-" in texts or "--" in texts:
+        return Value(when_false=checks_on(value, frozenset({"option"}), site, "checked to be no option"))
     facts: set[str] = set()
     if all(text is None or _WHOLE_HOST.match(text) for text in texts):
         facts |= ADDRESS_KINDS
+    if all(texts):
+        facts.add("option")
     if "/" in texts:
         relative = checks_on(value, frozenset({RELATIVE}), site)
         return Value(when_true=checks_on(value, frozenset({ONE_SLASH}), site), when_false=relative)
@@ -107,6 +111,7 @@ def ends_with(value: Value, suffix: Value, site: Site) -> Value:
 
 def _is_trusted(known: Value, data: Value) -> bool:
     roots = {(taint.root, taint.path[:1]) for taint in data.taints}
+    roots |= {(root, ()) for root, _ in roots}  # that a key is one of its own object's proves nothing
     return not any(t.origin == "request" or (t.root, t.path[:1]) in roots for t in known.all_taints())
 
 

@@ -6,7 +6,19 @@ from scanner.dataflow.conditions import ADDRESS_KINDS
 from scanner.dataflow.facts import UnitFacts
 from scanner.dataflow.free_text import is_free_text, is_typed_in, last_name
 from scanner.dataflow.summary import Danger, Hit
-from scanner.dataflow.taint import MARKUP, OPAQUE, PARSED, PATH, QUOTED, SEAL, SEGMENT, TEXT, Taint
+from scanner.dataflow.taint import (
+    ADDRESS,
+    AFTER_A_HOST,
+    MARKUP,
+    OPAQUE,
+    PARSED,
+    PATH,
+    QUOTED,
+    SEAL,
+    SEGMENT,
+    TEXT,
+    Taint,
+)
 from scanner.dataflow.templates import RAW_OUTPUT, SCRIPT_OUTPUT
 from scanner.dataflow.unproven import unproven
 from scanner.model.findings import Confidence
@@ -30,6 +42,8 @@ def confidence_of(hit: Hit, taint: Taint, facts: UnitFacts) -> Confidence | None
     is_guessed = not taint.exact and _is_a_poor_guess(danger, taint)
     if is_guessed or not taint.facts.isdisjoint(unproven(danger.kind, "*")):
         return "low"
+    if danger.kind in ADDRESS_KINDS and ADDRESS in taint.facts:
+        return _confidence_in_own_address(danger, taint, facts)
     if taint.origin == "stored":
         return "medium" if _is_likely_a_clients(hit, taint) else "low"
     is_through_unknown_code = not taint.exact and OPAQUE in taint.facts and PARSED not in taint.facts
@@ -55,6 +69,13 @@ def _can_harm(hit: Hit, taint: Taint, facts: UnitFacts) -> bool:
             return _is_in_markup(taint) or is_text
         return _is_in_markup(taint) and taint.origin == "request" and not (facts.called or facts.served)
     return danger.kind != "formula" or QUOTED not in taint.facts
+
+
+def _confidence_in_own_address(danger: Danger, taint: Taint, facts: UnitFacts) -> Confidence | None:
+    """It leads off the site only from a handler of any path, and only if nothing is put before it."""
+    if danger.kind != "redirect" or facts.fixed_start or AFTER_A_HOST in taint.facts:
+        return None
+    return "low" if taint.exact and not facts.served else "medium"
 
 
 def _is_a_poor_guess(danger: Danger, taint: Taint) -> bool:

@@ -21,6 +21,7 @@ from scanner.program.routes.table import route_table
 from scanner.program.symbols import Program
 
 MOST_LINES = 24  # about flows, in one header
+_FIXED_START = re.compile(r"/$|/?:?[\w.-]++(?![(*])")
 _VARIABLE_PATH = re.compile(r"[<{(*:\[+]")
 
 
@@ -32,6 +33,7 @@ class UnitFacts(Struct, frozen=True):
     called: bool = False
     served: bool = False  # it is a route's handler
     fixed_path: bool = False  # and no part of its address varies
+    fixed_start: bool = False  # its address cannot start with `//`
     returns_page: bool = False
     sealed: bool = False  # no outside data comes into it, or none goes on from it to a library
     shared_sinks: tuple[Site, ...] = ()  # in helpers that run the statements which several callers build
@@ -100,6 +102,7 @@ def local_facts(program: Program, unit_id: UnitId) -> UnitFacts:
         inflow=Inflow(values, checks=semantics.route_checks(program, unit_id)) if values else NO_INFLOW,
         served=bool(routes),
         fixed_path=bool(routes) and not any(_VARIABLE_PATH.search(route.path) for route in routes),
+        fixed_start=bool(routes) and all(_FIXED_START.match(route.path) for route in routes),
         returns_page=semantics.returns_page(program, unit_id, routes),
     )
 

@@ -43,6 +43,8 @@ def harms(kind: Kind, danger: Danger, taint: Taint) -> bool:
         return False
     if kind.name == "sql" and NO_QUOTE in taint.facts and (QUOTED in taint.facts or UNQUOTED not in taint.facts):
         return False
+    if kind.name == "option" and taint.built_at is not None:  # most likely the value of one: `--depth=1`
+        return False
     if danger.plain and OPAQUE in taint.facts and PARSED not in taint.facts:
         return False
     if taint.origin == "parameter":

@@ -7,7 +7,8 @@ from scanner.dataflow.declared_types import is_harmless_type
 from scanner.dataflow.semantics import semantics_of
 from scanner.dataflow.substitution import Substitution
 from scanner.dataflow.summaries import flow_of
-from scanner.dataflow.taint import COMPARED, CONTENT, Taint
+from scanner.dataflow.summary import Danger
+from scanner.dataflow.taint import COMPARED, CONTENT, MARKUP, TEXT, Taint
 from scanner.dataflow.unproven import unproven
 from scanner.dataflow.values import UNKNOWN, Value, any_of, record
 from scanner.model.findings import Confidence, Step
@@ -15,6 +16,8 @@ from scanner.model.ir import Site, UnitId
 from scanner.program.memo import Query
 from scanner.program.symbols import Program
 from scanner.rules.schema import Kind
+
+_BUILT_AS = {"sql": COMPARED, "html": MARKUP}
 
 
 def public_values(program: Program, unit_id: UnitId) -> dict[str, Value]:
@@ -29,10 +32,12 @@ def public_values(program: Program, unit_id: UnitId) -> dict[str, Value]:
     return values
 
 
-def confidence_in_argument(kind: Kind, taint: Taint) -> Confidence:
+def confidence_in_argument(kind: Kind, danger: Danger, taint: Taint) -> Confidence:
     """A function that hands on a whole command or statement was written to do so."""
-    is_built = taint.built_at is not None and (kind.name != "sql" or COMPARED in taint.facts)
-    is_unexpected = kind.library == "any" or is_built or CONTENT in taint.facts
+    if danger.severity == "medium" or danger.precondition:  # its rule says that it is seldom harmed
+        return "low"
+    is_built = taint.built_at is not None and _BUILT_AS.get(kind.name, TEXT) in taint.facts
+    is_unexpected = kind.library == "any" or is_built or (CONTENT in taint.facts and kind.name not in _BUILT_AS)
     return "medium" if is_unexpected and taint.facts.isdisjoint(unproven(kind.name, "*")) else "low"
 
 

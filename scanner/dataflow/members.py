@@ -2,7 +2,8 @@
 
 from msgspec.structs import replace
 
-from scanner.dataflow.taint import ANY, EACH, FILENAME, KEYS, OPAQUE, SEAL, TEXT, Taint
+from scanner.dataflow.command_lines import operands
+from scanner.dataflow.taint import ANY, EACH, FILENAME, KEYS, OPAQUE, OPERANDS, SEAL, TEXT, Taint
 from scanner.dataflow.values import UNKNOWN, Value, any_of, either, taints_of
 from scanner.model.findings import Step
 from scanner.model.ir import Site
@@ -34,6 +35,8 @@ def key_of(value: Value) -> str:
 def member(rules: RuleIndex, value: Value, name: str, site: Site) -> Value:
     if name == KEYS:
         return value.own_keys()
+    if name == OPERANDS:
+        return operands(value)
     if name == EACH:
         return _each(rules, value, site)
     if value.fields and name in value.fields and name != ANY:

@@ -38,6 +38,10 @@ class Semantics:
 
     # Expressions and statements
 
+    def assumed(self, frame: Frame) -> tuple[Constraint, ...]:
+        """What is taken to hold of the unit's parameters from its start."""
+        return ()
+
     def call(self, frame: Frame, node: ir.Call, name: str, function: Value, arguments: Arguments) -> Value | None:
         """The result of a call outside the project. It is asked before the rules are."""
         return None

@@ -18,11 +18,14 @@ ANY = "*"  # in a path: some item
 KEYS = "<keys>"  # in a path: the name of some item
 EACH = "<each>"  # in a path: what a loop gets, where that is a mapping's key or a list's item
 CALLED = "()"  # in a path: what calling it returns
+OPERANDS = "<operands>"  # in a path: the items of a command line that could be taken for options
 REQUEST_STATE = "request state"  # a hidden parameter: what is kept on Flask's `g`, or on the request itself
 
 # Beside the kinds that it is harmless for, a taint's facts hold these traits.
 TEXT = "+text"  # a string, never a structure
 PATH = "+path"  # the path of the request's address
+ADDRESS = "+address"  # the request's own, which names another host only if it starts with `//`
+AFTER_A_HOST = "+after-a-host"  # built into an address, just after its host
 OPAQUE = "+opaque"  # came out of a call that no rule describes, so it may no longer be text
 MARKUP = "+markup"  # built into HTML
 COMPARED = "+compared"  # built into text where a value goes: after a quote or an operator

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from string import Formatter
 
 from scanner.dataflow.taint import (
+    AFTER_A_HOST,
     ANY,
     COMPARED,
     MARKUP,
@@ -56,6 +57,7 @@ def concatenated(parts: Sequence[Value], site: Site, rows: Sequence[int] = ()) -
                 shared = frozenset({TEXT, MARKUP} if marked_up else {TEXT})
                 shared |= {"upload"} if _EXTENSION.search(parts[-1].text or "") else NO_FACTS
             facts = shared | (_FIXED_HOST if _HOST_IS_SETTLED.match(start) else NO_FACTS)
+            facts |= {AFTER_A_HOST} if "://" in start and not start.endswith("://") else NO_FACTS
             facts |= {COMPARED} if _BEFORE_A_VALUE.search(before[-24:]) else NO_FACTS
             facts |= {QUOTED} if before.endswith(("'", '"', "'%")) else NO_FACTS
             facts |= {UNQUOTED} if _BEFORE_A_BARE_VALUE.search(before[-24:]) else NO_FACTS

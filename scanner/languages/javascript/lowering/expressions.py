@@ -1,5 +1,6 @@
 """JavaScript's expressions and patterns, with TypeScript's types."""
 
+import re
 from collections.abc import Mapping
 
 from scanner.languages.braces import BraceLowering
@@ -15,6 +16,11 @@ TAGGED = "<tagged>"
 
 _FINDS = {("!=", -1): "in", (">", -1): "in", (">=", 0): "in", ("==", -1): "not in", ("<", 0): "not in"}
 _PLAIN_TAGS = frozenset({"String.raw", "dedent", "outdent", "stripIndent", "stripIndents", "oneLine"})  # only join
+_INTEROP = re.compile(r"(?:__import(?:Star|Default)|_interopRequire\w+|__toESM|promisifyAll)$")
+_BORROWED_METHODS = {
+    "slice": "slice", "forEach": "forEach", "each": "forEach", "map": "map", "push": "push",
+    **dict.fromkeys(("hasOwnProperty", "hasOwn", "has", "hasProp", "__hasProp"), "hasOwnProperty"),
+}  # fmt: skip
 _UNARY_CALLS = {"typeof": "typeof", "+": "Number"}
 
 
@@ -62,7 +68,12 @@ class JavaScriptExpressions(BraceLowering):
                 return ir.Name(row, exported)
         elif isinstance(value, ir.Name) and owner and exported_name(text_of(owner)) == "default":
             return ir.Name(row, name)
-        return ir.Attribute(row, value, name)
+        # A compiler reads a default import as `module.default`.
+        return (
+            value
+            if name == "default" and isinstance(value, ir.Name) and _is_compiled(value)
+            else ir.Attribute(row, value, name)
+        )
 
     def expr_subscript_expression(self, node: Syntax, row: int) -> ir.Expr:
         value, key = self.field(node, "object"), self.field(node, "index")
@@ -155,6 +166,11 @@ class JavaScriptExpressions(BraceLowering):
     expr_function_type = expr_literal_type = expr_conditional_type = expr_object_type
 
 
+def _is_compiled(name: ir.Name) -> bool:
+    """TypeScript calls an imported module `fs_1`, Babel `_fs`, and esbuild `import_fs`."""
+    return name.id.startswith(("_", "import_", "<")) or name.id.rpartition("_")[2].isdecimal()
+
+
 def _plainly(call: ir.Call) -> ir.Expr:
     """What `Reflect`, `call` and `apply` do as if it were written out, and a frozen object as the object."""
     callee, row = call.callee, call.row
@@ -176,15 +192,19 @@ def _plainly(call: ir.Call) -> ir.Expr:
     match callee.value:
         case ir.Attribute(value=ir.Attribute(name="prototype", value=ir.Name(id="Object" | "Array")), name=method):
             return ir.Call(row, ir.Attribute(row, receiver, method), args)
+        case ir.Attribute(name=method) | ir.Name(id=method) if method in _BORROWED_METHODS:
+            return ir.Call(row, ir.Attribute(row, receiver, _BORROWED_METHODS[method]), args)
     is_no_object = isinstance(receiver, ir.Const) and receiver.value is None
     return ir.Call(row, callee.value, args) if is_no_object or ir.dotted_name(receiver) == "this" else call
 
 
 def required_module(node: Syntax | None) -> str | None:
-    """`m` for `require("m")` and for `await import("m")`."""
+    """`m` for `require("m")` and for `await import("m")`, also inside a wrapper that keeps its functions."""
     if node is not None and node.type == "await_expression":
         node = node.named_child(0)
     callee = node.child_by_field_name("function") if node is not None and node.type == "call_expression" else None
+    if node is not None and callee is not None and _INTEROP.search(text_of(callee)[-30:]):
+        return required_module(next(iter(parts_of(node.child_by_field_name("arguments"))), None))
     if node is None or callee is None or callee.child_count > 1 or text_of(callee) not in ("require", "import"):
         return None
     arguments = parts_of(node.child_by_field_name("arguments"))

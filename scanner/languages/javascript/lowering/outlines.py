@@ -19,6 +19,9 @@ _MEMBER = re.compile(r"(?:([\w$]+)\.(?:(prototype|methods|statics)\.)?)?([\w$#]+
 _REQUEST_NAME = re.compile(r"_?(?:req|request|ctx)")
 _RESPONSE_NAME = re.compile(r"_?(?:res|resp|response|reply)")
 _TAKES_NAMED_CALLBACK = frozenset({"get", "post", "put", "patch", "delete", "del", "all", "head", "options", "use"})
+_TAKES_A_TOOL = frozenset({"tool", "registerTool", "prompt", "registerPrompt", "resource", "registerResource"})
+_TAKES_A_PROCEDURE = frozenset({"query", "mutation", "subscription"})
+_PROCEDURE_INPUT = re.compile(r"\b(?:input|opts)\b")
 _TEST_BLOCKS = frozenset({"describe", "it", "test", "context", "suite"})
 _OPERATIONS = frozenset({"Query", "Mutation", "Subscription"})  # the keys of a map of GraphQL resolvers
 _TRANSPARENT = frozenset({"parenthesized_expression", "as_expression", "satisfies_expression"})
@@ -70,7 +73,7 @@ def _outline(node: Syntax, in_function: bool) -> Outline | None:
         return _assigned(kind, node, holder, in_function)
     body = node.child_by_field_name("body")
     is_block = body is not None and body.type == "statement_block"
-    if kind == "class" or (is_block and not in_function) or _handles_requests(node) or _is_named_callback(holder):
+    if kind == "class" or (is_block and not in_function) or _is_entry(node, holder) or _is_named_callback(holder):
         return Outline(kind, node, node, own_name or _callback_name(holder), is_value=True)
     return None
 
@@ -124,6 +127,13 @@ def _object_name(literal: Syntax) -> str:
         return f"{key}."
     is_named = holder is not None and holder.type == "variable_declarator"
     return f"{_plain(holder.child_by_field_name('name'))}." if holder and is_named else ""
+
+
+def _is_entry(function: Syntax, holder: Syntax) -> bool:
+    callee, label = _call_of(holder)
+    if callee in _TAKES_A_PROCEDURE:
+        return _PROCEDURE_INPUT.search(text_of(function.child_by_field_name("parameters"))) is not None
+    return callee == "createServer" or (callee in _TAKES_A_TOOL and bool(label)) or _handles_requests(function)
 
 
 def _handles_requests(function: Syntax) -> bool:

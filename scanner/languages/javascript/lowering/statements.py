@@ -11,6 +11,8 @@ from scanner.languages.syntax import Syntax, child_of_type, parts_of, text_of
 from scanner.languages.units import target_names
 from scanner.model import ir
 
+_ARGUMENTS = "arguments"
+
 
 class JavaScriptLowering(JsxExpressions):
     stmt_program = stmt_statement_block = stmt_sequence_expression = stmt_class_static_block = Lowering.sequence
@@ -48,7 +50,10 @@ class JavaScriptLowering(JsxExpressions):
                 parameters.append(self._parameter(each, stand_in, prologue))
         body = node.child_by_field_name("body")
         if body is None or body.type == "statement_block":
-            return tuple(parameters), (*prologue, *self.block(node, "body"))
+            block = self.block(node, "body")
+            if node.type != "arrow_function" and _ARGUMENTS in text_of(body) and _reads_arguments(block):
+                prologue.insert(0, _listing_arguments(self.row(node), parameters))
+            return tuple(parameters), (*prologue, *block)
         self.descend(1)
         value = self.expr(body)
         self.depth -= 1
@@ -137,7 +142,10 @@ class JavaScriptLowering(JsxExpressions):
     def stmt_for_in_statement(self, node: Syntax, row: int) -> Iterable[ir.Stmt]:
         target = self.field(node, "left")
         self.declared.update(target_names(target))
-        return [ir.Loop(row, target, self.field(node, "right"), self.block(node, "body"))]
+        over = self.field(node, "right")
+        if child_of_type(node, "in"):
+            over = ir.Call(row, ir.Attribute(row, ir.Name(row, "Object"), "keys"), (over,))
+        return [ir.Loop(row, target, over, self.block(node, "body"))]
 
     def stmt_switch_statement(self, node: Syntax, row: int) -> Iterable[ir.Stmt]:
         cases = [
@@ -154,6 +162,19 @@ class JavaScriptLowering(JsxExpressions):
             name = caught.id if isinstance(caught, ir.Name) else None
             catches.append(ir.Catch(self.row(handler), None, name, self.block(handler, "body")))
         return [ir.Try(row, self.block(node, "body"), tuple(catches), (), self.block(node, "finalizer"))]
+
+
+def _reads_arguments(block: Block) -> bool:
+    return any(isinstance(node, ir.Name) and node.id == _ARGUMENTS for node in ir.walk(block))
+
+
+def _listing_arguments(row: int, parameters: list[ir.Parameter]) -> ir.Stmt:
+    """Adds a parameter for the arguments that have none."""
+    if not parameters or parameters[-1].kind != "rest":
+        parameters.append(ir.Parameter(row, "<arguments>", "rest"))
+    *named, rest = (ir.Name(row, parameter.name) for parameter in parameters)
+    further = (ir.Index(row, rest, key) for key in (ir.Const(row, 0), ir.Const(row, 1), ir.Unknown(row)))
+    return ir.Assign(row, (ir.Name(row, _ARGUMENTS),), ir.Items(row, (*named, *further)) if named else rest)
 
 
 def _assigns_itself(statement: ir.Stmt) -> bool:

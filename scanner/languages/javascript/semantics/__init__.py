@@ -8,12 +8,18 @@ from scanner.dataflow.semantics import Semantics, by_name
 from scanner.dataflow.state import State
 from scanner.dataflow.string_methods import to_text
 from scanner.dataflow.values import UNKNOWN, Value
-from scanner.languages.javascript.semantics.assignments import note_assignment
-from scanner.languages.javascript.semantics.calls import call_javascript, has_run_callback, is_callback, type_tested
+from scanner.languages.javascript.semantics.calls import (
+    call_javascript,
+    has_run_callback,
+    is_callback,
+    key_tested,
+    type_tested,
+)
 from scanner.languages.javascript.semantics.entries import entry_values, route_checks
 from scanner.languages.javascript.semantics.exports import is_public
 from scanner.languages.javascript.semantics.handovers import handed_over
-from scanner.languages.javascript.semantics.responses import note_answer
+from scanner.languages.javascript.semantics.pollution import note_call, note_write, refused_keys, without_own_keys
+from scanner.languages.javascript.semantics.responses import assign_body, note_answer
 from scanner.languages.javascript.semantics.schemas import through_schema
 from scanner.model import ir
 from scanner.model.ir import UnitId
@@ -21,6 +27,7 @@ from scanner.program.outline import spelling
 from scanner.program.routes.route import Route
 from scanner.program.symbols import Program
 
+_SERVE_HTTP = ("<createServer>", "<createSecureServer>")
 _MARKED_PARAMETERS = {"Res()": "res", "Response()": "res"}  # by NestJS, whatever they are called
 
 
@@ -31,12 +38,15 @@ class JavaScriptSemantics(Semantics):
     call = staticmethod(call_javascript)
     has_run_callback = staticmethod(has_run_callback)
     is_continuation = staticmethod(is_callback)
-    assign = staticmethod(note_assignment)
+    assumed = staticmethod(refused_keys)
     entry_values = staticmethod(entry_values)
     is_public = staticmethod(is_public)
     route_checks = staticmethod(route_checks)
 
     def after_call(self, frame: Frame, node: ir.Call, name: str, arguments: Arguments, result: Value) -> Value:
+        note_call(frame, node, arguments)
+        if result.when_true and len(arguments.positional) == 2:
+            result = without_own_keys(result, arguments.positional[0])
         return through_schema(frame, node, result) if node.args and spelling(node.callee) in frame.callees else result
 
     def attribute(self, frame: Frame, owner: Value, name: str, *, is_called: bool) -> Value | None:
@@ -45,13 +55,26 @@ class JavaScriptSemantics(Semantics):
         return handed_over(frame.rules, owner, name) if owner.library and not is_called else None
 
     def binary(self, frame: Frame, node: ir.Binary, left: Value, right: Value) -> Value | None:
+        if node.op in ("in", "not in") and left.taints and right.taints:
+            return key_tested(frame, node, left, right)
         return type_tested(frame, node, right.text) if node.op in ("==", "!=") else None
+
+    def assign(self, frame: Frame, target: ir.Attribute | ir.Index, owner: Value, key: Value, value: Value) -> None:
+        if isinstance(target, ir.Index):
+            note_write(frame, target, key)
+        elif target.name == "body" and owner.library == "koa.Context":
+            assign_body(frame, target, value)
 
     def answer(self, frame: Frame, node: ir.Node, value: Value, state: State) -> Value:
         return UNKNOWN if note_answer(frame, node, value, state) else value
 
     def conventional_name(self, frame: Frame, parameter: ir.Parameter) -> str:
         marked = (_MARKED_PARAMETERS.get(spelling(mark)) for mark in parameter.decorators)
+        parameters = frame.unit.parameters
+        if frame.unit.symbol.endswith(_SERVE_HTTP) and parameter in parameters[:2]:
+            return ("req", "res")[parameters.index(parameter)]
+        if parameter.name == "c" and any("c.req." in row for row in frame.unit.text):
+            return "<hono>"
         return next(filter(None, marked), parameter.name)
 
     def returns_page(self, program: Program, unit_id: UnitId, routes: Sequence[Route]) -> bool:

@@ -10,6 +10,7 @@ from scanner.dataflow.arguments import Arguments
 from scanner.dataflow.conditions import checks_on, comparison, negated
 from scanner.dataflow.frame import Frame
 from scanner.dataflow.function_values import call_open
+from scanner.dataflow.library_calls import call_by_rule
 from scanner.dataflow.regex_calls import call_regex, pattern_of
 from scanner.dataflow.summary import Danger
 from scanner.dataflow.taint import ANY, KEYS, NORMALISED, OPAQUE, TEXT
@@ -40,6 +41,11 @@ _ASSERTIONS = frozenset({"assert", "assert.ok", "ctx.assert", "invariant"})
 # Anything but a string either becomes one, or has no such method.
 _MAKES_TEXT = frozenset({"toString", "toLowerCase", "toUpperCase", "trim"})
 _MAKES_AN_ADDRESS = re.compile(r"\w*(?:[aA]uth\w*|[lL]og(?:in|out)|[sS]ession|[sS]igned)U(?:rl|RL|ri)")
+# Wrappers of a shell are too many to list. One that no rule knows is told by its name and by the text that it gets.
+_RUNS_A_SHELL = re.compile(r"(?i)\w*exec(?:ute)?(?:a?sync|p|promise|command|cmd)?|sh|shell|run(?:sync|command|cmd)?")
+_COMMAND_LINE = re.compile(
+    r"(?:sudo|git|npm|yarn|docker|curl|ssh|rm|cat|cd|ls|kill|ping|ffmpeg) |[\w./-]+ (?:[\w-]+ )*--?[a-z]"
+)
 _IN_A_QUERY_STRING = frozenset({"ssrf", "redirect", "path", "html", "header", TEXT})
 
 
@@ -59,10 +65,12 @@ def call_javascript(frame: Frame, node: ir.Call, name: str, function: Value, arg
         return UNKNOWN
     if function.library in LIBRARY_CALLS and (result := LIBRARY_CALLS[function.library](frame, node, arguments)):
         return result
-    if name == "promisify":
+    if name in ("promisify", "promisifyAll", "denodeify", "pify", "thenify"):
         return first
     if name in LISTENS and (result := listen(frame, name, arguments)):
         return result
+    if _RUNS_A_SHELL.fullmatch(name) and not function.library and _COMMAND_LINE.match(first.start):
+        return call_by_rule(frame, node, "child_process.exec", function, arguments)
     if receiver is None:
         return _set_state(frame, name, first)
     if name in ARRAY_METHODS and (result := ARRAY_METHODS[name](frame, node, receiver, first)):
@@ -112,6 +120,11 @@ def type_tested(frame: Frame, node: ir.Binary, type_name: str | None) -> Value |
     checks = checks_on(frame.seen.get(id(test.args[0]), UNKNOWN), facts, frame.site(node), "checked for its type")
     result = Value(when_false=checks) if type_name == "object" else Value(when_true=checks)
     return result if node.op == "==" else negated(result)
+
+
+def key_tested(frame: Frame, node: ir.Binary, key: Value, table: Value) -> Value:
+    """`__proto__` is in every object."""
+    return comparison(node, key, table, frame.rules.all_kinds - {"prototype"}, frame.site(node))
 
 
 def _cleared_by_idiom(subject: Value, arguments: Arguments, once: bool) -> frozenset[str]:
@@ -193,7 +206,11 @@ def _promise(frame: Frame, node: ir.Call, arguments: Arguments) -> Value:
 
 
 def _keys(frame: Frame, node: ir.Call, arguments: Arguments) -> Value:
-    return Value(taints_of([frame.member(arguments.at(0) or UNKNOWN, KEYS, node)]))
+    """A copy of a parameter has its keys too, which matters where they are written back."""
+    owner = arguments.at(0) or UNKNOWN
+    copied = (t for t in owner.taints if t.origin == "parameter" and not t.exact and t.built_at is None)
+    others = frame.rules.all_kinds - {"prototype"}
+    return made_from(frame.member(owner, KEYS, node), Value(tuple(t.member(KEYS).knowing(others) for t in copied)))
 
 
 def _values(frame: Frame, node: ir.Call, arguments: Arguments) -> Value:
@@ -234,7 +251,7 @@ _FUNCTIONS: dict[str, Callable[[Frame, ir.Call, Arguments], Value | None]] = {
     "Promise": _promise,
     "Map": lambda frame, node, arguments: None if node.args else record({}),
     "Set": _set,
-    "Object.keys": _keys,
+    **dict.fromkeys(("Object.keys", "Object.getOwnPropertyNames", "Reflect.ownKeys"), _keys),
     "Object.values": _values,
     "Object.entries": _entries,
     "Object.fromEntries": _from_entries,

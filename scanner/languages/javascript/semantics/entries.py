@@ -12,12 +12,13 @@ from scanner.dataflow.entries import sent
 from scanner.dataflow.members import library_value
 from scanner.dataflow.narrowing import narrowed
 from scanner.dataflow.taint import OPAQUE, TEXT, Constraint, Taint, common
-from scanner.dataflow.values import UNKNOWN, Value, either
+from scanner.dataflow.values import UNKNOWN, Value, either, record
 from scanner.languages.javascript.frameworks.dtos import declared_shape
 from scanner.languages.javascript.frameworks.nest import CONVERTING_PIPE, GLOBAL_PIPES
 from scanner.languages.javascript.frameworks.node import APP
-from scanner.languages.javascript.frameworks.schemas import Leaves, leaves_of
+from scanner.languages.javascript.frameworks.schemas import Leaves, Shape, leaves_of
 from scanner.languages.javascript.semantics.middleware import effects_of
+from scanner.languages.javascript.semantics.registrations import registered_input
 from scanner.model import ir
 from scanner.model.findings import Step
 from scanner.model.ir import Site, Unit, UnitId
@@ -47,6 +48,11 @@ _ROOT_VALUE = re.compile(r"(?:root|rootValue|rootResolvers?)\.[\w$]+")
 _PARENT = re.compile(r"_*(?:parent|root|obj|source|)")
 _GATEWAY_TYPE = re.compile(r"APIGateway|ALBEvent|LambdaFunctionURL")
 _GATEWAY_FIELD = re.compile(r"[qQ]ueryStringParameters|pathParameters|statusCode")
+# By file and name: SvelteKit's endpoints, loaders and actions; Remix's; Astro's.
+_TAKES_AN_EVENT = re.compile(
+    r"(?:/\+server|/src/pages/.*)\.[jt]s (?:GET|POST|PUT|PATCH|DELETE|ALL|fallback)$"
+    r"|/\+(?:page|layout)\.server\.[jt]s (?:load|actions\.\w+)$|/routes/.* (?:loader|action)$"
+)
 _STRIP_OPERATORS = frozenset({"express-mongo-sanitize", "koa-mongo-sanitize", "@exortek.express-mongo-sanitize"})
 _UPLOAD = "express.Request.file"
 
@@ -60,6 +66,11 @@ def entry_values(program: Program, unit_id: UnitId, routed: dict[str, Value]) ->
         parameter.name: library_value(rules, name, Site(*unit_id, parameter.row))
         for parameter, name in _by_form(unit, unit_id.path)
     }
+    if (registered := registered_input(program, unit_id)) and registered[0] < len(unit.parameters):
+        parameter = unit.parameters[registered[0]]
+        values[parameter.name] = _within_schema(program, Site(*unit_id, parameter.row), *registered[1:])
+    if unit.parameters[0].name == "c" and unit.parameters[0].name in routed:
+        values["c"] = Value(library="hono.Context")
     for definition in (layer.definition for layers in _layers(program, unit_id, app_wide=True) for layer in layers):
         for name, left in effects_of(program, definition).left.items() if definition else ():
             if any(name.rpartition(".")[2] in row for row in unit.text):
@@ -89,6 +100,15 @@ def route_checks(program: Program, unit_id: UnitId) -> tuple[Constraint, ...]:
         step = Step(Site(*unit_id, 0), "Fastify sets the type of a reply to plain text or JSON", "guard")
         checks += (Constraint(root, (), frozenset({"html"}), step) for root in _ROOTS.values())
     return tuple(checks)
+
+
+def _within_schema(program: Program, site: Site, name: str, shape: Shape) -> Value:
+    rules = program.rules_for(site.path)
+    source = name if name in rules.sources else f"{name}.input"
+    fields = [(source, field, leaves) for field, leaves in leaves_of(shape) if leaves == "harmless"]
+    checks = tuple(_checks(program, site.unit_id, site, "its schema", fields))
+    value = UNKNOWN if shape == "harmless" else narrowed(rules, library_value(rules, source, site), checks)
+    return value if source == name else record({"input": value})
 
 
 def _layers(program: Program, unit_id: UnitId, *, app_wide: bool) -> list[tuple[Layer, ...]]:
@@ -183,6 +203,8 @@ def _by_form(unit: Unit, path: str) -> Iterator[tuple[ir.Parameter, str]]:
     ):
         if first.name not in ("req", "request", "ctx"):
             yield first, "aws-lambda.Event"
+    elif _TAKES_AN_EVENT.search(f"/{path} {unit.symbol}") and first.name not in ("req", "request", "_"):
+        yield first, "web.Event"
     elif name == "<on connection>":
         yield first, "socket.Connection"
     elif name == "<addEventListener message>" and not any("origin" in row for row in unit.text):

@@ -2,18 +2,23 @@
 
 import re
 from collections.abc import Callable
+from functools import partial
 
 from msgspec.structs import replace
 
 from scanner.dataflow.arguments import Arguments
 from scanner.dataflow.frame import Frame
+from scanner.dataflow.library_calls import call_by_rule
 from scanner.dataflow.members import library_value
 from scanner.dataflow.summary import Danger
-from scanner.dataflow.taint import OPAQUE, TEXT
-from scanner.dataflow.values import UNKNOWN, Value, either, made_from, record, sequence, taints_of
+from scanner.dataflow.taint import ADDRESS, OPAQUE, TEXT
+from scanner.dataflow.text import percent_formatted
+from scanner.dataflow.values import HOLE, UNKNOWN, Value, constant, either, made_from, record, sequence, taints_of
 from scanner.languages.javascript.frameworks.schemas import entries_of
 from scanner.languages.javascript.semantics.schemas import attempted, tested_by_ajv
 from scanner.model import ir
+from scanner.model.findings import Step
+from scanner.model.ir import Site
 from scanner.program.code import code_of
 from scanner.program.outline import spelling
 from scanner.program.syntax import chain
@@ -24,7 +29,9 @@ _SCRIPT_FIX = "Run the program itself, not a shell, with an array of arguments."
 
 def query_of(address: Value) -> Value:
     """A request's own address is a safe place to redirect to. What is read from its query string is not."""
-    return made_from(address).mapped(lambda taint: replace(taint, facts=taint.facts - {"redirect", OPAQUE} | {TEXT}))
+    return made_from(address).mapped(
+        lambda taint: replace(taint, facts=taint.facts - {"redirect", ADDRESS, OPAQUE} | {TEXT})
+    )
 
 
 def _parse_address(frame: Frame, node: ir.Call, arguments: Arguments) -> Value | None:
@@ -35,13 +42,47 @@ def _parse_address(frame: Frame, node: ir.Call, arguments: Arguments) -> Value |
 
 
 def _spawn(frame: Frame, node: ir.Call, arguments: Arguments) -> None:
-    """What follows `sh -c` or `node -e` is a script."""
+    """What follows `sh -c` or `node -e` is a script, and what `git` or `curl` is given may be an option."""
     program, given = arguments.at(0) or UNKNOWN, arguments.at(1) or UNKNOWN
+    if not program.text and not program.start:
+        return
+    command = Arguments(frame.rules, arguments.site)
+    command.positional = [sequence((program, *(given.items or ())), whole=given.whole, rest=given.taints)]
     if program.text and given.items:
-        command = Arguments(frame.rules, arguments.site)
-        command.positional = [sequence((program, *given.items), whole=given.whole, rest=given.taints)]
         danger = Danger("command", spelling(node.callee), fix=_SCRIPT_FIX)
         frame.reach(arguments.site, danger, taints_of(command.select("0.*program")))
+    for options in command.select("0.*options"):
+        frame.reach(arguments.site, Danger("option", spelling(node.callee)), options.taints)
+
+
+def _format_text(frame: Frame, node: ir.Call, arguments: Arguments) -> Value | None:
+    if len(arguments.positional) < 2:
+        return None
+    template = arguments.positional[0]
+    if template.text:  # JSON is text too
+        template = constant(re.sub("%[joO]", "%s", template.text))
+    member = partial(frame.member, node=node)
+    return percent_formatted(template, arguments.as_sequence(1), member, arguments.site)
+
+
+def _normalise(frame: Frame, node: ir.Call, arguments: Arguments) -> Value | None:
+    """No `..` is left in a path that was resolved from the root, as a request's own address is."""
+    first = arguments.at(0) or UNKNOWN
+    is_own = len(arguments.positional) == 1 and bool(first.taints)
+    is_own = is_own and all(ADDRESS in taint.facts and taint.built_at is None for taint in first.taints)
+    if is_own or (first.text == "/" and len(node.args) > 1) or first.start == f"/{HOLE}":
+        return _without_dots(made_from(*arguments.all()), arguments.site)
+    return None
+
+
+def _without_dots(path: Value, site: Site) -> Value:
+    step = Step(site, "has its `..` resolved from the root", "sanitiser")
+    return path.mapped(lambda taint: taint.knowing(frozenset({"path"}), step))
+
+
+def _list_folder(frame: Frame, node: ir.Call, arguments: Arguments) -> Value:
+    call_by_rule(frame, node, "fs.readdir", UNKNOWN, arguments)
+    return library_value(frame.rules, "fs.Dirent", arguments.site)
 
 
 def _format_statement(frame: Frame, node: ir.Call, arguments: Arguments) -> Value | None:
@@ -106,5 +147,8 @@ LIBRARY_CALLS: dict[str, Callable[[Frame, ir.Call, Arguments], Value | None]] = 
     "markdown-it().renderInline": _render_markdown,
     "typeorm.Raw": _raw_condition,
     "express-validator.matchedData": _matched_data,
+    **dict.fromkeys(("util.format", "sprintf-js.sprintf", "sprintf.sprintf"), _format_text),
+    **dict.fromkeys(("path.normalize", "path.join"), _normalise),
+    **dict.fromkeys(("fs.readdir", "fs.readdirSync"), _list_folder),
     **{f"child_process.{name}": _spawn for name in ("spawn", "spawnSync", "execFile", "execFileSync")},
 }
