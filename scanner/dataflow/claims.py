@@ -16,7 +16,7 @@ from scanner.dataflow.state import checked
 from scanner.dataflow.substitution import Substitution
 from scanner.dataflow.summaries import KnownSummaries
 from scanner.dataflow.summary import Hit
-from scanner.dataflow.taint import SEAL, SEGMENT, Taint
+from scanner.dataflow.taint import OPERANDS, SEAL, SEGMENT, Taint
 from scanner.dataflow.templates import RAW_OUTPUT, SCRIPT_OUTPUT
 from scanner.dataflow.text import INTO_MARKUP, INTO_TEXT
 from scanner.dataflow.untraced import untraced_confidence
@@ -67,6 +67,8 @@ def _harmful(frame: Frame, hit: Hit, kind: Kind, facts: UnitFacts) -> Iterator[t
     if kind.name == "html" and hit.site.unit_id == facts.unit_id and _answers_with_no_page(frame):
         return
     if semantics_of(frame.language).has_no_client(facts.unit_id.path, frame.unit):
+        return
+    if OPERANDS in hit.taint.path and facts.called:  # its callers see the whole command line, and report it
         return
     taints = [hit.taint]
     if hit.taint.origin == "parameter":

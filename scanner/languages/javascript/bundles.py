@@ -12,6 +12,8 @@ _LIBRARY_NAME = re.compile(
 _VERSION = re.compile(r"\bv?\d+\.\d+\.\d+|\bv\d+\.\d+")
 _LICENCE = re.compile(r"\b(?:MIT|BSD|Apache|L?GPL\w*|ISC|MPL)\b|\w/licen[sc]e")
 _STRING = re.compile(rb"""\"(?:\\.|[^"\\\n])*+"|'(?:\\.|[^'\\\n])*+'|`(?:\\.|[^`\\])*+`""")
+_BUNDLER = re.compile(rb"webpackBootstrap|webpackUniversalModuleDefinition|\.code=\"MODULE_NOT_FOUND\"")  # browserify
+_LARGE_BUNDLE = 100_000  # bytes: most of it is other people's code
 _LONG_LINE = 1000
 
 
@@ -20,6 +22,8 @@ def bundle_reason(path: str, data: bytes) -> str | None:
         return "minified"
     if _ASSET_FOLDER.search(path) and (_LIBRARY_NAME.search(path) or _has_release_banner(path, data[:1024])):
         return "vendored"
+    if len(data) > _LARGE_BUNDLE and _BUNDLER.search(data[:4096]):
+        return "generated"
     return None
 
 

@@ -61,7 +61,7 @@ class JavaScriptSemantics(Semantics):
 
     def assign(self, frame: Frame, target: ir.Attribute | ir.Index, owner: Value, key: Value, value: Value) -> None:
         if isinstance(target, ir.Index):
-            note_write(frame, target, key)
+            note_write(frame, target, key, value)
         elif target.name == "body" and owner.library == "koa.Context":
             assign_body(frame, target, value)
 

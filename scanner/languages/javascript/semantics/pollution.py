@@ -26,8 +26,9 @@ _LONGEST_TEST = 12  # rows of a helper or a list that tells which keys are refus
 _DEEPEST_HELPER = 2
 
 
-def note_write(frame: Frame, target: ir.Index, key: Value) -> None:
-    if _chosen(key):
+def note_write(frame: Frame, target: ir.Index, key: Value, value: Value) -> None:
+    is_a_step = value.depth and not value.members()  # an empty object on the way to the write that matters
+    if _chosen(key) and not is_a_step:
         _reach(frame, frame.site(target), _keys_behind(frame, target.value))
 
 
@@ -41,9 +42,10 @@ def note_call(frame: Frame, node: ir.Call, arguments: Arguments) -> None:
     elif (callee := frame.callees.get(spelt)) and frame.program.has(callee.unit_id):
         for position, argument in enumerate(node.args):
             if keys := _keys_behind(frame, argument):
-                for site in _writes(frame.program, callee.unit_id, position, _DEEPEST_HELPER):
+                sites = list(_writes(frame.program, callee.unit_id, position, _DEEPEST_HELPER))
+                own = [site for site in sites if site.unit_id == callee.unit_id]
+                for site in own[-1:] or sites[:1]:  # a merge ends with its plain case
                     _reach(frame, site, keys)
-                    break
 
 
 def refused_keys(frame: Frame) -> tuple[Constraint, ...]:
