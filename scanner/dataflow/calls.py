@@ -9,7 +9,7 @@ from scanner.dataflow.container_methods import CONTAINER_METHODS
 from scanner.dataflow.entries import request_values
 from scanner.dataflow.folding import folded_method
 from scanner.dataflow.frame import TEMPLATE_PREFIX, Frame
-from scanner.dataflow.function_values import as_value, call_open, invoke
+from scanner.dataflow.function_values import as_value, call_open, invoke, run_wrappers
 from scanner.dataflow.library_calls import call_by_rule, call_unknown, own_rule
 from scanner.dataflow.project_calls import call_one_of, call_project, note_delegation
 from scanner.dataflow.regex_calls import call_regex
@@ -18,7 +18,7 @@ from scanner.dataflow.string_methods import STRING_METHODS
 from scanner.dataflow.summary import Callee
 from scanner.dataflow.taint import ANY, KEYS
 from scanner.dataflow.templates import call_in_template, render
-from scanner.dataflow.values import UNKNOWN, Value, any_of, either, made_from, record, taints_of
+from scanner.dataflow.values import UNKNOWN, Closure, Value, any_of, either, made_from, record, taints_of
 from scanner.model import ir
 from scanner.program.collaborators import collaborator_of
 from scanner.program.indirect_calls import choice_at
@@ -62,12 +62,18 @@ def _result(frame: Frame, node: ir.Call, callee: Callee | None, function: Value,
     delegated = name if spelt == f"{frame.language.receivers[0]}.{name}" else holder and f"{holder}.{name}"
     if delegated:
         note_delegation(frame, delegated, callee, arguments)
+    links = frame.program.links(frame.unit_id) if frame.summaries else None
+    if links and links.lambdas and (kept := links.lambdas.get(call_at(spelt, node.row))):
+        closures = (Value(code=Closure(each.unit_id, each.ordinal)) for each in kept)
+        result = any_of([invoke(frame, node, each, arguments) or UNKNOWN for each in closures])
+        if not callee and choice_at(spelt, node.row, 0) not in frame.callees:
+            return result
     if spelt and choice_at(spelt, node.row, 0) in frame.callees:
         keys = takewhile(frame.callees.__contains__, (choice_at(spelt, node.row, index) for index in count()))
         chosen = _call_options(frame, node, delegated, [frame.callees[key] for key in keys], arguments)
         return either(call_project(frame, node, callee, arguments), chosen) if callee else chosen
-    if frame.summaries and name in rules.sink_words and not function.library and not callee:
-        library = frame.program.links(frame.unit_id).inferred.get(call_at(spelling(node.callee), node.row))
+    if links and links.inferred and not function.library and not callee:
+        library = links.inferred.get(call_at(spelling(node.callee), node.row))
         function = replace(function, library=library) if library else function
     if callee:
         rule = own_rule(frame, callee)
@@ -75,6 +81,7 @@ def _result(frame: Frame, node: ir.Call, callee: Callee | None, function: Value,
             return call_by_rule(frame, node, rule, Value(), arguments)
         if _makes_the_page(frame, node, arguments):
             render(frame, node, arguments, _ANY_RENDERER)
+        run_wrappers(frame, node, callee, arguments)
         return call_project(frame, node, callee, arguments)
     if result := semantics_of(frame.language).call(frame, node, name, function, arguments):
         return result
@@ -154,7 +161,10 @@ def _after_callbacks(
     written = (*node.args, *(keyword.value for keyword in node.keywords)) if node.keywords else node.args
     for index, expr in enumerate(written):
         value = frame.seen.get(id(expr), UNKNOWN)
-        if value.function >= 0:
+        if value.code is not None and runs_named:
+            passed = _passed_on(frame, node, name, arguments, index, result)
+            returned.append(invoke(frame, ir.Call(node.row, expr), value, passed) or UNKNOWN)
+        elif value.function >= 0:
             returned.append(
                 frame.run_lambda(value.function, [_callback_data(frame, node, name, arguments, result)] * 3)
             )

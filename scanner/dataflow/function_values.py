@@ -1,5 +1,8 @@
 """Functions as values: one that is passed or returned keeps its code, and the variables that it can see."""
 
+from copy import copy
+from itertools import count, takewhile
+
 from msgspec.structs import replace
 
 from scanner.dataflow.arguments import Arguments
@@ -8,10 +11,11 @@ from scanner.dataflow.library_calls import call_by_rule, call_unknown
 from scanner.dataflow.names import PROJECT
 from scanner.dataflow.outer_variables import shared_with
 from scanner.dataflow.project_calls import call_project, essence
-from scanner.dataflow.summary import OpenCall
+from scanner.dataflow.summary import Callee, OpenCall
 from scanner.dataflow.taint import CALLED
-from scanner.dataflow.values import UNKNOWN, Closure, Value, either, record
+from scanner.dataflow.values import UNKNOWN, Closure, Value, either, made_from, record
 from scanner.model import ir
+from scanner.program.indirect_calls import wrapper_at
 from scanner.program.outline import outline_of, spelling
 from scanner.program.syntax import called_name
 
@@ -31,6 +35,32 @@ def as_value(frame: Frame, written: ir.Expr | None, value: Value) -> Value:
         owner = frame.seen.get(id(written.value), PROJECT)
         seen |= {} if owner is PROJECT else {callee.summary.receiver: owner}
     return _closure(Closure(callee.unit_id), seen)
+
+
+def with_arguments(frame: Frame, written: ir.Expr, leading: list[Value], named: dict[str, Value]) -> Value | None:
+    """The function that `written` names, with some of its arguments given."""
+    function, callee = as_value(frame, written, UNKNOWN), frame.callees.get(spelling(written))
+    if function.code is None or callee is None:
+        return None
+    given = dict(zip(callee.summary.positional, leading, strict=False)) | named
+    return replace(record((function.fields or {}) | given), code=function.code)
+
+
+def run_wrappers(frame: Frame, node: ir.Call, callee: Callee, arguments: Arguments) -> None:
+    """A decorator may use the arguments itself, or add some from the request."""
+    keys = takewhile(frame.callees.__contains__, (wrapper_at(spelling(node.callee), index) for index in count()))
+    for wrapper in map(frame.callees.__getitem__, keys):
+        summary = wrapper.summary
+        adding = [call for call in summary.open_calls if made_from(*call.positional, call.named).from_request]
+        if summary.hits or adding:
+            passed, inner = copy(arguments), as_value(frame, node.callee, UNKNOWN)
+            if callee.summary.receiver and not summary.receiver:
+                passed.positional = [arguments.receiver or UNKNOWN, *arguments.positional]
+            before, ended, frame.state = frame.state, frame.ended, frame.state.assuming()
+            call_project(
+                frame, ir.Call(node.row, ir.Unknown(node.row)), wrapper, passed, {c.root: inner for c in adding}
+            )
+            frame.state, frame.ended = before, ended
 
 
 def closed(frame: Frame, value: Value, variables: dict[str, Value]) -> Value:

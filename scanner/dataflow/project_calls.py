@@ -50,7 +50,8 @@ def call_project(
         and frame.language.receiver_is_parameter
     ):
         holder, arguments.receiver = positional.pop(0), arguments.positional.pop(0)
-    given = _bound(frame, node, summary, arguments)
+    unbound = replace(summary, positional=tuple(p for p in summary.positional if p not in seen)) if seen else summary
+    given = _bound(frame, node, unbound, arguments)
     if summary.receiver and not creates and arguments.receiver not in (None, PROJECT):
         given[summary.receiver] = arguments.receiver or UNKNOWN
     shared = shared_with(frame, callee) if summary.outer else {}
@@ -73,10 +74,13 @@ def call_project(
     if creates:
         made = returning.value(summary.changes.get(summary.receiver, UNKNOWN))
         return replace(made, library=summary.returned.library)
-    places = dict(zip(summary.positional, positional, strict=False)) | {summary.receiver: holder}
+    places = dict(zip(unbound.positional, positional, strict=False)) | {summary.receiver: holder}
     for name, changed in summary.changes.items():
-        if name in given and (place := places.get(name)) and _matters(after := returning.value(changed), given[name]):
-            frame.alias(given[name], after)
+        if not (place := places.get(name)):
+            continue
+        before, after = given.get(name), returning.value(changed)
+        if _matters(after, before) if before else arguments.receiver is PROJECT and after.all_taints():
+            frame.alias(before or UNKNOWN, after)
             if isinstance(place, ir.Name | ir.Attribute):
                 frame.assign(place, after)
     if REQUEST_STATE in summary.changes:

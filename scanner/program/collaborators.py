@@ -46,7 +46,7 @@ def collaborators(
             given = _argument(unit, _Written(at, call), holder)
         else:
             owner = call.callee.value if isinstance(call.callee, ir.Attribute) else None
-            given = owner and _field(resolver, _Written(at, owner), holder, reads)
+            given = _field(resolver, _Written(at, owner), holder, reads) if owner else None
         if isinstance(held := given and resolver.value(*given, reads), Instance):
             for name, written in methods.items():
                 method = resolver.member(held, name, reads)

@@ -1,5 +1,7 @@
 """Calls that run more than the function that they spell: an entry of a table, or an override."""
 
+from collections.abc import Iterator
+
 from scanner.model import ir
 from scanner.model.ir import UnitId
 from scanner.program.inference import Inference
@@ -7,7 +9,7 @@ from scanner.program.outline import outline_of
 from scanner.program.read_sets import ReadSet, members_of
 from scanner.program.resolver import Resolver
 from scanner.program.syntax import arguments_of, own_name
-from scanner.program.targets import Definition, Instance, Library, Target, Variable
+from scanner.program.targets import Anonymous, Definition, Instance, Library, Target, Variable
 from scanner.program.usages import defining
 from scanner.rules.index import RuleIndex
 
@@ -22,6 +24,18 @@ def choice_at(spelt: str, row: int, index: int) -> str:
 def override_of(spelt: str, method: str) -> str:
     """The key of what `self.method` means inside an inherited method that is called as `spelt`."""
     return f"{spelt}>{method}"
+
+
+def wrapper_at(spelt: str, index: int) -> str:
+    """The key of a function that a decorator has put around the one called as `spelt`."""
+    return f"{spelt}^{index}"
+
+
+def wrappers(resolver: Resolver, function: UnitId, reads: ReadSet) -> Iterator[UnitId]:
+    for mark in resolver.unit(function).decorators:
+        made = resolver.value(function, ir.Call(mark.row, mark), reads)
+        if isinstance(made, Definition) and resolver.unit(made.unit_id).kind == "function":
+            yield made.unit_id
 
 
 def chosen_by(unit: ir.Unit, call: ir.Call) -> tuple[ir.Expr, str]:
@@ -54,10 +68,10 @@ def overrides(resolver: Resolver, unit_id: UnitId, call: ir.Call, method: UnitId
 
 def inferred(
     inference: Inference, rules: RuleIndex, at: UnitId, call: ir.Call, target: Target | None, reads: ReadSet
-) -> list[Target]:
+) -> list[Target | Anonymous]:
     """What a call may run beside its `target`, or in the place of a target that is not known."""
     resolver, callee = inference.resolver, call.callee
-    found: list[Target] = []
+    found: list[Target | Anonymous] = []
     inference.reads = set()
     if isinstance(callee, ir.Attribute):
         is_own = own_name(callee.value) in resolver.scope_of(at.path).language.receivers
@@ -79,7 +93,7 @@ def inferred(
     return found
 
 
-def _is_of_interest(rules: RuleIndex, target: Target) -> bool:
+def _is_of_interest(rules: RuleIndex, target: Target | Anonymous) -> bool:
     return not isinstance(target, Library) or rules.canonical(target.name) in rules.sinks
 
 

@@ -14,8 +14,8 @@ from scanner.program.outline import outline_of
 from scanner.program.read_sets import ReadSet, members_of
 from scanner.program.resolver import Resolution, Resolver, code_run, is_property
 from scanner.program.syntax import chain, own_name, text_of
-from scanner.program.targets import Definition, Instance, Library, Namespace, Record, Target, Variable
-from scanner.program.usages import calling, calls_in, filling, function_name, member_name, stores_in, storing
+from scanner.program.targets import Anonymous, Definition, Instance, Library, Namespace, Record, Target, Variable
+from scanner.program.usages import calling, calls_in, filling, function_name, holding, member_name, stores_in, storing
 
 _MOST_STEPS = 400  # for one question
 _DEEPEST = 24
@@ -30,7 +30,7 @@ class _Container(NamedTuple):
     entries: tuple[tuple[ir.Expr | None, ir.Expr], ...]
 
 
-_Held = Target | _Container
+_Held = Target | Anonymous | _Container
 
 
 class Inference:
@@ -40,7 +40,7 @@ class Inference:
         self._known: dict[Variable, list[_Held]] = {}
         self._steps = self._depth = 0
 
-    def targets(self, at: UnitId, expr: ir.Expr) -> list[Target]:
+    def targets(self, at: UnitId, expr: ir.Expr) -> list[Target | Anonymous]:
         self._known, self._steps = {}, 0
         return list(dict.fromkeys(each for each in self._values(at, expr) if not isinstance(each, _Container)))
 
@@ -89,6 +89,10 @@ class Inference:
 
     def _of_expression(self, at: UnitId, expr: ir.Expr | ir.Import | None) -> Iterable[_Held]:
         match expr:
+            case ir.Name(id=name) if name in self.resolver.scope_of(at.path).language.receivers:
+                return (*self._followed(self.resolver.resolve(at, expr, self.reads)), *self._literal_around(at))
+            case ir.Lambda() if (unit := self.resolver.unit(at)).kind != "function":
+                return [Anonymous(at, n) for n, each in enumerate(outline_of(unit).lambdas) if each is expr]
             case ir.Name() | ir.Nested():
                 return self._followed(self.resolver.resolve(at, expr, self.reads))
             case ir.Attribute(value=holder) | ir.Index(value=holder):
@@ -98,12 +102,22 @@ class Inference:
             case ir.Conditional(then=one, otherwise=other) | ir.Binary(op="or" | "??", left=one, right=other):
                 return (*self._values(at, one), *self._values(at, other))
             case ir.Items():
-                return [_Container(at, tuple((None, item) for item in expr.items))]
+                return [_Container(at, tuple((ir.Const(item.row, str(n)), item) for n, item in enumerate(expr.items)))]
             case ir.Entries():
                 return [_Container(at, expr.entries)]
             case ir.Comprehension(element=element):
                 return [_Container(at, element.entries if isinstance(element, ir.Entries) else ((None, element),))]
         return ()
+
+    def _literal_around(self, method: UnitId) -> Iterator[_Container]:
+        """The object in which a method is written."""
+        if not self.resolver.scope_of(method.path).language.has_members_in_literals:
+            return
+        for user in (each for each in self.users(holding(method.key)) if each.path == method.path):
+            self.reads.add(user)
+            for literal in (node for node in ir.walk(self.resolver.unit(user).body) if isinstance(node, ir.Entries)):
+                if any(isinstance(value, ir.Nested) and value.key == method.key for _, value in literal.entries):
+                    yield _Container(user, literal.entries)
 
     def _followed(self, target: Target | None) -> list[_Held]:
         if isinstance(target, Record):
@@ -125,9 +139,9 @@ class Inference:
             yield from self._values(at, value)
             yield from self._declared(at, annotation)
             is_container |= isinstance(value, ir.Items | ir.Entries) or (isinstance(value, ir.Call) and not value.args)
-        if not holder and name in outline.loops:
-            yield from self._members(at, outline.loops[name], None)
-        if not holder and any(parameter.name == name for parameter in unit.parameters):
+        if not holder and name in outline.parts:
+            yield from self._values(at, outline.parts[name])
+        if not holder and name in self._parameters(at):
             yield from self._passed(at, name)
         if is_container:
             yield from self._fillings(variable)
@@ -141,7 +155,7 @@ class Inference:
         if isinstance(annotation, ir.Index) and own_name(annotation.value).lower() in _CONTAINER_TYPES:
             item = annotation.key.items[-1:] if isinstance(annotation.key, ir.Items) else (annotation.key,)
             return [_Container(at, tuple((None, ir.Call(each.row, each)) for each in item))]
-        return self._followed(annotation and self.resolver.annotated(at, annotation, self.reads))
+        return self._followed(self.resolver.annotated(at, annotation, self.reads) if annotation else None)
 
     def _fillings(self, table: Variable) -> Iterator[_Container]:
         name = table.name.rpartition(".")[2]
@@ -161,15 +175,22 @@ class Inference:
     def _members(self, at: UnitId, holder: ir.Expr, name: str | None, *, by_key: bool = True) -> Iterator[_Held]:
         """With no `name`, any item."""
         owners = self._values(at, holder)
-        for owner in owners:
+        inherited = [prototype for each in owners for prototype in self._prototypes(at, each)]
+        for owner in (*owners, *inherited):
             if isinstance(owner, _Container):
                 for key, entry in owner.entries:
                     if name is None or text_of(key) == name or (by_key and key and not isinstance(key, ir.Const)):
                         yield from self._values(owner.at, entry)
-            elif name is not None:
+            elif name is not None and not isinstance(owner, Anonymous):
                 yield from self._member(owner, name)
         if name is not None:
-            yield from self._stored(at, holder, owners, name)
+            yield from self._stored(holder, owners, name)
+
+    def _prototypes(self, at: UnitId, owner: _Held) -> Iterable[_Held]:
+        name = self.resolver.scope_of(at.path).language.prototype
+        if not name or not isinstance(owner, Instance) or self.resolver.unit(owner.unit_id).kind != "function":
+            return ()
+        return self._stored(ir.Unknown(0), [Definition(owner.unit_id)], name)
 
     def _member(self, owner: Target, name: str) -> Iterator[_Held]:
         found = self.resolver.member(owner, name, self.reads)
@@ -195,7 +216,7 @@ class Inference:
             bases = self.resolver.bases(UnitId(path, key), self.reads)
             classes += (base.unit_id for base in bases if isinstance(base, Definition) and base.unit_id not in classes)
 
-    def _stored(self, at: UnitId, holder: ir.Expr, owners: list[_Held], name: str) -> Iterator[_Held]:
+    def _stored(self, holder: ir.Expr, owners: list[_Held], name: str) -> Iterator[_Held]:
         """What code elsewhere puts on the same object: on one of a framework's, or on one of the project's."""
         shelf = self._shelf_of(holder, next((owner for owner in owners if isinstance(owner, Library)), None))
         own = [owner for owner in owners if isinstance(owner, Instance | Namespace | Definition)]
@@ -214,12 +235,27 @@ class Inference:
                 yield from (each for value in default for each in self._values(at, value))
             case ir.Call(callee=ir.Attribute(value=table, name="values"), args=()):
                 yield from (each for each in self._values(at, table) if isinstance(each, _Container))
+            case ir.Call(callee=ir.Attribute(value=table, name="items"), args=()):
+                pair = ir.Items(call.row, (ir.Unknown(call.row), ir.Index(call.row, table, ir.Unknown(call.row))))
+                yield _Container(at, ((None, pair),))
+            case ir.Call(callee=ir.Attribute(value=wrapped, name="bind"), args=(_,)) | ir.Call(args=(wrapped,)):
+                yield from self._functions(at, wrapped)  # what wraps a function is taken to call it
         for function in self._values(at, call.callee):
             if isinstance(function, Library):
                 yield Library(f"{function.name}()")
             elif isinstance(function, Definition):
-                made = self.resolver.result(function, self.reads)
-                yield from [made] if made == Instance(function.unit_id) else self._returned(function.unit_id)
+                unit, made = self.resolver.unit(function.unit_id), Instance(function.unit_id)
+                is_made = not outline_of(unit).returned and not unit.returns
+                is_made = is_made or self.resolver.result(function, self.reads) == made
+                yield from [made] if is_made else self._returned(function.unit_id)
+
+    def _functions(self, at: UnitId, expr: ir.Expr) -> list[_Held]:
+        if isinstance(expr, ir.Lambda):
+            return self._values(at, expr)
+        named = (
+            self.resolver.value(at, expr, self.reads) if isinstance(expr, ir.Name | ir.Attribute | ir.Nested) else None
+        )
+        return [named] if isinstance(named, Definition) and self.resolver.unit(named.unit_id).kind == "function" else []
 
     def _returned(self, function: UnitId) -> Iterator[_Held]:
         unit = self.resolver.unit(function)
@@ -227,10 +263,17 @@ class Inference:
             yield from self._values(function, value)
         yield from self._declared(function, unit.returns)
 
+    def _parameters(self, unit_id: UnitId) -> list[str]:
+        """Those of a class with no constructor are the fields that it declares."""
+        unit, receivers = self.resolver.unit(unit_id), self.resolver.scope_of(unit_id.path).language.receivers
+        if unit.kind == "class":
+            return [name for name, origins in outline_of(unit).origins.items() if origins[0].annotation]
+        return [
+            each.name for each in unit.parameters if each.kind in ("plain", "keyword") and each.name not in receivers
+        ]
+
     def _passed(self, function: UnitId, parameter: str) -> Iterator[_Held]:
-        receivers = self.resolver.scope_of(function.path).language.receivers
-        parameters = self.resolver.unit(function).parameters
-        names = [each.name for each in parameters if each.kind == "plain" and each.name not in receivers]
+        names = self._parameters(function)
         for user, call in self._calls_of(function):
             given = dict(zip(names, call.args, strict=False)) | {k.name: k.value for k in call.keywords if k.name}
             yield from self._values(user, given.get(parameter))

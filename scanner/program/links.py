@@ -8,14 +8,14 @@ from msgspec import Struct
 from scanner.model import ir
 from scanner.model.ir import Unit, UnitId
 from scanner.program.collaborators import collaborators
-from scanner.program.indirect_calls import choice_at, inferred, override_of, overrides
+from scanner.program.indirect_calls import choice_at, inferred, override_of, overrides, wrapper_at, wrappers
 from scanner.program.inference import Inference
 from scanner.program.language import Language
 from scanner.program.outline import outline_of, spelling
-from scanner.program.read_sets import ReadSet
+from scanner.program.read_sets import ReadSet, members_of
 from scanner.program.resolver import Resolution, Resolver, code_run, is_property
 from scanner.program.syntax import arguments_of, called_name
-from scanner.program.targets import Definition, Library, Target, Variable
+from scanner.program.targets import Anonymous, Definition, Library, Target, Variable
 from scanner.rules.index import RuleIndex
 
 _RENDERS = re.compile(r"render|template|<include>|^view$", re.IGNORECASE)
@@ -33,6 +33,7 @@ class Links(Struct, frozen=True, array_like=True, gc=False):
     libraries: tuple[str, ...]  # what it uses of all that the rules describe
     names: tuple[str, ...]  # every name that was looked up: defining one may change these links
     inferred: dict[str, str] = {}  # the sinks that calls run on objects of no declared type, by `call_at`
+    lambdas: dict[str, tuple[Anonymous, ...]] = {}  # that calls may run, likewise
 
 
 _NO_LINKS = Links((), (), {}, {}, (), ())
@@ -78,82 +79,112 @@ def is_plain_import(unit: Unit) -> bool:
 
 
 def link(resolver: Resolver, rules: RuleIndex, unit_id: UnitId) -> Links:
-    unit = resolver.unit(unit_id)
-    if is_plain_import(unit):
+    # Settings of one name have nothing to do with each other.
+    if is_plain_import(resolver.unit(unit_id)) or resolver.scope_of(unit_id.path).language.holds_settings:
         return _NO_LINKS
-    outline = outline_of(unit)
-    language = resolver.scope_of(unit_id.path).language
-    if language.holds_settings:  # settings of one name have nothing to do with each other
-        return _NO_LINKS
-    reads: ReadSet = set()
-    calls: dict[str, UnitId] = {}
-    seen: dict[str, Target | None] = {}
-    for mention in outline.mentions:
-        spelt = spelling(mention)
-        if spelt not in seen:
-            target = seen[spelt] = resolver.value(unit_id, mention, reads) if spelt[:1] not in ("?", "") else None
-            if isinstance(target, Definition) and is_property(resolver.unit(target.unit_id)):
-                calls[spelt] = target.unit_id
-    linking = language.part("linking", _PLAIN)
-    dispatched: dict[tuple[str, int], dict[UnitId, None]] = {}
-    inference = Inference(resolver, linking)
-    infers = not language.declares_types and not resolver.languages.is_test_path(unit_id.path)
-    sinks: dict[str, str] = {}
-    handed_on = list(outline.returned)
-    for call in outline.calls:
-        spelt = spelling(call.callee)
-        target = seen.get(spelt)
-        if (run := resolver.dispatched(unit_id, call, target, reads)) is not None:
-            dispatched.setdefault((spelt, call.row), {}).update(dict.fromkeys(run))
-            continue
-        if target is None and (task := linking.started(call)):
-            target = resolver.value(unit_id, task, reads)
-        others = inferred(inference, rules, unit_id, call, target, reads) if infers else []
-        sinks |= {call_at(spelt, call.row): each.name for each in others[::-1] if isinstance(each, Library)}
+    return _Linker(resolver, rules, unit_id).links()
+
+
+class _Linker:
+    def __init__(self, resolver: Resolver, rules: RuleIndex, at: UnitId) -> None:
+        self._resolver, self._rules, self._at, self._unit = resolver, rules, at, resolver.unit(at)
+        language = resolver.scope_of(at.path).language
+        self._linking = linking_of(language)
+        infers = not language.declares_types and not resolver.languages.is_test_path(at.path)
+        self._inference = Inference(resolver, self._linking) if infers else None
+        self._reads: ReadSet = set()
+        self._seen: dict[str, Target | None] = {}
+        self._calls: dict[str, UnitId] = {}
+        self._values: dict[str, UnitId] = {}  # functions that the engine may run, though this unit names no such call
+        self._sinks: dict[str, Library] = {}
+        self._lambdas: dict[str, tuple[Anonymous, ...]] = {}
+
+    def links(self) -> Links:
+        resolver, at, reads, calls, seen = self._resolver, self._at, self._reads, self._calls, self._seen
+        outline = outline_of(self._unit)
+        for mention in outline.mentions:
+            spelt = spelling(mention)
+            if spelt not in seen:
+                target = seen[spelt] = resolver.value(at, mention, reads) if spelt[:1] not in ("?", "") else None
+                if isinstance(target, Definition) and is_property(resolver.unit(target.unit_id)):
+                    calls[spelt] = target.unit_id
+        dispatched: dict[tuple[str, int], dict[UnitId, None]] = {}
+        for call in outline.calls:
+            spelt = spelling(call.callee)
+            if (run := resolver.dispatched(at, call, seen.get(spelt), reads)) is None:
+                self._link_call(call, spelt)
+            else:
+                dispatched.setdefault((spelt, call.row), {}).update(dict.fromkeys(run))
+        for place, options in dispatched.items():
+            calls |= {choice_at(*place, n) if len(options) > 1 else call_at(*place): f for n, f in enumerate(options)}
+        self._values |= self._functions_among(outline.returned)
+        templates = dict(_templates(resolver, at, self._unit, reads))
+        if (parent := resolver.scope_of(at.path).parent(self._unit)) is not None:
+            reads.add(UnitId(at.path, parent.key))
+        reads.update(templates.values())
+        callees = {callee for callee in (*calls.values(), *templates.values()) if resolver.unit(callee).kind != "class"}
+        calls |= {key: each for key, each in self._values.items() if key not in calls}
+        calls |= self._linking.implied(resolver, at, seen, reads)
+        return Links(
+            references=tuple(sorted(entry for entry in reads if not isinstance(entry, str) and entry != at)),
+            callees=tuple(sorted(callees)),
+            calls=calls,
+            templates=templates,
+            libraries=_libraries(self._rules, {**seen, **self._sinks}),
+            names=tuple(sorted(entry for entry in reads if isinstance(entry, str))),
+            inferred={key: self._rules.canonical(sink.name) for key, sink in self._sinks.items()},
+            lambdas=self._lambdas,
+        )
+
+    def _link_call(self, call: ir.Call, spelt: str) -> None:
+        resolver, at, reads, calls = self._resolver, self._at, self._reads, self._calls
+        target = self._seen.get(spelt)
+        if target is None and (task := self._linking.started(call)):
+            target = resolver.value(at, task, reads)
         if callee := code_run(resolver, target, reads):
             calls[spelt] = callee
-            if call.args or call.keywords:
-                handed_on += arguments_of(call)
-                calls |= {override_of(spelt, k): v for k, v in collaborators(resolver, unit_id, call, callee, reads)}
-            calls |= {override_of(spelt, k): v for k, v in overrides(resolver, unit_id, call, callee, reads).items()}
-        choices = (*others, *(() if callee else linking.choices(resolver, unit_id, call, target, reads)))
-        chosen = list(dict.fromkeys(filter(None, (code_run(resolver, each, reads) for each in choices))))
-        if len(chosen) == 1 and others and not callee:
-            calls[call_at(spelt, call.row)] = chosen[0]
-        else:
-            calls |= {choice_at(spelt, call.row, index): each for index, each in enumerate(chosen)}
-        latest = code_run(resolver, _by_latest_assignment(resolver, unit_id, call, reads), reads)
+            if given := arguments_of(call):
+                self._values |= self._functions_among(given)
+                calls |= {override_of(spelt, k): v for k, v in collaborators(resolver, at, call, callee, reads)}
+            self._values |= {wrapper_at(spelt, n): each for n, each in enumerate(wrappers(resolver, callee, reads))}
+            calls |= {override_of(spelt, k): v for k, v in overrides(resolver, at, call, callee, reads).items()}
+        elif target is None and isinstance(call.callee, ir.Attribute):  # a method of a function, which may bind it
+            owner = resolver.value(at, call.callee.value, reads) if call.args else None
+            if isinstance(owner, Definition) and resolver.unit(owner.unit_id).kind == "function":
+                self._values[spelling(call.callee.value)] = owner.unit_id
+        self._link_choices(call, spelt, target, is_linked=callee is not None)
+        latest = code_run(resolver, _by_latest_assignment(resolver, at, call, reads), reads)
         if latest and latest != callee:
             calls[call_at(spelt, call.row)] = latest
         if spelt.rpartition(".")[2] in _RUN_A_FUNCTION and (
-            unit.kind == "function" or ir.Nested in map(type, call.args)
+            self._unit.kind == "function" or ir.Nested in map(type, call.args)
         ):
-            for argument in (*call.args, *(keyword.value for keyword in call.keywords)):
-                given = seen.get(spelling(argument)) if not isinstance(argument, ir.Call) else None
-                if isinstance(given, Definition) and resolver.unit(given.unit_id).kind == "function":
-                    calls[spelling(argument)] = given.unit_id
-    for place, options in dispatched.items():
-        calls |= {choice_at(*place, n) if len(options) > 1 else call_at(*place): each for n, each in enumerate(options)}
-    templates = dict(_templates(resolver, unit_id, unit, reads))
-    parent = resolver.scope_of(unit_id.path).parent(unit)
-    if parent is not None:
-        reads.add(UnitId(unit_id.path, parent.key))
-    reads.update(templates.values())
-    callees = {callee for callee in (*calls.values(), *templates.values()) if resolver.unit(callee).kind != "class"}
-    for named in handed_on:  # whoever gets it may call it
-        given = seen.get(spelling(named)) if isinstance(named, ir.Name | ir.Attribute | ir.Nested) else None
-        if isinstance(given, Definition) and resolver.unit(given.unit_id).kind == "function":
-            calls.setdefault(spelling(named), given.unit_id)
-    calls |= linking.implied(resolver, unit_id, seen, reads)
-    return Links(
-        references=tuple(sorted(entry for entry in reads if not isinstance(entry, str) and entry != unit_id)),
-        callees=tuple(sorted(callees)),
-        calls=calls,
-        templates=templates,
-        libraries=_libraries(rules, seen | {key: Library(name) for key, name in sinks.items()}),
-        names=tuple(sorted(entry for entry in reads if isinstance(entry, str))),
-        inferred={key: rules.canonical(name) for key, name in sinks.items()},
-    )
+            calls |= self._functions_among(arguments_of(call))
+
+    def _link_choices(self, call: ir.Call, spelt: str, target: Target | None, *, is_linked: bool) -> None:
+        resolver, at, reads, key = self._resolver, self._at, self._reads, call_at(spelt, call.row)
+        found: list[Target | None] = []
+        for each in inferred(self._inference, self._rules, at, call, target, reads) if self._inference else ():
+            if isinstance(each, Anonymous):
+                self._lambdas[key] = (*self._lambdas.get(key, ()), each)
+                self._values[members_of(each.unit_id)] = each.unit_id
+            elif isinstance(each, Library):
+                self._sinks.setdefault(key, each)
+            else:
+                found.append(each)
+        is_inferred = bool(found)
+        found += () if is_linked else self._linking.choices(resolver, at, call, target, reads)
+        chosen = list(dict.fromkeys(filter(None, (code_run(resolver, each, reads) for each in found))))
+        if len(chosen) == 1 and is_inferred and not is_linked:
+            self._calls[key] = chosen[0]
+        else:
+            self._calls |= {choice_at(spelt, call.row, index): each for index, each in enumerate(chosen)}
+
+    def _functions_among(self, written: Iterable[ir.Expr]) -> dict[str, UnitId]:
+        spellings = (spelling(each) for each in written if isinstance(each, ir.Name | ir.Attribute | ir.Nested))
+        named = ((spelt, self._seen.get(spelt)) for spelt in spellings)
+        defined = ((spelt, target.unit_id) for spelt, target in named if isinstance(target, Definition))
+        return {spelt: unit_id for spelt, unit_id in defined if self._resolver.unit(unit_id).kind == "function"}
 
 
 def call_at(spelt: str, row: int) -> str:

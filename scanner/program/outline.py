@@ -27,10 +27,10 @@ class Outline:
         "collaborators",
         "fields",
         "lambdas",
-        "loops",
         "mentions",
         "origins",
         "outer",
+        "parts",
         "returned",
         "stars",
         "stores",
@@ -40,7 +40,7 @@ class Outline:
         self.origins: dict[str, list[Origin]] = {}  # its parameters and the names that it assigns or imports
         self.fields: dict[tuple[str, str], list[Origin]] = {}  # ("self", "db") for `self.db = ...`
         self.stores: list[tuple[ir.Attribute | ir.Index, Expr]] = []  # each member that it assigns, and the value
-        self.loops: dict[str, Expr] = {}  # what each of these names runs over
+        self.parts: dict[str, Expr] = {}  # `rows[?][0]` for `key` in `for key, value in rows`
         self.outer: set[str] = set()
         self.stars: list[Import] = []
         self.returned: list[Expr] = []
@@ -69,6 +69,8 @@ class Outline:
                     pending.append(base)
             elif kind is ir.Call:
                 self.calls.append(node)
+                if node.args and type(node.args[0]) is ir.Lambda and type(node.callee) is ir.Attribute:
+                    self._note_callback(node.args[0], node.callee.value)
                 pending += (node.callee, *node.args, *node.keywords)
             elif kind is tuple:
                 pending += node
@@ -109,10 +111,21 @@ class Outline:
         elif isinstance(node, ir.Outer):
             self.outer.update(node.names)
 
+    def _note_callback(self, function: ir.Lambda, items: Expr) -> None:
+        """`steps.forEach(step => ...)`."""
+        for first in function.parameters[:1]:
+            self.parts[first.name] = ir.Index(items.row, items, ir.Unknown(items.row))
+
     def _define_item(self, target: Expr | None, over: Expr) -> None:
         self._define(target, Origin())
+        self._note_part(target, ir.Index(over.row, over, ir.Unknown(over.row)))
+
+    def _note_part(self, target: Expr | None, part: Expr) -> None:
         if isinstance(target, ir.Name):
-            self.loops[target.id] = over
+            self.parts[target.id] = part
+        elif isinstance(target, ir.Items):
+            for index, item in enumerate(target.items):
+                self._note_part(item, ir.Index(part.row, part, ir.Const(part.row, str(index))))
 
     def _define(self, target: Expr | None, origin: Origin) -> None:
         value = origin.value
@@ -126,6 +139,8 @@ class Outline:
             self._define(target.value, Origin())
         elif isinstance(target, ir.Items):
             paired = value.items if isinstance(value, ir.Items) and len(value.items) == len(target.items) else None
+            if isinstance(value, ir.Call | ir.Name):
+                self._note_part(target, value)
             for index, item in enumerate(target.items):
                 self._define(item, Origin(paired[index] if paired else None))
         elif isinstance(target, ir.Entries):

@@ -45,4 +45,11 @@ class Record(Struct, frozen=True, gc=False):
     literal: Entries
 
 
+class Anonymous(Struct, frozen=True, gc=False):
+    """A lambda that a module or a class keeps, by its place among the unit's."""
+
+    unit_id: UnitId
+    ordinal: int
+
+
 Target = Library | Namespace | Definition | Instance | Variable | Record

@@ -35,6 +35,11 @@ def filling(name: str) -> str:
     return f"<fills {name}>"
 
 
+def holding(key: str) -> str:
+    """Having this unit written inside it as a value."""
+    return f"<holds {key}>"
+
+
 def stores_in(unit: Unit) -> Iterator[tuple[ir.Attribute | ir.Index, ir.Expr]]:
     """Each place in an object that the unit writes, with what it puts there, if that can be an object too."""
     outline = outline_of(unit)
@@ -73,6 +78,7 @@ def usages_of(unit: Unit, language: Language) -> set[str]:
     found = {calling(function_name(call)) for call in calls_in(unit, language)}
     found.update(map(storing, outline_of(unit).outer))
     found.update(deriving_from(own_name(base.value if isinstance(base, ir.Index) else base)) for base in unit.bases)
+    found.update(holding(each.key) for each in outline_of(unit).mentions if isinstance(each, ir.Nested))
     if unit.kind == "function":
         found.add(defining(unit.symbol.rpartition(".")[2]))
     for place, _ in stores_in(unit):

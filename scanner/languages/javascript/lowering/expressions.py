@@ -172,9 +172,13 @@ def _is_compiled(name: ir.Name) -> bool:
 
 
 def _plainly(call: ir.Call) -> ir.Expr:
-    """What `Reflect`, `call` and `apply` do as if it were written out, and a frozen object as the object."""
+    """What `Reflect`, `inherits`, `call`, `apply` and `freeze` do, as if it were written out."""
     callee, row = call.callee, call.row
     match ir.dotted_name(callee), call.args:
+        case "util.inherits" | "inherits", (heir, base):
+            return ir.Bind(row, ir.Attribute(row, heir, "prototype"), ir.Call(row, base))
+        case "Object.create", (ir.Attribute(value=ir.Name() as base, name="prototype"), *_) if base.id != "Object":
+            return ir.Call(row, base)
         case "Reflect.get", (owner, key):
             return ir.Index(row, owner, key)
         case "Reflect.set", (owner, key, value):

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from scanner.dataflow.arguments import Arguments
 from scanner.dataflow.conditions import checks_on, comparison, negated
 from scanner.dataflow.frame import Frame
-from scanner.dataflow.function_values import call_open
+from scanner.dataflow.function_values import call_open, with_arguments
 from scanner.dataflow.library_calls import call_by_rule
 from scanner.dataflow.regex_calls import call_regex, pattern_of
 from scanner.dataflow.summary import Danger
@@ -91,8 +91,8 @@ def call_javascript(frame: Frame, node: ir.Call, name: str, function: Value, arg
         return _search_parameters(name, receiver)
     if _MAKES_AN_ADDRESS.fullmatch(name) and first.depth:  # a provider's own, with the options in its query string
         return made_from(first).mapped(lambda taint: taint.knowing(_IN_A_QUERY_STRING))
-    if name == "bind":
-        return receiver
+    if name == "bind" and isinstance(node.callee, ir.Attribute):
+        return with_arguments(frame, node.callee.value, arguments.positional[1:], {}) or receiver
     return (
         call_on_response(frame, node, name, receiver, arguments)
         or validated(frame, node, name, arguments)

@@ -5,6 +5,7 @@ from msgspec.structs import replace
 from scanner.dataflow.arguments import Arguments
 from scanner.dataflow.conditions import checks_on
 from scanner.dataflow.frame import Frame
+from scanner.dataflow.function_values import with_arguments
 from scanner.dataflow.library_calls import call_by_rule
 from scanner.dataflow.summary import Danger
 from scanner.dataflow.values import UNKNOWN, Value, made_from
@@ -22,6 +23,8 @@ def call_library(frame: Frame, node: ir.Call, name: str, function: Value, argume
         note_statement(frame, node, name, function.library, arguments)
         if name in _LOADS and (result := loaded(frame, node, arguments.positional[0])):
             return result
+    if name == "partial" and node.args:
+        return with_arguments(frame, node.args[0], arguments.positional[1:], arguments.named)
     if name == "save" and arguments.receiver is not None and arguments.receiver.taints:
         _note_saved(frame, node, arguments.receiver)
     if name == "parse_args" and function.library in frame.rules.described:
