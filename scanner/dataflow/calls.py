@@ -17,7 +17,7 @@ from scanner.dataflow.semantics import by_name, semantics_of
 from scanner.dataflow.string_methods import STRING_METHODS
 from scanner.dataflow.summary import Callee
 from scanner.dataflow.taint import ANY, KEYS
-from scanner.dataflow.templates import call_in_template, render
+from scanner.dataflow.templates import ANY_RENDERER, call_in_template, render
 from scanner.dataflow.values import UNKNOWN, Closure, Value, any_of, either, made_from, record, taints_of
 from scanner.model import ir
 from scanner.program.collaborators import collaborator_of
@@ -25,13 +25,11 @@ from scanner.program.indirect_calls import choice_at
 from scanner.program.links import call_at
 from scanner.program.outline import outline_of, spelling
 from scanner.program.syntax import called_name
-from scanner.rules.schema import Renderer
 
 # Their result is what the function that they are given returns.
 _MAPPING = frozenset({"map", "then", "flatMap", "catch", "reduce"})
 _RUN_ELSEWHERE = frozenset({"to_thread", "run_in_executor", "run_in_threadpool", "submit", "add_task"})
 _COMMON_METHODS = by_name(CONTAINER_METHODS, STRING_METHODS)
-_ANY_RENDERER = Renderer(names=("the project's own",))
 
 
 def call(frame: Frame, node: ir.Call, receiver: Value | None, function: Value) -> Value:
@@ -80,7 +78,7 @@ def _result(frame: Frame, node: ir.Call, callee: Callee | None, function: Value,
         if rule:
             return call_by_rule(frame, node, rule, Value(), arguments)
         if _makes_the_page(frame, node, arguments):
-            render(frame, node, arguments, _ANY_RENDERER)
+            render(frame, node, arguments, ANY_RENDERER)
         run_wrappers(frame, node, callee, arguments)
         return call_project(frame, node, callee, arguments)
     if result := semantics_of(frame.language).call(frame, node, name, function, arguments):

@@ -2,7 +2,7 @@
 
 from collections.abc import Set
 
-from scanner.dataflow.taint import NO_QUOTE
+from scanner.dataflow.taint import IN_ATTRIBUTE, NO_DOUBLE_QUOTE, NO_QUOTE, NO_TAGS
 
 # A kind is harmless in text that lacks every character of any one of its groups.
 _NEEDS: dict[str, tuple[str, ...]] = {
@@ -10,7 +10,9 @@ _NEEDS: dict[str, tuple[str, ...]] = {
     NO_QUOTE: ("'",),
     "xpath": ("'",),
     "nosql": ("'$",),
-    "html": ("<",),
+    NO_DOUBLE_QUOTE: ('"',),
+    NO_TAGS: ("<",),
+    "html": ("<\"'",),
     "xml": ("<",),
     "path": ("/", "."),
     "upload": (".",),
@@ -40,3 +42,12 @@ def harmless_without_text(absent: str) -> frozenset[str]:
     if absent in ("..", "../", "/..", "..\\"):
         return frozenset({"path"})
     return harmless_without({absent}) if len(absent) == 1 else frozenset()
+
+
+def stays_in_its_place(facts: Set[str]) -> bool:
+    """Whether text can neither open a tag nor end the attribute that it was put in."""
+    ends_a_value = any(
+        IN_ATTRIBUTE[quote] in facts and lacking not in facts
+        for quote, lacking in (('"', NO_DOUBLE_QUOTE), ("'", NO_QUOTE))
+    )
+    return NO_TAGS in facts and not ends_a_value and IN_ATTRIBUTE[""] not in facts

@@ -70,6 +70,8 @@ def _harmful(frame: Frame, hit: Hit, kind: Kind, facts: UnitFacts) -> Iterator[t
         return
     if OPERANDS in hit.taint.path and facts.called:  # its callers see the whole command line, and report it
         return
+    if hit.danger.before in facts.required:
+        return
     taints = [hit.taint]
     if hit.taint.origin == "parameter":
         taints = Substitution(frame.rules, facts.inflow.values.get, Site(*facts.unit_id, 0)).taints(hit.taint)
@@ -129,6 +131,8 @@ def _claim(hit: Hit, kind: Kind, taint: Taint, facts: UnitFacts, confidence: Con
     if taint.origin != "request":  # nothing shows that a client can choose it
         severity = min(severity, "high" if taint.origin == "argument" else "medium", key=severity_rank)
     caveat = ""
+    if danger.before:
+        severity, caveat = "medium", f" Nothing here requires {danger.before}, in which that is safe."
     if kind.name == "path" and SEGMENT in taint.facts:
         severity, caveat = "low", " It holds no slash, so it gets past the parent folder only on Windows."
     if taint.origin == "parameter":

@@ -3,7 +3,7 @@
 import re
 
 from scanner.dataflow.characters import harmless_without_text
-from scanner.dataflow.state import CLOSES_QUOTE, NO_INNER_QUOTE, NO_TWO_SLASHES, ONE_SLASH, OPENS_QUOTE
+from scanner.dataflow.state import CLOSES_QUOTE, NO_INNER_QUOTE, NO_OTHER_HOST, NO_TWO_SLASHES, ONE_SLASH, OPENS_QUOTE
 from scanner.dataflow.taint import NO_DOTS, NORMALISED, RELATIVE, SEAL, Constraint, Taint
 from scanner.dataflow.values import UNKNOWN, Value
 from scanner.model import ir
@@ -46,7 +46,7 @@ def comparison(node: ir.Binary, left: Value, right: Value, kinds: frozenset[str]
         if left.text is not None:
             result = Value(when_false=_lacking(node.right, right, left.text, site))
         elif _is_trusted(right, left):
-            result = Value(when_true=_matched(left, kinds, site))
+            result = Value(when_true=_matched(left, right, kinds, site))
         if not left.from_request:
             result = Value(when_true=result.when_true + _contained(right, site), when_false=result.when_false)
     elif node.op in ("==", "!=", "is", "is not"):
@@ -55,7 +55,7 @@ def comparison(node: ir.Binary, left: Value, right: Value, kinds: frozenset[str]
             result = data if known.constant else negated(data)
         elif _is_trusted(known, data):
             # One parameter equal to another says little, unless it is a host or a folder that is compared.
-            result = Value(when_true=_matched(data, frozenset() if known.taints else kinds, site))
+            result = Value(when_true=_matched(data, known, frozenset() if known.taints else kinds, site))
     return negated(result) if node.op in ("not in", "!=", "is not") else result
 
 
@@ -65,7 +65,7 @@ def truthiness(value: Value, site: Site) -> tuple[tuple[Constraint, ...], tuple[
     for taint in value.taints:
         last = taint.path[-1] if taint.path else ""
         if last == "netloc":
-            when_false += _whole(taint, frozenset({"redirect"}), site, "checked to name no host")
+            when_false += _whole(taint, frozenset({NO_OTHER_HOST}), site, "checked to name no host")
         elif last in _PRIVATE_ADDRESS:
             when_false += _whole(taint, frozenset({"ssrf"}), site, "checked against private addresses")
         elif last in ("isabs", "is_absolute()"):
@@ -79,7 +79,7 @@ def starts_with(value: Value, prefix: Value, site: Site) -> Value:
     if prefix.from_request:
         return UNKNOWN
     texts = [each.text for each in prefix.items or (prefix,)]
-    if texts == ["//"]:
+    if "//" in texts:
         return Value(when_false=checks_on(value, frozenset({NO_TWO_SLASHES}), site))
     if "-" in texts or "--" in texts:
         return Value(when_false=checks_on(value, frozenset({"option"}), site, "checked to be no option"))
@@ -115,12 +115,14 @@ def _is_trusted(known: Value, data: Value) -> bool:
     return not any(t.origin == "request" or (t.root, t.path[:1]) in roots for t in known.all_taints())
 
 
-def _matched(value: Value, kinds: frozenset[str], site: Site) -> tuple[Constraint, ...]:
+def _matched(value: Value, known: Value, kinds: frozenset[str], site: Site) -> tuple[Constraint, ...]:
     """`value` is one of some known values. If it is a piece of other data, that says something of the whole."""
     checks = checks_on(value, kinds, site, "checked against known values")
     for taint in value.taints:
         if _HOST_PARTS.intersection(taint.path):
-            checks += _whole(taint, ADDRESS_KINDS, site, "its host is checked")
+            may_be_none = any(each.is_constant and not each.constant for each in known.items or (known,))
+            facts = ADDRESS_KINDS - {"redirect"} if may_be_none else ADDRESS_KINDS
+            checks += _whole(taint, facts | {NO_OTHER_HOST}, site, "its host is checked")
         elif _EXTENSION_PARTS.intersection(taint.path):
             checks += _whole(taint, frozenset({"upload"}), site, "its extension is checked")
         elif taint.path[-1:] in (("parent",), ("dirname",)):  # no `..` can be part of a folder that is known

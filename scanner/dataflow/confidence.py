@@ -9,6 +9,7 @@ from scanner.dataflow.summary import Danger, Hit
 from scanner.dataflow.taint import (
     ADDRESS,
     AFTER_A_HOST,
+    INDIRECT,
     MARKUP,
     OPAQUE,
     PARSED,
@@ -46,6 +47,8 @@ def confidence_of(hit: Hit, taint: Taint, facts: UnitFacts) -> Confidence | None
         return _confidence_in_own_address(danger, taint, facts)
     if taint.origin == "stored":
         return "medium" if _is_likely_a_clients(hit, taint) else "low"
+    if INDIRECT in taint.facts:
+        return "low" if danger.precondition == "local" else "medium"
     is_through_unknown_code = not taint.exact and OPAQUE in taint.facts and PARSED not in taint.facts
     return "medium" if is_through_unknown_code or (danger.kind == "path" and SEGMENT in taint.facts) else "high"
 

@@ -1,32 +1,47 @@
-"""Whether an application has switched its templates' auto-escaping off."""
+"""Where an application switches off the auto-escaping of one template engine."""
 
 import re
 
+from scanner.model import ir
+from scanner.model.ir import Site
 from scanner.program.memo import Query
 from scanner.program.paths import folders_above
 from scanner.program.symbols import Program
 
 _SWITCHED_OFF = re.compile(r"""\bautoescape["']?\]?\s*[=:]\s*(?:[Ff]alse|None)\b""")
 
-
-def escaping_is_off(program: Program, template: str) -> bool:
-    """The template's application is the nearest folder above it that holds code."""
-    files, paths = _files_without_escaping(program, ""), program.paths
-    for folder in folders_above(template) if files else ():
-        if any(path not in paths.templates for path in paths.files_in(folder)):
-            return any(not folder or path.startswith(f"{folder}/") for path in files)
-    return bool(files)
+Switch = tuple[Site, str]  # with the text of its statement
 
 
-def _files_switching_it_off(program: Program, _: str) -> list[str]:
+def switched_off_at(program: Program, template: str, engine: tuple[str, ...]) -> Site | None:
+    """`engine` has the words that its settings go by. An application is the nearest folder that holds code."""
+    sites = [site for site, statement in _switches(program, "") if any(word in statement for word in engine)]
+    paths = program.paths
+    for folder in folders_above(template) if sites else ():
+        if not folder or any(path not in paths.templates for path in paths.files_in(folder)):
+            return next((site for site in sites if not folder or site.path.startswith(f"{folder}/")), None)
+    return None
+
+
+def _all_switches(program: Program, _: str) -> list[Switch]:
     paths = (path for path in program.modules if path not in program.paths.templates and not program.is_test(path))
-    return [path for path in paths if _is_switched_off_in(program, path)]
+    return [switch for path in paths for switch in _switches_in(program, path)]
 
 
-def _switches_it_off(program: Program, path: str) -> bool:
-    rows = (row for unit in program.modules[path].units for row in unit.text)
-    return any(_SWITCHED_OFF.search(row) for row in rows if "autoescape" in row)
+def _find_switches(program: Program, path: str) -> list[Switch]:
+    return sorted(
+        (Site(path, unit.key, row), _statement_at(unit, row))
+        for unit in program.modules[path].units
+        for row, text in enumerate(unit.text)
+        if "autoescape" in text and _SWITCHED_OFF.search(text)
+    )
 
 
-_is_switched_off_in = Query("escaping off", _switches_it_off, bool, is_local=True)
-_files_without_escaping = Query("files without escaping", _files_switching_it_off, list[str])
+def _statement_at(unit: ir.Unit, row: int) -> str:
+    starts = [node.row for node in ir.walk(unit.body) if isinstance(node, ir.Assign | ir.Evaluate | ir.Return)]
+    first = max((start for start in starts if start <= row), default=0)
+    return "\n".join(unit.text[first : row + 1])
+
+
+_switches_in = Query("escaping switches in", _find_switches, list[Switch], is_local=True)
+_switches = Query("escaping switches", _all_switches, list[Switch])

@@ -8,7 +8,6 @@ from msgspec.structs import replace
 
 from scanner.dataflow.conditions import LOOKED_UP
 from scanner.dataflow.entries import request_values
-from scanner.dataflow.escaping import escaping_is_off
 from scanner.dataflow.idle import is_idle_test
 from scanner.dataflow.inflows import NO_INFLOW, Inflow, feeders, inflow_of
 from scanner.dataflow.semantics import semantics_of
@@ -17,6 +16,7 @@ from scanner.dataflow.summary import Callee
 from scanner.dataflow.taint import Taint
 from scanner.model.ir import Site, UnitId
 from scanner.program.outline import outline_of
+from scanner.program.requirements import is_required
 from scanner.program.routes.table import route_table
 from scanner.program.symbols import Program
 
@@ -37,6 +37,7 @@ class UnitFacts(Struct, frozen=True):
     returns_page: bool = False
     sealed: bool = False  # no outside data comes into it, or none goes on from it to a library
     shared_sinks: tuple[Site, ...] = ()  # in helpers that run the statements which several callers build
+    required: tuple[str, ...] = ()  # releases that made one of its sinks safe, and that the project asks for
 
 
 class FlowFacts(Struct, frozen=True, omit_defaults=True):
@@ -109,14 +110,13 @@ def local_facts(program: Program, unit_id: UnitId) -> UnitFacts:
 
 def unit_facts(program: Program, unit_id: UnitId) -> UnitFacts:
     inflow, callees = inflow_of(program, unit_id), KnownSummaries(program).callees(unit_id)
-    if inflow.values and program.unit(unit_id).kind == "template" and escaping_is_off(program, unit_id.path):
-        inflow = replace(inflow, unescaped=True)
     facts = replace(
         local_facts(program, unit_id),
         callees=callees,
         inflow=inflow,
         called=any(feeder in program.callers(unit_id) for feeder in feeders(program, unit_id)[:1]),
         shared_sinks=_shared_sinks(program, unit_id, callees),
+        required=_required(program, unit_id, callees),
     )
     is_open = (
         not is_idle_test(program, unit_id) and _can_hold_outside_data(program, facts) and _has_an_outlet(program, facts)
@@ -136,6 +136,13 @@ def _shared_sinks(program: Program, unit_id: UnitId, callees: dict[str, Callee])
         if len({taint.built_at for taint in arriving if taint.origin == "request"} - {None}) > 1:
             shared.append(site)
     return tuple(shared)
+
+
+def _required(program: Program, unit_id: UnitId, callees: dict[str, Callee]) -> tuple[str, ...]:
+    sinks = program.rules_for(unit_id.path).sinks
+    releases = {sink.before for name in program.links(unit_id).libraries for sink in sinks.get(name, ())}
+    releases.update(hit.danger.before for callee in callees.values() for hit in callee.summary.hits)
+    return tuple(release for release in sorted(releases) if release and is_required(program, unit_id.path, release))
 
 
 def _protections(program: Program, unit_id: UnitId) -> Iterator[str]:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 
 from scanner.dataflow.arguments import Arguments
+from scanner.dataflow.characters import stays_in_its_place
 from scanner.dataflow.members import member
 from scanner.dataflow.state import State
 from scanner.dataflow.summary import Callee, Danger, Hit, OpenCall, Passing, Summaries
@@ -31,6 +32,8 @@ from scanner.program.symbols import Program
 from scanner.rules.schema import Kind
 
 TEMPLATE_PREFIX = "template:"  # in `callees`, before a template's name
+# A file that a client names is often one that a client uploaded.
+HARMED_BY_CONTENT = frozenset({"archive", "deserialization", "xml", "expansion", "template", "code"})
 STATE_HOLDERS = frozenset({"web.State", "web.Request"})
 _OWN_MEMBERS = frozenset({"method", "app", "host", "scheme", "remote_addr", "client", "endpoint", "is_json", ANY, EACH})
 
@@ -45,11 +48,16 @@ def harms(kind: Kind, danger: Danger, taint: Taint) -> bool:
         return False
     if kind.name == "option" and taint.built_at is not None:  # most likely the value of one: `--depth=1`
         return False
+    if kind.name == "html" and stays_in_its_place(taint.facts):
+        return False
     if danger.plain and OPAQUE in taint.facts and PARSED not in taint.facts:
         return False
     if taint.origin == "parameter":
         return True
-    if kind.library == "never" if taint.origin == "argument" else CONTENT in taint.facts:
+    if taint.origin == "argument":
+        if kind.library == "never":
+            return False
+    elif CONTENT in taint.facts and kind.name not in HARMED_BY_CONTENT:
         return False
     if (taint.origin == "stored" and not kind.stored) or (danger.built and taint.built_at is None):
         return False

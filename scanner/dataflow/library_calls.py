@@ -16,8 +16,10 @@ from scanner.dataflow.taint import (
     DECODED,
     JOINED,
     NO_QUOTE,
+    NO_TAGS,
     NORMALISED,
     OPAQUE,
+    OWN_QUOTES,
     PARSED,
     SEGMENT,
     TEXT,
@@ -31,7 +33,7 @@ from scanner.model import ir
 from scanner.model.findings import Step
 from scanner.program.outline import spelling
 from scanner.program.syntax import original_spelling
-from scanner.rules.schema import Propagator, Sink, Source
+from scanner.rules.schema import Propagator, Sanitiser, Sink, Source
 
 # Used only where neither a rule nor the function's code is at hand. The first two make a flow a lead.
 _NAMED_AS_VALIDATOR = re.compile(r"_?(?:is_?(?:safe|valid|allowed)|allowed_|validate)\w*", re.IGNORECASE)
@@ -44,7 +46,8 @@ _STORAGE = Source(names=("storage",), label="a stored record", origin="stored")
 _READS_JSON = ("json.loads", "json.load", "json_decode", "literal_eval")
 _TAKE_TEXT = ("$where", "$regex", "*computed", "Location")  # harmed by the very text that was sent
 _JOINS_PATHS = frozenset({"os.path.join", "pathlib.Path"})
-_ESCAPED = frozenset({"html", "header", "log", "sql", "xpath", "ldap", "path", "command", TEXT, NO_QUOTE})
+_ESCAPED = frozenset({"html", "header", "log", "sql", "xpath", "ldap", "path", "command", TEXT, NO_QUOTE, NO_TAGS})
+_PLACES = {"between tags": ("html", NO_TAGS), "in quotes": ("sql", NO_QUOTE), "outside quotes": ("", OWN_QUOTES)}
 
 
 def own_rule(frame: Frame, callee: Callee) -> str | None:
@@ -68,7 +71,9 @@ def reach_sinks(frame: Frame, sinks: list[Sink], arguments: Arguments, spelt: st
                     taints = [taint.knowing(unproven("ssrf")) for taint in taints]
                 plain = str(selector).endswith(_TAKE_TEXT)
                 precondition: Literal["local", ""] = "local" if sink.local else ""
-                danger = Danger(sink.kind, spelt, sink.built, sink.cwe, sink.severity, sink.fix, precondition, plain)
+                danger = Danger(
+                    sink.kind, spelt, sink.built, sink.cwe, sink.severity, sink.fix, precondition, plain, sink.before
+                )
                 frame.reach(arguments.site, danger, taints)
 
 
@@ -98,7 +103,7 @@ def call_by_rule(frame: Frame, node: ir.Call, name: str, function: Value, argume
     if renderer := rules.renderers.get(name):
         render(frame, node, arguments, renderer)
     if sanitiser := rules.sanitisers.get(name):
-        result = _sanitised(result, frozenset(sanitiser.clears), arguments, spelling(node.callee))
+        result = _sanitised(result, _cleared_by(sanitiser), arguments, spelling(node.callee))
     if validator := rules.validators.get(name):
         facts = frozenset(validator.clears) or rules.all_kinds
         tested = Value(taints_of(value for selector in validator.arguments for value in arguments.select(selector)))
@@ -154,7 +159,9 @@ def _propagated(rule: Propagator, name: str, arguments: Arguments) -> Value:
         )
     if rule.parses:
         gained = {OPAQUE, PARSED} if name.endswith(_READS_JSON) else {OPAQUE}
-        taints = tuple(replace(taint, facts=taint.facts - {TEXT, "html"} | gained, built_at=None) for taint in taints)
+        taints = tuple(
+            replace(taint, facts=taint.facts - {TEXT, "html", NO_TAGS} | gained, built_at=None) for taint in taints
+        )
     if rule.normalises:
         taints = tuple(taint.knowing(frozenset({NORMALISED})) for taint in taints)
     last = (arguments.positional or [UNKNOWN])[-1]
@@ -174,6 +181,14 @@ def _is_in(taint: Taint, value: Value) -> bool:
 
 def _was_escaped(taint: Taint) -> bool:
     return any(step.role == "sanitiser" for step in taint.steps)
+
+
+def _cleared_by(rule: Sanitiser) -> frozenset[str]:
+    kinds = frozenset(rule.clears)
+    if not rule.only:
+        return kinds
+    in_full, in_its_place = _PLACES[rule.only]
+    return kinds - {in_full} | {in_its_place}
 
 
 def _sanitised(value: Value, kinds: frozenset[str], arguments: Arguments, spelt: str) -> Value:

@@ -1,5 +1,7 @@
 """The values of names that a unit does not assign: parameters, imports, constants and captured variables."""
 
+import re
+
 from msgspec.structs import replace
 
 from scanner.dataflow.frame import Frame
@@ -19,6 +21,7 @@ PROJECT = Value(library="<project>")
 _RUN_AS_CODE = ("sql", "code", "template", "command")
 _IN_MEMORY = Source(names=("global",), label="a global collection", origin="stored", clears=_RUN_AS_CODE)
 _IN_EVERY_TEMPLATE = {"session": "web.Session", "current_user": "web.Request.user"}
+_OWN_REQUEST = re.compile(r"(?i)(?:base|http|web|server|wsgi|asgi)?request")  # the class of a project's own framework
 _DEEPEST_DEFINITION = 4
 
 
@@ -35,18 +38,18 @@ def parameter_value(frame: Frame, parameter: ir.Parameter) -> Value:
     semantics = semantics_of(frame.language)
     name = semantics.conventional_name(frame, parameter)
     conventional, is_sure = frame.rules.parameters.get(name, ""), bool(library) or name not in semantics.loose_names
-    if conventional and not library and not _is_surely_no_request(declared):
+    if conventional and not library and not _is_surely_no_request(frame, declared):
         library = conventional
     if library and is_sure and library in frame.rules.parameters.values():
         return Value(library=library)
     return symbolic(parameter.name, library)
 
 
-def _is_surely_no_request(declared: Target | None) -> bool:
+def _is_surely_no_request(frame: Frame, declared: Target | None) -> bool:
     """Whether a parameter with a conventional name is declared to be something else, such as a model of a body."""
     if isinstance(declared, Library):
         return "." in declared.name or declared.name in ("str()", "dict()", "bytes()", "int()")
-    return isinstance(declared, Instance)
+    return isinstance(declared, Instance) and not _OWN_REQUEST.fullmatch(frame.program.unit(declared.unit_id).symbol)
 
 
 def instance_library(frame: Frame, target: Target | None) -> str:

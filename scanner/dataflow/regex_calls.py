@@ -1,5 +1,7 @@
 """Matching and replacing with regular expressions: they validate, they sanitise, and they can be slow."""
 
+import re
+
 from scanner.dataflow import patterns
 from scanner.dataflow.arguments import Arguments
 from scanner.dataflow.characters import harmless_without
@@ -13,6 +15,7 @@ from scanner.model.findings import Step
 
 _MATCHERS = ("match", "fullmatch", "search", "test", "exec")
 _OPERATIONS = frozenset({*_MATCHERS, "sub", "subn", "findall", "finditer", "split"})
+_OWN_PATH = re.compile(r"\^?\\?/(?:\(\?!\[?|\[\^)\\{0,3}/")  # a slash, and then no other
 _COMPILED = ("re.compile()", "RegExp()")
 
 
@@ -61,6 +64,8 @@ def _proved(
     facts = _harmless(frame, pattern, from_start=from_start, to_end=operation == "fullmatch")
     if pattern and "://" in pattern and r"\." in pattern and (from_start or pattern.startswith("^")):
         facts |= ADDRESS_KINDS
+    if pattern and (from_start or pattern.startswith("^")) and _OWN_PATH.match(pattern):
+        facts |= {"redirect"}
     absent = harmless_without(patterns.caught(pattern)) if pattern and not from_start else frozenset()
     note = "checked against a pattern"
     return checks_on(subject, facts, arguments.site, note), checks_on(subject, absent, arguments.site, note)

@@ -10,9 +10,11 @@ MOST_CHECKS = 32
 # Tests that prove something only together.
 OPENS_QUOTE, CLOSES_QUOTE, NO_INNER_QUOTE = "+opens-quote", "+closes-quote", "+no-inner-quote"
 ONE_SLASH, NO_TWO_SLASHES = "+one-slash", "+no-two-slashes"
+NO_OTHER_HOST = "+no-other-host"  # as a parser sees it. To a browser, `///host` names one
 _IMPLIED = (
     (frozenset({OPENS_QUOTE, CLOSES_QUOTE, NO_INNER_QUOTE}), frozenset({"code"})),  # a string literal
     (frozenset({ONE_SLASH, NO_TWO_SLASHES}), frozenset({"redirect"})),  # a path on this site
+    (frozenset({NO_OTHER_HOST, NO_TWO_SLASHES}), frozenset({"redirect"})),
 )
 
 

@@ -23,6 +23,7 @@ class Danger(Struct, frozen=True, omit_defaults=True, gc=False):
     # "local" counts only for data that its own function read.
     precondition: Literal["", "returned", "output", "local"] = ""
     plain: bool = False  # it is harmed by the text that was sent, and not by what an unknown call made of it
+    before: str = ""  # the release of its library that made it safe
 
 
 class Hit(Struct, frozen=True, array_like=True, gc=False):

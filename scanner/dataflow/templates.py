@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 
 from scanner.dataflow.arguments import Arguments
+from scanner.dataflow.escaping import switched_off_at
 from scanner.dataflow.frame import TEMPLATE_PREFIX, Frame
 from scanner.dataflow.inline_templates import unescaped_outputs
 from scanner.dataflow.members import library_value
@@ -10,8 +11,10 @@ from scanner.dataflow.names import symbolic
 from scanner.dataflow.project_calls import apply_hits, carried
 from scanner.dataflow.substitution import Substitution
 from scanner.dataflow.summary import Danger
+from scanner.dataflow.taint import NO_TAGS, joined
 from scanner.dataflow.values import UNKNOWN, Value, made_from
 from scanner.model import ir
+from scanner.model.findings import Step
 from scanner.model.ir import Site
 from scanner.program.targets import Variable
 from scanner.rules.schema import Renderer
@@ -20,6 +23,7 @@ _RAW_FIX = "Remove `|safe` (or whatever switches escaping off here), or clean th
 _SCRIPT_FIX = "Pass the value as JSON (`|tojson`, `json_script`), or put it in a quoted attribute and read it there."
 RAW_OUTPUT = Danger("html", "unescaped output", fix=_RAW_FIX)
 SCRIPT_OUTPUT = Danger("html", "output in a script or a link", severity="medium", fix=_SCRIPT_FIX)
+ANY_RENDERER = Renderer(names=("the project's own",))
 _OUTPUTS = {
     "<raw>": RAW_OUTPUT,
     "<script>": SCRIPT_OUTPUT,
@@ -46,7 +50,7 @@ def render(frame: Frame, node: ir.Call, arguments: Arguments, rule: Renderer) ->
             return fill_inline(frame, node, text, context, escapes=escapes or "</" not in text)
         names = [] if names else _linked(frame)  # its name was chosen at run time
     for name in names:
-        fill(frame, node, name, context, escapes=escapes and not name.endswith(rule.unescaped_extensions))
+        fill(frame, node, name, context, rule, escapes=escapes and not name.endswith(rule.unescaped_extensions))
     return None
 
 
@@ -80,7 +84,9 @@ def _site_of_tag(frame: Frame, node: ir.Call, tag: str) -> Site:
     return frame.site(node)
 
 
-def fill(frame: Frame, node: ir.Node, name: str, context: Value, *, escapes: bool = True) -> None:
+def fill(
+    frame: Frame, node: ir.Node, name: str, context: Value, rule: Renderer | None = None, *, escapes: bool = True
+) -> None:
     template = frame.callees.get(TEMPLATE_PREFIX + name)
     if template is None:
         return
@@ -89,7 +95,23 @@ def fill(frame: Frame, node: ir.Node, name: str, context: Value, *, escapes: boo
         given["g"] = frame.request_state()
     note = f"rendered in {template.unit_id.path}"
     apply_hits(frame, template.summary, Substitution(frame.rules, given.get, frame.site(node), note))
-    frame.hand_over(template.unit_id, carried(frame, given, frame.site(node), note), unescaped=not escapes)
+    passed = carried(frame, given, frame.site(node), note)
+    if passed and escapes and (switch := switched_off_at(frame.program, template.unit_id.path, _engine(frame, rule))):
+        step, escapes = (Step(switch, "auto-escaping is switched off here"),), False
+        passed = {key: v.mapped(lambda t: replace(t, steps=joined(t.steps, step))) for key, v in passed.items()}
+    frame.hand_over(template.unit_id, passed, unescaped=not escapes)
+
+
+def _engine(frame: Frame, rule: Renderer | None) -> tuple[str, ...]:
+    """The words that the engine's settings go by. Where no rule names the call, the unit's libraries tell."""
+    if frame.unit.kind == "template":  # an included one is escaped as its parent is
+        return ()
+    if rule is not None and rule is not ANY_RENDERER:
+        return rule.configured_by
+    used = {name.partition(".")[0] for name in frame.program.links(frame.unit_id).libraries}
+    rules = frame.rules.renderers
+    known = [rules[name] for name in rules if name.partition(".")[0] in used - {"*"}] or rules.values()
+    return tuple(word for each in known for word in each.configured_by)
 
 
 def _in_context(frame: Frame, node: ir.Node, context: Value, variable: str) -> Value:
@@ -129,11 +151,15 @@ def call_in_template(frame: Frame, node: ir.Call, name: str, arguments: Argument
 def _filtered(frame: Frame, name: str, arguments: Arguments) -> Value:
     """A filter passes its data on, unless it is the project's own and all that it returns has been made safe."""
     callee = frame.callees.get(name)
-    returned = callee.summary.returned if callee else UNKNOWN
-    taints = returned.all_taints()
-    if callee is None or not taints or any("html" not in taint.facts for taint in taints):
+    if callee is None:
         return made_from(*arguments.positional)
-    given = dict(zip(callee.summary.positional, arguments.positional, strict=False))
+    parameters = [each for each in callee.summary.positional if each != "context"]  # which the engine fills in
+    given = dict(zip(parameters, arguments.positional, strict=False)) | arguments.named
+    apply_hits(frame, callee.summary, Substitution(frame.rules, given.get, arguments.site, f"passed to `{name[1:]}`"))
+    returned = callee.summary.returned
+    taints = returned.all_taints()
+    if not taints or any(taint.facts.isdisjoint(("html", NO_TAGS)) for taint in taints):
+        return made_from(*arguments.positional)
     return Substitution(frame.rules, given.get, arguments.site, f"returned by `{callee.symbol}`").value(returned)
 
 

@@ -8,9 +8,11 @@ from scanner.dataflow.taint import (
     AFTER_A_HOST,
     ANY,
     COMPARED,
+    IN_ATTRIBUTE,
     MARKUP,
     NO_FACTS,
     OPAQUE,
+    OWN_QUOTES,
     QUOTED,
     TEXT,
     UNQUOTED,
@@ -26,12 +28,14 @@ LONGEST_CONSTANT = 4000
 INTO_TEXT, INTO_MARKUP = "built into a string", "built into markup"
 _LONGEST_START = 144
 _KEPT_END = 24
+_LONGEST_TAG = 300
 
 _FIXED_HOST = frozenset({"ssrf", "redirect"})
 # After any of these, more text cannot change the host: an address with its path begun, a relative path, a base.
 _HOST_IS_SETTLED = re.compile(rf"(?:[\w{HOLE}+.-]*:)?//[^/?#]+[/?#]|/[^/\\]|[^/:]*[?#]|[^/:]+/|{HOLE}$")
 _EXTENSION = re.compile(r"\.\w{1,8}$")
 _TAG = re.compile(r"</?[a-zA-Z][a-zA-Z0-9]*(?:\s[^<>]*)?(?:/?>|$)")
+_IN_A_VALUE = re.compile(r"""<[a-zA-Z][^<>]*\s([\w:-]+)=(?:(")[^"<>]*|(')[^'<>]*|)\Z""")
 _BEFORE_A_VALUE = re.compile(r"""(?:['"]%?|[=<>]\s*|\b(?:like|values\s*\(|in\s*\()\s*)$""", re.IGNORECASE)
 _BEFORE_A_BARE_VALUE = re.compile(r"(?:[=<>]\s*|\b(?:by|limit|offset|from)\s+|\bin\s*\()$", re.IGNORECASE)
 _PERCENT_FIELD = re.compile(r"%(?:\(([^)]*)\))?[-+ #0]*[\d*]*(?:\.[\d*]+)?([a-zA-Z%])")
@@ -47,7 +51,7 @@ def concatenated(parts: Sequence[Value], site: Site, rows: Sequence[int] = ()) -
         if len(whole) <= LONGEST_CONSTANT:
             return constant(whole)
     taints: list[Taint] = []
-    start = before = ""
+    start = before = tag = ""
     worded = any(part.text or part.start for part in parts) or sum(not part.is_constant for part in parts) > 1
     shared = None
     for index, part in enumerate(parts):
@@ -61,13 +65,31 @@ def concatenated(parts: Sequence[Value], site: Site, rows: Sequence[int] = ()) -
             facts |= {COMPARED} if _BEFORE_A_VALUE.search(before[-24:]) else NO_FACTS
             facts |= {QUOTED} if before.endswith(("'", '"', "'%")) else NO_FACTS
             facts |= {UNQUOTED} if _BEFORE_A_BARE_VALUE.search(before[-24:]) else NO_FACTS
+            facts |= _place_in(tag) if tag else NO_FACTS
             own = site._replace(row=rows[index]) if rows and MARKUP in facts else site
             taints += (_built(taint, facts, own if worded else None) for taint in part.all_taints())
         before = str(part.constant) if part.is_constant else part.start or HOLE
         start += before
+        if tag or "<" in before:
+            tag = "".join((tag + before).rpartition(">")[2].partition("<")[1:])[:_LONGEST_TAG]
         if len(start) > _LONGEST_START:  # how it ends tells where the next part goes
             start = start[: _LONGEST_START - _KEPT_END - 1] + HOLE + start[-_KEPT_END:]
     return Value(distinct(taints), start=start.replace(HOLE * 2, HOLE))
+
+
+def _place_in(tag: str) -> frozenset[str]:
+    """Where the text that follows the start of a tag goes. No quote confines what an event handler runs."""
+    value = _IN_A_VALUE.match(tag)
+    if value is None:
+        return NO_FACTS
+    return frozenset({IN_ATTRIBUTE["" if value[1].lower().startswith("on") else value[2] or value[3] or ""]})
+
+
+def _undone(had: frozenset[str], place: frozenset[str]) -> set[str]:
+    """The escaping that is of no use in this place. Text that a shell could not misread needs none."""
+    if QUOTED in place and OWN_QUOTES in had and "html" not in had:
+        return {"command"}
+    return {"html"} if IN_ATTRIBUTE[""] in place and had.isdisjoint(("command", "path", MARKUP)) else set()
 
 
 def _built(taint: Taint, facts: frozenset[str], site: Site | None) -> Taint:
@@ -75,7 +97,8 @@ def _built(taint: Taint, facts: frozenset[str], site: Site | None) -> Taint:
     becomes_markup = MARKUP in facts and MARKUP not in taint.facts
     if site is not None and (built_at is None or built_at[:2] != site[:2] or becomes_markup):
         steps, built_at = joined(steps, (Step(site, INTO_MARKUP if becomes_markup else INTO_TEXT),)), site
-    return Taint(taint.origin, taint.root, taint.path, False, (taint.facts - {OPAQUE}) | facts, built_at, steps)
+    kept = taint.facts - {OPAQUE, OWN_QUOTES} - _undone(taint.facts, facts) if taint.facts else NO_FACTS
+    return Taint(taint.origin, taint.root, taint.path, False, kept | facts, built_at, steps)
 
 
 def percent_formatted(template: Value, values: Value, member: Member, site: Site) -> Value:

@@ -18,7 +18,7 @@ from scanner.rules.schema import Kind
 
 _NO_RECORD = re.compile(r"form|field|widget|site|settings|config")
 _MARKS_AS_SAFE = ("mark_safe", "Markup", "SafeString")
-_FILTER_MARK = re.compile(r"register\.filter|template_filter")
+_FILTER_MARK = re.compile(r"(?:register|library)\.filter|template_filter")
 _SHOWN_NAME = re.compile(r"\{\{-?\s*(\w+)\s*\|\s*safe")
 _SLOTS = frozenset({"body", "content"})  # where a layout puts the page that was rendered
 

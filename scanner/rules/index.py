@@ -51,6 +51,8 @@ class RuleIndex:
 
         self.sink_words = frozenset(map(last_part, self.sinks))
 
+        self.entries = {(name, rule.on): rule for f in files for rule in f.entry for name in self._names(rule.names)}
+        self.entry_words = frozenset(last_part(name) for name, on in self.entries if on == "argument")
         tables = (self.sources, self.sanitisers, self.validators, self.propagators, self.renderers, self.sinks)
         self.described = self.exits.union(*tables)
         # These alone may name the project's own functions.
@@ -58,7 +60,8 @@ class RuleIndex:
         patterns = (rule.names for f in own for table in _call_tables(f) for rule in table)
         self.own_names = frozenset(self._names(pattern for names in patterns for pattern in names))
         aliases = (*self._aliases, *self._aliases.values(), *self.parameters.values())
-        self._prefixes = prefixes_of({*self.described, *self.protections, *aliases, *self._settings()})
+        entries = (name for name, _ in self.entries)
+        self._prefixes = prefixes_of({*self.described, *self.protections, *aliases, *entries, *self._settings()})
         self.words = frozenset(last_part(name).replace("()", "") for name in self._prefixes)
         # The objects that request data can be read from.
         requested = frozenset(name for name, source in self.sources.items() if source.origin == "request")

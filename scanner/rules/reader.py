@@ -19,6 +19,7 @@ SHARED_RULES = Path(__file__).parent  # those that hold for every language
 _TABLES: dict[str, type[schema.Table]] = {
     "kind": schema.Kind,
     "source": schema.Source,
+    "entry": schema.Entry,
     "sink": schema.Sink,
     "sanitiser": schema.Sanitiser,
     "validator": schema.Validator,

@@ -10,7 +10,7 @@ Names = Annotated[tuple[Annotated[str, Meta(min_length=1, max_length=2000)], ...
 Cwe = Annotated[int, Meta(ge=1, le=99_999)]
 Argument = Annotated[int, Meta(ge=0, le=99)] | str
 Setting = str | bool | int
-Trait = Literal["text", "path", "address", "filename", "opaque"]
+Trait = Literal["text", "path", "address", "filename", "opaque", "indirect"]
 GuardKind = Literal["authentication", "authorization", "csrf", "csrf_exempt", "throttle", "public", "method"]
 # A "form" holds declared fields only. "attributes" is an object on which middleware may leave the signed-in user.
 Channel = Literal[
@@ -45,7 +45,20 @@ class Source(Table, frozen=True, kw_only=True):
     label: Annotated[str, Meta(min_length=1)] = "untrusted data"
     origin: Literal["request", "stored"] = "request"
     clears: tuple[str, ...] = ()  # the kinds for which it is harmless
-    traits: tuple[Trait, ...] = ()  # always a string; the request's path; an upload's name; a parsed structure
+    # Always a string; the request's path; an upload's name; a parsed structure; someone's, but perhaps no client's.
+    traits: tuple[Trait, ...] = ()
+
+
+class Entry(Table, frozen=True, kw_only=True):
+    """Marks a function whose parameters are untrusted: as its decorator, its base's method, or a call that takes it."""
+
+    names: Names
+    on: Literal["decorator", "method", "argument"] = "decorator"
+    prefix: str = ""  # of the function's name
+    label: Annotated[str, Meta(min_length=1)] = "untrusted data"
+    origin: Literal["request", "stored"] = "request"
+    structured: bool = False  # the sender chooses an argument's shape
+    returns_page: bool = False
 
 
 class Sink(Table, frozen=True, kw_only=True):
@@ -57,6 +70,7 @@ class Sink(Table, frozen=True, kw_only=True):
     unless: dict[str, tuple[Setting, ...]] = {}  # none does
     built: bool = False  # only text that was put together from parts
     local: bool = False  # not data that a caller passes down: for sinks that are too common to report from afar
+    before: Annotated[str, Meta(pattern=r"^$|^\S+ \d+(\.\d+)*$")] = ""  # the release that made it safe: "lxml 5"
     cwe: Cwe | None = None
     severity: Severity | None = None
     fix: str = ""
@@ -67,6 +81,8 @@ class Sanitiser(Table, frozen=True, kw_only=True):
 
     names: Names
     clears: tuple[str, ...] = ()
+    # Where its result must stand: HTML's in no attribute, SQL's between quotes, and a shell's between none.
+    only: Literal["", "between tags", "in quotes", "outside quotes"] = ""
 
 
 class Validator(Table, frozen=True, kw_only=True):
@@ -96,6 +112,7 @@ class Renderer(Table, frozen=True, kw_only=True):
     names: Names
     escapes: bool = True
     unescaped_extensions: tuple[str, ...] = ()  # of the templates in which it escapes nothing
+    configured_by: tuple[str, ...] = ()  # one of these stands before `autoescape` in a statement that sets it up
 
 
 class Guard(Table, frozen=True, kw_only=True):
@@ -148,6 +165,7 @@ class RuleFile(Table, frozen=True, kw_only=True):
     conversions: tuple[str, ...] = ()  # functions whose result is still the value that they were given
     kind: tuple[Kind, ...] = ()
     source: tuple[Source, ...] = ()
+    entry: tuple[Entry, ...] = ()
     sink: tuple[Sink, ...] = ()
     sanitiser: tuple[Sanitiser, ...] = ()
     validator: tuple[Validator, ...] = ()

@@ -56,7 +56,7 @@ def folder_reason(prefix: str, names: Collection[str], siblings: Collection[str]
         return "vendored"
     if name in _VENDOR_FOLDERS and _holds_libraries(prefix.removesuffix(f"{name}/"), name, names, siblings):
         return "vendored"
-    is_output = name in _OUTPUT_FOLDERS or name.endswith((".egg-info", ".dist-info"))
+    is_output = name in _OUTPUT_FOLDERS or name.endswith(".egg-info")
     return "generated" if is_output or (is_built and "__init__.py" not in names) else None
 
 

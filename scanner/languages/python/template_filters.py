@@ -1,4 +1,4 @@
-"""The functions that a project registers as filters for its templates."""
+"""The functions that a project registers as filters and tags for its templates."""
 
 import re
 from collections.abc import Iterable
@@ -8,13 +8,13 @@ from scanner.model.ir import Unit
 from scanner.program.language import Filters
 from scanner.program.syntax import original_spelling
 
-_MARKS = ("register.filter", ".template_filter", ".app_template_filter")
+_MARKS = ("register.filter", "register.simple_tag", "library.filter", ".template_filter", ".app_template_filter")
 _REGISTERED = re.compile(r"""(?:\.filters\[|register\.filter\()["'](\w+)["'](?:\] =|,) (\w+)\)?$""")
 
 
 def filters_registered(units: Iterable[Unit]) -> Filters:
     found: Filters = {}
-    for unit in (unit for unit in units if "filter" in "".join(unit.text)):
+    for unit in (unit for unit in units if unit.decorators or "filter" in "".join(unit.text)):
         for mark in unit.decorators:
             if original_spelling(mark).removesuffix("()").endswith(_MARKS):
                 found[f"|{_name_given(mark) or unit.symbol.rpartition('.')[2]}"] = (unit.key, "")

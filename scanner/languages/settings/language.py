@@ -14,6 +14,9 @@ _DEPLOYMENT = re.compile(
 )
 _HELM_TEMPLATE = re.compile(r"(?:^|/)templates/.*\.ya?ml$")
 _MANIFEST = re.compile(r"(?:^|/)(?:package|[jt]sconfig(?:\.[\w-]+)?)\.json$")
+_OF_A_DISTRIBUTION = re.compile(
+    r"(?:^|/)(?:pyproject\.toml|setup\.cfg|PKG-INFO|[^/]+\.dist-info/METADATA|requirements(?:[/-][\w-]+)?\.txt)$"
+)
 _EXAMPLE = re.compile(r"example|sample|template|\.dist\b|schema|pre-commit|(?:^|/)\.(?:github|circleci|vscode)/")
 
 
@@ -40,5 +43,9 @@ def is_helm_template(path: str) -> bool:
 
 
 def is_manifest(path: str) -> bool:
-    """Whether it may give aliases to JavaScript modules."""
-    return path.endswith(".json") and _MANIFEST.search(path) is not None
+    """Whether it may give aliases to JavaScript modules, or says how Python's are packaged."""
+    return _MANIFEST.search(path) is not None if path.endswith(".json") else is_of_a_distribution(path)
+
+
+def is_of_a_distribution(path: str) -> bool:
+    return not path.endswith(".py") and _OF_A_DISTRIBUTION.search(path) is not None

@@ -10,8 +10,8 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from scanner.languages.settings import manifests
-from scanner.languages.settings.language import is_helm_template, is_manifest
+from scanner.languages.settings import distributions, manifests
+from scanner.languages.settings.language import is_helm_template, is_manifest, is_of_a_distribution
 from scanner.languages.source_text import hash_comment_suppressions
 from scanner.languages.units import unique_key
 from scanner.model import ir
@@ -37,7 +37,7 @@ class _Setting(NamedTuple):
 
 def lower(path: str, text: str) -> ir.Module:
     if is_manifest(path):
-        return manifests.lower(path, text)
+        return distributions.lower(path, text) if is_of_a_distribution(path) else manifests.lower(path, text)
     is_document = extension_of(path) in ("yaml", "yml", "json") and not is_helm_template(path)
     units = []
     lines: dict[str, tuple[int, ...]] = {}

@@ -16,6 +16,10 @@ DELIMITERS = (
     Delimiter("output", rb"\{\{[-+]?", rb"-?\}\}"),
 )
 
+_TAGS_OF_THE_ENGINE = frozenset(
+    {"block", "load", "url", "static", "trans", "translate", "csrf_token", "empty", "plural", "now", "filter", "call",
+     "spaceless", "regroup", "ifchanged", "widthratio", "compress", "cache", "do", "break", "continue"}
+)  # fmt: skip
 _PART_OF_A_PAGE = re.compile(r"</?[a-zA-Z]|\{%-?\s*+extends\b")
 
 
@@ -89,6 +93,9 @@ class _Jinja:
                     self._output(tag, row, value)
             case _ if word.startswith("end"):
                 body.close(word.removeprefix("end"))
+            case _ if word.isidentifier() and word not in _TAGS_OF_THE_ENGINE:  # called as a filter is
+                args, keywords = tokens.arguments()
+                body.add(ir.Evaluate(row, ir.Call(row, ir.Name(row, f"|{word}"), args, keywords)))
 
     def _macro(self, row: int, tokens: JinjaExpressions) -> None:
         name = ir.Name(row, tokens.take())

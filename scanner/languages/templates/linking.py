@@ -19,10 +19,10 @@ class TemplateLinking(Linking):
     def implied(
         self, resolver: Resolver, at: UnitId, mentioned: dict[str, Target | None], reads: ReadSet
     ) -> dict[str, UnitId]:
-        """By `|name`. They matter only in a template that writes something unescaped."""
+        """By `|name`."""
         unit = resolver.unit(at)
         called = {spelling(call.callee) for call in outline_of(unit).calls}
-        names = sorted(name for name in called if name.startswith("|")) if "<raw>" in called else []
+        names = sorted(name for name in called if name.startswith("|"))
         reads.update(names)
         found = {}
         for path in _libraries(resolver.paths, at.path, unit) if names else ():

@@ -37,3 +37,18 @@ def test_one_segment_of_a_route_is_a_lesser_flaw_until_it_is_decoded(route, valu
             return open("/srv/" + {value}).read()
     """
     assert [finding.severity for finding in flows_in({"app.py": text})] == [severity]
+
+
+@pytest.mark.parametrize(
+    ("setting", "lines"),
+    [('TEMPLATES = [{\n"OPTIONS": {"autoescape": False}}]', [2]), ("app.jinja_env.autoescape = False", [])],
+)
+def test_auto_escaping_is_off_for_one_engine_and_the_evidence_says_where(setting, lines):
+    view = """
+        from django.shortcuts import render
+        def hello(request):
+            return render(request, "hello.html", {"name": request.GET["name"]})
+    """
+    findings = flows_in({"settings.py": setting, "views.py": view, "templates/hello.html": "<p>{{ name }}</p>"})
+    assert len(findings) == len(lines)
+    assert [step.line for finding in findings for step in finding.evidence if step.path == "settings.py"] == lines

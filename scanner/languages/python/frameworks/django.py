@@ -89,7 +89,7 @@ class Django(Framework):
         first, *rest = [name for name in names if name != "self"] or [""]
         if first and (handler.name in HTTP_METHODS or handler.name not in _SERVED):
             known[first] = RequestParameter(first, "request")
-            if not path or re.search(r"\((?!\?)", path):  # a group with no name is passed by position
+            if path.strip("/") in ("", "*") or re.search(r"\((?!\?)", path):  # a nameless group goes by position
                 known |= {name: RequestParameter(name, "data", "path") for name in rest if name not in known}
         return known.values()
 

@@ -11,6 +11,7 @@ from scanner.program.routes.route import RequestParameter
 from scanner.program.syntax import called_name
 
 _APP = group("tornado")
+_HANDLER = re.compile(r"(?:^|\.)(?:Request|WebSocket)Handler$|\.base\.handlers\.\w+Handler$")  # the latter, Jupyter's
 _GROUP = re.compile(r"\((?:\?P<\w+>|(?!\?))([^()]*+)")
 
 
@@ -53,4 +54,4 @@ class Tornado(Framework):
 
 
 def _is_handler(code: Code) -> bool:
-    return any(base.rpartition(".")[2] in ("RequestHandler", "WebSocketHandler") for base in code.library_bases)
+    return any(map(_HANDLER.search, code.library_bases))

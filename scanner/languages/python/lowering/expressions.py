@@ -48,6 +48,8 @@ class PythonExpressions(Lowering):
                 parts.append(ir.Const(self.row(child), backslashes))
         if prefix == "`":
             return ir.Unknown(row)
+        if "t" in prefix:  # no text yet: whoever takes a template gets its values apart
+            return ir.Call(row, ir.Name(row, "templatelib"), tuple(parts))
         return interpolated(row, parts)
 
     def expr_concatenated_string(self, node: Syntax, row: int) -> ir.Expr:

@@ -11,6 +11,7 @@ from scanner.languages.python.semantics.builtins import FUNCTIONS, operate
 from scanner.languages.python.semantics.calls import after_call, call_library
 from scanner.languages.python.semantics.declared_fields import as_declared
 from scanner.languages.python.semantics.entries import conventional_name, entry_values
+from scanner.languages.python.semantics.exports import is_public
 from scanner.languages.python.semantics.global_state import is_filled_later
 from scanner.languages.python.semantics.injected import injected_values
 from scanner.languages.python.semantics.methods import OWN_METHODS, READING_METHODS
@@ -26,7 +27,7 @@ class PythonSemantics(Semantics):
     methods = by_name(READING_METHODS, OWN_METHODS)
     functions = by_name(FUNCTIONS)
     reports_where_markup_is_built = True
-    loose_names = ("req", "websocket", "environ")  # a `req` may well be its parsed body
+    loose_names = ("req", "websocket", "environ", "scope")  # a `req` may well be its parsed body
 
     call = staticmethod(call_library)
     after_call = staticmethod(after_call)
@@ -35,6 +36,7 @@ class PythonSemantics(Semantics):
     is_filled_later = staticmethod(is_filled_later)
     conventional_name = staticmethod(conventional_name)
     entry_values = staticmethod(entry_values)
+    is_public = staticmethod(is_public)
     injected_values = staticmethod(injected_values)
     returns_page = staticmethod(returns_page)
 

@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from scanner.dataflow.arguments import Arguments
 from scanner.dataflow.conditions import checks_on
-from scanner.dataflow.frame import Frame
+from scanner.dataflow.frame import HARMED_BY_CONTENT, Frame
 from scanner.dataflow.function_values import with_arguments
 from scanner.dataflow.library_calls import call_by_rule
 from scanner.dataflow.summary import Danger
@@ -14,7 +14,6 @@ from scanner.languages.python.semantics.declared_fields import as_parsed, loaded
 from scanner.model import ir
 
 _LOADS = frozenset({"load", "model_validate", "parse_obj"})
-_HARM_BY_CONTENT = frozenset({"archive", "deserialization", "xml", "expansion"})
 _LOOKUPS = frozenset({"get_by", "filter", "get_or_none"})
 
 
@@ -25,6 +24,8 @@ def call_library(frame: Frame, node: ir.Call, name: str, function: Value, argume
             return result
     if name == "partial" and node.args:
         return with_arguments(frame, node.args[0], arguments.positional[1:], arguments.named)
+    if function.library in ("html.escape", "cgi.escape") and (quote := arguments.named.get("quote") or arguments.at(1)):
+        return call_by_rule(frame, node, "cgi.escape" if quote.truth is False else "html.escape", function, arguments)
     if name == "save" and arguments.receiver is not None and arguments.receiver.taints:
         _note_saved(frame, node, arguments.receiver)
     if name == "parse_args" and function.library in frame.rules.described:
@@ -52,5 +53,5 @@ def _note_saved(frame: Frame, node: ir.Call, upload: Value) -> None:
     """From here on, the path that an upload was saved at leads to what the client sent."""
     path = node.args[0] if node.args else None
     if isinstance(path, ir.Name) and upload.library == "web.Upload":
-        content = made_from(upload).mapped(lambda taint: taint.knowing(frame.rules.all_kinds - _HARM_BY_CONTENT))
+        content = made_from(upload).mapped(lambda taint: taint.knowing(frame.rules.all_kinds - HARMED_BY_CONTENT))
         frame.assign(path, frame.evaluate(path).holding(content))

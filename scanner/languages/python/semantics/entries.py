@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from scanner.dataflow.declared_types import is_harmless_type
 from scanner.dataflow.entries import sent
+from scanner.dataflow.entry_rules import entry_rule, given_by
 from scanner.dataflow.frame import Frame
 from scanner.dataflow.taint import KEYS, OPAQUE, SEGMENT
 from scanner.dataflow.values import UNKNOWN, Value, record
@@ -17,13 +18,16 @@ from scanner.program.routes.table import route_table
 from scanner.program.symbols import Program
 from scanner.program.syntax import original_spelling
 
-_CONTEXT = frozenset({"self", "cls", "root", "parent", "obj", "info", "_", "sid", "context", "req", "resp"})
+_CONTEXT = frozenset(
+    {"self", "cls", "root", "parent", "obj", "info", "_", "sid", "context", "ctx", "req", "resp", "request"}
+)
 _RESOLVER = re.compile(r"resolve|mutate|.*_resolver$")
 _RESOLVER_MARK = re.compile(r"strawberry\.(?:field|mutation)|(?:query|mutation)\.field")
 _REQUEST_MEMBER = re.compile(r"(?<![\w.])(\w+)\.(?:GET|POST|FILES|COOKIES|META|query_params|match_info)(?:\[|\.get)")
 _SERIALIZER_HOOK = re.compile(r"create|update|validate(?:_\w+)?")
 _PARSING_MARK = re.compile(r"(?:^|\.)use_(?:kw)?args\(\)|\.(?:arguments|input)\(\)")  # webargs, smorest and APIFlask
 _SOCKET_MARK = re.compile(r"(?:socket_?io|sio)\.(?:on|event)\b")
+_PATH_WITH_PARTS = re.compile(r"\^?/.*(?:[<{(]|/:\w)")
 _SOCKET_METHODS = {"receive": "text_data", "receive_json": "content"}
 # How a route names one segment. aiohttp and Tornado decode `%2F` after matching, so theirs can hold a slash.
 _ONE_SEGMENT = {"fastapi": ("{{{}}}",), "flask": ("<{}>", "<string:{}>"), "django": ("<{}>", "<str:{}>")}
@@ -48,16 +52,19 @@ def entry_values(program: Program, unit_id: UnitId, routed: dict[str, Value]) ->
     table, unrouted = route_table(program), _channel_without_route(program, unit_id)
     if unrouted == "form":
         return _cleaned(program, unit_id)
+    rule = None if routed else entry_rule(program, unit_id)
     typed = {filled.name for filled in table.request_parameters(unit_id) if filled.kind != "data"}
     values = {name: value for name, value in routed.items() if name in typed}
     if unrouted == "graphql":
         values["info"] = record({"context": Value(library=program.rules_for(unit_id.path).parameters["request"])})
-    converts = bool(unrouted) or any(route.framework == "fastapi" for route in table.serving(unit_id))
+    converts = bool(unrouted or rule) or any(route.framework == "fastapi" for route in table.serving(unit_id))
     for parameter in program.unit(unit_id).parameters:
         name = parameter.name
-        is_sent = name not in typed and (name in routed or (unrouted and name not in _CONTEXT))
+        is_sent = name not in typed and (name in routed or ((unrouted or rule) and name not in _CONTEXT))
         if is_sent and not (converts and _is_constrained(program, unit_id, parameter)):
-            value = routed.get(name) or sent(unit_id, parameter, unrouted)
+            value = (
+                given_by(rule, unit_id, parameter) if rule else routed.get(name) or sent(unit_id, parameter, unrouted)
+            )
             if converts and (harmless := harmless_fields(program, unit_id, parameter.annotation)):
                 parsed = Value(tuple(replace(taint, facts=frozenset({OPAQUE})) for taint in value.taints))
                 names = unchecked_fields(program, unit_id, parameter.annotation)
@@ -109,16 +116,17 @@ def _channel_without_route(program: Program, unit_id: UnitId) -> str:
         return "body"
     if name.startswith("on_") and parameters[:3] == ["self", "req", "resp"]:  # Falcon
         return "path"
-    if "cherrypy.expose" in marks or "cherrypy.expose()" in marks:
-        return "query"
-    listening = (
-        mark for mark, spelt in zip(unit.decorators, marks, strict=True) if ".on()" in spelt or ".event" in spelt
-    )
-    if any("socketio" in (program.library_name(unit_id, mark) or "") for mark in listening):
-        return "message"
+    if any(map(_takes_a_path, unit.decorators)) and not route_table(program).serving(unit_id):
+        return "path"
     on_socket = parameters[:2] == ["self", _SOCKET_METHODS.get(name)] or any(map(_SOCKET_MARK.match, marks))
     on_socket = on_socket or (name == "on_message" and len(parameters) == 2 and parameters[0] == "self")
     return "message" if on_socket else ""
+
+
+def _takes_a_path(mark: ir.Expr) -> bool:
+    """As the route of a project's own small framework does: `@route("/files/<name>")`."""
+    first = mark.args[0] if isinstance(mark, ir.Call) and mark.args else None
+    return isinstance(first, ir.Const) and bool(_PATH_WITH_PARTS.match(str(first.value)))
 
 
 def _is_in_a_serializer(program: Program, unit_id: UnitId) -> bool:

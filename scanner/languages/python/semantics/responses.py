@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from scanner.dataflow.entry_rules import entry_rule
 from scanner.dataflow.frame import Frame
 from scanner.dataflow.summary import Danger
 from scanner.dataflow.templates import fill_linked
@@ -45,8 +46,10 @@ def body_of(answer: Value) -> Value:
 def returns_page(program: Program, unit_id: UnitId, routes: Sequence[Route]) -> bool:
     unit = program.unit(unit_id)
     signature = original_text(unit).split("\n")[: unit.signature_rows]
-    if any("HTMLResponse" in row or "cherrypy.expose" in row for row in signature):
+    if any("HTMLResponse" in row for row in signature):
         return True
+    if not routes and (unit.decorators or unit.parent) and (rule := entry_rule(program, unit_id)):
+        return rule.returns_page
     return any(route.framework == "flask" for route in routes) and not _is_in_resource(program, unit_id)
 
 

@@ -1,0 +1,67 @@
+"""Which functions of a distribution on PyPI its users can call."""
+
+import re
+
+from scanner.model import ir
+from scanner.model.ir import UnitId
+from scanner.program.aliases import PUBLISHED
+from scanner.program.memo import Query
+from scanner.program.paths import folders_above, joined
+from scanner.program.requirements import home_of
+from scanner.program.routes.table import route_table
+from scanner.program.symbols import Program
+
+_TOOLING = re.compile(
+    r"(?:^|/)(?:examples?|demos?|samples?|docs?|bench(?:marks?)?|scripts|ci|management|migrations|\.\w+)/"
+    r"|^/?(?:setup|noxfile|tasks|fabfile|versioneer)\.py$"
+)
+_OPEN_DUNDERS = frozenset({"__init__", "__call__"})
+
+
+def is_public(program: Program, unit_id: UnitId) -> bool:
+    """Any name without an underscore can be imported. Of those that the project calls, only the exported are meant."""
+    homes = _homes(program, "")
+    home = next((folder for folder in folders_above(unit_id.path) if folder in homes), None) if homes else None
+    if home is None or _TOOLING.search(unit_id.path.removeprefix(home)):
+        return False
+    unit = program.unit(unit_id)
+    parent = program.scope(unit_id.path).parent(unit)
+    if any(name.startswith("_") and name not in _OPEN_DUNDERS for name in unit.symbol.split(".")):
+        return False
+    if (parent and (parent.kind != "class" or parent.parent)) or route_table(program).serving(unit_id):
+        return False
+    callers = (each for each in program.callers(unit_id) if each != unit_id and not program.is_test(each.path))
+    return not any(callers) or _is_exported(program, UnitId(unit_id.path, (parent or unit).key))
+
+
+def _is_exported(program: Program, definition: UnitId) -> bool:
+    """Whether a package that holds the function or class offers it by name."""
+    name = ir.Name(0, program.unit(definition).symbol)
+    for path in (joined(folder, "__init__.py") for folder in folders_above(definition.path)):
+        units = program.scope(path).units if path in program.paths.files else {}
+        if units and program.definition(UnitId(path, next(iter(units))), name) == definition:
+            return True
+    return False
+
+
+def _published(program: Program, _: str) -> list[str]:
+    """The folders that are published. Several distributions in one folder were installed there."""
+    files = program.paths.files
+    manifests = (path for path in files if program.languages.is_manifest(path) and not path.endswith(".json"))
+    said = sorted(path for path in manifests if program.has(UnitId(path, PUBLISHED)))
+    wheels = [home_of(path) for path in said if path.endswith("/METADATA")]
+    scripts = (path for path in program.paths.ending_with("setup.py") if _has_classifiers(program, path))
+    homes = {home for home in map(home_of, (*said, *scripts)) if wheels.count(home) < 2}
+    return sorted(home for home in homes if home in wheels or not _is_a_site(program, home))
+
+
+def _has_classifiers(program: Program, path: str) -> bool:
+    units = program.scope(path).units.values() if path in program.paths.files else ()
+    return any("classifiers" in row for unit in units for row in unit.text)
+
+
+def _is_a_site(program: Program, home: str) -> bool:
+    return any(joined(home, name) in program.paths.files for name in ("manage.py", "src/manage.py", "wsgi.py"))
+
+
+_homes = Query("published folders", _published, list[str])
