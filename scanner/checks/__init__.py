@@ -94,7 +94,9 @@ def _claims(program: Program, unit_id: UnitId, access: AccessFacts | None) -> It
     if program.is_test(unit_id.path):
         checks, access = () if kind == "template" else _TEST_CHECKS, AccessFacts()
     else:
-        checks = _TEMPLATE_CHECKS if kind == "template" else _CHECKS
+        checks = (
+            _TEMPLATE_CHECKS if kind == "template" else (*_CHECKS, *program.language(unit_id.path).part("checks", ()))
+        )
     subject = subject_of(program, unit_id, access_facts(program, (unit_id,)) if access is None else access)
     yield from _run(checks, subject)
     if subject.is_hinted_by_name:  # a name deletes nothing: what it excuses is kept, as a lead

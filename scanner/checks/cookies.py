@@ -8,7 +8,7 @@ from scanner.dataflow.traced_code import TracedCode
 from scanner.model import ir
 from scanner.model.findings import Claim
 from scanner.program.name_hints import CSRF, LOGIN, PRIVILEGE, Words
-from scanner.program.syntax import given_for, last_name, option, strings_in, text_of, words_in
+from scanner.program.syntax import called_name, given_for, last_name, option, strings_in, text_of, words_in
 from scanner.rules.schema import Operation
 
 HINTS = ("cookie",)
@@ -45,7 +45,9 @@ def cookies_set(code: TracedCode) -> Iterator[Cookie]:
     for call in code.index.calls:
         if rule := code.operation(call, "sets a cookie") or code.operation(call, "sets a signed cookie"):
             name, value = (given_for(call, rule.arguments.get(part, ())) for part in ("name", "value"))
-            lifetime = code.constant(option(call, "expires", "max_age"))
+            lifetime = code.constant(
+                option(call, "expires", "max_age") or _set_later(code, call, rule.arguments.get("lifetime", ()))
+            )
             if (
                 value
                 and not (isinstance(value, ir.Const) and not value.value)
@@ -54,8 +56,22 @@ def cookies_set(code: TracedCode) -> Iterator[Cookie]:
                 yield Cookie(call, code.string(name) or last_name(name), value, rule)
 
 
+def _is_chained(call: ir.Call, part: ir.Node) -> bool:
+    return part is call.callee
+
+
+def _set_later(code: TracedCode, made: ir.Call, setters: tuple[int | str, ...]) -> ir.Expr | None:
+    """What is given to a setter of the cookie, or to a method of its builder."""
+    calls = (holder for holder, _ in code.index.onward(made, _is_chained) if isinstance(holder, ir.Call))
+    return next((call.args[0] for call in calls if call.args and called_name(call) in setters), None)
+
+
 def _flag(code: TracedCode, cookie: Cookie, name: str) -> str:
-    value = given_for(cookie.call, cookie.rule.arguments.get(name, ()))
+    places = cookie.rule.arguments.get(name, ())
+    value = given_for(cookie.call, places) or _set_later(code, cookie.call, places)
+    if value is None and cookie.rule.arguments.get("lifetime"):  # an object, which a helper may go on to set up
+        handed = (holder for holder, part in code.index.onward(cookie.call, _is_chained) if isinstance(holder, ir.Call))
+        return "unknown" if any(map(code.callee, handed)) else "absent"
     if value is None:
         is_hidden = code.may_pass_options(cookie.call, 2) or len(cookie.call.args) >= _POSITIONAL_FLAGS
         return "unknown" if is_hidden else "absent"

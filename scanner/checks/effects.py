@@ -47,11 +47,13 @@ _SQL_PASSWORD_TEST = re.compile(r"\b(?:where|and)\s+[\w.]{0,30}(?:password|passw
 _WRITES = Words(
     "save commit bulk_create bulk_update get_or_create update_or_create insert_one insert_many update_one "
     "update_many replace_one find_one_and_update insertOne insertMany updateOne updateMany findOneAndUpdate "
-    "findByIdAndUpdate create_user create_superuser set_password put_item update_item upsert"
+    "findByIdAndUpdate create_user create_superuser set_password put_item update_item upsert "
+    "saveAll saveAndFlush saveOrUpdate persist updateById updateByPrimaryKey"
 )
 _DELETES = Words(
     "delete_one delete_many drop drop_all drop_collection delete_instance delete_item deleteOne deleteMany "
-    "findByIdAndDelete findByIdAndRemove findOneAndDelete  flushall flushdb"
+    "findByIdAndDelete findByIdAndRemove findOneAndDelete deleteById deleteAll deleteAllById deleteByPrimaryKey "
+    "flushall flushdb"
 )
 _ON_A_STORE: dict[str, EffectKind] = {
     "create": "writes", "update": "writes", "insert": "writes", "add": "writes",
@@ -126,6 +128,8 @@ def _kind_of_call(code: TracedCode, call: ir.Call) -> EffectKind | None:
     name, receiver = called_name(call), receiver_of(call)
     if _checks_password(code, call, name):
         return "checks a password"
+    if name == "findAll" and not call.args and (stored := code.program.resolver.stored_in(code.unit_id, receiver)):
+        return _kind_of_listing(code.other(stored).name) if code.depth or is_returned(code, call) else None
     if listed := model_listed(call):
         model = code.definition(model_in(call))
         return _kind_of_listing(listed) or (

@@ -93,5 +93,7 @@ def _algorithm(code: TracedCode, call: ir.Call) -> str | None:
 def _hashed(code: TracedCode, call: ir.Call) -> tuple[ir.Expr, ...]:
     """What goes into the hash: the call's arguments, and those of each `update`."""
     holders = (holder for holder, _ in code.index.onward(call, lambda each, part: part is each.callee))
-    updates = [holder for holder in holders if isinstance(holder, ir.Call) and called_name(holder) == "update"]
+    updates = [
+        holder for holder in holders if isinstance(holder, ir.Call) and called_name(holder) in ("update", "digest")
+    ]
     return tuple(value for each in (call, *updates) for value in each.args)

@@ -124,7 +124,9 @@ def _by_library(code: TracedCode, call: ir.Call, whole: Expr, key: Input) -> Ite
         return
     if not _FETCHES.match(called_name(call)):
         return
-    if (model := model_in(call)) is not None:
+    if stored := code.program.resolver.stored_in(code.unit_id, receiver_of(call)):
+        yield Lookup(code, whole, key, code.other(stored).name, code.other(stored))
+    elif (model := model_in(call)) is not None:
         definition = code.definition(model)
         yield Lookup(code, whole, key, last_name(model), definition and code.other(definition))
     elif is_store(code, receiver := receiver_of(call)) or is_shared(code, receiver):

@@ -11,7 +11,7 @@ from scanner.dataflow.traced_code import TracedCode
 from scanner.model import ir
 from scanner.model.findings import Claim
 from scanner.program.name_hints import Words
-from scanner.program.syntax import called_name, words_in
+from scanner.program.syntax import called_name, given_for, words_in
 from scanner.secrets.names import secret_kind
 
 HINTS = ("rand", "choice", "sample", "uuid1", "time(", "now(", "b64encode", "hexdigest", "len(sessions")
@@ -47,7 +47,9 @@ def _predictable(subject: Subject) -> Iterator[Claim]:
     code = subject.code
     for call in code.index.calls:
         name = called_name(call)
-        if code.operation(call, "is predictable") and (purpose := _secret_purpose(code, call)):
+        rule = code.operation(call, "is predictable")
+        filled = rule and given_for(call, rule.arguments.get("fills", ()))
+        if rule and (purpose := _secret_purpose(code, code.written(filled)[1] if filled else call)):
             yield subject.claim("weak-random", call, f"`{purpose}` comes from `{name}`, whose output can be predicted.")
 
 

@@ -27,7 +27,7 @@ def is_store(code: TracedCode, expr: Expr | None) -> bool:
         return False
     if not _STORES.isdisjoint(names) or (ACCOUNT.within(names[0]) and is_shared(code, expr)):
         return True
-    return is_model_name(names[0])
+    return is_model_name(names[0]) or code.program.resolver.stored_in(code.unit_id, expr) is not None
 
 
 def is_model_name(name: str) -> bool:

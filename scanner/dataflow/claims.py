@@ -37,7 +37,7 @@ _OTHER_CONTENT_TYPE = re.compile(
 _AUDIT_ENTRY = re.compile(r"(?i)log(?:ged)?.?in\b(?!_required)|sign.?in|audit|password|authenticat(?:e|ion)\b")
 # Where to go after signing in is kept in the session by design, and is judged where it is used.
 _RETURN_ADDRESS = re.compile(r"(?i)next|redirect|return|url|ref")
-_NAMED_ENTRY = re.compile(r"""session(?:\[["']|\.)(\w+)""")
+_NAMED_ENTRY = re.compile(r"""(?i)session(?:\(\))?(?:\[["']|\.(?:\w+\(["'])?)(?=\w+\b(?!\())(\w+)""")
 _IDENTITY = re.compile(r"(?i)user|uid|role|admin|auth|account|tenant|email|login|perm|staff|^name$")
 _DOWNLOAD = re.compile(r"text/csv|attachment")
 # What Django's models make of their own routes and choices, whoever picked the record.

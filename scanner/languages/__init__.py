@@ -1,7 +1,9 @@
 """The registry. Everything about a language is in its folder: `scanner/program/language.py` says what."""
 
 from scanner.languages.go.language import Go
+from scanner.languages.java.jsp.language import Jsp
 from scanner.languages.java.language import Java
+from scanner.languages.java.mybatis.language import MyBatis
 from scanner.languages.javascript.language import JavaScript, TypeScript
 from scanner.languages.openapi.language import OpenApi
 from scanner.languages.other.language import Other
@@ -12,5 +14,16 @@ from scanner.languages.templates.language import Templates
 from scanner.program.language import Languages
 
 LANGUAGES = Languages(
-    Python(), JavaScript(), TypeScript(), Java(), Go(), Php(), Templates(), OpenApi(), Settings(), Other()
+    Python(),
+    JavaScript(),
+    TypeScript(),
+    Java(),
+    Jsp(),
+    MyBatis(),
+    Go(),
+    Php(),
+    Templates(),
+    OpenApi(),
+    Settings(),
+    Other(),
 )

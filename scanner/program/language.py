@@ -6,6 +6,7 @@ That module is loaded by every scan, so it stays light. The rest of the folder i
     linking     `LINKING`, what is called though no call names it (`program/links.py`)
     frameworks  `FRAMEWORKS`, which report routes (`program/routes/framework.py`)
     semantics   `SEMANTICS`, what no rule can tell the dataflow engine (`dataflow/semantics.py`)
+    checks      `CHECKS`, those that only its libraries call for (`checks/__init__.py`)
     edits       `EDITS`, the harmless edits and the mutants of trials (`program/edits.py`)
     rules/      what its libraries do, as TOML
 

@@ -68,6 +68,10 @@ class Resolution:
         """The result of any call, where declarations tell it."""
         return None
 
+    def stored_in(self, resolver: "Resolver", at: UnitId, store: Expr | None) -> UnitId | None:
+        """The class of the records that a repository keeps, where its type says."""
+        return None
+
     def dispatched(
         self, resolver: "Resolver", at: UnitId, call: ir.Call, target: Target | None, reads: ReadSet
     ) -> Sequence[UnitId] | None:
@@ -216,6 +220,9 @@ class Resolver:
 
     def dispatched(self, at: UnitId, call: ir.Call, target: Target | None, reads: ReadSet) -> Sequence[UnitId] | None:
         return self._hooks(at).dispatched(self, at, call, target, reads)
+
+    def stored_in(self, at: UnitId, store: Expr | None) -> UnitId | None:
+        return self._hooks(at).stored_in(self, at, store)
 
     def unit(self, unit_id: UnitId) -> Unit:
         return self.scope_of(unit_id.path).units[unit_id.key]

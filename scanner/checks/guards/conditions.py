@@ -19,6 +19,7 @@ from scanner.program.unit_index import Branch
 # "authorization" asks for a role or a right, and "ownership" compares the user with a record or a parameter.
 ConditionKind = Literal["authentication", "authorization", "ownership", "csrf", "throttle"]
 
+_RAISES = re.compile(r"raise|abort|throw(?!s )|orElseThrow")
 _OWNING = Words("owner owns author")
 _PATH_NAMES = frozenset({"path", "path_info", "endpoint", "url", "originalUrl", "url_name", "blueprint", "url_rule"})
 
@@ -91,12 +92,15 @@ def _called_conditions(code: TracedCode) -> Iterator[GuardCondition]:
     for call in code.index.calls:
         if any(call is decorator for decorator in code.unit.decorators):
             continue
-        entered = code.entering(call, seeded=False)
-        if entered is None:
+        callee = code.callee(call)
+        may_refuse = callee and (
+            _RAISES.search(code.other(callee).text) or isinstance(code.index.parent(call), ir.Return)
+        )
+        if callee is None:
             kind = code.program.rules.guards.get(code.library(call.callee))
             if kind in ("authentication", "authorization", "csrf", "throttle") and _is_statement(code, call):
                 yield GuardCondition(kind, called_name(call), code.site(call))
-        elif re.search(r"raise|abort|throw", entered.text) or isinstance(code.index.parent(call), ir.Return):
+        elif may_refuse and (entered := code.entering(call, seeded=False)):
             yield from (
                 GuardCondition(g.kind, g.name, code.site(call), g.only, g.exempt) for g in conditions_in(entered)
             )

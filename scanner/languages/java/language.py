@@ -1,23 +1,23 @@
-"""Java, and its packages, which are folders."""
-
-from collections.abc import Sequence
+"""Java. A class is found by its package's name, in whichever Maven or Gradle module it lies."""
 
 from scanner.program.language import Language
-from scanner.program.paths import Paths, folder_of, nearest
 
 
 class Java(Language):
     name = rules = "java"
     extensions = "java"
     built_extensions = "class"
-    test_paths = r"[a-z0-9](?:Tests?|IT)\.java$"
+    test_paths = r"[a-z0-9](?:Tests?|IT)\.java$|(?:^|/)src/(?:it|\w+Test|testFixtures)/"
+    analysed = True
+    decorator_mark = "@"
     members_in_scope = True
+    declares_types = True
+    has_members_in_literals = False
 
-    def locate(self, paths: Paths, importer: str, module: str) -> str | None:
-        folders = paths.ending_with(module.replace(".", "/"))
-        # Tests repeat the packages of the code that they test.
-        return nearest(importer, [folder for folder in folders if "/test/" not in f"/{folder}"] or folders)
-
-    def scope_files(self, paths: Paths, path: str) -> Sequence[str]:
-        folder = folder_of(path) if path in paths.files else path
-        return [file for file in paths.files_in(folder) if file.endswith(".java")]
+    def library_name(self, module: str, name: str | None) -> str:
+        """Jakarta's packages go by their older names, and those of `java.lang` by none."""
+        whole = f"{module}.{name}" if name else module
+        if whole.startswith("jakarta."):
+            return f"javax{whole.removeprefix('jakarta')}"
+        bare = whole.removeprefix("java.lang.")
+        return bare if bare[:1].isupper() else whole

@@ -13,7 +13,7 @@ class Other(Language):
     name = "other"
     extensions = (
         "c h cc cpp cxx hh hpp hxx cs vb fs rb rake erb rs swift kt kts scala groovy clj cljs ex exs erl hs lua pl pm "
-        "cgi r dart m mm sh bash zsh ps1 bat cmd sol zig nim jl ml cr tcl asp aspx cshtml razor jsp cfm coffee pyx "
+        "cgi r dart m mm sh bash zsh ps1 bat cmd sol zig nim jl ml cr tcl asp aspx cshtml razor cfm coffee pyx "
         "cls trigger tf astro vbs pas f f90 f95 adb cob cbl lisp el scm rkt elm hx d cu asm gd awk pls abap"
     )
     interpreters = r"[\w-]+"  # any that the others do not know

@@ -10,6 +10,7 @@ _BY_EXTENSION = {
     "ejs": "ejs", "pug": "pug", "jade": "pug", "hbs": "handlebars", "handlebars": "handlebars",
     "mustache": "handlebars", "vue": "component", "svelte": "component",
 }  # fmt: skip
+_THYMELEAF = re.compile(r"\s(?:th:|data-th-)[a-z]+=|xmlns:th=")
 _HANDLEBARS = re.compile(r"\{\{(?:\{\s*[\w@]|[#>/]\s*\w)")
 
 
@@ -21,6 +22,8 @@ def lower(path: str, text: str) -> Module:
 
 def _syntax_of(text: str) -> str:
     """Any engine may be set to read `.html`."""
+    if _THYMELEAF.search(text):
+        return "thymeleaf"
     if "{%" in text:
         return "jinja"
     if _HANDLEBARS.search(text):

@@ -14,7 +14,9 @@ _STRING_OR_COMMENT = re.compile(rb"""\"(?:[^"\\\n]|\\.)*+"?|'(?:[^'\\\n]|\\.)*+'
 _BECOMES_HTML = re.compile(rb"(?:(?:inn|out)erHTML\s*+\+?=|document\.write(?:ln)?\(|\.html\(|\beval\()[^;\n]*+\Z")
 _SCRIPT_TYPE = re.compile(rb"$|module|.*(?:(?:java|ecma|type|j)script|\b(?:babel|[jt]sx?)$)")
 _RUNS_URL = {(b"a", b"href"), (b"iframe", b"src"), (b"script", b"src"), (b"embed", b"src"), (b"object", b"data")}
-_TOKEN = re.compile(rb"csrf|xsrf|hidden_tag|authenticity|_token\b|crispy\s|quick_form|render_form", re.IGNORECASE)
+_TOKEN = re.compile(
+    rb"csrf|xsrf|hidden_tag|authenticity|_token\b|crispy\s|quick_form|render_form|th:action|<form:form", re.IGNORECASE
+)
 
 
 class Span(NamedTuple):

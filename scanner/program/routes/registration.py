@@ -85,6 +85,8 @@ class Middleware(Struct, frozen=True, kw_only=True, tag=True):
     router: str
     layers: tuple[Layer, ...] = ()
     prefix: str = ""  # under the router's own
+    pattern: str = ""  # for the whole path. Of those in one proof that have a pattern, only the first to match applies
+    methods: tuple[str, ...] = ()  # to which the pattern is limited
     position: Position | None = None
     proof: Proof = Proof()
 

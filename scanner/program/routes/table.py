@@ -1,5 +1,6 @@
 """Joins registrations into routes, one handler at a time."""
 
+import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from heapq import nsmallest
@@ -108,7 +109,7 @@ class RouteTable:
                 rows=proof.rows,
                 units=proof.units,
             )
-            yield route, tuple(each for each in applied if path.startswith(each.middleware.prefix))
+            yield route, tuple(_matching(applied, route))
 
     def _places_of(self, router: str, depth: int = 0) -> list[_Place]:
         return self._program.memo.shared(f"places {depth} {router}", lambda: self._find_places(router, depth))
@@ -132,6 +133,17 @@ class RouteTable:
         proof = outer.proof + mount.proof + (declared.proof if declared else Proof())
         middleware = (*outer.middleware, Middleware(router=mount.child, layers=mount.layers), *placed)
         return _Place(prefix, middleware, proof, (*outer.positions, mount.position))
+
+
+def _matching(applied: list[Applied], route: Route) -> Iterator[Applied]:
+    decided = set()
+    for each in applied:
+        it = each.middleware
+        if route.path.startswith(it.prefix) and not (it.pattern and it.proof in decided):
+            is_its_method = not it.methods or not set(it.methods).isdisjoint(route.methods)
+            if not it.pattern or (is_its_method and re.fullmatch(it.pattern, route.path)):
+                decided.update([it.proof] if it.pattern else ())
+                yield each
 
 
 def _layer_count(place: _Place) -> int:

@@ -74,7 +74,7 @@ def test_an_incomplete_scan_is_reported_and_its_resume_repeats_nothing(hook, cor
 
 
 def test_a_scan_that_fails_is_reported_once(hook):
-    start_scan(make_corpus({"Main.java": "class Main {}"}, name="<!channel>"))
+    start_scan(make_corpus({"Main.kt": "class Main {}"}, name="<!channel>"))
     for _ in range(3):
         run_jobs(may_fail=True)
         announce_halted_scans()

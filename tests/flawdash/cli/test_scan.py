@@ -126,7 +126,7 @@ def test_a_malformed_suppression_hides_nothing_and_is_reported(tmp_path, flawdas
 
 
 def test_a_skipped_file_fails_only_a_strict_scan_and_the_gate_wins(shop, flawdash):
-    (shop / "Main.java").write_text("class Main {}\n")
+    (shop / "Main.kt").write_text("class Main {}\n")
     assert flawdash("scan", shop)[0] == 0
     assert flawdash("scan", shop, "--strict")[0] == 3
     assert flawdash("scan", shop, "--strict", "--fail-on", "high")[0] == 1

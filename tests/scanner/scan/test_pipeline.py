@@ -69,11 +69,11 @@ def test_a_file_with_syntax_errors_is_scanned_as_far_as_it_parses():
 
 
 def test_a_language_that_the_built_in_judge_does_not_read_never_passes_as_clean():
-    java = {"Main.java": "class Main { void run() {} }\n"}
-    [skip] = scan_of(SHOP | java).skipped
-    assert (skip.path, skip.reason[:12]) == ("Main.java", "not analysed")
-    with pytest.raises(InputError, match=r"Main\.java: not analysed"):
-        scan_of(java | {"package.json": '{"name": "site"}'})
+    kotlin = {"Main.kt": "class Main { fun run() {} }\n"}
+    [skip] = scan_of(SHOP | kotlin).skipped
+    assert (skip.path, skip.reason[:12]) == ("Main.kt", "not analysed")
+    with pytest.raises(InputError, match=r"Main\.kt: not analysed"):
+        scan_of(kotlin | {"package.json": '{"name": "site"}'})
 
 
 def test_a_secret_is_reported_and_never_repeated():

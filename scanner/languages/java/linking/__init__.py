@@ -1,0 +1,31 @@
+"""What names and calls mean in Java: packages, declared types, overloads and implementations."""
+
+from scanner.languages.java.linking.dispatch import dispatched
+from scanner.languages.java.linking.packages import imported, unbound
+from scanner.languages.java.linking.types import returned, stored_in
+from scanner.model import ir
+from scanner.program.links import Linking
+from scanner.program.outline import outline_of
+from scanner.program.syntax import called_name
+
+NAME_A_VIEW = ("ModelAndView", "setViewName", "getRequestDispatcher", "view")
+
+
+class JavaLinking(Linking):
+    imported = staticmethod(imported)
+    unbound = staticmethod(unbound)
+    stored_in = staticmethod(stored_in)
+    returned = staticmethod(returned)
+    dispatched = staticmethod(dispatched)
+
+    def templates_filled(self, unit: ir.Unit) -> list[ir.Expr]:
+        outline = outline_of(unit)
+        named = [call.args[0] for call in outline.calls if call.args and called_name(call) in NAME_A_VIEW]
+        return (
+            named + outline.returned
+            if unit.decorators and "Mapping" in "".join(unit.text[: unit.signature_rows])
+            else named
+        )
+
+
+LINKING = JavaLinking()

@@ -1,0 +1,1 @@
+"""The XML mappers of MyBatis."""

@@ -1,0 +1,42 @@
+"""What Java and its libraries do that no rule can say."""
+
+from scanner.dataflow.arguments import Arguments
+from scanner.dataflow.frame import Frame
+from scanner.dataflow.semantics import Semantics, by_name
+from scanner.dataflow.values import Value
+from scanner.languages.java.semantics.beans import as_declared, as_typed
+from scanner.languages.java.semantics.calls import after_call, call_library
+from scanner.languages.java.semantics.containers import CONTAINER_METHODS
+from scanner.languages.java.semantics.entries import entry_values
+from scanner.languages.java.semantics.strings import STRING_METHODS
+from scanner.languages.java.semantics.views import answer, note_view_name, returns_page
+from scanner.model import ir
+
+
+class JavaSemantics(Semantics):
+    methods = by_name(CONTAINER_METHODS, STRING_METHODS)
+    passes_functions_around = True  # containers and reflection call much that no code does
+
+    call = staticmethod(call_library)
+    after_call = staticmethod(after_call)
+    binary = staticmethod(note_view_name)
+    answer = staticmethod(answer)
+    as_declared = staticmethod(as_declared)
+    as_typed = staticmethod(as_typed)
+    entry_values = staticmethod(entry_values)
+    returns_page = staticmethod(returns_page)
+
+    def has_run_callback(self, frame: Frame, name: str, arguments: Arguments) -> bool:
+        return True
+
+    def attribute(self, frame: Frame, owner: Value, name: str, *, is_called: bool) -> Value | None:
+        return Value() if name == "length" and not is_called else None
+
+    def conventional_name(self, frame: Frame, parameter: ir.Parameter) -> str:
+        return ""
+
+    def is_filled_later(self, unit: ir.Unit, name: str, initial: object) -> bool:
+        return False
+
+
+SEMANTICS = JavaSemantics()

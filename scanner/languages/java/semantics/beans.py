@@ -1,0 +1,99 @@
+"""Objects whose accessors and builders are not in the source: Lombok's, a record's, and those of libraries."""
+
+from msgspec.structs import replace
+
+from scanner.dataflow.arguments import Arguments
+from scanner.dataflow.frame import Frame
+from scanner.dataflow.semantics import Method
+from scanner.dataflow.values import UNKNOWN, Value, made_from, overlaid, record
+from scanner.languages.java.declarations import HARMLESS_TYPES, property_of, type_name
+from scanner.languages.java.linking.types import is_harmless, type_of
+from scanner.model import ir
+from scanner.program.syntax import called_name, receiver_of
+from scanner.program.targets import Definition, Variable
+
+_BUILDER = "<builder>"
+_TAKE_IN = ("add", "put", "write", "print", "load", "insert")
+
+
+def accessed(frame: Frame, node: ir.Call, name: str, owner: Value, arguments: Arguments) -> Value | None:
+    given, field = arguments.positional, property_of(name)
+    if name == "toBuilder" or (name in ("builder", "newBuilder") and not owner.taints and not given):
+        return record(owner.fields or {}, owner.taints, _BUILDER)
+    if owner.library == _BUILDER and len(given) < 2:
+        return changed(frame, node, owner.with_field(field or name, given[0])) if given else replace(owner, library="")
+    if not given and (owner.taints or owner.depth):
+        if name.startswith(("get", "is")) and field:
+            return frame.member(owner, field, node)
+        if name in (owner.fields or ()) or isinstance(frame.program.resolve(frame.unit_id, node.callee), Variable):
+            return frame.member(owner, name, node)
+    if len(given) == 1 and field and name.startswith(("set", "with")):
+        filled = owner.with_field(field, given[0])
+        return changed(frame, node, filled) if name.startswith("set") else filled
+    if name.startswith(("set", *_TAKE_IN)) and node is frame.discarded and any(each.all_taints() for each in given):
+        is_a_service = isinstance(holder := receiver_of(node), ir.Attribute) and not name.startswith(("add", "put"))
+        return (
+            None
+            if is_a_service or (isinstance(holder, ir.Name) and holder.id == "this")
+            else changed(frame, node, owner.holding(*given))
+        )
+    return None
+
+
+def changed(frame: Frame, node: ir.Call, value: Value) -> Value:
+    """Gives the call's receiver a new value, also at the start of a chain such as `text.append(a).append(b)`."""
+    place = receiver_of(node)
+    while isinstance(place, ir.Call) and place.args and called_name(place).startswith(("append", "set", "add", "put")):
+        place = receiver_of(place)
+    if isinstance(place, ir.Call) and not place.args and (field := property_of(called_name(place))):
+        owner = receiver_of(place)  # `order.getItems().add(item)`
+        place = ir.Attribute(place.row, owner, field) if isinstance(owner, ir.Name) and value.all_taints() else None
+    if isinstance(place, ir.Attribute | ir.Index) or (isinstance(place, ir.Name) and not _is_a_class(frame, place)):
+        frame.mutate(place, value)
+    return value
+
+
+def _is_a_class(frame: Frame, name: ir.Name) -> bool:
+    spelt = name.original or name.id
+    return (
+        spelt[:1].isupper()
+        and not spelt.isupper()
+        and (name.id not in frame.state.variables or isinstance(frame.program.resolve(frame.unit_id, name), Definition))
+    )
+
+
+def harmless(frame: Frame, value: Value) -> Value:
+    """The checks still ask where it came from."""
+    return value.mapped(lambda taint: taint.knowing(frame.rules.all_kinds))
+
+
+def as_typed(frame: Frame, annotation: ir.Expr, value: Value) -> Value:
+    return harmless(frame, value) if type_name(annotation) in HARMLESS_TYPES else value
+
+
+def as_declared(frame: Frame, owner: ir.Expr, name: str, value: Value) -> Value:
+    resolver = frame.program.resolver
+    declared = type_of(resolver, frame.unit_id, ir.Attribute(owner.row, owner, name), set())
+    return harmless(frame, value) if is_harmless(resolver, declared) else value
+
+
+def copying(source: int, target: int) -> Method:
+    def copy(frame: Frame, node: ir.Call, owner: Value, arguments: Arguments) -> Value | None:
+        if len(arguments.positional) <= max(source, target):
+            return None
+        given, filled = arguments.positional[source], arguments.positional[target]
+        is_a_bean = called_name(node) in ("copyProperties", "populate")
+        frame.assign(node.args[target], overlaid(filled, given) if is_a_bean else made_from(filled, given))
+        return given if is_a_bean else UNKNOWN
+
+    return copy
+
+
+BEAN_FUNCTIONS: dict[str, Method] = {
+    "org.springframework.beans.BeanUtils.copyProperties cn.hutool.core.bean.BeanUtil.copyProperties "
+    "org.apache.commons.io.IOUtils.copy org.springframework.util.StreamUtils.copy": copying(0, 1),
+    "org.apache.commons.beanutils.BeanUtils.copyProperties org.apache.commons.beanutils.BeanUtils.populate": copying(
+        1, 0
+    ),
+    "System.arraycopy": copying(0, 2),
+}

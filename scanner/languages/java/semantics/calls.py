@@ -1,0 +1,64 @@
+"""Calls to Java's libraries: known by the receiver's value or, failing that, by its declared type."""
+
+from msgspec.structs import replace
+
+from scanner.dataflow.arguments import Arguments
+from scanner.dataflow.frame import Frame
+from scanner.dataflow.library_calls import call_by_rule, call_unknown
+from scanner.dataflow.semantics import by_name, semantics_of
+from scanner.dataflow.values import UNKNOWN, Value
+from scanner.languages.java.declarations import CAST
+from scanner.languages.java.linking.types import is_harmless, type_of
+from scanner.languages.java.semantics.beans import BEAN_FUNCTIONS, accessed, harmless
+from scanner.languages.java.semantics.containers import CONTAINER_FUNCTIONS
+from scanner.languages.java.semantics.lambdas import invoked, run_given
+from scanner.languages.java.semantics.parsers import configure, with_safety
+from scanner.languages.java.semantics.processes import PROCESS_FUNCTIONS
+from scanner.languages.java.semantics.strings import STRING_FUNCTIONS
+from scanner.languages.java.semantics.views import VIEW_FUNCTIONS
+from scanner.model import ir
+
+_BY_LIBRARY = by_name(STRING_FUNCTIONS, CONTAINER_FUNCTIONS, BEAN_FUNCTIONS, VIEW_FUNCTIONS, PROCESS_FUNCTIONS)
+_OWN_WORDS = frozenset(name.rpartition(".")[2] for name in _BY_LIBRARY)
+
+
+def call_library(frame: Frame, node: ir.Call, name: str, function: Value, arguments: Arguments) -> Value | None:
+    receiver, rules = arguments.receiver, frame.rules
+    if name == CAST:
+        return arguments.positional[-1]
+    if receiver is not None and (result := invoked(frame, node, name, receiver, arguments)):
+        return result
+    written = ""
+    if function.library not in rules.described and (
+        name in rules.words or name in _OWN_WORDS or f"{name}()" in rules.words
+    ):
+        written = frame.program.library_name(frame.unit_id, node.callee) or ""
+        if not function.library and (typed := rules.canonical(written)):
+            function = replace(function, library=typed)
+    library = function.library
+    own = (
+        _BY_LIBRARY.get(library)
+        or _BY_LIBRARY.get(written)
+        or _BY_LIBRARY.get(f"{(receiver or UNKNOWN).library}.{name}")
+    )
+    if result := (own and own(frame, node, receiver or UNKNOWN, arguments)) or configure(frame, node, name, arguments):
+        return result
+    if library in rules.described:
+        return call_by_rule(frame, node, library, function, arguments)
+    if receiver is None:
+        return call_unknown(frame, node, name, function, arguments)
+    is_known = name in semantics_of(frame.language).methods or f"*.{name}" in rules.described
+    if library and rules.step(library, "()") and f"*.{name}" not in rules.described:
+        return call_unknown(frame, node, name, function, arguments)
+    return None if is_known else accessed(frame, node, name, receiver, arguments)
+
+
+def after_call(frame: Frame, node: ir.Call, name: str, arguments: Arguments, result: Value) -> Value:
+    if any(value.function >= 0 for value in arguments.positional):
+        result = run_given(frame, node, name, arguments, result)
+    result = with_safety(frame, node, name, arguments, result)
+    if result.taints and not name[:1].isupper():
+        resolver = frame.program.resolver
+        if is_harmless(resolver, type_of(resolver, frame.unit_id, node, set())):
+            return harmless(frame, result)
+    return result

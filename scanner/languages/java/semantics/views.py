@@ -1,0 +1,179 @@
+"""Models, views, and what Spring does with a handler's result."""
+
+import re
+from collections.abc import Sequence
+
+from scanner.dataflow import text
+from scanner.dataflow.arguments import Arguments
+from scanner.dataflow.frame import TEMPLATE_PREFIX, Frame
+from scanner.dataflow.members import key_of
+from scanner.dataflow.semantics import Method
+from scanner.dataflow.state import State
+from scanner.dataflow.summary import Danger
+from scanner.dataflow.taint import REQUEST_STATE
+from scanner.dataflow.templates import fill, fill_linked
+from scanner.dataflow.values import UNKNOWN, Value, constant, overlaid
+from scanner.languages.java.declarations import mark_named, type_arguments, type_name
+from scanner.languages.java.semantics.beans import changed
+from scanner.model import ir
+from scanner.model.ir import Unit, UnitId
+from scanner.program.routes.route import Route
+from scanner.program.symbols import Program
+from scanner.program.syntax import called_name, strings_in, words_in
+
+_REDIRECT = Danger(
+    "redirect",
+    "redirect:",
+    fix='Redirect to a constant path, such as `"redirect:/orders/{id}"`, and pass the values in `RedirectAttributes`.',
+)
+_FORWARD = Danger(
+    "path",
+    "forward:",
+    cwe=552,
+    fix="Pick the target from a fixed list: a forward can reach `WEB-INF`, and skips the filters.",
+)
+_VIEW_NAME = Danger(
+    "template",
+    "the name of a view",
+    severity="high",
+    precondition="local",
+    fix="Pick the view from a fixed list: Thymeleaf evaluates `__${...}__` in a view's name.",
+)
+_MODELS = ("Model", "ModelMap", "Map")
+_WRAPPERS = ("ResponseEntity", "HttpEntity", "Mono", "Callable", "CompletableFuture")
+_NO_PAGE = re.compile(r"(?i)json|xml|plain|octet|image|pdf|csv")
+
+
+def note_view_name(frame: Frame, node: ir.Binary, left: Value, right: Value) -> Value | None:
+    prefix, _, rest = (left.text or "").partition(":") if right.taints and node.op == "+" else ("", "", "")
+    if prefix in ("redirect", "forward"):
+        target = text.concatenated([constant(rest), right], frame.site(node))
+        frame.reach(frame.site(node), _REDIRECT if prefix == "redirect" else _FORWARD, target.taints)
+    return None
+
+
+def answer(frame: Frame, node: ir.Node, value: Value, state: State) -> Value:
+    unit = frame.unit
+    if not unit.decorators or not (value.taints or frame.callees):
+        return value if type_name(unit.returns) in ("String", "StringBuilder") else UNKNOWN
+    marks = _marks(frame.program, frame.unit_id)
+    if not mark_named(marks, "Controller") or _sends_its_result(marks, unit):
+        return value if _is_text(unit.returns) else UNKNOWN
+    if any(name.startswith(TEMPLATE_PREFIX) for name in frame.callees):
+        frame.state = state
+        if value.text is not None:
+            fill(frame, node, value.text, _model(frame))
+        elif type_name(unit.returns) != "String" or not (value.start or value.taints):
+            fill_linked(frame, node, overlaid(_model(frame), Value(fields=value.fields, depth=value.depth)))
+    is_a_name = type_name(unit.returns) == "String" and not value.start.startswith(("redirect:", "forward:"))
+    if is_a_name and "Mapping" in "".join(unit.text[: unit.signature_rows]):
+        frame.reach(frame.site(node), _VIEW_NAME, [taint for taint in value.taints if taint.exact or taint.built_at])
+    return UNKNOWN
+
+
+def returns_page(program: Program, unit_id: UnitId, routes: Sequence[Route]) -> bool:
+    """Spring sends text as the type that the client accepts first, which for a browser's GET is HTML."""
+    unit = program.unit(unit_id)
+    if not routes or not _is_text(unit.returns):
+        return False
+    marks = _marks(program, unit_id)
+    declared = [mark for mark in marks if isinstance(mark, ir.Call) and called_name(mark) == "Produces"]
+    produced = (
+        *declared,
+        *(each for each in ir.walk(marks) if isinstance(each, ir.Keyword) and each.name == "produces"),
+    )
+    types = " ".join(
+        (*strings_in(produced), *sorted(words_in(produced)), *(row for row in unit.text if "ontentType" in row))
+    )
+    if "html" in types.lower():
+        return True
+    takes_json = any(mark_named(parameter.decorators, "RequestBody") for parameter in unit.parameters)
+    return (
+        _sends_its_result(marks, unit)
+        and not _NO_PAGE.search(types)
+        and not takes_json
+        and any({"GET", "POST"} & set(route.methods or ["GET"]) for route in routes)
+    )
+
+
+def _marks(program: Program, unit_id: UnitId) -> tuple[ir.Expr, ...]:
+    unit = program.unit(unit_id)
+    parent = program.scope(unit_id.path).parent(unit)
+    return unit.decorators + (parent.decorators if parent else ())
+
+
+def _sends_its_result(marks: tuple[ir.Expr, ...], unit: Unit) -> bool:
+    return bool(mark_named(marks, "ResponseBody", "RestController")) or type_name(unit.returns) == "ResponseEntity"
+
+
+def _is_text(declared: ir.Expr | None) -> bool:
+    while type_name(declared) in _WRAPPERS and type_arguments(declared):
+        declared = type_arguments(declared)[0]
+    return type_name(declared) in ("String", "Response")
+
+
+def _model(frame: Frame) -> Value:
+    """The request's attributes, the handler's model, and the objects that were bound for it."""
+    model = frame.request_state()
+    for parameter in frame.unit.parameters:
+        value, declared = frame.state.variables.get(parameter.name, UNKNOWN), type_name(parameter.annotation)
+        if declared in _MODELS:
+            model = overlaid(model, Value(fields=value.fields, depth=value.depth))
+        elif declared != "String" and (
+            mark := mark_named(parameter.decorators, "ModelAttribute", "Valid") or not parameter.decorators
+        ):
+            named = strings_in(mark) if isinstance(mark, ir.Call) else []
+            name = named[0] if named else declared[:1].lower() + declared[1:]
+            model = model if name in (model.fields or ()) else model.with_field(name, value)
+    return model
+
+
+def _keep(frame: Frame, node: ir.Call, owner: Value, arguments: Arguments) -> Value | None:
+    if len(arguments.positional) != 2:
+        return None
+    if arguments.positional[0].is_constant:
+        frame.state.variables[REQUEST_STATE] = frame.request_state().with_field(
+            key_of(arguments.positional[0]), arguments.positional[1]
+        )
+    return owner
+
+
+def _kept(frame: Frame, node: ir.Call, owner: Value, arguments: Arguments) -> Value | None:
+    key = (arguments.at(0) or UNKNOWN).text
+    return frame.member(frame.request_state(), key, node) if key else UNKNOWN
+
+
+def _view(frame: Frame, node: ir.Call, owner: Value, arguments: Arguments) -> Value:
+    given = arguments.positional
+    made = Value(library="spring.Model")
+    return (
+        made.with_field(key_of(given[1]), given[2])
+        if len(given) == 3
+        else overlaid(made, given[1])
+        if len(given) == 2
+        else made
+    )
+
+
+def _forward(frame: Frame, node: ir.Call, owner: Value, arguments: Arguments) -> Value:
+    fill_linked(frame, node, frame.request_state())
+    return UNKNOWN
+
+
+def _set_content_type(frame: Frame, node: ir.Call, owner: Value, arguments: Arguments) -> Value:
+    """The rules' sinks ask for these settings."""
+    named = " ".join(
+        (*(each.text or each.start for each in arguments.positional), *sorted(words_in(node.args)))
+    ).lower()
+    is_page = "html" in named
+    is_data = not is_page and bool(_NO_PAGE.search(named))
+    return changed(frame, node, owner.with_field("isPage", constant(is_page)).with_field("isData", constant(is_data)))
+
+
+VIEW_FUNCTIONS: dict[str, Method] = {
+    "servlet.Response.setContentType spring.Reply.contentType": _set_content_type,
+    "servlet.Request.setAttribute spring.Model.addAttribute spring.Model.addObject": _keep,
+    "servlet.Request.getAttribute": _kept,
+    "org.springframework.web.servlet.ModelAndView": _view,
+    "servlet.Dispatcher.forward servlet.Dispatcher.include": _forward,
+}
