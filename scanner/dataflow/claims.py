@@ -16,7 +16,7 @@ from scanner.dataflow.state import checked
 from scanner.dataflow.substitution import Substitution
 from scanner.dataflow.summaries import KnownSummaries
 from scanner.dataflow.summary import Hit
-from scanner.dataflow.taint import OPERANDS, SEAL, SEGMENT, Taint
+from scanner.dataflow.taint import MARKUP, OPERANDS, SEAL, SEGMENT, Taint
 from scanner.dataflow.templates import RAW_OUTPUT, SCRIPT_OUTPUT
 from scanner.dataflow.text import INTO_MARKUP, INTO_TEXT
 from scanner.dataflow.untraced import untraced_confidence
@@ -64,7 +64,8 @@ def flow_claims(program: Program, facts: UnitFacts) -> list[Claim]:
 
 
 def _harmful(frame: Frame, hit: Hit, kind: Kind, facts: UnitFacts) -> Iterator[tuple[Taint, Confidence]]:
-    if kind.name == "html" and hit.site.unit_id == facts.unit_id and _answers_with_no_page(frame):
+    is_sent_here = hit.site.unit_id == facts.unit_id
+    if kind.name == "html" and is_sent_here and MARKUP not in hit.taint.facts and _answers_with_no_page(frame):
         return
     if semantics_of(frame.language).has_no_client(facts.unit_id.path, frame.unit):
         return

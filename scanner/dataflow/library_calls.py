@@ -153,7 +153,7 @@ def _propagated(rule: Propagator, name: str, arguments: Arguments) -> Value:
     if rule.reads:
         taints = tuple(replace(taint.piece("read"), facts=frozenset({CONTENT}), built_at=None) for taint in taints)
     if rule.decodes:
-        taints = tuple(replace(taint, facts=taint.facts - {SEGMENT} | {DECODED}) for taint in taints)
+        taints = tuple(replace(taint, facts=taint.facts - {SEGMENT, NORMALISED} | {DECODED}) for taint in taints)
         taints = tuple(
             replace(taint, facts=taint.facts - _ESCAPED) if _was_escaped(taint) else taint for taint in taints
         )

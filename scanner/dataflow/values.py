@@ -188,6 +188,8 @@ def either(first: Value, second: Value) -> Value:
     if first.fields is not None or second.fields is not None:
         ours, theirs = first.fields or {}, second.fields or {}
         fields = {name: _either_field(name, first, second) for name in ours | theirs}
+        if first.library and first.library == second.library:  # where it was not set, the library's own member stands
+            fields = {n: f for n, f in fields.items() if (n in ours and n in theirs) or f.text is None or n[0] == "<"}
     if first.items is not None or second.items is not None:
         items, left_over = _either_items(first, second)
         taints = merged(taints, taints_of(left_over))

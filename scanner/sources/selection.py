@@ -14,6 +14,8 @@ from scanner.sources.skip_rules import VERSION_CONTROL, file_skip, folder_reason
 from scanner.sources.snapshot import Snapshot, SourceFile
 from scanner.sources.walk import Closed, Disk, File, Folder, printable_name
 
+_LONGEST_POINTER = 1000  # bytes
+
 
 class _Visit(NamedTuple):
     prefix: str
@@ -99,7 +101,9 @@ class Selection:
     def _has_sources(self, prefix: str, folder: Folder) -> bool:
         """Whether some file in the folder is named as one that was read beside the folder, and could be made of it."""
         project = prefix[: prefix.rfind("/", 0, -1) + 1]
-        paths = (file.path for file in self._files if file.path.startswith(project))
+        pointer = f"./{prefix[len(project) : -1]}".encode()  # a short file that only loads the build is no source
+        beside = (file for file in self._files if file.path.startswith(project))
+        paths = (file.path for file in beside if len(file.data) > _LONGEST_POINTER or pointer not in file.data)
         products = {name for path in paths if not self._types.is_test_path(path) for name in self._types.products(path)}
         pending = [folder]
         while pending:

@@ -1,6 +1,7 @@
 """What names mean through JavaScript's libraries: Mongoose's models, and containers that inject dependencies."""
 
 import re
+from collections.abc import Iterable
 
 from scanner.languages.javascript.implementations import implementation, may_be_injected
 from scanner.model import ir
@@ -34,6 +35,12 @@ class JavaScriptLinking(Linking):
         is_asked = len(call.args) == 1 and _CONTAINER.search(callee.name)
         return resolver.annotated(at, call.args[0], reads, reach) if is_asked else None
 
+    def choices(
+        self, resolver: Resolver, at: UnitId, call: ir.Call, target: Target | None, reads: ReadSet
+    ) -> Iterable[Target | None]:
+        attached = _attached_locally(resolver, at, call.callee, reads) if target is None else []
+        return attached or super().choices(resolver, at, call, target, reads)
+
     def shelf(self, holder: ir.Expr, target: Target | None) -> str:
         if isinstance(target, Library) and target.name in ("express()", "fastify()", "koa()"):
             return "app"
@@ -46,6 +53,22 @@ class JavaScriptLinking(Linking):
         if not isinstance(declared, Variable | Definition):
             return None
         return resolver.once(implementation, reads, reach, resolver, declared, type_name.id)
+
+
+def _attached_locally(resolver: Resolver, at: UnitId, callee: ir.Expr, reads: ReadSet) -> list[Target | None]:
+    """`api.get = function ...` inside a function, as modules were written before there were any."""
+    if not isinstance(callee, ir.Attribute) or not isinstance(callee.value, ir.Name):
+        return []
+    owner = resolver.resolve(at, callee.value, reads)
+    if not isinstance(owner, Variable | Definition):
+        return []
+    key = owner.unit_id.key if isinstance(owner, Variable) else resolver.unit(owner.unit_id).parent
+    if key is None or key not in resolver.scope_of(owner.unit_id.path).units:
+        return []
+    holder = UnitId(owner.unit_id.path, key)
+    reads.add(holder)
+    origins = outline_of(resolver.unit(holder)).fields.get((callee.value.id, callee.name), ())
+    return [resolver.value(holder, value, reads) for value, _ in origins if isinstance(value, ir.Nested)]
 
 
 def _static(resolver: Resolver, model: Target | None, name: str, reads: ReadSet, reach: int) -> Target | None:

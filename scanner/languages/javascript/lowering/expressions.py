@@ -87,6 +87,8 @@ class JavaScriptExpressions(BraceLowering):
             self.required.setdefault(alias, ir.Import(row, module, None, alias))
             return ir.Name(row, alias)
         callee, arguments = self.field(node, "function"), node.child_by_field_name("arguments")
+        if arguments is not None and ir.dotted_name(callee) == "await":  # as the grammar reads `await (0, f)(x)`
+            return self.expr_sequence_expression(arguments, row)
         if arguments is None or arguments.type != "template_string":
             return _plainly(ir.Call(row, callee, self.exprs(parts_of(arguments))))
         text = self.expr(arguments)
@@ -174,6 +176,8 @@ def _is_compiled(name: ir.Name) -> bool:
 def _plainly(call: ir.Call) -> ir.Expr:
     """What `Reflect`, `inherits`, `call`, `apply` and `freeze` do, as if it were written out."""
     callee, row = call.callee, call.row
+    if len(call.args) == 4 and (ir.dotted_name(callee) or "").endswith("__awaiter"):  # TypeScript's `async`
+        return ir.Call(row, call.args[3])
     match ir.dotted_name(callee), call.args:
         case "util.inherits" | "inherits", (heir, base):
             return ir.Bind(row, ir.Attribute(row, heir, "prototype"), ir.Call(row, base))

@@ -18,11 +18,12 @@ from scanner.languages.javascript.semantics.calls import (
 from scanner.languages.javascript.semantics.entries import entry_values, route_checks
 from scanner.languages.javascript.semantics.exports import is_public
 from scanner.languages.javascript.semantics.handovers import handed_over
+from scanner.languages.javascript.semantics.libraries import path_of
 from scanner.languages.javascript.semantics.pollution import note_call, note_write, refused_keys, without_own_keys
 from scanner.languages.javascript.semantics.responses import assign_body, note_answer
 from scanner.languages.javascript.semantics.schemas import through_schema
 from scanner.model import ir
-from scanner.model.ir import UnitId
+from scanner.model.ir import Site, UnitId
 from scanner.program.outline import spelling
 from scanner.program.routes.route import Route
 from scanner.program.symbols import Program
@@ -52,6 +53,8 @@ class JavaScriptSemantics(Semantics):
     def attribute(self, frame: Frame, owner: Value, name: str, *, is_called: bool) -> Value | None:
         if name == "length" and owner.library not in frame.rules.sources:
             return UNKNOWN
+        if name == "pathname" and any(not taint.exact for taint in owner.taints):
+            return path_of(owner, Site(*frame.unit_id, 0))
         return handed_over(frame.rules, owner, name) if owner.library and not is_called else None
 
     def binary(self, frame: Frame, node: ir.Binary, left: Value, right: Value) -> Value | None:

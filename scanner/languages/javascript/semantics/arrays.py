@@ -12,6 +12,8 @@ from scanner.dataflow.state import checked
 from scanner.dataflow.taint import ANY, SEAL, Constraint
 from scanner.dataflow.values import UNKNOWN, Value, any_of, constant, either, made_from, sequence
 from scanner.model import ir
+from scanner.program.code import code_of
+from scanner.program.syntax import receiver_of
 
 # These run the function that is written in the call.
 RUN_A_FUNCTION = frozenset({"map", "reduce", "forEach", "filter", "find", "every", "some"})
@@ -23,8 +25,10 @@ def array_of(items: Iterable[Value]) -> Value:
 
 
 def _concat(frame: Frame, node: ir.Call, array: Value, added: Value) -> Value | None:
-    if array.items is None and not added.depth:
-        return None
+    if array.items is None and not added.depth:  # strings have the method too
+        _, written = code_of(frame.program, frame.unit_id).written(receiver_of(node) or node)
+        if not isinstance(written, ir.Items):
+            return None
     return array_of([frame.member(array, ANY, node), added if added.items is None else any_of(added.members())])
 
 

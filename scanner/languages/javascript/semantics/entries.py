@@ -60,7 +60,10 @@ _UPLOAD = "express.Request.file"
 def entry_values(program: Program, unit_id: UnitId, routed: dict[str, Value]) -> dict[str, Value]:
     """Adds the parameters of which more is known than the route table says, or that no route fills."""
     unit, rules = program.unit(unit_id), program.rules_for(unit_id.path)
-    if [each.name for each in unit.parameters] == ["event", "context"] and "handler" in unit.symbol.rpartition(".")[2]:
+    if [each.name.lstrip("_") for each in unit.parameters] == [
+        "event",
+        "context",
+    ] and "handler" in unit.symbol.rpartition(".")[2]:
         routed = {"event": sent(unit_id, unit.parameters[0], "body")} | routed  # AWS Lambda
     values = {
         parameter.name: library_value(rules, name, Site(*unit_id, parameter.row))

@@ -24,6 +24,7 @@ from scanner.program.outline import spelling
 from scanner.program.syntax import chain
 
 _TRUSTED_ADDRESS = re.compile(r"^https://\w[\w-]*\.[a-z][\w.-]+/|\.(?:json|html|svg)$")
+_NAMED_AS_GIT = re.compile(r"(?i)\bgit_?(?:bin(?:ary)?|path|cmd|command|exe\w*)?$")
 _SCRIPT_FIX = "Run the program itself, not a shell, with an array of arguments."
 
 
@@ -32,6 +33,12 @@ def query_of(address: Value) -> Value:
     return made_from(address).mapped(
         lambda taint: replace(taint, facts=taint.facts - {"redirect", ADDRESS, OPAQUE} | {TEXT})
     )
+
+
+def path_of(address: Value, site: Site) -> Value:
+    """Whatever parsed an address, its `pathname` is the text that was sent. `URL` resolves the `..` in it."""
+    path = address.mapped(lambda taint: replace(taint.member("pathname"), facts=taint.facts - {OPAQUE}))
+    return _without_dots(Value(path.taints), site) if address.library == "URL()" else Value(path.taints)
 
 
 def _parse_address(frame: Frame, node: ir.Call, arguments: Arguments) -> Value | None:
@@ -44,6 +51,8 @@ def _parse_address(frame: Frame, node: ir.Call, arguments: Arguments) -> Value |
 def _spawn(frame: Frame, node: ir.Call, arguments: Arguments) -> None:
     """What follows `sh -c` or `node -e` is a script, and what `git` or `curl` is given may be an option."""
     program, given = arguments.at(0) or UNKNOWN, arguments.at(1) or UNKNOWN
+    if not program.text and node.args and _NAMED_AS_GIT.search(spelling(node.args[0])):  # its path is a setting
+        program = Value(start="git")
     if not program.text and not program.start:
         return
     command = Arguments(frame.rules, arguments.site)

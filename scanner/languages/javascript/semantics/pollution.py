@@ -94,7 +94,7 @@ def _keys_behind(frame: Frame, owner: ir.Expr) -> list[Taint]:
     """The chosen keys that may have picked the object."""
     keys: list[ir.Expr] = []
     for origin in _origins(frame.unit, owner):
-        if isinstance(origin, ir.Index) and not _has_no_prototype(frame.unit, origin.value):
+        if isinstance(origin, ir.Index) and not _has_no_prototype(frame, origin.value):
             keys.append(origin.key)
         elif isinstance(origin, ir.Call):
             keys += _walked(frame, origin)
@@ -122,9 +122,9 @@ def _is_a_pick(unit: Unit, expr: ir.Expr) -> bool:
     return any(isinstance(each, ir.Index) and not isinstance(each.key, ir.Const) for each in _origins(unit, expr))
 
 
-def _has_no_prototype(unit: Unit, owner: ir.Expr) -> bool:
-    written = [each for each in _origins(unit, owner) if not isinstance(each, ir.Name)]
-    return bool(written) and all(spelling(each) == "Object.create()" for each in written)
+def _has_no_prototype(frame: Frame, owner: ir.Expr) -> bool:
+    is_walked = any(isinstance(each, ir.Index) for each in _origins(frame.unit, owner))
+    return not is_walked and frame.program.library_name(frame.unit_id, owner) == "Object.create()"
 
 
 def _reducer(call: ir.Call) -> ir.Lambda | None:
