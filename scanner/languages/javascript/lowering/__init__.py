@@ -26,8 +26,7 @@ _LANDMARKS = """
 def lower(path: str, text: str) -> ir.Module:
     source = SourceText(text)
     language = TypeScript.name if extension_of(path) in TypeScript.extensions.split() else JavaScript.name
-    grammar = TSX if extension_of(path) == "tsx" else TYPESCRIPT if language == TypeScript.name else JAVASCRIPT
-    grammar, root = parse_script(grammar, source.data)
+    grammar, root = parse_script(grammar_for(path), source.data)
     patterns = _LANDMARKS % ("" if grammar == JAVASCRIPT else "(abstract_class_declaration)")
     definitions = list(outlines_of(landmarks(grammar, root, source, patterns)))
     for outline in definitions:
@@ -40,6 +39,11 @@ def lower(path: str, text: str) -> ir.Module:
     return with_positions(
         build_module(path, language, source, root, outlines, partial(_lower_unit, units), _spell_import)
     )
+
+
+def grammar_for(path: str) -> str:
+    extension = extension_of(path)
+    return TSX if extension == "tsx" else TYPESCRIPT if extension in TypeScript.extensions.split() else JAVASCRIPT
 
 
 def _does_something(statement: Syntax, units: Mapping[int, Outline]) -> bool:
