@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 from typing import Literal, NamedTuple
 
 from scanner.checks.owners import has_an_owner
@@ -16,11 +17,12 @@ from scanner.checks.records import (
     model_in,
     model_listed,
 )
-from scanner.dataflow.traced_code import TracedCode, noted, reach
+from scanner.dataflow.traced_code import MAX_CALL_DEPTH, TracedCode, noted, reach
 from scanner.model import ir
-from scanner.model.ir import Expr, Site
+from scanner.model.ir import Expr, Site, UnitId
 from scanner.program.name_hints import ACCOUNT, CONFIDENTIAL, Words, is_password, is_private, is_stored_password
 from scanner.program.outline import outline_of
+from scanner.program.symbols import Program
 from scanner.program.syntax import arguments_of, called_name, chain_names, fields_given, last_name, receiver_of, text_of
 from scanner.program.unit_index import Store
 from scanner.secrets.names import words_of
@@ -73,6 +75,22 @@ def first_effect(code: TracedCode, *kinds: EffectKind) -> Effect | None:
         if effect := next((each for reached in reach(code) for each in own(reached) if each.kind == kind), None):
             return effect
     return None
+
+
+def distant_effect(code: TracedCode, *kinds: EffectKind) -> Effect | None:
+    """As `first_effect`, among the functions that lie past the limits of `reach`. What they are passed is not known."""
+    program, near = code.program, {each.unit_id for each in reach(code)}
+    pending, seen = [code.unit_id], {code.unit_id}
+    for caller in pending:
+        pending += (new := [each for each in program.callees(caller) if each not in seen])
+        seen.update(new)
+    far = (each for each in pending if each not in near and program.unit(each).kind == "function")
+    found = [it for each in far for it in program.memo.shared(f"effects {each}", partial(_effects_of, program, each))]
+    return next((effect for kind in kinds for effect in found if effect.kind == kind), None)
+
+
+def _effects_of(program: Program, unit_id: UnitId) -> list[Effect]:
+    return _own_effects(TracedCode(program, unit_id, (), MAX_CALL_DEPTH))
 
 
 @noted

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from scanner.checks.effects import Effect, EffectKind, first_effect
+from scanner.checks.effects import Effect, EffectKind, distant_effect, first_effect
 from scanner.checks.records import model_in, rows_served
 from scanner.checks.subject import Subject
 from scanner.dataflow.inputs import DECLARED, WHOLE
@@ -93,6 +93,8 @@ def unguarded_effect(subject: Subject) -> Effect | None:
     if route.guards or not route.path or subject.is_for_anyone:
         return None
     effect = first_effect(code, *_GRAVEST_FIRST)
+    if effect is None and not subject.knows_user:
+        effect = distant_effect(code, *_GRAVEST_FIRST)
     is_private_area = subject.is_named(_ADMINISTRATIVE) or subject.is_named(_INTERNAL)
     if effect is None or (subject.knows_user and not (is_private_area and _only_greets_the_user(code))):
         return None
@@ -141,10 +143,12 @@ def _open_to_anyone(subject: Subject, effect: Effect) -> Claim:
     does = _TOLD.get(effect.kind, effect.kind)
     message = f"{subject.route.label} {does} for anyone who asks"
     steps = (subject.entry(), Step(effect.site, f"it {does}"))
-    if not subject.sibling_guards:
-        return subject.claim("missing-authentication", subject.code.head, f"{message}, with no sign-in.", *steps)
-    message += f", while other routes of its file are guarded by {', '.join(subject.sibling_guards)}."
-    return subject.claim("missing-guard", subject.code.head, message, *steps)
+    rule, ending = "missing-authentication", ", with no sign-in."
+    if guards := ", ".join(subject.sibling_guards):
+        rule, ending = "missing-guard", f", while other routes of its file are guarded by {guards}."
+    # Past the calls that are followed, a guard would not have been seen either.
+    is_near = any(each.unit_id == effect.site.unit_id for each in reach(subject.code))
+    return subject.claim(rule, subject.code.head, message + ending, *steps, confidence=None if is_near else "low")
 
 
 def _open_administration(subject: Subject) -> Iterator[Claim]:

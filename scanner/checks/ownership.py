@@ -7,11 +7,11 @@ from scanner.checks.effects import first_effect
 from scanner.checks.lookups import Lookup, lookups_in, names_a_record
 from scanner.checks.missing_guard import has_a_secret_path, is_reached_by_secret, unguarded_effect
 from scanner.checks.owners import OWNER, has_an_owner, is_published
-from scanner.checks.ownership_tests import is_checked_against_the_user
+from scanner.checks.ownership_tests import is_checked_against_the_user, looks_at_the_user
 from scanner.checks.record_uses import is_acted_on, is_changed, is_only_tested, is_shown
 from scanner.checks.records import fields_of, is_table_of_accounts, model_in, rows_served
 from scanner.checks.subject import Subject, described, first
-from scanner.dataflow.traced_code import TracedCode
+from scanner.dataflow.traced_code import TracedCode, reach
 from scanner.model import ir
 from scanner.model.findings import Claim, Confidence, Severity, Step
 from scanner.program.name_hints import ACCOUNT, PERSONAL, PUBLISHED, Words, is_private
@@ -69,6 +69,21 @@ def _unchecked(subject: Subject) -> Iterator[Claim]:
             yield subject.claim(
                 "missing-ownership-check", result, message, *steps, severity=severity, confidence=confidence
             )
+    yield from _handed_out_of_sight(subject)
+
+
+def _handed_out_of_sight(subject: Subject) -> Iterator[Claim]:
+    """An id that goes, without the user, to a function past the calls that are followed."""
+    reached = reach(subject.code)
+    entered = {each.unit_id for each in reached}
+    for code in reached if not any(map(looks_at_the_user, reached)) else ():
+        for call in code.index.calls:
+            callee = code.callee(call)
+            if callee and callee not in entered and not code.tells_who(call):
+                for key in filter(names_a_record, (each for given in call.args for each in code.chosen(given))):
+                    message = f"{described(key)} is handed on further than this check follows, without the user."
+                    steps = (subject.entry(), Step(code.site(call), "it is not followed from here"))
+                    yield subject.claim("missing-ownership-check", subject.code.head, message, *steps, confidence="low")
 
 
 def _is_at_stake(subject: Subject, result: ir.Expr, lookup: Lookup, *, changes: bool, signed_in: bool) -> bool:

@@ -9,6 +9,9 @@ from scanner.program.targets import Target
 
 ReadSet = set[UnitId | str]  # the units that were read, and the names that were looked up
 
+REACH = 32  # imports, variables and bases that one resolution may go through
+OUT_OF_REACH = "\nout of reach"  # in a read set: a name was given up on, though no cycle led to it
+
 
 def members_of(class_id: UnitId) -> str:
     """The entry in a read set which says that every method of the class was read."""
@@ -16,14 +19,15 @@ def members_of(class_id: UnitId) -> str:
 
 
 class _Consulted(set[UnitId | str]):
-    __slots__ = ("least_reach",)
+    __slots__ = ("cut_short", "least_reach")
     least_reach: int
+    cut_short: frozenset[object]  # the questions, all different, that led to the end of the reach
 
 
 class Answers:
     def __init__(self, memo: Memo) -> None:
         self._memo = memo
-        self._known: dict[tuple[object, ...], tuple[Target | None, ReadSet, int, set[int]]] = {}
+        self._known: dict[tuple[object, ...], tuple[Target | None, ReadSet, int, set[int], frozenset[object]]] = {}
 
     def once(self, find: Callable[..., Target | None], reads: ReadSet, reach: int, *question: Any) -> Target | None:
         """`find(*question)`, remembered. An answer that did not use up its reach holds for any that is enough."""
@@ -33,12 +37,17 @@ class Answers:
             known = self._known.get((*key, reach))
         if known is None:
             consulted = _Consulted()
-            consulted.least_reach = reach
+            consulted.least_reach, consulted.cut_short = reach, frozenset()
             found, noted = self._memo.traced(lambda: find(*question, consulted, reach - 1) if reach > 0 else None)
-            known = (found, consulted, reach - consulted.least_reach, noted)
+            is_cut_short = reach <= 0 or (consulted.cut_short and key not in consulted.cut_short)
+            chain = consulted.cut_short | {key} if is_cut_short else frozenset()
+            known = (found, consulted, reach - consulted.least_reach, noted, chain)
             self._known[key if consulted.least_reach > 0 else (*key, reach)] = known
         reads |= known[1]
         self._memo.reads |= known[3]
-        if type(reads) is _Consulted and reach - known[2] < reads.least_reach:
-            reads.least_reach = reach - known[2]
+        if type(reads) is _Consulted:
+            reads.least_reach = min(reads.least_reach, reach - known[2])
+            reads.cut_short = reads.cut_short or known[4]
+        elif known[4] and reach == REACH:
+            reads.add(OUT_OF_REACH)
         return known[0]

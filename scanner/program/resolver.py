@@ -7,12 +7,11 @@ from scanner.model.ir import Expr, Import, Unit, UnitId
 from scanner.program.memo import Memo
 from scanner.program.outline import Origin, outline_of, spelling
 from scanner.program.paths import Paths
-from scanner.program.read_sets import Answers, ReadSet, members_of
+from scanner.program.read_sets import REACH, Answers, ReadSet, members_of
 from scanner.program.rulebook import Rules
 from scanner.program.scopes import FileScope
 from scanner.program.targets import Definition, Instance, Library, Namespace, Record, Target, Variable
 
-REACH = 16  # imports, variables and bases that one resolution may go through
 _RETURN_COST = 4
 _LONGEST_NAME = 200
 _PROPERTIES = frozenset({"property", "cached_property"})

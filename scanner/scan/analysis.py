@@ -17,6 +17,7 @@ from scanner.model.findings import Claim
 from scanner.model.ir import UnitId
 from scanner.model.results import ChunkResult, Tallied
 from scanner.program.memo import Query
+from scanner.program.read_sets import OUT_OF_REACH
 from scanner.program.symbols import Program
 from scanner.scan.loading import Progress, no_progress
 from scanner.scan.options import WHOLE
@@ -76,6 +77,8 @@ def analyse_unit(program: Program, unit_id: UnitId) -> UnitResult:
         facts = unit_facts(program, unit_id)
         claims = [] if facts.sealed else flow_claims(program, facts)
         limits = flow_of(program, unit_id).limits
+    if not program.is_test(unit_id.path) and OUT_OF_REACH in program.links(unit_id).names:
+        limits += ("a name behind too many imports and aliases",)
     return UnitResult(distinct_claims(claims + structural_claims(program, (unit_id,), None)), limits)
 
 

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from heapq import nsmallest
 from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
@@ -123,7 +122,9 @@ class RouteTable:
             for outer in self._places_of(mount.router, depth + 1)
         )
         unmounted = self._entered(_Place("", (), Proof()), Mount(router="", child=router))
-        return nsmallest(MAX_MOUNTS, places, key=_layer_count) or [unmounted]
+        ordered = sorted(places, key=_layer_count)
+        kept, rest = ordered[: MAX_MOUNTS - 1], ordered[MAX_MOUNTS - 1 :]
+        return [*kept, _merged(rest)] if rest else kept or [unmounted]
 
     def _entered(self, outer: _Place, mount: Mount) -> _Place:
         declared = None if mount.replaces_prefix else self._index.routers.get(mount.child)
@@ -149,6 +150,14 @@ def _matching(applied: list[Applied], route: Route) -> Iterator[Applied]:
 def _layer_count(place: _Place) -> int:
     """The places that are kept are those least likely to be guarded."""
     return sum(len(each.layers) for each in place.middleware)
+
+
+def _merged(places: list[_Place]) -> _Place:
+    """The first place, with only the layers that they all have, so that no guard hides a place that lacks it."""
+    common = set.intersection(*({it.name for each in place.middleware for it in each.layers} for place in places))
+    first = places[0]
+    middleware = (replace(it, layers=tuple(one for one in it.layers if one.name in common)) for it in first.middleware)
+    return first._replace(middleware=tuple(middleware))
 
 
 def _in_time(middleware: Iterable[Middleware], positions: tuple[Position | None, ...]) -> Iterator[Middleware]:

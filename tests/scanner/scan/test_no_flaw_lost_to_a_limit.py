@@ -56,8 +56,11 @@ FOUND = {
     + f"class Shell:\n    def go(self, a): run(a)\n{VIEW}"
     + "    job = Safe()\n" * 40
     + "    job = Shell()\n    job.go(x)",
+    "a long chain of aliases": "a0 = run\n" + each("a{next} = a{n}\n", 24) + f"{VIEW}    a24(x)",
+    "beside a cycle of aliases": f"a = b\nb = a\n{VIEW}    a(x)\n    run(x)",
 }
 REPORTED = {
+    "a longer chain of aliases": "a0 = run\n" + each("a{next} = a{n}\n", 31) + f"{VIEW}    a31(x)",
     "deep callbacks": f"{VIEW}    {'later(lambda: ' * 26}run(x){')' * 26}",
     "a loop after many steps": VIEW
     + "    for a in x:\n        for b in a:\n            for c in b:\n"
@@ -69,6 +72,10 @@ REPORTED = {
 def scanned(code):
     rules = load_rules()
     return scan(snapshot_of(source_files({"app.py": f"{HEAD}{code}\n"})), BuiltinJudge(rules), rules)
+
+
+def rules_of(findings):
+    return [finding.rule for finding in findings]
 
 
 @pytest.mark.parametrize("code", FOUND.values(), ids=FOUND)
@@ -83,7 +90,22 @@ def test_a_limit_that_may_lose_a_flow_is_reported(code):
     (gap,) = scanned(code).unread
     assert gap.path == "app.py"
     assert gap.reason.startswith("limit: ")
-    assert gap.reason.endswith(" in view")
+    assert gap.reason.endswith((" in view", " in <module>"))
+
+
+def test_what_an_open_route_does_past_the_calls_that_checks_follow_is_a_lead():
+    chain = each("def f{n}(): f{next}()\n", 6) + "def f6(): db.users.delete_many({})\n"
+    assert "missing-authentication" in rules_of(scanned(f"{chain}{VIEW}    f0()").hidden)
+
+
+def test_the_one_open_mount_of_a_router_is_kept():
+    mounts = each("api.include_router(inner, prefix='/v{n}', dependencies=[Depends(require_auth)])\n", 6)
+    code = (
+        "from fastapi import APIRouter, Depends, FastAPI\nfrom corp import require_auth, trace, locale\n"
+        "api, inner = FastAPI(), APIRouter()\n@inner.delete('/all')\ndef wipe(): db.users.delete_many({})\n"
+        f"{mounts}api.include_router(inner, prefix='/old', dependencies=[Depends(trace), Depends(locale)])"
+    )
+    assert "missing-guard" in rules_of(scanned(code).findings)
 
 
 def test_the_last_tag_of_a_long_inline_template_is_read():
