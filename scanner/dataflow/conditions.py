@@ -56,6 +56,8 @@ def comparison(node: ir.Binary, left: Value, right: Value, kinds: frozenset[str]
         elif _is_trusted(known, data):
             # One parameter equal to another says little, unless it is a host or a folder that is compared.
             result = Value(when_true=_matched(data, known, frozenset() if known.taints else kinds, site))
+        if known.taints and not (left.from_request and right.from_request):
+            result = Value(when_true=result.when_true + _contained(left, site) + _contained(right, site))
     return negated(result) if node.op in ("not in", "!=", "is not") else result
 
 

@@ -30,14 +30,18 @@ class Substitution:
         self._argument = argument
         self._site = site
         self.results: dict[tuple[str, ...], Value] = {}  # of open calls, by the root and path that stand for each
+        self._held: dict[object, tuple[Taint, ...]] = {}
         self._call = (Step(site, note),) if note else ()
 
     def taints(self, taint: Taint) -> list[Taint]:
         """The data that `taint` stands for."""
         if taint.origin != "parameter":
             return [replace(taint, steps=joined(taint.steps, self._call))]
-        actual = self._read(taint.root, taint.path, taint.steps[0].site if taint.steps else self._site)
-        return [self._continued(each, taint) for each in actual.all_taints()]
+        path = taint.path[: taint.path.index(SEAL)] if SEAL in taint.path else taint.path
+        place = (taint.root, taint.path if self.results else path, taint.steps[0].site if taint.steps else self._site)
+        if self.results or place not in self._held:
+            self._held[place] = self._read(*place).all_taints()
+        return [self._continued(each, taint) for each in self._held[place]]
 
     def value(self, value: Value) -> Value:
         return bounded(self._value(bounded(value)))

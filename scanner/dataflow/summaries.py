@@ -8,6 +8,7 @@ from scanner.program.components import settle
 from scanner.program.memo import RecursiveQuery
 from scanner.program.symbols import Program
 
+_DETAILED_ROUNDS = 2
 _NOT_YET = UnitFlow(Summary())
 
 
@@ -36,11 +37,19 @@ def _called(program: Program, unit_id: UnitId) -> dict[str, UnitId]:
 def _solve(program: Program, members: list[UnitId]) -> dict[UnitId, UnitFlow]:
     flows = dict.fromkeys(members, _NOT_YET)
     summaries = KnownSummaries(program, flows)
+    rounds = dict.fromkeys(members, 0)
 
     def analyse(member: UnitId) -> None:
         flows[member] = Analysis(program, member, summaries.callees(member), summaries).flow()
 
-    settle(members, lambda each: _called(program, each).values(), analyse, lambda each: flows[each].summary.sources())
+    def knowledge(member: UnitId) -> set[object]:
+        """After a few rounds only further data is news, and not each further form of the same."""
+        rounds[member] += 1
+        found = flows[member].summary.sources()
+        roots = {each[1] if isinstance(each, tuple) else each for each in found}
+        return roots if rounds[member] > _DETAILED_ROUNDS else found | roots
+
+    settle(members, lambda each: _called(program, each).values(), analyse, knowledge)
     return flows
 
 

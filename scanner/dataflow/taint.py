@@ -47,6 +47,8 @@ RELATIVE = "+relative"  # it starts with no slash
 NORMALISED = "+normalised"  # a file path with no `..` left in it
 
 CONTENT = "+content"  # not the data itself, but what the file that it names holds
+_SIGNS_OF_HARM = frozenset({MARKUP, COMPARED, UNQUOTED, PARSED, FILENAME, JOINED, *IN_ATTRIBUTE.values()})
+
 NO_FACTS: frozenset[str] = frozenset()
 
 
@@ -136,6 +138,11 @@ def most_telling(taints: Sequence[Taint], most: int) -> list[Taint]:
     rest: dict[object, Taint] = {}
     for index in sorted(order[most:]):
         rest[sorts[index]] = _covering(rest.get(sorts[index], taints[index]), taints[index])
+    if len(rest) > most:  # facts combine in very many ways
+        rest, surplus = {}, rest.values()
+        for taint in surplus:
+            source = (taint.origin, "" if taint.origin == "stored" else taint.root)
+            rest[source] = _covering(rest.get(source, taint), taint)
     return [*(taints[index] for index in sorted(order[:most])), *rest.values()]
 
 
@@ -144,7 +151,9 @@ def _covering(first: Taint, second: Taint) -> Taint:
     if first is second:
         return first
     shared = takewhile(lambda pair: pair[0] == pair[1], zip(first.path, second.path, strict=False))
-    return replace(first, path=tuple(name for name, _ in shared), exact=False)
+    facts = first.facts & second.facts | (first.facts | second.facts) & _SIGNS_OF_HARM
+    path, built_at = tuple(name for name, _ in shared), first.built_at or second.built_at
+    return replace(first, path=path, exact=False, facts=facts, built_at=built_at)
 
 
 def common(first: tuple[Constraint, ...], second: tuple[Constraint, ...]) -> tuple[Constraint, ...]:
