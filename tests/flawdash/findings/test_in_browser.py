@@ -147,7 +147,7 @@ def test_a_finding_that_is_not_in_the_list_can_be_edited(browse, live_server, sh
     page.keyboard.press("f")
     expect(page.locator("#toast")).to_contain_text("you marked it a false positive")
     page.get_by_label("Owner of this finding").click()
-    page.get_by_role("option", name="ann").click()
+    page.get_by_role("option", name="ann (me)").click()
     expect(page.locator(".log")).to_contain_text("assigned it")
     page.keyboard.press("u")
     expect(page.locator("#toast")).to_have_text("Undone.")

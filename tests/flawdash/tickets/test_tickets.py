@@ -90,6 +90,7 @@ def test_a_ticket_is_made_once_shows_its_state_and_is_told_of_each_fix(client, s
 @pytest.mark.parametrize(
     "mishap", [Mishap(502, taken=True), Mishap(taken=True), Mishap(500)], ids=["502", "hang", "500"]
 )
+@pytest.mark.slow
 def test_a_write_whose_answer_is_lost_is_still_made_once(client, server, shop, ping, mishap, monkeypatch):
     if mishap.status is None:
         monkeypatch.setattr(base, "TIMEOUT_SECONDS", 1.0)
@@ -196,6 +197,7 @@ def test_scanned_text_is_only_text(client, server, shop, ping):
 
 
 @only_github
+@pytest.mark.slow
 def test_no_secret_is_sent(server):
     files, secrets = planted(5)
     corpus, admin = scanned_corpus(files), make_user("admin")
