@@ -17,7 +17,7 @@ from scanner.dataflow.project_calls import captured, carried, essence
 from scanner.dataflow.semantics import semantics_of
 from scanner.dataflow.state import State, checked, join
 from scanner.dataflow.summary import Callee, Danger, Summaries, Summary, UnitFlow
-from scanner.dataflow.taint import MARKUP, REQUEST_STATE, Constraint, common
+from scanner.dataflow.taint import MARKUP, REQUEST_STATE, Constraint, common, most_telling
 from scanner.dataflow.templates import fill
 from scanner.dataflow.unproven import kinds_defended
 from scanner.dataflow.values import Value, any_of, constant
@@ -30,6 +30,8 @@ from scanner.program.targets import Instance
 
 MOST_SUMMARY_HITS = 48  # the rest are found from the callee's side, through its inflow
 _MOST_EXCEPTIONS = 4
+_MOST_OUTER = 8
+_MOST_OUTER_CHANGES = 3
 _RETURNED = Danger("html", "return", precondition="returned")
 
 
@@ -76,20 +78,25 @@ class Analysis:
             may_clear=kinds_defended(frame.unit),
         )
         outputs = (summary.returned, *(v for passing in frame.passings.values() for v in passing.arguments.values()))
-        outputs += (*summary.changes.values(), *(v for call in summary.open_calls for v in call.positional))
         taints = (*(hit.taint for hit in hits), *(taint for value in outputs for taint in value.all_taints()))
         if REQUEST_STATE in summary.changes or any(taint.root == REQUEST_STATE for taint in taints):
             summary = replace(summary, uses_request_state=True)
-        roots = [taint.root for taint in taints if taint.origin == "parameter"]
-        used = dict.fromkeys((*roots, *summary.changes, *(call.root for call in summary.open_calls)))
-        if outer := tuple(filter(self._is_outer, used)):
-            summary = replace(summary, outer=outer)
+        summary = self._with_outer(summary)
         preconditions = frozenset(
             "markup" if hit.danger.precondition == "returned" and MARKUP in hit.taint.facts else hit.danger.precondition
             for hit in frame.hits.values()
         )
         is_sent = any(hit.taint.origin == "request" for hit in frame.hits.values())
         return UnitFlow(summary, tuple(frame.passings.values()), preconditions, tuple(sorted(frame.limits)), is_sent)
+
+    def _with_outer(self, summary: Summary) -> Summary:
+        """A few are followed call by call. Any captured variable also comes to a function as its inflow."""
+        outputs = (summary.returned, *summary.changes.values(), *(v for c in summary.open_calls for v in c.positional))
+        taints = (*(hit.taint for hit in summary.hits), *(taint for value in outputs for taint in value.all_taints()))
+        roots = [taint.root for taint in taints if taint.origin == "parameter"]
+        used = dict.fromkeys((*(call.root for call in summary.open_calls), *summary.changes, *roots))
+        outer = tuple(islice(filter(self._is_outer, used), _MOST_OUTER))
+        return replace(summary, outer=outer) if outer else summary
 
     def _is_outer(self, name: str) -> bool:
         unit, outline = self.frame.unit, outline_of(self.frame.unit)
@@ -162,10 +169,10 @@ class Analysis:
             value = end.variables.get(name)
             if value is not None and len(rebound.get(name, ())) < 2 and _is_changed(name, value):
                 changes[name] = essence(value)
-        for name, value in end.variables.items():
-            if self._is_outer(name) and any(taint.root != name for taint in value.all_taints()):
-                changes[name] = essence(value)
-        return changes
+        outer = ((name, value) for name, value in end.variables.items() if self._is_outer(name))
+        added = ((name, tuple(t for t in value.all_taints() if t.root != name)) for name, value in outer)
+        flat = ((name, Value(tuple(most_telling(taints, 2)))) for name, taints in added if taints)
+        return changes | dict(islice(flat, _MOST_OUTER_CHANGES))
 
     def _on_parameters(self, checks: tuple[Constraint, ...]) -> tuple[Constraint, ...]:
         return tuple(dict.fromkeys(c for c in checks if c.root in self._initial or c.root == self._receiver))

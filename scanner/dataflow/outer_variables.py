@@ -11,22 +11,32 @@ from scanner.model import ir
 from scanner.program.targets import Definition
 
 CLASS_VARIABLE = "class variable "  # before its name, among a state's variables
+_LARGEST_SHARED = 12  # taints. A larger object, such as a library's namespace, is left to the callee's inflow.
 
 
 def shared_with(frame: Frame, callee: Callee) -> dict[str, Value]:
     """The values here of the outer variables that `callee` uses."""
-    program, found = frame.program, {}
+    found = {}
     for name in callee.summary.outer:
         node = ir.Name(0, name)
         if name.startswith(CLASS_VARIABLE):
             found[name] = frame.state.variables.get(name) or Value((Taint("parameter", name),))
-        elif (
-            callee.unit_id.path == frame.unit_id.path
-            and program.has(callee.unit_id)
-            and program.resolve(callee.unit_id, node) == program.resolve(frame.unit_id, node)
-        ):
-            found[name] = frame.evaluate(node)
+        elif _is_the_same(frame, callee.unit_id, node) and _size(value := frame.evaluate(node)) <= _LARGEST_SHARED:
+            found[name] = value
     return found
+
+
+def _is_the_same(frame: Frame, callee: ir.UnitId, name: ir.Name) -> bool:
+    program = frame.program
+    if callee.path != frame.unit_id.path or not program.has(callee):
+        return False
+    if name.id in frame.language.receivers:  # only a function inside a method shares it
+        return program.unit(callee).parent == frame.unit.key and frame.unit.parent is not None
+    return program.resolve(callee, name) == program.resolve(frame.unit_id, name)
+
+
+def _size(value: Value) -> int:
+    return len(value.taints) + sum(map(_size, value.members()))
 
 
 def is_own_class(frame: Frame, written: ir.Expr) -> bool:
