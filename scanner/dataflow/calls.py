@@ -28,7 +28,6 @@ from scanner.program.syntax import called_name
 
 # Their result is what the function that they are given returns.
 _MAPPING = frozenset({"map", "then", "flatMap", "catch", "reduce"})
-_RUN_ELSEWHERE = frozenset({"to_thread", "run_in_executor", "run_in_threadpool", "submit", "add_task"})
 _COMMON_METHODS = by_name(CONTAINER_METHODS, STRING_METHODS)
 
 
@@ -155,7 +154,7 @@ def _after_callbacks(
     frame: Frame, node: ir.Call, name: str, arguments: Arguments, result: Value, *, runs_named: bool
 ) -> Value:
     """Run the functions that the call was given, on the data that it has."""
-    returned = []
+    returned, semantics = [], semantics_of(frame.language)
     written = (*node.args, *(keyword.value for keyword in node.keywords)) if node.keywords else node.args
     for index, expr in enumerate(written):
         value = frame.seen.get(id(expr), UNKNOWN)
@@ -166,9 +165,13 @@ def _after_callbacks(
             returned.append(
                 frame.run_lambda(value.function, [_callback_data(frame, node, name, arguments, result)] * 3)
             )
-        elif value is not UNKNOWN and semantics_of(frame.language).is_continuation(value):
+        elif value is not UNKNOWN and semantics.is_continuation(value):
             frame.handed_back.append(_callback_data(frame, node, name, arguments, result))
-        elif name in _RUN_ELSEWHERE and value.library in frame.rules.sinks and index < len(arguments.positional):
+        elif (
+            name in semantics.runs_elsewhere
+            and value.library in frame.rules.sinks
+            and index < len(arguments.positional)
+        ):
             passed = _passed_on(frame, node, name, arguments, index, result)
             call_by_rule(frame, ir.Call(node.row, expr), value.library, value, passed)
         elif runs_named and frame.callees and isinstance(expr, ir.Name | ir.Attribute | ir.Nested):

@@ -10,13 +10,13 @@ _HARMLESS_TYPES = frozenset(
     {"int", "float", "bool", "UUID", "UUID4", "date", "datetime", "Decimal", "number", "boolean", "Literal",
      "PositiveInt", "NonNegativeInt", "StrictInt", "conint"}
 )  # fmt: skip
-_ENUMS = frozenset({"enum.Enum", "enum.IntEnum", "enum.StrEnum"})
 
 
 def is_harmless_type(program: Program, at: UnitId, annotation: ir.Expr | None) -> bool:
     declared = program.resolver.annotated(at, annotation, set())
     if isinstance(declared, Instance):
-        return any(isinstance(a, Library) and a.name in _ENUMS for a in program.ancestors(declared.unit_id))
+        enums = program.language(at.path).enum_bases
+        return any(isinstance(a, Library) and a.name in enums for a in program.ancestors(declared.unit_id))
     written = annotation.value if isinstance(annotation, ir.Index) else annotation
     names = (declared.name if isinstance(declared, Library) else "", original_spelling(written))
     return any(name.removesuffix("()").rpartition(".")[2] in _HARMLESS_TYPES for name in names)

@@ -21,7 +21,6 @@ _NONE = constant(None)
 _LITERAL_OPERATORS = frozenset(
     {"$eq", "$ne", "$in", "$nin", "$gt", "$gte", "$lt", "$lte", "$regex", "$search"}
 )  # MongoDB reads no further
-_UNWRAPPING = frozenset({"unescape", "striptags"})
 
 
 def _name(frame: Frame, node: ir.Name) -> Value:
@@ -43,10 +42,7 @@ def attribute(frame: Frame, node: ir.Attribute, owner: Value | None = None) -> V
         return declared if is_called else read_class_variable(frame, node, declared)
     value = frame.member(owner, name, node)
     if value.library:
-        field = node.value  # `form.age.data`
-        if name == "data" and isinstance(field, ir.Attribute):
-            return frame.as_declared(field.value, field.name, value)
-        return value
+        return semantics_of(frame.language).library_member(frame, node, value)
     on_receiver = isinstance(node.value, ir.Name) and node.value.id in frame.language.receivers
     if on_receiver and name in rules.parameters and not frame.language.declares_types:
         return Value(library=rules.parameters[name])
@@ -146,7 +142,7 @@ def _call(frame: Frame, node: ir.Call) -> Value:
     if not isinstance(callee, ir.Attribute):
         return call(frame, node, None, frame.evaluate(callee))
     wrapped = callee.value
-    if callee.name in _UNWRAPPING and isinstance(wrapped, ir.Call):  # `Markup(text).striptags()` makes no markup
+    if isinstance(wrapped, ir.Call) and callee.name in semantics_of(frame.language).unwrapping_methods:
         return made_from(*map(frame.evaluate, wrapped.args))
     receiver = frame.evaluate(callee.value)
     return call(frame, node, receiver, attribute(frame, callee, receiver))

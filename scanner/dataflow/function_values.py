@@ -20,6 +20,7 @@ from scanner.program.outline import outline_of, spelling
 from scanner.program.syntax import called_name
 
 _MOST_OPEN_CALLS = 8  # of one function. The others are taken for calls to unknown code.
+_MOST_OPEN_METHODS = 3
 _LONGEST_OPEN_PATH = 2  # `self.options.done`
 _DEEPEST_INVOCATION = 5
 
@@ -140,7 +141,7 @@ def call_open(frame: Frame, node: ir.Call, function: Value, arguments: Arguments
         call = replace(
             call, positional=positional, named=either(before.named, call.named), more=call.more or before.more
         )
-    elif len(frame.open_calls) >= _MOST_OPEN_CALLS:
+    elif len(frame.open_calls) >= (_MOST_OPEN_METHODS if taint.path else _MOST_OPEN_CALLS):
         return None
     frame.open_calls[key] = call
     if taint.path:  # most such calls are of a library's methods

@@ -100,12 +100,11 @@ class Interpreter(Frame):
             if parameter.kind == "rest":
                 inside.variables[parameter.name] = sequence(arguments[position:], whole=False)
                 continue
+            given = arguments[position] if position < len(arguments) else UNKNOWN
             declared = parameter_value(self, parameter)
-            given = (
-                arguments[position] if position < len(arguments) and parameter.name not in ("err", "error") else None
+            inside.variables[parameter.name] = semantics_of(self.language).callback_argument(
+                position, parameter, declared, given
             )
-            is_a_result = given is not None and position == 0 and declared.library == "express.Response"  # of `fetch`
-            inside.variables[parameter.name] = (given or UNKNOWN) if declared.taints or is_a_result else declared
         end = self.run(function.body, inside)
         returns = self.exits.returns
         self._running.pop()
@@ -228,7 +227,7 @@ class Interpreter(Frame):
                 if bound is not None:
                     self.assign(bound, value)
             before, self.ended = self.state.assuming(), False
-            suppresses = any(word in spelling(item) for item, _ in node.items for word in ("suppress", "aises"))
+            suppresses = any(semantics_of(self.language).swallows_errors(item) for item, _ in node.items)
             return join((self.run(node.body, self.state), before if suppresses else None))
         return self.state
 

@@ -55,8 +55,10 @@ def own_rule(frame: Frame, callee: Callee) -> str | None:
     own = frame.rules.own_names
     if not own:
         return None
-    module = splitext(callee.unit_id.path)[0].removesuffix("/__init__").removesuffix("/index")
-    parts = [*module.split("/"), *callee.symbol.removesuffix(".__init__").split(".")]
+    language = frame.program.language(callee.unit_id.path)
+    module = splitext(callee.unit_id.path)[0].removesuffix(f"/{language.folder_file}")
+    symbol = callee.symbol.rpartition(".")[0] if callee.summary.sort == "constructor" else callee.symbol
+    parts = [*module.split("/"), *symbol.split(".")]
     spellings = [".".join(parts[start:]) for start in range(len(parts))]
     spellings += [f"{owner}().{parts[-1]}" for name in spellings if (owner := name.rpartition(".")[0])]
     return next((name for name in (*spellings, f"*.{parts[-1]}") if name in own), None)

@@ -24,8 +24,6 @@ from scanner.program.indirect_calls import override_of
 from scanner.program.outline import spelling
 from scanner.program.targets import Instance, Variable
 
-_BOUND_DATA = ("data", "files", "formdata")  # the keywords that give a form everything it holds
-
 
 def call_project(
     frame: Frame, node: ir.Call, callee: Callee, arguments: Arguments, seen: dict[str, Value] | None = None
@@ -33,7 +31,7 @@ def call_project(
     """`seen` are the variables of a closure."""
     summary = callee.summary
     if summary.sort == "class":
-        return _plain_instance(summary, arguments)
+        return _plain_instance(frame, summary, arguments)
     written = node.callee
     holder: ir.Expr | None = written.value if isinstance(written, ir.Attribute) else written
     on_super = spelling(holder) in ("super()", "super")
@@ -145,11 +143,14 @@ def _delegates(frame: Frame, node: ir.Call, callee: Callee, method: str) -> list
 
 
 def call_one_of(frame: Frame, node: ir.Call, callees: Iterable[Callee], arguments: Arguments) -> Value:
-    """None of them is sure to run, so what any one checks or refuses holds of nothing."""
+    """None of them is sure to run, so what any one checks, changes or refuses holds of nothing."""
     before, ended, results = frame.state, frame.ended, []
     for callee in callees:
         frame.state = before.assuming()
-        results.append(call_project(frame, node, callee, arguments))
+        changes = callee.summary.changes if callee.summary.sort == "constructor" else {}
+        results.append(
+            call_project(frame, node, replace(callee, summary=replace(callee.summary, changes=changes)), arguments)
+        )
     frame.state, frame.ended = before, ended
     return any_of(results)
 
@@ -272,10 +273,10 @@ def _forwarded(frame: Frame, node: ir.Call) -> Value | None:
     return value if any(p.kind == "rest" and p.name == name.id for p in owner.parameters) else None
 
 
-def _plain_instance(summary: Summary, arguments: Arguments) -> Value:
+def _plain_instance(frame: Frame, summary: Summary, arguments: Arguments) -> Value:
     """An object of a class with no constructor in the project: a record, a model or a form."""
     fields = dict(zip(summary.positional, arguments.positional, strict=False)) | arguments.named
     rest = [*arguments.positional[len(summary.positional) :], *filter(None, (arguments.more, arguments.more_named))]
     if not summary.positional:
-        rest += (fields.pop(name) for name in _BOUND_DATA if name in fields)
+        rest += (fields.pop(name) for name in semantics_of(frame.language).binding_keywords if name in fields)
     return record(fields, taints_of(rest), summary.returned.library)

@@ -32,6 +32,9 @@ class Semantics:
     methods: ClassVar[Mapping[str, Method]] = {}  # beside those that most languages have
     functions: ClassVar[Mapping[str, Method]] = {}
     loose_names: tuple[str, ...] = ()  # conventional names that other things go by too
+    binding_keywords: tuple[str, ...] = ()  # those that give a form or a model all that it holds
+    unwrapping_methods: tuple[str, ...] = ()  # `Wrapper(text).method()` makes no wrapper
+    runs_elsewhere: tuple[str, ...] = ()  # `name(function, x)` calls `function(x)`
     narrows_arguments = False  # what was checked of an object's fields is kept when the object is passed on
     reports_where_markup_is_built = False  # and not where the page is sent
     passes_functions_around = False  # so that a function with no known caller is nothing unusual
@@ -57,6 +60,18 @@ class Semantics:
     def is_continuation(self, value: Value) -> bool:
         """Whether it is a function through which the unit hands its result to its caller."""
         return False
+
+    def callback_argument(self, position: int, parameter: ir.Parameter, declared: Value, given: Value) -> Value:
+        """What a lambda's parameter holds. `declared` is what its name or its type says."""
+        return given if declared.taints else declared
+
+    def swallows_errors(self, manager: ir.Expr) -> bool:
+        """Whether the code after a `With` runs even if its block raises."""
+        return False
+
+    def library_member(self, frame: Frame, node: ir.Attribute, value: Value) -> Value:
+        """`value`, which the rules know as a library's, within what the project declares for it."""
+        return value
 
     def attribute(self, frame: Frame, owner: Value, name: str, *, is_called: bool) -> Value | None:
         return None

@@ -49,6 +49,8 @@ class Language(FileType):
     methods_stand_apart = False  # a method may be in another file than its type, where it binds `Type.method`
     constructors: tuple[str, ...] = ("constructor",)
     declares_types = False  # of every parameter and field, so that no name is taken for a type
+    folder_file = ""  # the stem of the file that stands for its folder
+    enum_bases: tuple[str, ...] = ()
     prototype = ""  # the member of a constructor in which its objects find what they lack
     whole_export: str | None = None  # the name that stands for the module itself, when the module binds it
     has_keyword_arguments = False  # without them, a call takes its options as one object

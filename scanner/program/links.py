@@ -19,10 +19,6 @@ from scanner.program.targets import Anonymous, Definition, Library, Target, Vari
 from scanner.rules.index import RuleIndex
 
 _RENDERS = re.compile(r"render|template|<include>|^view$", re.IGNORECASE)
-_RUN_A_FUNCTION = frozenset(
-    {"Thread", "Process", "Timer", "submit", "add_task", "to_thread", "run_in_executor", "run_in_threadpool", "partial",
-     "enqueue", "spawn", "map", "forEach", "then", "flatMap", "filter", "setTimeout", "on"}
-)  # fmt: skip
 
 
 class Links(Struct, frozen=True, array_like=True, gc=False):
@@ -41,6 +37,8 @@ _NO_LINKS = Links((), (), {}, {}, (), ())
 
 class Linking(Resolution):
     """What a language and its libraries run, or make a unit rest on, though no call names it."""
+
+    run_a_function: tuple[str, ...] = ("map", "forEach", "flatMap", "filter", "submit")  # the one that they are given
 
     def choices(
         self, resolver: Resolver, at: UnitId, call: ir.Call, target: Target | None, reads: ReadSet
@@ -156,7 +154,7 @@ class _Linker:
         latest = code_run(resolver, _by_latest_assignment(resolver, at, call, reads), reads)
         if latest and latest != callee:
             calls[call_at(spelt, call.row)] = latest
-        if spelt.rpartition(".")[2] in _RUN_A_FUNCTION and (
+        if spelt.rpartition(".")[2] in self._linking.run_a_function and (
             self._unit.kind == "function" or ir.Nested in map(type, call.args)
         ):
             calls |= self._functions_among(arguments_of(call))

@@ -23,6 +23,7 @@ class _EcmaScript(Language):
     generated_endings = ("_pb.js", "_pb.ts", ".d.ts", ".d.mts", ".d.cts", ".bundle.js", ".chunk.js")
     built_extensions = "js mjs cjs"
     analysed = True
+    folder_file = "index"
     prototype = "prototype"
     whole_export = "default"
 

@@ -23,6 +23,8 @@ _CONTAINER = re.compile(r"(?:typedi\.Container|tsyringe\.container|inversify\.Co
 
 
 class JavaScriptLinking(Linking):
+    run_a_function = (*Linking.run_a_function, "then", "setTimeout", "setImmediate", "nextTick", "on", "enqueue")
+
     def attribute(
         self, resolver: Resolver, at: UnitId, expr: ir.Attribute, owner: Library, reads: ReadSet, reach: int
     ) -> Target | None:

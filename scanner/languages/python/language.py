@@ -22,6 +22,8 @@ class Python(Language):
     receivers = ("self", "cls")
     receiver_is_parameter = True
     constructors = ("__init__",)
+    folder_file = "__init__"
+    enum_bases = ("enum.Enum", "enum.IntEnum", "enum.StrEnum")
     has_keyword_arguments = True
     has_members_in_literals = False
     loops_over_keys = True

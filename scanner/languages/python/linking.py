@@ -22,6 +22,11 @@ _SHELVES = {name: name for name in ("state", "ctx", "extensions", "config", "req
 
 
 class PythonLinking(Linking):
+    run_a_function = (
+        "map", "filter", "partial", "Thread", "Process", "Timer", "submit", "add_task", "to_thread", "run_in_executor",
+        "run_in_threadpool", "call_soon", "spawn_callback", "add_callback", "enqueue", "spawn", "on",
+    )  # fmt: skip
+
     def choices(
         self, resolver: Resolver, at: UnitId, call: ir.Call, target: Target | None, reads: ReadSet
     ) -> Iterable[Target | None]:

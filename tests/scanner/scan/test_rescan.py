@@ -193,7 +193,32 @@ export const config = { matcher: ["/api/:path*"] };
     "app/api/users/route.ts": "export async function DELETE(request) {\n  return Response.json({});\n}\n",
 }
 TOKEN_CHECK = 'if (!(await getToken({ req: request }))) return new NextResponse("no", { status: 401 });'
+WIRED = {
+    "views.py": """\
+from flask import Flask, g, request
+app = Flask(__name__)
+@app.get("/a")
+def relay():
+    g.gateway.forward(request.args["to"])
+""",
+    "gateway.py": """\
+class Gateway:
+    def __init__(self, transport):
+        self.transport = transport
+
+    def forward(self, address):
+        self.transport.get(address)
+""",
+    "wiring.py": """\
+import flask, requests
+from gateway import Gateway
+def connect():
+    flask.g.gateway = Gateway(requests.Session())
+""",
+}
 OTHER_EDITS = {
+    "what a constructor is given": (WIRED, "wiring.py", "requests.Session()", "{}", "Gateway.forward"),
+    "where an object is kept": (WIRED, "wiring.py", "g.gateway", "g.other", "relay"),
     "a guard's method": (GATED, "gates.py", "raise PermissionDenied", "pass", "wipe"),
     "a delegate's guard": (GATED, "gates.py", "raise PermissionDenied", "pass", "handed_on"),
     "a guard by its name": (

@@ -50,6 +50,13 @@ class JavaScriptSemantics(Semantics):
             result = without_own_keys(result, arguments.positional[0])
         return through_schema(frame, node, result) if node.args and spelling(node.callee) in frame.callees else result
 
+    def callback_argument(self, position: int, parameter: ir.Parameter, declared: Value, given: Value) -> Value:
+        """Node's callbacks take an error first, and a first `res` is the result of `fetch`."""
+        if parameter.name in ("err", "error"):
+            return UNKNOWN
+        is_a_result = position == 0 and declared.library == "express.Response" and given is not UNKNOWN
+        return given if declared.taints or is_a_result else declared
+
     def attribute(self, frame: Frame, owner: Value, name: str, *, is_called: bool) -> Value | None:
         if name == "length" and owner.library not in frame.rules.sources:
             return UNKNOWN

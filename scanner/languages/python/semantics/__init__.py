@@ -18,6 +18,7 @@ from scanner.languages.python.semantics.methods import OWN_METHODS, READING_METH
 from scanner.languages.python.semantics.responses import body_of, note_returned, returns_page
 from scanner.model import ir
 from scanner.model.ir import Unit
+from scanner.program.syntax import last_name
 
 _MIGRATIONS = ("upgrade", "downgrade")  # Alembic runs them once, with no client
 _MIGRATION_FILE = re.compile(r"(?:^|/)migrations/\d{4}_\w+\.py$")  # and Django these
@@ -27,6 +28,9 @@ class PythonSemantics(Semantics):
     methods = by_name(READING_METHODS, OWN_METHODS)
     functions = by_name(FUNCTIONS)
     reports_where_markup_is_built = True
+    binding_keywords = ("data", "files", "formdata")
+    unwrapping_methods = ("unescape", "striptags")  # of `Markup`
+    runs_elsewhere = ("to_thread", "run_in_executor", "run_in_threadpool", "submit", "add_task")
     loose_names = ("req", "websocket", "environ", "scope")  # a `req` may well be its parsed body
 
     call = staticmethod(call_library)
@@ -39,6 +43,16 @@ class PythonSemantics(Semantics):
     is_public = staticmethod(is_public)
     injected_values = staticmethod(injected_values)
     returns_page = staticmethod(returns_page)
+
+    def swallows_errors(self, manager: ir.Expr) -> bool:
+        return last_name(manager).lower().endswith(("suppress", "raises", "raisesregex", "raisesmessage"))
+
+    def library_member(self, frame: Frame, node: ir.Attribute, value: Value) -> Value:
+        """WTForms keeps a field's value in `form.age.data`."""
+        field = node.value
+        if node.name == "data" and isinstance(field, ir.Attribute):
+            return frame.as_declared(field.value, field.name, value)
+        return value
 
     def index(self, frame: Frame, node: ir.Index, owner: Value, key: Value) -> None:
         if owner.library == "globals()":
