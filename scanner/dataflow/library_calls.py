@@ -43,9 +43,7 @@ _NAMED_AS_LOOKUP = re.compile(
     re.IGNORECASE,
 )
 _STORAGE = Source(names=("storage",), label="a stored record", origin="stored")
-_READS_JSON = ("json.loads", "json.load", "json_decode", "literal_eval")
 _TAKE_TEXT = ("$where", "$regex", "*computed", "Location")  # harmed by the very text that was sent
-_JOINS_PATHS = frozenset({"os.path.join", "pathlib.Path"})
 _ESCAPED = frozenset({"html", "header", "log", "sql", "xpath", "ldap", "path", "command", TEXT, NO_QUOTE, NO_TAGS})
 _PLACES = {"between tags": ("html", NO_TAGS), "in quotes": ("sql", NO_QUOTE), "outside quotes": ("", OWN_QUOTES)}
 
@@ -88,9 +86,8 @@ def call_by_rule(frame: Frame, node: ir.Call, name: str, function: Value, argume
     rules, site = frame.rules, arguments.site
     library = rules.step(name, "()") or (function.library and rules.step(function.library, "()"))
     sinks = [sink for sink in rules.sinks.get(name, ()) if sink.on == "call"]
-    # A pattern that is compiled and thrown away, to see whether it is one, is never matched.
-    if sinks and not (name == "re.compile" and node is frame.discarded):
-        reach_sinks(frame, sinks, arguments, original_spelling(node.callee))
+    if reached := [sink for sink in sinks if not (sink.used and node is frame.discarded)]:
+        reach_sinks(frame, reached, arguments, original_spelling(node.callee))
     result = UNKNOWN
     if source := rules.sources.get(name):
         result = source_value(rules, source, name, site)
@@ -109,7 +106,7 @@ def call_by_rule(frame: Frame, node: ir.Call, name: str, function: Value, argume
     if validator := rules.validators.get(name):
         facts = frozenset(validator.clears) or rules.all_kinds
         tested = Value(taints_of(value for selector in validator.arguments for value in arguments.select(selector)))
-        if name.endswith("relative_to"):  # which takes `base/../x` to be inside `base`
+        if validator.lexical:
             tested = Value(tuple(t for t in tested.taints if NORMALISED in t.facts or _is_as_given(t, arguments)))
         checks = checks_on(tested, facts, site, f"checked by `{spelling(node.callee)}`")
         if validator.raises:
@@ -160,16 +157,16 @@ def _propagated(rule: Propagator, name: str, arguments: Arguments) -> Value:
             replace(taint, facts=taint.facts - _ESCAPED) if _was_escaped(taint) else taint for taint in taints
         )
     if rule.parses:
-        gained = {OPAQUE, PARSED} if name.endswith(_READS_JSON) else {OPAQUE}
+        gained = {OPAQUE, PARSED} if rule.shapes else {OPAQUE}
         taints = tuple(
             replace(taint, facts=taint.facts - {TEXT, "html", NO_TAGS} | gained, built_at=None) for taint in taints
         )
     if rule.normalises:
         taints = tuple(taint.knowing(frozenset({NORMALISED})) for taint in taints)
     last = (arguments.positional or [UNKNOWN])[-1]
-    if name == "os.path.join" and not last.start:
+    if rule.joins and len(arguments.positional) > 1 and not last.start:
         taints = tuple(taint.knowing(frozenset({JOINED})) if _is_in(taint, last) else taint for taint in taints)
-    ending = (last.text or last.start) if name in _JOINS_PATHS else ""
+    ending = (last.text or last.start) if rule.joins else ""
     return Value(taints, start=f"{HOLE}/{ending}" if ending else "")
 
 

@@ -69,6 +69,7 @@ class Sink(Table, frozen=True, kw_only=True):
     when: dict[str, tuple[Setting, ...]] = {}  # every one of these arguments has one of its values
     unless: dict[str, tuple[Setting, ...]] = {}  # none does
     built: bool = False  # only text that was put together from parts
+    used: bool = False  # not where its result is thrown away, as when a pattern is compiled to see if it is one
     local: bool = False  # not data that a caller passes down: for sinks that are too common to report from afar
     before: Annotated[str, Meta(pattern=r"^$|^\S+ \d+(\.\d+)*$")] = ""  # the release that made it safe: "lxml 5"
     cwe: Cwe | None = None
@@ -92,6 +93,7 @@ class Validator(Table, frozen=True, kw_only=True):
     clears: tuple[str, ...] = ()
     arguments: Annotated[tuple[Argument, ...], Meta(min_length=1)] = (0,)
     raises: bool = False
+    lexical: bool = False  # it takes `base/../x` to be inside `base`
 
 
 class Propagator(Table, frozen=True, kw_only=True):
@@ -101,6 +103,8 @@ class Propagator(Table, frozen=True, kw_only=True):
     arguments: tuple[Argument, ...] = ("self", "*")
     decodes: bool = False  # it undoes escaping
     parses: bool = False  # it turns text into a structure
+    shapes: bool = False  # and its sender picks that structure's keys, as with JSON
+    joins: bool = False  # it puts its last argument below a folder, which that replaces if it is absolute
     normalises: bool = False  # it resolves the `..` in a file path
     reads: bool = False  # its result is what the named file holds, which is input only to a published package
     part: bool = False  # its result is a piece of the data, so that checking it does not check the whole
