@@ -2,7 +2,6 @@
 
 from django.db import IntegrityError, connection
 
-from flawdash.corpora import uploads  # noqa: F401 (declares its job)
 from flawdash.corpora.models import Corpus
 from flawdash.queue import runs
 from flawdash.queue.attempts import Attempt

@@ -1,17 +1,14 @@
 """Adding and deleting corpora."""
 
-from typing import IO
-
 from django.contrib.auth.models import User
 from django.db import IntegrityError, transaction
 
 from flawdash.accounts.access import grant
 from flawdash.corpora import jobs
 from flawdash.corpora.locations import checked_folder
-from flawdash.corpora.models import Corpus, Upload
+from flawdash.corpora.models import Corpus
 from flawdash.corpora.snapshots import store_snapshot
 from flawdash.corpora.sources import is_read_by_a_job, read_folder
-from flawdash.corpora.uploads import start_upload
 from flawdash.queue import runs
 from flawdash.queue.models import Run
 from scanner.model.errors import InputError
@@ -31,16 +28,6 @@ def add_corpus(corpus: Corpus, user: User) -> None:
         grant(user, corpus)
         if tree is not None:
             store_snapshot(corpus, tree)
-
-
-def add_uploaded_corpus(corpus: Corpus, user: User, archive: IO[bytes], scan_now: bool) -> Upload:
-    """An archive that is refused at once leaves no corpus behind."""
-    add_corpus(corpus, user)
-    try:
-        return start_upload(corpus, archive, user, scan_now=scan_now)
-    except Exception:
-        corpus.delete()
-        raise
 
 
 @transaction.atomic

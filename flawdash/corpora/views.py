@@ -10,12 +10,12 @@ from flawdash.accounts.access import Role, has_role, requires, user_of, visible_
 from flawdash.corpora.forms import AddForm, ImportForm, SettingsForm, UploadForm
 from flawdash.corpora.models import Corpus, LabelFile
 from flawdash.corpora.queries import corpus_rows, stored_code, unfinished_deletions, unfinished_upload, upload_or_404
-from flawdash.corpora.services import add_corpus, add_uploaded_corpus, start_deletion
+from flawdash.corpora.services import add_corpus, start_deletion
 from flawdash.corpora.snapshots import latest_snapshot
-from flawdash.corpora.uploads import start_upload
 from flawdash.scans.imports import fitted_to, start_imports
 from flawdash.scans.queries import visible_scans
 from flawdash.scans.services import start_scan
+from flawdash.scans.uploads import add_uploaded_corpus, start_upload
 from flawdash.ui.editing import one_save_at_a_time
 from flawdash.ui.refusals import refusals_in
 

@@ -12,9 +12,9 @@ from django.urls import URLResolver, get_resolver
 
 from flawdash.accounts.tokens import issue_token
 from flawdash.compare import upgrades
-from flawdash.corpora.uploads import start_upload
 from flawdash.findings.decisions import Choice, decide
 from flawdash.judges.runs import open_run
+from flawdash.scans.uploads import start_upload
 from flawdash.tickets.models import Tracker
 from flawdash.trials.models import Tally
 from tests.support.accounts import make_user

@@ -14,8 +14,8 @@ from flawdash.corpora import services
 from flawdash.corpora.locations import checked_ref
 from flawdash.corpora.models import Corpus, Snapshot, Upload, namesakes
 from flawdash.corpora.queries import upload_or_404
-from flawdash.corpora.uploads import start_upload
 from flawdash.judges.runs import judge_choices
+from flawdash.scans.uploads import start_upload
 from scanner.model.errors import InputError
 
 router = Router(tags=["corpora"])

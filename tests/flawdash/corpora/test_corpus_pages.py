@@ -2,10 +2,10 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.utils import timezone
 
-from flawdash.corpora import uploads
 from flawdash.corpora.models import Content, Corpus, LabelFile, Upload, UploadPart
 from flawdash.corpora.snapshots import latest_snapshot, load_snapshot, masked_texts, store_snapshot
 from flawdash.queue import runs
+from flawdash.scans import uploads
 from flawdash.scans.models import Scan
 from flawdash.scans.services import start_scan
 from flawdash.site import limits

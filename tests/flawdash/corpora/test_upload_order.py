@@ -2,10 +2,10 @@
 
 import pytest
 
-from flawdash.corpora import uploads
 from flawdash.corpora.models import Corpus
 from flawdash.corpora.snapshots import latest_snapshot
 from flawdash.queue import attempts, execution
+from flawdash.scans import uploads
 from flawdash.scans.services import start_scan
 from tests.support.accounts import make_user
 from tests.support.archives import zip_of

@@ -7,9 +7,9 @@ from django.db.models import F
 from django.utils import timezone
 
 from flawdash.accounts.tokens import issue_token
-from flawdash.corpora.uploads import start_upload
 from flawdash.findings.decisions import Choice, assign, decide, edit_one, rating
 from flawdash.findings.models import Finding, ScanTally
+from flawdash.scans.uploads import start_upload
 from scanner.formats.csv import COLUMNS
 from tests.support.accounts import make_user
 from tests.support.archives import zip_of

@@ -12,6 +12,7 @@ from django.utils import timezone
 from flawdash.corpora.intake.archives import check_archive, read_archive
 from flawdash.corpora.locations import checked_commit, checked_ref
 from flawdash.corpora.models import Corpus, Upload, UploadPart
+from flawdash.corpora.services import add_corpus
 from flawdash.corpora.snapshots import latest_snapshot, store_snapshot
 from flawdash.queue import runs
 from flawdash.queue.attempts import Attempt, LeaseLost
@@ -60,6 +61,16 @@ def start_upload(
         upload.delete()  # on a full disk, that gives the room back
         raise
     return upload
+
+
+def add_uploaded_corpus(corpus: Corpus, user: User, archive: IO[bytes], scan_now: bool) -> Upload:
+    """An archive that is refused at once leaves no corpus behind."""
+    add_corpus(corpus, user)
+    try:
+        return start_upload(corpus, archive, user, scan_now=scan_now)
+    except Exception:
+        corpus.delete()
+        raise
 
 
 @job("corpora.unpack")
