@@ -33,7 +33,9 @@ _TOLD = {"writes": "changes stored data", "deletes": "deletes data"}
 
 def claims(subject: Subject) -> Iterator[Claim]:
     route = subject.route
-    if not route.path:
+    if "no public handlers" in route.traits:
+        yield from _forgotten_guard(subject)
+    if not route.path or "no public handlers" in route.traits:
         return
     if subject.is_for_anyone:
         yield from _unverified_webhook(subject)
@@ -45,6 +47,16 @@ def claims(subject: Subject) -> Iterator[Claim]:
         yield from _open_administration(subject)
     elif not route.guards and not subject.knows_user and (effect := first_effect(subject.code, "lists owned records")):
         yield replace(_open_to_anyone(subject, effect), confidence="low")  # they may be meant for all to see
+
+
+def _forgotten_guard(subject: Subject) -> Iterator[Claim]:
+    """Where a framework wants every handler guarded, what this one does is beside the point."""
+    route, code = subject.route, subject.code
+    delegates = any("authenticated" in each.text for each in reach(code))
+    if subject.sibling_guards and code.index.calls and not (route.guards or route.has("public") or delegates):
+        guards = ", ".join(subject.sibling_guards)
+        message = f"{route.label} answers anyone, while other routes of its file are guarded by {guards}."
+        yield subject.claim("missing-authentication", code.head, message, subject.entry(), severity="medium")
 
 
 def _is_for_administrators(subject: Subject) -> bool:

@@ -71,9 +71,8 @@ def reach_sinks(frame: Frame, sinks: list[Sink], arguments: Arguments, spelt: st
                     taints = [taint.knowing(unproven("ssrf")) for taint in taints]
                 plain = str(selector).endswith(_TAKE_TEXT)
                 precondition: Literal["local", ""] = "local" if sink.local else ""
-                danger = Danger(
-                    sink.kind, spelt, sink.built, sink.cwe, sink.severity, sink.fix, precondition, plain, sink.before
-                )
+                danger = Danger(sink.kind, spelt, sink.built, sink.cwe, sink.severity, sink.fix, precondition, plain)
+                danger = replace(danger, before=sink.before, from_callers=sink.from_callers)
                 frame.reach(arguments.site, danger, taints)
 
 

@@ -3,12 +3,15 @@
 Nothing shows who chooses them. So they count only where a caller has reason to expect that data stays data.
 """
 
+import re
+
 from scanner.dataflow.declared_types import is_harmless_type
+from scanner.dataflow.frame import HARMED_BY_CONTENT
 from scanner.dataflow.semantics import semantics_of
 from scanner.dataflow.substitution import Substitution
 from scanner.dataflow.summaries import flow_of
 from scanner.dataflow.summary import Danger
-from scanner.dataflow.taint import COMPARED, CONTENT, MARKUP, TEXT, Taint
+from scanner.dataflow.taint import COMPARED, CONTENT, MARKUP, NO_FACTS, TEXT, Taint
 from scanner.dataflow.unproven import unproven
 from scanner.dataflow.values import UNKNOWN, Value, any_of, record
 from scanner.model.findings import Confidence, Step
@@ -17,6 +20,7 @@ from scanner.program.memo import Query
 from scanner.program.symbols import Program
 from scanner.rules.schema import Kind
 
+_SORT_KEY = re.compile(r"(?i)column|order|sort|group")  # applications let their users choose these
 _BUILT_AS = {"sql": COMPARED, "html": MARKUP}
 
 
@@ -37,7 +41,9 @@ def confidence_in_argument(kind: Kind, danger: Danger, taint: Taint) -> Confiden
     if danger.severity == "medium" or danger.precondition:  # its rule says that it is seldom harmed
         return "low"
     is_built = taint.built_at is not None and _BUILT_AS.get(kind.name, TEXT) in taint.facts
-    is_unexpected = kind.library == "any" or is_built or (CONTENT in taint.facts and kind.name not in _BUILT_AS)
+    is_built = is_built or (taint.built_at is not None and kind.name == "sql" and bool(_SORT_KEY.search(taint.root)))
+    is_unexpected = danger.from_callers or kind.library == "any" or is_built
+    is_unexpected = is_unexpected or (CONTENT in taint.facts and kind.name not in _BUILT_AS)
     return "medium" if is_unexpected and taint.facts.isdisjoint(unproven(kind.name, "*")) else "low"
 
 
@@ -45,14 +51,19 @@ def _arguments(program: Program, unit_id: UnitId) -> dict[str, Value] | None:
     unit, language = program.unit(unit_id), program.language(unit_id.path)
     if unit.kind != "function" or program.is_test(unit_id.path):
         return None
-    if not semantics_of(language).is_public(program, unit_id):
-        return None
+    facts, semantics = NO_FACTS, semantics_of(language)
+    if not semantics.is_public(program, unit_id):
+        if not semantics.can_be_imported(program, unit_id):
+            return None
+        facts = program.rules_for(unit_id.path).all_kinds - HARMED_BY_CONTENT
     values = {}
     for parameter in unit.parameters:
         if parameter.name not in language.receivers and not is_harmless_type(program, unit_id, parameter.annotation):
             note = f"`{parameter.name}` comes from a caller of the public `{unit.symbol}`"
             step = Step(Site(*unit_id, parameter.row), note, "source")
-            values[parameter.name] = Value((Taint("argument", f"argument {parameter.name}", steps=(step,)),))
+            values[parameter.name] = Value(
+                (Taint("argument", f"argument {parameter.name}", facts=facts, steps=(step,)),)
+            )
     return values
 
 

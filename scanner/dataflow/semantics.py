@@ -123,6 +123,10 @@ class Semantics:
         """Whether the function is one that the users of a published package can call."""
         return False
 
+    def can_be_imported(self, program: Program, unit_id: UnitId) -> bool:
+        """Whether they can call it, though nothing shows that they are meant to. Only what it loads or runs counts."""
+        return False
+
     def injected_values(self, program: Program, unit_id: UnitId) -> dict[str, Value]:
         """What it is given by the project's code that a framework runs before it."""
         return {}

@@ -24,6 +24,7 @@ class Danger(Struct, frozen=True, omit_defaults=True, gc=False):
     precondition: Literal["", "returned", "output", "local"] = ""
     plain: bool = False  # it is harmed by the text that was sent, and not by what an unknown call made of it
     before: str = ""  # the release of its library that made it safe
+    from_callers: bool = False  # a published function's argument counts, even whole
 
 
 class Hit(Struct, frozen=True, array_like=True, gc=False):

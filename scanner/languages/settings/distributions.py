@@ -18,6 +18,7 @@ _KEPT_PRIVATE = re.compile(r"(?m)Private ::|^package(?:-mode)? ?= ?false")
 
 def lower(path: str, text: str) -> ir.Module:
     is_published = _FOR_AN_INDEX.search(text) and not _KEPT_PRIVATE.search(text)
+    is_published = is_published and (path.endswith("/METADATA") or not is_an_application(text))
     rows = {
         REQUIRES: tuple(sorted({f"{name.lower()} {version}" for name, version in _LEAST.findall(text)})),
         PUBLISHED: ("published",) if is_published else (),
@@ -26,3 +27,7 @@ def lower(path: str, text: str) -> ir.Module:
         ir.Unit(key, "import", ir.TOP_LEVEL, None, (), said, digest(key, said)) for key, said in rows.items() if said
     )
     return ir.Module(path, "config", units, {unit.key: (1,) * len(unit.text) for unit in units}, text.count("\n") + 1)
+
+
+def is_an_application(classifiers: str) -> bool:
+    return ("End Users" in classifiers or ":: Application" in classifiers) and "Libraries" not in classifiers

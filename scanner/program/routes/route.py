@@ -11,7 +11,7 @@ GuardKind = Literal["authentication", "authorization", "ownership", "csrf", "thr
 ParameterKind = Literal["request", "data", "typed", "identity"]
 Channel = Literal["path", "query", "body", "cookie", "header", ""]
 
-# What the checks need to know of a framework. With "no CSRF check to add", it has one built in, or none is usual.
+# What the checks need to know of a framework. With "no CSRF check to add", "no public handlers", it has one built in, or none is usual.
 Trait = Literal[
     "server-side sessions", "user from a cookie", "query apart from body", "encodes any object",
     "no forgeable requests", "no CSRF check to add",

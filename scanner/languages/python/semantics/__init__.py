@@ -11,7 +11,7 @@ from scanner.languages.python.semantics.builtins import FUNCTIONS, operate
 from scanner.languages.python.semantics.calls import after_call, call_library
 from scanner.languages.python.semantics.declared_fields import as_declared
 from scanner.languages.python.semantics.entries import conventional_name, entry_values
-from scanner.languages.python.semantics.exports import is_public
+from scanner.languages.python.semantics.exports import can_be_imported, is_public
 from scanner.languages.python.semantics.global_state import is_filled_later
 from scanner.languages.python.semantics.injected import injected_values
 from scanner.languages.python.semantics.methods import OWN_METHODS, READING_METHODS
@@ -41,6 +41,7 @@ class PythonSemantics(Semantics):
     conventional_name = staticmethod(conventional_name)
     entry_values = staticmethod(entry_values)
     is_public = staticmethod(is_public)
+    can_be_imported = staticmethod(can_be_imported)
     injected_values = staticmethod(injected_values)
     returns_page = staticmethod(returns_page)
 

@@ -2,6 +2,7 @@
 
 import re
 
+from scanner.languages.settings.distributions import is_an_application
 from scanner.model import ir
 from scanner.model.ir import UnitId
 from scanner.program.aliases import PUBLISHED
@@ -19,19 +20,27 @@ _OPEN_DUNDERS = frozenset({"__init__", "__call__"})
 
 
 def is_public(program: Program, unit_id: UnitId) -> bool:
-    """Any name without an underscore can be imported. Of those that the project calls, only the exported are meant."""
+    """Of the functions that the project itself calls, only the exported are meant for others."""
+    if not can_be_imported(program, unit_id):
+        return False
+    callers = (each for each in program.callers(unit_id) if each != unit_id and not program.is_test(each.path))
+    return not any(callers) or _is_exported(program, UnitId(unit_id.path, program.unit(unit_id).parent or unit_id.key))
+
+
+def can_be_imported(program: Program, unit_id: UnitId) -> bool:
     homes = _homes(program, "")
     home = next((folder for folder in folders_above(unit_id.path) if folder in homes), None) if homes else None
     if home is None or _TOOLING.search(unit_id.path.removeprefix(home)):
         return False
     unit = program.unit(unit_id)
     parent = program.scope(unit_id.path).parent(unit)
-    if any(name.startswith("_") and name not in _OPEN_DUNDERS for name in unit.symbol.split(".")):
-        return False
     if (parent and (parent.kind != "class" or parent.parent)) or route_table(program).serving(unit_id):
         return False
-    callers = (each for each in program.callers(unit_id) if each != unit_id and not program.is_test(each.path))
-    return not any(callers) or _is_exported(program, UnitId(unit_id.path, (parent or unit).key))
+    name = unit.symbol.rpartition(".")[2]
+    if name.startswith("__"):
+        return name in _OPEN_DUNDERS
+    is_a_hook = bool(parent and parent.bases) and not program.referrers(unit_id)  # which its base class calls
+    return is_a_hook or not (name.startswith("_") or unit.symbol.startswith("_"))
 
 
 def _is_exported(program: Program, definition: UnitId) -> bool:
@@ -57,7 +66,8 @@ def _published(program: Program, _: str) -> list[str]:
 
 def _has_classifiers(program: Program, path: str) -> bool:
     units = program.scope(path).units.values() if path in program.paths.files else ()
-    return any("classifiers" in row for unit in units for row in unit.text)
+    text = "\n".join(row for unit in units for row in unit.text)
+    return "classifiers" in text and not is_an_application(text)
 
 
 def _is_a_site(program: Program, home: str) -> bool:
