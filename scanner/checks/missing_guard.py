@@ -52,10 +52,10 @@ def claims(subject: Subject) -> Iterator[Claim]:
 def _forgotten_guard(subject: Subject) -> Iterator[Claim]:
     """Where a framework wants every handler guarded, what this one does is beside the point."""
     route, code = subject.route, subject.code
+    answers = any(called_name(call) in ("write", "finish") for call in code.index.calls)
     delegates = any("authenticated" in each.text for each in reach(code))
-    if subject.sibling_guards and code.index.calls and not (route.guards or route.has("public") or delegates):
-        guards = ", ".join(subject.sibling_guards)
-        message = f"{route.label} answers anyone, while other routes of its file are guarded by {guards}."
+    if answers and not (route.guards or route.has("public") or delegates):
+        message = f"{route.label} answers anyone: its server leaves signing in to each handler."
         yield subject.claim("missing-authentication", code.head, message, subject.entry(), severity="medium")
 
 
