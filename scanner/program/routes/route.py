@@ -11,10 +11,10 @@ GuardKind = Literal["authentication", "authorization", "ownership", "csrf", "thr
 ParameterKind = Literal["request", "data", "typed", "identity"]
 Channel = Literal["path", "query", "body", "cookie", "header", ""]
 
-# What the checks need to know of a framework. With "no CSRF check to add", "no public handlers", it has one built in, or none is usual.
+# What the checks need to know of a framework. With "no CSRF check to add", it has one built in, or none is usual.
 Trait = Literal[
     "server-side sessions", "user from a cookie", "query apart from body", "encodes any object",
-    "no forgeable requests", "no CSRF check to add",
+    "no forgeable requests", "no CSRF check to add", "no public handlers",
 ]  # fmt: skip
 ACCESS_KINDS: tuple[GuardKind, ...] = ("authentication", "authorization", "ownership")
 READING_METHODS = frozenset({"GET", "HEAD", "OPTIONS"})
