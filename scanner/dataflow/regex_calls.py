@@ -15,7 +15,8 @@ from scanner.model.findings import Step
 
 _MATCHERS = ("match", "fullmatch", "search", "test", "exec")
 _OPERATIONS = frozenset({*_MATCHERS, "sub", "subn", "findall", "finditer", "split"})
-_OWN_PATH = re.compile(r"\^?\\?/(?:\(\?!\[?|\[\^)\\{0,3}/")  # a slash, and then no other
+# A slash, and then no other: `/(?!/)`, `/[^/]` or `/[a-z]+`.
+_OWN_PATH = re.compile(r"\^?\\?/(?:(?:\(\?!\[?|\[\^)\\{0,3}/|(?:\[[\w-]+\]|\\w|\w)(?![*?|]))")
 _COMPILED = ("re.compile()", "RegExp()")
 
 

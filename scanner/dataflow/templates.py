@@ -16,6 +16,8 @@ from scanner.dataflow.values import UNKNOWN, Value, made_from
 from scanner.model import ir
 from scanner.model.findings import Step
 from scanner.model.ir import Site
+from scanner.program.outline import outline_of
+from scanner.program.syntax import called_name, text_of
 from scanner.program.targets import Variable
 from scanner.rules.schema import Renderer
 
@@ -48,7 +50,9 @@ def render(frame: Frame, node: ir.Call, arguments: Arguments, rule: Renderer) ->
         text = (source.text or source.start) if source else ""
         if "{{" in text:
             return fill_inline(frame, node, text, context, escapes=escapes or "</" not in text)
-        names = [] if names else _linked(frame)  # its name was chosen at run time
+        calls = (call for call in outline_of(frame.unit).calls if "render" in called_name(call))
+        others = {text_of(given) for call in calls for given in call.args[:2]}  # each has its own engine
+        names = [] if names else [name for name in _linked(frame) if name not in others]  # chosen at run time
     for name in names:
         fill(frame, node, name, context, rule, escapes=escapes and not name.endswith(rule.unescaped_extensions))
     return None

@@ -71,7 +71,12 @@ def _has_classifiers(program: Program, path: str) -> bool:
 
 
 def _is_a_site(program: Program, home: str) -> bool:
-    return any(joined(home, name) in program.paths.files for name in ("manage.py", "src/manage.py", "wsgi.py"))
+    """Whether it is started rather than imported: by Django, or in a container that serves its pages."""
+    paths = program.paths
+    if any(joined(home, name) in paths.files for name in ("manage.py", "src/manage.py", "wsgi.py")):
+        return True
+    pages = (path for path in paths.templates if path.startswith(home) and not _TOOLING.search(path))
+    return any(joined(home, name) in paths.files for name in ("Dockerfile", "docker/Dockerfile")) and any(pages)
 
 
 _homes = Query("published folders", _published, list[str])
