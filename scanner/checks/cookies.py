@@ -50,6 +50,7 @@ def cookies_set(code: TracedCode) -> Iterator[Cookie]:
             )
             if (
                 value
+                and not _set_later(code, call, rule.arguments.get("as_a_client", ()))
                 and not (isinstance(value, ir.Const) and not value.value)
                 and not (lifetime and lifetime.value == 0)
             ):
@@ -61,9 +62,11 @@ def _is_chained(call: ir.Call, part: ir.Node) -> bool:
 
 
 def _set_later(code: TracedCode, made: ir.Call, setters: tuple[int | str, ...]) -> ir.Expr | None:
-    """What is given to a setter of the cookie, or to a method of its builder."""
+    """What is given to a setter or a field of the cookie, or to a method of its builder."""
     calls = (holder for holder, _ in code.index.onward(made, _is_chained) if isinstance(holder, ir.Call))
-    return next((call.args[0] for call in calls if call.args and called_name(call) in setters), None)
+    given = (call.args[0] for call in calls if call.args and called_name(call) in setters)
+    stored = (store.value for store in code.index.stores if store.how == "field" and store.name in setters)
+    return next(given, None) or next(stored, None)
 
 
 def _flag(code: TracedCode, cookie: Cookie, name: str) -> str:

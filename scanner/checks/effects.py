@@ -65,6 +65,7 @@ _RENDERED = Words("img output wb workbook fig figure pdf canvas")  # saved to a 
 _PASSWORD_CHECKS = Words("check checkpw verify compare authenticate login signin validate matches")
 _NOT_A_CHECK = Words("strength complexity policy rules length format")
 _REPEATED = Words("confirm confirmation again repeat retype verify new")
+_NARROWING = frozenset({"Where", "Scopes", "Joins", "Raw"})
 _FILTERS = frozenset({"filter", "filter_by", "get", "where", "find", "find_one", "findOne", "get_object_or_404"})
 
 
@@ -155,6 +156,8 @@ def _kind_of_call(code: TracedCode, call: ir.Call) -> EffectKind | None:
         )
     if code.callee(call) is not None:
         return None
+    if kind := _kind_by_rule(code, call):
+        return kind
     if name in _DELETES or (name == "delete" and receiver and not NOT_STORES.within(*chain_names(receiver))):
         return "deletes"
     if name == "save" and _RENDERED.ends(last_name(receiver)):
@@ -172,6 +175,17 @@ def _kind_of_call(code: TracedCode, call: ir.Call) -> EffectKind | None:
         code.rules.sinks.get(code.rules.canonical(code.library(call.callee)), ()) if name in code.rules.words else ()
     )
     return "runs a command" if any(sink.kind == "command" for sink in sinks) else None
+
+
+def _kind_by_rule(code: TracedCode, call: ir.Call) -> EffectKind | None:
+    if code.operation(call, "writes records"):
+        return "writes"
+    if code.operation(call, "deletes records"):
+        return "deletes"
+    reads_all = code.operation(call, "reads records") and called_name(call) == "Find" and len(call.args) == 1
+    if reads_all and _NARROWING.isdisjoint(chain_names(call)) and last_name(receiver_of(call)).lower() == "db":
+        return _kind_of_listing(last_name(call.args[0]))
+    return None
 
 
 def _checks_password(code: TracedCode, call: ir.Call, name: str) -> bool:

@@ -23,6 +23,7 @@ _SECURITY = Words(
 _HARMLESS = Words(
     "etag cache checksum gravatar avatar fingerprint filename color colour bucket shard dedupe unique pwned"
 )
+_FEEDS = ("update", "digest", "Write")
 _STRETCHING = Words("bcrypt scrypt argon pbkdf pwned")
 _TOO_FAST = "A password is hashed with {}, which allows billions of guesses a second."
 
@@ -93,7 +94,5 @@ def _algorithm(code: TracedCode, call: ir.Call) -> str | None:
 def _hashed(code: TracedCode, call: ir.Call) -> tuple[ir.Expr, ...]:
     """What goes into the hash: the call's arguments, and those of each `update`."""
     holders = (holder for holder, _ in code.index.onward(call, lambda each, part: part is each.callee))
-    updates = [
-        holder for holder in holders if isinstance(holder, ir.Call) and called_name(holder) in ("update", "digest")
-    ]
+    updates = [holder for holder in holders if isinstance(holder, ir.Call) and called_name(holder) in _FEEDS]
     return tuple(value for each in (call, *updates) for value in each.args)

@@ -12,18 +12,21 @@ from scanner.checks.ownership_tests import (
     is_narrowed_to_the_user,
     looks_at_the_user,
 )
-from scanner.checks.records import is_deleted, is_shared, is_store, model_in, sql_of
+from scanner.checks.records import is_deleted, is_shared, is_store, model_in, record_named, sql_of, statement_of
 from scanner.dataflow.inputs import Input
 from scanner.dataflow.traced_code import TracedCode
 from scanner.model import ir
 from scanner.model.ir import Expr
 from scanner.program.name_hints import Words
 from scanner.program.syntax import arguments_of, called_name, chain, chain_names, last_name, receiver_of, text_of
+from scanner.rules.schema import Does
 from scanner.secrets.names import words_of
 
 _FETCHES = re.compile(r"(?:a?get|find|filter|where|delete|remove|update|fetch|load|select|first|pop)(?:_|[A-Z]|$)")
 _KEYED_SQL = re.compile(r"\b(?:from|update)\s+\W?(\w+).{0,400}?\bwhere\b", re.IGNORECASE | re.DOTALL)
 _DATA_LAYER = re.compile(r"(\w+?)_?(?:dao|repository|repo|service|store)", re.IGNORECASE)
+_ON_RECORDS: tuple[Does, ...] = ("reads records", "writes records", "deletes records")
+_OUTCOMES = ("Error", "RowsAffected")  # of a query, whose records are elsewhere
 _MOST_INNER = 5  # lookups of one callee that are weighed
 _ID = Words("id ids pk uid uuid userid username user number no ref reference account")
 _NAMES_A_TABLE = Words("knex trx db table collection from delete update")
@@ -115,12 +118,16 @@ def _whole_chain(code: TracedCode, call: ir.Call) -> Expr:
         if not (isinstance(outer, ir.Attribute) or (isinstance(outer, ir.Call) and outer.callee is whole)):
             break
         whole = outer
-    return whole
+    return whole.value if isinstance(whole, ir.Attribute) and whole.name in _OUTCOMES else whole
 
 
 def _by_library(code: TracedCode, call: ir.Call, whole: Expr, key: Input) -> Iterator[Lookup]:
     if table := _KEYED_SQL.search(sql_of(code, call)):
-        yield Lookup(code, whole, key, table[1], is_pasted=bool(code.chosen(call.args[0])))
+        yield Lookup(code, whole, key, table[1], is_pasted=bool(code.chosen(statement_of(code, call))))
+        return
+    if isinstance(whole, ir.Call) and any(code.operation(whole, does) for does in _ON_RECORDS):
+        if (record := record_named(code, whole)) and called_name(whole) != "Create":
+            yield Lookup(code, whole, key, record.name, record)
         return
     if not _FETCHES.match(called_name(call)):
         return

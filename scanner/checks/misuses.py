@@ -8,7 +8,7 @@ from scanner.dataflow.traced_code import TracedCode
 from scanner.model import ir
 from scanner.model.findings import Claim
 from scanner.program.outline import outline_of
-from scanner.program.syntax import given_for, own_name
+from scanner.program.syntax import given_for, option, own_name
 from scanner.rules.schema import Misuse
 
 
@@ -16,7 +16,9 @@ def claims(subject: Subject) -> Iterator[Claim]:
     code, rules = subject.code, subject.code.rules
     for mention in outline_of(code.unit).mentions:
         if own_name(mention) in rules.misuse_words:
-            for misuse in (each for name in code.rule_names(mention) for each in rules.misuses.get(name, ())):
+            for misuse in (
+                each for name in dict.fromkeys(code.rule_names(mention)) for each in rules.misuses.get(name, ())
+            ):
                 yield from _used(subject, mention, misuse)
     if code.unit.kind == "function" and code.parent:
         for misuse in rules.misuses.get(f"*.{code.name}", ()):
@@ -31,8 +33,12 @@ def _used(subject: Subject, mention: ir.Expr, misuse: Misuse) -> Iterator[Claim]
     if misuse.on == "call":
         given = call and given_for(call, misuse.arguments)
         values = [each for each in _spellings(code, given) if _is_unsafe(misuse, each)]
-        if call and (values or not misuse.arguments):
+        if call and (values or not misuse.arguments) and option(call, *misuse.unless) is None:
             yield subject.claim(misuse.check, call, _said(misuse, mention, "".join(values[:1])))
+    elif misuse.on == "assign":
+        given = holder.value if isinstance(holder, ir.Assign) and holder.value is not mention else None
+        if any(_is_unsafe(misuse, each) for each in _spellings(code, given)):
+            yield subject.claim(misuse.check, mention, _said(misuse, mention, ""))
     elif misuse.on == ("negation" if isinstance(holder, ir.Unary) else "use"):
         is_only_compared = isinstance(holder, ir.Binary | ir.Entries | ir.Conditional) and misuse.on == "use"
         if not is_only_compared:

@@ -1,5 +1,7 @@
 """Whether the records of a model belong to someone, by the fields that it declares."""
 
+import re
+
 from scanner.checks.records import declarations_of, fields_of
 from scanner.dataflow.traced_code import TracedCode
 from scanner.model import ir
@@ -25,7 +27,7 @@ _BYSTANDERS = Words("updated modified edited approved reviewed deleted last")
 def has_an_owner(model: TracedCode | None, *, to_change: bool = False, depth: int = 1) -> bool:
     """Whoever made a record of a shared kind does not keep it from being read, but may be alone in changing it."""
     for field, declaration in declarations_of(model):
-        name, said = field.removesuffix("_id").removesuffix("Id"), words_in(declaration.value, declaration.annotation)
+        name, said = re.sub(r"(?:_id|Id|ID)$", "", field), words_in(declaration.value, declaration.annotation)
         is_link = name != field or not _RELATIONS.isdisjoint(said) or _RELATIONS.within(last_name(declaration.value))
         is_own = model is not None and any(declaration is each for each in model.unit.body)
         if not _NO_PERSON.isdisjoint(said) or _BYSTANDERS.within(name) or not (is_link or is_own):

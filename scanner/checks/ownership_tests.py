@@ -53,14 +53,14 @@ def heeds_the_user(code: TracedCode, call: ir.Call) -> bool:
             return True
         for inner in each.index.calls:
             is_handed_on = any(map(each.tells_who, arguments_of(inner))) and each.entering(inner) is None
-            if is_handed_on and _may_check(inner) and not _creates(inner):
+            if is_handed_on and _may_check(inner) and not _creates(each, inner):
                 return True
     return False
 
 
-def _creates(call: ir.Call) -> bool:
+def _creates(code: TracedCode, call: ir.Call) -> bool:
     name = called_name(call)
-    return name in _CREATES or name[:1].isupper()
+    return name.lower() in _CREATES or (name[:1].isupper() and not code.language.capitalises_functions)
 
 
 def looks_at_the_user(code: TracedCode) -> bool:
@@ -117,4 +117,4 @@ def _only_notes_the_user(code: TracedCode, call: ir.Call, result: Expr) -> bool:
     """A new record that names both, as a history does, is no check on the change that it tells of."""
     if code.callee(call) is not None:
         return not heeds_the_user(code, call) and (call is result or is_changed(code, result))
-    return _creates(call) and is_changed(code, result)
+    return _creates(code, call) and is_changed(code, result)

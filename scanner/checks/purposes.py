@@ -15,7 +15,8 @@ def names_given(code: TracedCode, value: ir.Node) -> Iterator[str]:
     def passes(call: ir.Call, part: ir.Node) -> bool:
         return part is call.callee or (not call.keywords and len(call.args) < 3)
 
-    for holder, part in code.index.onward(value, passes):
+    picked = code.index.parent(value)  # `alphabet[draw()]`
+    for holder, part in code.index.onward(picked if isinstance(picked, ir.Index) else value, passes):
         if isinstance(holder, ir.Assign) and part is holder.value:
             for target in holder.targets:
                 yield last_name(target)

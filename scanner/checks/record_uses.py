@@ -13,6 +13,7 @@ from scanner.secrets.names import words_of
 _FETCHES_TO_CHANGE = re.compile(r"delete|update|remove|pop|findByIdAnd|findOneAnd")
 _CHANGES = Words("del delete save update destroy remove delete_one update_one set_password setattr")
 SHOWS = Words("render jsonify response json info debug print")
+_ENCODES_TO_THE_REPLY = ("Encode", "HTML", "Execute", "ExecuteTemplate", "Fprintf")
 _ACTS = Words("update delete remove edit modify cancel approve reject refund close archive revoke")
 
 
@@ -21,7 +22,10 @@ def is_shown(code: TracedCode, result: Expr) -> bool:
     onward = code.index.onward(result, lambda call, _: "redirect" not in called_name(call).lower())
     return any(
         isinstance(holder, ir.Return)
-        or (isinstance(holder, ir.Call) and (sends(holder) or SHOWS.within(called_name(holder))))
+        or (
+            isinstance(holder, ir.Call)
+            and (sends(holder) or called_name(holder) in _ENCODES_TO_THE_REPLY or SHOWS.within(called_name(holder)))
+        )
         for holder, _ in onward
     )
 
@@ -53,6 +57,10 @@ def is_changed(code: TracedCode, result: Expr) -> bool:
         return True
     if isinstance(result, ir.Index) and is_deleted(code, result):
         return True
+    if isinstance(result, ir.Call) and (
+        code.operation(result, "writes records") or code.operation(result, "deletes records")
+    ):
+        return True
     if isinstance(result, ir.Call) and sql_of(code, result).lstrip()[:6].lower() in ("update", "delete"):
         return True
     onward = list(code.index.onward(result, lambda *_: False))
@@ -73,7 +81,7 @@ def _changes(code: TracedCode, holder: ir.Node, part: ir.Node) -> bool:
     if not isinstance(holder, ir.Call) or _is_a_literal(code, holder.callee):
         return False
     name = called_name(holder)
-    return name in _CHANGES or not _ACTS.isdisjoint(words_of(name)[:1]) or _is_edited_by(code, holder, part)
+    return name.lower() in _CHANGES or not _ACTS.isdisjoint(words_of(name)[:1]) or _is_edited_by(code, holder, part)
 
 
 def _is_edited_by(code: TracedCode, call: ir.Call, given: ir.Node) -> bool:

@@ -4,8 +4,8 @@ from scanner.dataflow.traced_code import TracedCode
 from scanner.model import ir
 from scanner.model.ir import Expr
 from scanner.program.name_hints import ACCOUNT, Words
-from scanner.program.syntax import called_name, chain, chain_names, last_name, strings_in
-from scanner.program.targets import Definition, Variable
+from scanner.program.syntax import called_name, chain, chain_names, filled_by, last_name, strings_in
+from scanner.program.targets import Definition, Instance, Variable
 from scanner.secrets.names import words_of
 
 NOT_STORES = Words("cache redis client requests httpx response resp res app router api cookies headers http axios")
@@ -123,5 +123,24 @@ def sends(call: ir.Call) -> bool:
 
 
 def sql_of(code: TracedCode, call: ir.Call) -> str:
-    """The literal parts of a call's first argument, which is where a database driver takes its statement."""
-    return " ".join(strings_in(code.written(call.args[0])[1]))[:2000] if call.args else ""
+    """The literal parts of the statement that a call may be given."""
+    statement = statement_of(code, call)
+    return " ".join(strings_in(code.written(statement)[1]))[:2000] if statement else ""
+
+
+def statement_of(code: TracedCode, call: ir.Call) -> Expr | None:
+    """A database driver takes it first, or after a context and the variable to fill."""
+    filled = filled_by(call)
+    given = (each for each in call.args if each not in filled and not is_a_context(code, each))
+    return next(given, None)
+
+
+def is_a_context(code: TracedCode, expr: Expr) -> bool:
+    return code.language.declares_types and last_name(expr) in ("ctx", "Context", "Background", "TODO")
+
+
+def record_named(code: TracedCode, query: Expr) -> TracedCode | None:
+    """The class of the first object of the project that a chain of calls is given: `db.Model(&Order{})`."""
+    given = (link.args[0] for link in list(chain(query))[::-1] if isinstance(link, ir.Call) and link.args)
+    held = (code.program.follow(code.unit_id, each) for each in given)
+    return next((code.other(each.unit_id) for each in held if isinstance(each, Instance)), None)

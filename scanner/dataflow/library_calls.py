@@ -1,7 +1,6 @@
 """Calls to code outside the project: as the rules describe them, and otherwise as a careful reader would guess."""
 
 import re
-from posixpath import splitext
 from typing import Literal
 
 from msgspec.structs import replace
@@ -53,8 +52,7 @@ def own_rule(frame: Frame, callee: Callee) -> str | None:
     own = frame.rules.own_names
     if not own:
         return None
-    language = frame.program.language(callee.unit_id.path)
-    module = splitext(callee.unit_id.path)[0].removesuffix(f"/{language.folder_file}")
+    module = frame.program.language(callee.unit_id.path).module_name(callee.unit_id.path)
     symbol = callee.symbol.rpartition(".")[0] if callee.summary.sort == "constructor" else callee.symbol
     parts = [*module.split("/"), *symbol.split(".")]
     spellings = [".".join(parts[start:]) for start in range(len(parts))]

@@ -37,7 +37,7 @@ def call_regex(frame: Frame, library: str, arguments: Arguments) -> Value | None
     pieces = tuple(taint.piece(operation) for taint in subject.all_taints())
     if operation not in _MATCHERS or pattern.from_request:
         return Value(pieces)
-    when_true, when_false = _proved(frame, pattern.text, operation, subject, arguments)
+    when_true, when_false = proved_by_match(frame, pattern.text, operation, subject, arguments)
     # Whatever surrounds the match, the match itself holds only what the pattern admits.
     inside = _harmless(frame, pattern.text, from_start=True, to_end=True)
     return Value(tuple(piece.knowing(inside) for piece in pieces), when_true=when_true, when_false=when_false)
@@ -58,7 +58,7 @@ def replaced(pattern: Value, replacement: Value, subject: Value, arguments: Argu
     return made_from(subject).mapped(lambda taint: taint.knowing(harmless_without(removed), step))
 
 
-def _proved(
+def proved_by_match(
     frame: Frame, pattern: str | None, operation: str, subject: Value, arguments: Arguments
 ) -> tuple[tuple[Constraint, ...], tuple[Constraint, ...]]:
     from_start = operation in ("match", "fullmatch")

@@ -54,14 +54,16 @@ class TracedCode(Code):
         return expr is not None and self.rules.channels.get(self._traced().library(expr)) == "session"
 
     def is_request(self, expr: Expr | None) -> bool:
-        return self._traced().library(expr) == self.rules.parameters.get("request")
+        library = self._traced().library(expr)
+        is_typed_as_one = self.language.declares_types and library in self.rules.source_owners
+        return is_typed_as_one or library == self.rules.parameters.get("request")
 
     def rule_names(self, expr: Expr) -> tuple[str, ...]:
         """What rules may call something from outside the project: by its whole name, or by its last part."""
         library = self.library(expr)
         if not library and (not isinstance(expr, ir.Attribute) or self.definition(expr)):
             return ()
-        return library, f"*.{last_part(library) or own_name(expr)}"
+        return library, self.rules.canonical(library), f"*.{last_part(library) or own_name(expr)}"
 
     def operation(self, call: ir.Call, does: Does) -> Operation | None:
         """The rule which says that `call` does this."""

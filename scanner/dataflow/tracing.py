@@ -16,7 +16,7 @@ from scanner.dataflow.taint import ANY, EACH, KEYS, OPAQUE, PARSED, SEAL, Taint
 from scanner.dataflow.values import UNKNOWN, Value
 from scanner.model import ir
 from scanner.program.name_hints import CSRF, SIGNED_IN, is_identity_field
-from scanner.program.syntax import arguments_of, key_read, last_name, operands, receiver_of, text_of
+from scanner.program.syntax import arguments_of, filled_by, key_read, last_name, operands, receiver_of, text_of
 from scanner.rules.names import last_part
 
 _MOST_INPUTS = 16  # of one value, those that tell who is asking first
@@ -53,6 +53,8 @@ class Tracer(Interpreter):
             return value
         if isinstance(expr, ir.Call):
             value = self._call(expr, value, self._returned_by(expr))
+            for filled in filled_by(expr) if expr.keywords else ():
+                self.assign(filled, _with(self.evaluate(filled), frozenset(_inputs_in(value))))
         elif isinstance(expr, ir.Name | ir.Attribute | ir.Index):
             value = self._read(expr, value)
         elif isinstance(expr, ir.Binary) and expr.op in ("in", "not in") and (key := text_of(expr.left)):
@@ -85,7 +87,7 @@ class Tracer(Interpreter):
         if session := next((f"{name}()" for name in names if f"{name}()" in self.rules.channels), None):
             return Value(library=session)
         if (read := self._channel(call.callee)) and read.taints:
-            key = text_of(call.args[0]) if call.args else None
+            key = next((text_of(each) for each in call.args if not self.library(each)), None)
             return _holding(each.member(key) if key else each for each in _inputs_in(read))
         if (key := key_read(call)) and (kept := self._kept(receiver, key)):
             return _holding(kept)

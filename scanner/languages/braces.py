@@ -103,11 +103,14 @@ class BraceLowering(Lowering):
         loop = ir.Loop(row, None, test, body + self.statements(head.children_by_field_name(each)))
         return [*self.statements(head.children_by_field_name(first)), loop]
 
+    def case_body(self, case: Case) -> Block:
+        return self.statements(case.body)
+
     def switch(self, subject: ir.Expr, cases: Sequence[Case], *, falls_through: bool) -> Block:
         cases = _sharing_bodies(cases) if falls_through else cases
         levels = min(len(cases), MAX_CHAIN) + 1
         self.descend(levels)
-        bodies = [self.statements(case.body) for case in cases]
+        bodies = list(map(self.case_body, cases))
         tests = [[ir.Binary(value.row, "==", subject, value) for value in self.exprs(case.values)] for case in cases]
         self.depth -= levels
         branches: list[Branch] = []

@@ -73,6 +73,9 @@ class Keyword(Node, frozen=True):
     value: Expr
 
 
+FILLS = "&"  # the keyword whose value is the position of an argument that is passed by address
+
+
 class Call(Node, frozen=True):
     callee: Expr
     args: tuple[Expr, ...] = ()

@@ -143,7 +143,7 @@ class Code:
     def passed(self, call: ir.Call, callee: UnitId) -> Iterator[tuple[str, Expr]]:
         """Each argument, with the parameter that receives it."""
         names = [parameter.name for parameter in self.program.unit(callee).parameters if parameter.kind == "plain"]
-        yield from zip(names[1:] if names[:1] in (["self"], ["cls"]) else names, call.args, strict=False)
+        yield from zip(names[1:] if names and names[0] in self.language.receivers else names, call.args, strict=False)
         yield from ((keyword.name, keyword.value) for keyword in call.keywords if keyword.name)
 
 

@@ -17,6 +17,7 @@ from collections.abc import Iterable, Sequence
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
+from posixpath import splitext
 from typing import Any, TypeVar, cast
 
 from scanner.model.errors import internal_error
@@ -55,6 +56,8 @@ class Language(FileType):
     whole_export: str | None = None  # the name that stands for the module itself, when the module binds it
     has_keyword_arguments = False  # without them, a call takes its options as one object
     has_members_in_literals = True  # `{"a": 1}.a` reads the entry
+    capitalises_functions = False  # so that a capital does not mark a class
+    returns_failures = False  # where others raise them, so that any function may be one that refuses
     loops_over_keys = False  # a loop over a mapping gets its keys
 
     def __init__(self) -> None:
@@ -102,6 +105,10 @@ class Language(FileType):
     def scope_files(self, paths: Paths, path: str) -> Sequence[str]:
         """The files whose top-level names are visible in the file or folder `path`, without an import."""
         return (path,) if path in paths.files else ()
+
+    def module_name(self, path: str) -> str:
+        """What stands before the name of a function of this file in the user's rules, with slashes for dots."""
+        return splitext(path)[0].removesuffix(f"/{self.folder_file}")
 
     def library_name(self, module: str, name: str | None) -> str:
         """How rules spell `name` of a module from outside the project, or the module itself."""

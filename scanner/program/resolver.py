@@ -71,6 +71,14 @@ class Resolution:
         """The class of the records that a repository keeps, where its type says."""
         return None
 
+    def item(self, resolver: "Resolver", at: UnitId, expr: ir.Index, reads: ReadSet, reach: int) -> Target | None:
+        """An item of a container, where declarations tell its type."""
+        return None
+
+    def usages(self, unit: Unit) -> set[str]:
+        """Where types are declared, the only ones that `program/usages.py` keeps of a unit."""
+        return set()
+
     def dispatched(
         self, resolver: "Resolver", at: UnitId, call: ir.Call, target: Target | None, reads: ReadSet
     ) -> Sequence[UnitId] | None:
@@ -132,7 +140,7 @@ class Resolver:
             return self.once(self.resolve, reads, reach, at, expr.value)
         if isinstance(expr, ir.Entries) and self.scope_of(at.path).language.has_members_in_literals:
             return Record(at, expr)
-        return None
+        return self._hooks(at).item(self, at, expr, reads, reach) if isinstance(expr, ir.Index) else None
 
     def value(self, at: UnitId, expr: Expr | None, reads: ReadSet, reach: int = REACH) -> Target | None:
         """What `expr` names, seen through variables."""
@@ -238,7 +246,8 @@ class Resolver:
             return Definition(owner) if name == "cls" else Instance(owner, inherited=name == "super")
         while unit is not None:
             unit_id = UnitId(at.path, unit.key)
-            if unit.kind != "class" or unit.key == at.key or language.members_in_scope:
+            is_own_body = unit.key == at.key and not language.methods_stand_apart  # where it names only types
+            if unit.kind != "class" or is_own_body or language.members_in_scope:
                 if inner := scope.binding(unit.key, name):
                     return self.bound(at.path, inner, name, reads, reach)
                 outline = outline_of(unit)

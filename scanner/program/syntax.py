@@ -7,7 +7,7 @@ from scanner.model.ir import Expr, Node
 from scanner.program.outline import spelling
 from scanner.secrets.names import words_of
 
-_GETTERS = frozenset({"get", "getlist", "getone", "pop", "getenv", "header", "getHeader", "first"})
+_GETTERS = frozenset({"get", "getlist", "getone", "pop", "getenv", "header", "getHeader", "first", "Get", "Getenv"})
 
 
 def last_name(expr: Node | None) -> str:
@@ -63,6 +63,12 @@ def chain_names(expr: Expr | None) -> list[str]:
 
 def arguments_of(call: ir.Call) -> tuple[Expr, ...]:
     return (*call.args, *(keyword.value for keyword in call.keywords))
+
+
+def filled_by(call: ir.Call) -> list[Expr]:
+    """The arguments through which the call may hand something back."""
+    positions = (each.value for each in call.keywords if each.name == ir.FILLS)
+    return [call.args[each.value] for each in positions if isinstance(each, ir.Const) and isinstance(each.value, int)]
 
 
 def option(call: ir.Call, *names: str) -> Expr | None:

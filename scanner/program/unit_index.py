@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from scanner.model import ir
 from scanner.model.ir import Expr, Node, Stmt, Unit
-from scanner.program.syntax import operands, text_of
+from scanner.program.syntax import filled_by, operands, text_of
 
 _KEPT_INDEXES = 20_000
 _MOST_BINDINGS = 8  # that one use of a name may read
@@ -216,6 +216,9 @@ class UnitIndex:
             self._expr(keyword.value, keyword)
             if keyword.name:
                 self.stores.append(Store(keyword.name, keyword.value, "keyword", call, keyword.row))
+        for filled in filled_by(call) if call.keywords else ():
+            if isinstance(filled, ir.Name):
+                self._bind(Binding(filled.id, call, call, exact=False), self._lookup(filled.id)[: _MOST_BINDINGS - 1])
         if isinstance(call.callee, ir.Attribute) and call.callee.name in _ADDERS and call.args:
             self._add_to(call.callee.value, call.args[-1], call)
 

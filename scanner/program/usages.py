@@ -73,8 +73,10 @@ def function_name(call: ir.Call) -> str:
 
 
 def usages_of(unit: Unit, language: Language) -> set[str]:
-    if unit.kind in ("import", "template", "text") or language.declares_types or language.holds_settings:
+    if unit.kind in ("import", "template", "text") or language.holds_settings:
         return set()
+    if language.declares_types:
+        return language.part("linking", _PLAIN).usages(unit)
     found = {calling(function_name(call)) for call in calls_in(unit, language)}
     found.update(map(storing, outline_of(unit).outer))
     found.update(deriving_from(own_name(base.value if isinstance(base, ir.Index) else base)) for base in unit.bases)

@@ -130,6 +130,7 @@ class Guard(Table, frozen=True, kw_only=True):
 Does = Literal[
     "sets a cookie", "sets a signed cookie", "allows origins", "allows any origin by default", "signs in", "hashes",
     "is predictable", "issues a token", "verifies a token", "decodes a token", "takes a secret", "removes a file",
+    "reads records", "writes records", "deletes records",
 ]  # fmt: skip
 
 
@@ -151,7 +152,9 @@ class Misuse(Table, frozen=True, kw_only=True):
         "insecure-cookie", "script-readable-cookie", "open-cors", "open-socket", "csrf-disabled",
     ]  # fmt: skip
     message: str
-    on: Literal["call", "use", "negation", "override"] = "call"  # "override" is by a method that always returns true
+    # "override" is by a method that always returns true. On "assign", it is the value that has to match.
+    on: Literal["call", "use", "negation", "override", "assign"] = "call"
+    unless: tuple[str, ...] = ()  # one of these keywords is given too
     arguments: tuple[Argument, ...] = ()
     matching: str = ""
     below: int | None = None

@@ -10,7 +10,7 @@ from scanner.scan.inputs import load_rules, snapshot_of
 from scanner.scan.pipeline import ScanOptions, scan
 from scanner.sources.snapshot import SourceFile
 
-MARK = re.compile(r"# (flaw|ok): (\d+(?:, \d+)*)")
+MARK = re.compile(r"(?:#|//) (flaw|ok): (\d+(?:, \d+)*)")
 
 
 def source_files(files):

@@ -20,6 +20,8 @@ from scanner.program.unit_index import Branch
 ConditionKind = Literal["authentication", "authorization", "ownership", "csrf", "throttle"]
 
 _RAISES = re.compile(r"raise|abort|throw(?!s )|orElseThrow")
+_REFUSES = re.compile(r"Unauthori[sz]ed|Unauthenticated|Forbidden|Denied|\b40[13]\b")
+_ERRORS = Words("err error")
 _OWNING = Words("owner owns author")
 _PATH_NAMES = frozenset({"path", "path_info", "endpoint", "url", "originalUrl", "url_name", "blueprint", "url_rule"})
 
@@ -94,7 +96,9 @@ def _called_conditions(code: TracedCode) -> Iterator[GuardCondition]:
             continue
         callee = code.callee(call)
         may_refuse = callee and (
-            _RAISES.search(code.other(callee).text) or isinstance(code.index.parent(call), ir.Return)
+            _RAISES.search(code.other(callee).text)
+            or isinstance(code.index.parent(call), ir.Return)
+            or (code.language.returns_failures and _REFUSES.search(code.other(callee).text))
         )
         if callee is None:
             kind = code.program.rules.guards.get(code.library(call.callee))
@@ -187,6 +191,8 @@ def _for_a_stranger(code: TracedCode, test: Expr) -> bool | None:
         return last_name(test) in ("is_anonymous", "isAnonymous")
     if test.op in ("in", "not in") and "error" in words_in(test.left):
         return test.op == "in"
+    if code.language.returns_failures and _ERRORS.ends(last_name(test.left)):
+        return test.op == "!="
     if test.op in ("==", "is", "in", "!=", "is not", "not in"):
         with_nothing = isinstance(test.right, ir.Const) and not test.right.value
         return with_nothing == (test.op in ("==", "is", "in"))

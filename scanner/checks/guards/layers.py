@@ -18,6 +18,7 @@ _MOST_NESTED = 3
 ENTRY_METHODS = (
     "__call__", "process_request", "process_view", "dispatch", "has_permission", "has_object_permission",
     "authenticate", "allow_request", "canActivate", "use", "handle", "doFilter", "doFilterInternal", "preHandle",
+    "ServeHTTP",
 )  # fmt: skip
 _SIGNING_IN = Words(
     "auth authenticated authenticate authentication authorized authorised jwt protected protect secured loggedin "
@@ -78,7 +79,7 @@ def _rule_names(program: Program, layer: Layer) -> list[str]:
     """A library's name, or each ending of the dotted path of a definition."""
     if layer.definition is None:
         return [layer.library, layer.name]
-    module = layer.definition.path.rpartition(".")[0].removesuffix("/__init__")
+    module = program.language(layer.definition.path).module_name(layer.definition.path)
     parts = [*module.split("/"), *program.unit(layer.definition).symbol.split(".")]
     return [".".join(parts[start:]) for start in range(len(parts))]
 

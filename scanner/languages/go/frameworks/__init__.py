@@ -1,5 +1,6 @@
-"""Web frameworks for Go, one a file."""
+"""Web frameworks for Go."""
 
-from scanner.languages.go.frameworks.net_http import GoHttp
+from scanner.languages.go.frameworks.grpc import Grpc
+from scanner.languages.go.frameworks.routers import Routers
 
-FRAMEWORKS = (GoHttp(),)
+FRAMEWORKS = (Routers(), Grpc())

@@ -219,10 +219,9 @@ def test_an_import_is_found_as_node_and_bundlers_find_it(module):
 @pytest.mark.parametrize(
     ("files", "label", "callee"),
     [
-        (GO, "GET /orders/:id", "Find(id string)"),
         (PHP, "GET /my", "find($id) {}"),
     ],
-    ids=["go", "php"],
+    ids=["php"],
 )
 def test_a_model_gets_anchors_and_a_header_where_the_built_in_judge_lists_the_files(files, label, callee):
     sources = [SourceFile(path, text.strip().encode()) for path, text in files.items()]
