@@ -22,6 +22,8 @@ from scanner.rules.schema import Kind
 
 _SORT_KEY = re.compile(r"(?i)column|order|sort|group")  # applications let their users choose these
 _BUILT_AS = {"sql": COMPARED, "html": MARKUP}
+_MEANT_FOR_FILES = frozenset({"sql", "html", "template"})
+_MEANT_FOR_SETTINGS = unproven(*_MEANT_FOR_FILES)  # a table's name or a page's title, given once
 
 
 def public_values(program: Program, unit_id: UnitId) -> dict[str, Value]:
@@ -43,7 +45,7 @@ def confidence_in_argument(kind: Kind, danger: Danger, taint: Taint) -> Confiden
     is_built = taint.built_at is not None and _BUILT_AS.get(kind.name, TEXT) in taint.facts
     is_built = is_built or (taint.built_at is not None and kind.name == "sql" and bool(_SORT_KEY.search(taint.root)))
     is_unexpected = danger.from_callers or kind.library == "any" or is_built
-    is_unexpected = is_unexpected or (CONTENT in taint.facts and kind.name not in _BUILT_AS)
+    is_unexpected = is_unexpected or (CONTENT in taint.facts and kind.name not in _MEANT_FOR_FILES)
     return "medium" if is_unexpected and taint.facts.isdisjoint(unproven(kind.name, "*")) else "low"
 
 
@@ -75,7 +77,7 @@ def _fields_set_by_callers(program: Program, owner: UnitId) -> Value:
             substitution = Substitution(program.rules_for(owner.path), arguments.get, Site(*method, 0))
             for name, field in (summary.changes.get(summary.receiver, UNKNOWN).fields or {}).items():
                 if (value := substitution.value(field)).all_taints():
-                    found.setdefault(name, []).append(value)
+                    found.setdefault(name, []).append(value.mapped(lambda taint: taint.knowing(_MEANT_FOR_SETTINGS)))
     return record({name: any_of(values) for name, values in found.items()})
 
 

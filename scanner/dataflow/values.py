@@ -172,6 +172,9 @@ def overlaid(below: Value, above: Value) -> Value:
     """The entries of both, as `{**below, **above}` has them."""
     ours, theirs = below.fields or {}, above.fields or {}
     fields = ours | theirs
+    if sent := [taint for taint in above.taints if taint.exact]:  # whoever made it may have set any of the defaults
+        for name in filter(str.isidentifier, [name for name in ours if name not in theirs]):
+            fields[name] = either(ours[name], Value(tuple(taint.member(name) for taint in sent)))
     if ANY in ours and ANY in theirs:
         fields[ANY] = either(ours[ANY], theirs[ANY])
     if KEYS in fields:

@@ -14,12 +14,15 @@ from scanner.languages.units import unique_key
 from scanner.model import ir
 from scanner.model.hashing import digest
 from scanner.program.aliases import PACKAGE, PUBLISHED
+from scanner.program.requirements import REQUIRES
 
 _MOST_ALIASES = 2_000
 _PUBLISHING = frozenset({"files", "exports", "types", "typings", "publishConfig", "prepublish", "prepublishOnly"})
 _APPLICATION_FRAMEWORKS = frozenset(
     {"express", "koa", "fastify", "hono", "@hapi/hapi", "@nestjs/core", "next", "nuxt", "react-dom", "electron"}
 )
+_LEAST_RELEASE = re.compile(r"[\^~>=v ]*([0-9]{1,9}(?:\.[0-9]{1,9}){0,2})")
+_PACKAGE_NAME = re.compile(r"[\w@/.-]+", re.ASCII)
 _COMMENT_OR_LAST_COMMA = re.compile(r'("(?:[^"\\\n]|\\.)*+")|//.*|/\*(?:[^*]|\*(?!/))*+(?:\*/)?|,(?=\s*+[}\]])')
 
 
@@ -36,12 +39,23 @@ def lower(path: str, text: str) -> ir.Module:
         body = (ir.Import(0, normpath(target), scope, alias),)
         units.append(ir.Unit(key, "import", ir.TOP_LEVEL, None, (), row, digest(key, row), body))
         lines[key] = (text.count("\n", 0, max(text.find(f'"{alias}"'), 0)) + 1,)
-    if path.endswith("package.json") and _is_published(document):
-        written = _paths_in([document.get(field) for field in ("main", "module", "exports")])
-        entries = tuple(dict.fromkeys(map(normpath, written))) or ("index",)
-        units.append(ir.Unit(PUBLISHED, "import", ir.TOP_LEVEL, None, (), entries, digest(PUBLISHED, entries)))
-        lines[PUBLISHED] = (1,) * len(entries)
+    listed = {PUBLISHED: _entry_files(document), REQUIRES: _least_releases(document)}
+    for key, rows in listed.items() if path.endswith("package.json") else ():
+        if rows:
+            units.append(ir.Unit(key, "import", ir.TOP_LEVEL, None, (), rows, digest(key, rows)))
+            lines[key] = (1,) * len(rows)
     return ir.Module(path, "config", tuple(units), lines, text.count("\n") + 1)
+
+
+def _entry_files(package: dict[str, Any]) -> tuple[str, ...]:
+    written = _paths_in([package.get(field) for field in ("main", "module", "exports")])
+    return (tuple(dict.fromkeys(map(normpath, written))) or ("index",)) if _is_published(package) else ()
+
+
+def _least_releases(package: dict[str, Any]) -> tuple[str, ...]:
+    needs = _mapping(package.get("devDependencies")) | _mapping(package.get("dependencies"))
+    ranges = ((name, _LEAST_RELEASE.match(str(written))) for name, written in sorted(needs.items()))
+    return tuple(f"{name} {least[1]}" for name, least in ranges if least and _PACKAGE_NAME.fullmatch(name))
 
 
 def _is_published(package: dict[str, Any]) -> bool:

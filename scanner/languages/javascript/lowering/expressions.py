@@ -202,7 +202,7 @@ def _plainly(call: ir.Call) -> ir.Expr:
             return ir.Call(row, ir.Attribute(row, receiver, method), args)
         case ir.Attribute(name=method) | ir.Name(id=method) if method in _BORROWED_METHODS:
             return ir.Call(row, ir.Attribute(row, receiver, _BORROWED_METHODS[method]), args)
-    is_no_object = isinstance(receiver, ir.Const) and receiver.value is None
+    is_no_object = isinstance(receiver, ir.Entries) or (isinstance(receiver, ir.Const) and receiver.value is None)
     return ir.Call(row, callee.value, args) if is_no_object or ir.dotted_name(receiver) == "this" else call
 
 

@@ -28,6 +28,7 @@ from scanner.program.outline import spelling
 from scanner.program.routes.route import Route
 from scanner.program.symbols import Program
 
+_NAMED_BY_THE_PARSER = ("filepath", "newFilename")  # of an upload
 _SERVE_HTTP = ("<createServer>", "<createSecureServer>")
 _MARKED_PARAMETERS = {"Res()": "res", "Response()": "res"}  # by NestJS, whatever they are called
 
@@ -59,6 +60,8 @@ class JavaScriptSemantics(Semantics):
 
     def attribute(self, frame: Frame, owner: Value, name: str, *, is_called: bool) -> Value | None:
         if name == "length" and owner.library not in frame.rules.sources:
+            return UNKNOWN
+        if name in _NAMED_BY_THE_PARSER and any(taint.root.startswith("formidable") for taint in owner.taints):
             return UNKNOWN
         if name == "pathname" and any(not taint.exact for taint in owner.taints):
             return path_of(owner, Site(*frame.unit_id, 0))

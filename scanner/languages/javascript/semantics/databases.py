@@ -19,15 +19,23 @@ _STATEMENT = re.compile(
     re.IGNORECASE,
 )
 _WORD = re.compile(r"\s*[a-zA-Z/{]")
+_BUILDS_QUERIES = re.compile(
+    r"(?i)knex|db|database|tr?x|transaction|sql|prisma|conn|builder|model|orm|^(?:this\.)?(?:client|pg|qb|em)$"
+)
 _NO_COLLECTION = re.compile(r"(?i)service|repo(?:sitory)?$|\bquer(?:y|ies)\.|\bapi\b")
 
 
 def call_database(frame: Frame, node: ir.Call, name: str, function: Value, arguments: Arguments) -> Value | None:
     if function.library or not isinstance(node.callee, ir.Attribute):
         return None
+    receiver = spelling(node.callee.value)
+    if receiver.endswith(".prepare()") and name in ("all", "get", "run"):  # these take the values to bind
+        return call_by_rule(frame, node, f"sql.Statement.{name}", function, arguments)
     start = (arguments.at(0) or UNKNOWN).start
     if name in _TAKES_STATEMENTS and _STATEMENT.match(start):
         return call_by_rule(frame, node, "sql.Connection.query", function, arguments)
     is_no_statement = name in _TAKES_STATEMENTS and name != "get" and _WORD.match(start) and start[:2] != "/*"
-    is_no_collection = name in ("find", "findOne") and _NO_COLLECTION.search(spelling(node.callee.value))
+    if name == "raw" and not _BUILDS_QUERIES.search(receiver) and not _STATEMENT.match(start):
+        is_no_statement = True
+    is_no_collection = name in ("find", "findOne") and _NO_COLLECTION.search(receiver)
     return call_unknown(frame, node, name, function, arguments) if is_no_statement or is_no_collection else None

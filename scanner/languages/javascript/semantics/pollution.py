@@ -27,7 +27,7 @@ _DEEPEST_HELPER = 2
 
 
 def note_write(frame: Frame, target: ir.Index, key: Value, value: Value) -> None:
-    is_a_step = value.depth and not value.members()  # an empty object on the way to the write that matters
+    is_a_step = value.depth and not value.members() and not value.taints  # an empty object, on the way down
     if _chosen(key) and not is_a_step:
         _reach(frame, frame.site(target), _keys_behind(frame, target.value))
 
@@ -41,7 +41,8 @@ def note_call(frame: Frame, node: ir.Call, arguments: Arguments) -> None:
         _reach(frame, arguments.site, _keys_behind(frame, node.args[0]))
     elif (callee := frame.callees.get(spelt)) and frame.program.has(callee.unit_id):
         for position, argument in enumerate(node.args):
-            if keys := _keys_behind(frame, argument):
+            first = argument.items[0] if isinstance(argument, ir.Items) and argument.items else argument
+            if keys := _keys_behind(frame, first):
                 sites = list(_writes(frame.program, callee.unit_id, position, _DEEPEST_HELPER))
                 own = [site for site in sites if site.unit_id == callee.unit_id]
                 for site in own[-1:] or sites[:1]:  # a merge ends with its plain case
