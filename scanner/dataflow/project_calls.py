@@ -143,14 +143,18 @@ def _delegates(frame: Frame, node: ir.Call, callee: Callee, method: str) -> list
 
 
 def call_one_of(frame: Frame, node: ir.Call, callees: Iterable[Callee], arguments: Arguments) -> Value:
-    """None of them is sure to run, so what any one checks, changes or refuses holds of nothing."""
+    """None is sure to run, so what one checks, changes or refuses holds of nothing, but for what a constructor sets."""
     before, ended, results = frame.state, frame.ended, []
+    receiver = frame.language.receivers[0]
+    is_building = frame.unit.symbol.endswith(frame.language.constructors) and spelling(node.callee).startswith(receiver)
     for callee in callees:
         frame.state = before.assuming()
-        changes = callee.summary.changes if callee.summary.sort == "constructor" else {}
+        changes = callee.summary.changes if is_building or callee.summary.sort == "constructor" else {}
         results.append(
             call_project(frame, node, replace(callee, summary=replace(callee.summary, changes=changes)), arguments)
         )
+        if is_building and (built := frame.state.variables.get(receiver)):
+            before.variables[receiver] = either(before.variables.get(receiver, built), built)
     frame.state, frame.ended = before, ended
     return any_of(results)
 
