@@ -43,7 +43,9 @@ _NAMED_AS_LOOKUP = re.compile(
 )
 _STORAGE = Source(names=("storage",), label="a stored record", origin="stored")
 _TAKE_TEXT = ("$where", "$regex", "*computed", "Location")  # harmed by the very text that was sent
-_ESCAPED = frozenset({"html", "header", "log", "sql", "xpath", "ldap", "path", "command", TEXT, NO_QUOTE, NO_TAGS})
+_ESCAPED = frozenset(
+    {"html", "header", "log", "sql", "xpath", "ldap", "path", "command", "code", "template", TEXT, NO_QUOTE, NO_TAGS}
+)
 _PLACES = {"between tags": ("html", NO_TAGS), "in quotes": ("sql", NO_QUOTE), "outside quotes": ("", OWN_QUOTES)}
 
 
