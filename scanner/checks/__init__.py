@@ -21,6 +21,7 @@ from scanner.checks import (
     mass_assignment,
     missing_guard,
     misuses,
+    open_operations,
     ownership,
     pages,
     password_rules,
@@ -36,6 +37,7 @@ from scanner.checks.guards.facts import AccessFacts, access_facts
 from scanner.checks.subject import Subject, advice, subject_of
 from scanner.model.findings import Claim
 from scanner.model.ir import UnitId
+from scanner.program.shipping import is_shipped
 from scanner.program.symbols import Program
 
 
@@ -59,6 +61,7 @@ _CHECKS = (
     Check(login.claims, on_handlers=True),
     Check(mass_assignment.claims, on_handlers=True),
     Check(missing_guard.claims, on_handlers=True),
+    Check(open_operations.claims, open_operations.HINTS),
     Check(ownership.claims, on_handlers=True),
     Check(password_rules.claims, password_rules.HINTS),
     Check(password_storage.claims, password_storage.HINTS, on_handlers=True),
@@ -98,7 +101,10 @@ def _claims(program: Program, unit_id: UnitId, access: AccessFacts | None) -> It
             _TEMPLATE_CHECKS if kind == "template" else (*_CHECKS, *program.language(unit_id.path).part("checks", ()))
         )
     subject = subject_of(program, unit_id, access_facts(program, (unit_id,)) if access is None else access)
-    yield from _run(checks, subject)
+    is_deployed = is_shipped(program, unit_id.path)
+    for claim in _run(checks, subject):
+        is_a_live_key = claim.rule == "hardcoded-key" and claim.confidence == "high"
+        yield claim if is_deployed or is_a_live_key else replace(claim, confidence="low")
     if subject.is_hinted_by_name:  # a name deletes nothing: what it excuses is kept, as a lead
         yield from (replace(claim, confidence="low") for claim in _run(checks, subject.nameless()))
 

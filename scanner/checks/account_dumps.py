@@ -1,10 +1,10 @@
-"""Accounts that are sent whole, so that the stored password goes with them (CWE-200)."""
+"""Records that are sent whole, so that a stored password or card number goes with them (CWE-200)."""
 
 import re
 from collections.abc import Iterator
 
 from scanner.checks.effects import first_effect
-from scanner.checks.records import declarations_of, is_shared, is_table_of_accounts, model_in, sql_of
+from scanner.checks.records import declarations_of, fields_of, is_shared, is_table_of_accounts, model_in, sends, sql_of
 from scanner.checks.subject import Subject, first
 from scanner.dataflow.traced_code import TracedCode
 from scanner.model import ir
@@ -21,6 +21,10 @@ _SAME_ROWS = Words(
     "list dict tuple scalars fetchall fetchone fetchmany all first one one_or_none mappings order_by limit"
 )
 _AS_JSON = Words("jsonify HttpResponse JsonResponse JSONResponse json_response Response dumps")
+_CARDS = Words("cardnumber creditcard ccnumber cvv cvc ssn securitynumber")
+_FINDS = Words("find findOne findById findAll findByPk")
+_DECLARES_A_PASSWORD = re.compile(r"\bpassword\w*: *(?:\{|String|\w+\.STRING)")
+_HIDES_A_FIELD = re.compile(r"select: *false|toJSON|defaultScope|\.plugin\(|password = ?(?:undefined|null)")
 _TAKES_A_FIELD_OUT = re.compile(r"\.pop\(|\bdel \w+\[")
 
 
@@ -36,23 +40,25 @@ def claims(subject: Subject) -> Iterator[Claim]:
 def _dumped(subject: Subject) -> Iterator[Claim]:
     code = subject.code
     for call in code.index.calls:
+        held = "password"
         if selected := _selects_passwords(code, call):
             sent = _sent(subject, _rows_of(code, call), frozenset(), is_plain=True)
         elif model := _accounts_read(code, call):
             selected, is_plain = last_name(model), called_name(call) == "values" or _encodes_any_object(subject)
             sent = _sent(subject, call, _telling_methods(code, model), is_plain=is_plain)
-        elif selected := _documents_read(code, call):
+            held = "password" if _holds_a_password(code, model) else _card_number_in(code, model)
+        elif selected := _documents_read(code, call) or _schema_read(code, call):
             sent = _sent(subject, call, frozenset(), is_plain=True)
         else:
             continue
         if sent is not None:
-            yield _claim(subject, sent, selected)
+            yield _claim(subject, sent, selected, held)
     yield from _own_account(subject)
     yield from _declared_reply(subject)
 
 
-def _claim(subject: Subject, at: ir.Node | Site, model: str) -> Claim:
-    message = f"The reply holds whole `{model}` records, with the stored password."
+def _claim(subject: Subject, at: ir.Node | Site, model: str, held: str = "password") -> Claim:
+    message = f"The reply holds whole `{model}` records, with the stored {held}."
     return subject.claim("data-exposure", at, message, subject.entry())
 
 
@@ -94,6 +100,24 @@ def _holds_a_password(code: TracedCode, model: ir.Expr) -> bool:
     return any(map(is_stored_password, kept)) or code.library(model).startswith("django.contrib.auth")
 
 
+def _card_number_in(code: TracedCode, model: ir.Expr) -> str:
+    definition = code.definition(model)
+    return next((f"`{name}`" for name in fields_of(definition and code.other(definition)) if _CARDS.ends(name)), "")
+
+
+def _schema_read(code: TracedCode, call: ir.Call) -> str:
+    """A model of Mongoose or Sequelize whose schema has a password, where nothing in its file or the query hides it."""
+    model = receiver_of(call)
+    if called_name(call) not in _FINDS or not isinstance(model, ir.Name) or not ACCOUNT.ends(model.id):
+        return ""
+    owner, made = code.written(model)
+    if not isinstance(made, ir.Call) or called_name(made) not in ("model", "define") or len(call.args) > 1:
+        return ""
+    text = "\n".join(row for unit in code.program.scope(owner.unit_id.path).units.values() for row in unit.text)
+    is_whole = not _HIDES_A_FIELD.search(text) and words_in(call.args).isdisjoint({"attributes"})
+    return model.id if is_whole and _DECLARES_A_PASSWORD.search(text) and "delete " not in code.text else ""
+
+
 def _documents_read(code: TracedCode, call: ir.Call) -> str:
     """The collection, if accounts are read with no projection, or from a dictionary that holds their passwords."""
     names = chain_names(call)
@@ -128,13 +152,16 @@ def _rows_of(code: TracedCode, call: ir.Call) -> ir.Call:
 
 
 def _accounts_read(code: TracedCode, call: ir.Call) -> ir.Expr | None:
-    """The model, if it has a password."""
+    """The model, if it has a password or a card number."""
     if called_name(call) not in _READS or (called_name(call) == "values" and call.args):
         return None
     model = model_in(call)
     is_whole = model is not None and not isinstance(code.index.parent(model), ir.Attribute)
     is_whole = is_whole or (model is not None and last_name(code.index.parent(model)) in ("objects", "query", *_READS))
-    return model if model and is_whole and ACCOUNT.ends(last_name(model)) and _holds_a_password(code, model) else None
+    if model is None or not is_whole:
+        return None
+    is_an_account = ACCOUNT.ends(last_name(model)) and _holds_a_password(code, model)
+    return model if is_an_account or _card_number_in(code, model) else None
 
 
 def _telling_methods(code: TracedCode, model: ir.Expr) -> frozenset[str]:
@@ -169,7 +196,7 @@ def _sent(subject: Subject, rows: ir.Node, telling: frozenset[str], *, is_plain:
         holder = reading.parent(node)
         holder = reading.parent(holder) if isinstance(holder, ir.Keyword) else holder
         as_json = isinstance(holder, ir.Call) and called_name(holder) in _AS_JSON
-        if plain and (as_json or isinstance(holder, ir.Return)):
+        if plain and (as_json or isinstance(holder, ir.Return) or (isinstance(holder, ir.Call) and sends(holder))):
             return holder
         uses = (use for bound in reading.bindings if bound.value is node for use in bound.uses)
         following: list[tuple[ir.Node, bool]] = [(use, plain) for use in uses]

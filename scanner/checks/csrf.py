@@ -6,19 +6,21 @@ from collections.abc import Iterator
 from scanner.checks.effects import first_effect
 from scanner.checks.subject import Subject
 from scanner.dataflow.traced_code import reach
+from scanner.model import ir
 from scanner.model.findings import Claim, Step
-from scanner.program.name_hints import CSRF, Words
+from scanner.program.name_hints import CHANGING, CSRF, Words
 from scanner.program.syntax import called_name, text_of
 
-HINTS = ("sessionmiddleware",)
+HINTS = ("sessionmiddleware", "cookie_secret")
 
-_CHANGING = Words("delete remove disable enable transfer update change set add cancel promote approve pay buy toggle")
 _TELLS_METHODS_APART = re.compile(r"""["'](?:POST|DELETE|PUT)["']|\.(?:POST|FILES|body)\b|method != """)
 _NOT_BY_COOKIE = Words("token jwt bearer key apikey basic oauth authorize")
+_COOKIE = re.compile(r"(?<![\w.])session(?:\[|\.get\(|:)|\.cookies\b|current_user\.is_authenticated")
 _BY_COOKIE = Words("login staff session permission")
 
 
 def claims(subject: Subject) -> Iterator[Claim]:
+    yield from _missing_option(subject)
     if subject.code.unit.kind == "statement":
         yield from _missing_middleware(subject)
     elif subject.routes and subject.route.framework and "no forgeable requests" not in subject.route.traits:
@@ -34,11 +36,20 @@ def _missing_middleware(subject: Subject) -> Iterator[Claim]:
         yield subject.claim("csrf-disabled", 0, message, library="django")
 
 
+def _missing_option(subject: Subject) -> Iterator[Claim]:
+    """Tornado signs people in by a cookie, and checks for forged requests only when it is asked to."""
+    code = subject.code
+    if "cookie_secret" in code.text and "xsrf" not in code.lower_text:
+        for call in (each for each in code.index.calls if code.library(each.callee) == "tornado.web.Application"):
+            message = "The app signs cookies but does not set `xsrf_cookies`, so no handler checks for forged requests."
+            yield subject.claim("csrf-disabled", call, message, library="tornado", confidence="medium")
+
+
 def _forgeable(subject: Subject) -> Iterator[Claim]:
     code, route = subject.code, subject.route
     lifted = next((guard for guard in route.protections if guard.kind == "csrf_exempt"), None)
     on_get = route.methods in ((), ("GET",)) and not _TELLS_METHODS_APART.search(code.text)
-    is_grave = subject.is_named(_CHANGING) or "delete" in code.lower_text
+    is_grave = subject.is_named(CHANGING) or "delete" in code.lower_text
     if (route.has("csrf") and not (on_get and is_grave)) or subject.is_for_anyone:
         return
     change = first_effect(code, "deletes", "writes")
@@ -75,7 +86,15 @@ def _signs_in_by_cookie(subject: Subject) -> bool:
     if _NOT_BY_COOKIE.within(*route.guards) or any(each.channel != "identity" for each in inputs):
         return False
     by_default = "user from a cookie" in route.traits and any(each.field == "user" for each in inputs)
-    return by_default or _BY_COOKIE.within(*route.guards)
+    return by_default or _BY_COOKIE.within(*route.guards) or _own_guard_reads_a_cookie(subject)
+
+
+def _own_guard_reads_a_cookie(subject: Subject) -> bool:
+    code = subject.code
+    marks = code.unit.decorators if any(each.channel == "body" for each in subject.chosen) else ()
+    guards = filter(None, (code.definition(mark.callee if isinstance(mark, ir.Call) else mark) for mark in marks))
+    parts = (code.other(part) for part in code.program.with_descendants(list(guards)))
+    return bool(subject.route.guards) and any(_COOKIE.search(each.text) for part in parts for each in reach(part))
 
 
 def _takes_a_form(subject: Subject) -> bool:

@@ -15,7 +15,7 @@ _RUN_LOCALLY = Words("dev development local")
 def is_for_development(code: Code, at: ir.Node | Site | int, options: tuple[str, ...] = ()) -> bool:
     """`options` are further words of a condition that asks for it."""
     around = code.index.around(at) if isinstance(at, ir.Node) else ()
-    tested = words_in(*(outer.test for outer in around if isinstance(outer, ir.If)))
+    tested = words_in(*(outer.test for outer in around if isinstance(outer, ir.If | ir.Conditional)))
     words = {"class": _DEVELOPMENT, "function": _RUN_LOCALLY}.get(code.unit.kind)
     is_named = (words is not None and words.within(code.unit.symbol)) or is_in_file_named(code, _DEVELOPMENT)
     return is_named or not tested.isdisjoint(("localhost", *_DEVELOPMENT, *options))

@@ -7,9 +7,10 @@ from scanner.checks.records import sends
 from scanner.checks.subject import Subject, first
 from scanner.dataflow.traced_code import TracedCode, noted
 from scanner.model import ir
-from scanner.model.findings import Claim, Step
+from scanner.model.findings import Claim, Confidence, Step
 from scanner.program.name_hints import Words
 from scanner.program.outline import outline_of
+from scanner.program.routes.route import ACCESS_KINDS
 from scanner.program.syntax import called_name, chain_names, last_name, text_of
 from scanner.program.unit_index import Binding
 
@@ -40,13 +41,15 @@ def _exposed(subject: Subject) -> Iterator[Claim]:
             step = Step(code.site(trace), "the stack trace is taken", "source")
             yield subject.claim("error-exposure", sent, "A stack trace is sent to the client.", step, severity="medium")
     message = "The text of an internal error is sent to the client."
+    is_for_users = subject.always(*ACCESS_KINDS)  # who are mostly meant to learn why their request failed
+    confidence: Confidence = "low" if is_for_users else "medium"
     for binding in code.index.bindings:
         if binding.uses and _is_internal_error(code, binding.node) and _can_be_provoked(subject):
             step = Step(code.site(binding.node), "any internal error is caught", "source")
             for sent in filter(
                 None, (_sent(subject, use) for use in binding.uses if not _is_picked_out(code, use, binding))
             ):
-                yield subject.claim("error-exposure", sent, message, step)
+                yield subject.claim("error-exposure", sent, message, step, confidence=confidence)
 
 
 def _stack_traces(code: TracedCode) -> Iterator[ir.Node]:

@@ -16,7 +16,7 @@ from scanner.program.syntax import called_name, chain_names, given_for, last_nam
 from scanner.program.unit_index import Store
 from scanner.secrets.literals import is_blank, is_secret
 from scanner.secrets.names import SecretKind, secret_kind
-from scanner.secrets.values import PRIVATE_KEY_START, find_credentials
+from scanner.secrets.values import PRIVATE_KEY_START, find_credentials, looks_random
 
 LIVE_KEY_HINTS = ("akia", "ghp_", "github_pat_", "glpat-", "_live_", "sk-ant-", "sk-proj-")
 HINTS = (
@@ -27,11 +27,16 @@ HINTS = (
 
 # In a file's name.
 _MADE_UP = Words("example sample template dist fake mock ci test tester runtests quicktest fixtures factories")
+_LOCAL_SET_UP = Words("compose")
+_FOR_TESTS = Words("test testing fake dummy")  # `TestingConfig`, `create_test_data`
+_LOCAL_HOST = re.compile(r"@(?:[\w-]+|127\.0\.0\.1)(?:[:/]|$)")
+_READERS = ("get", "read", "load", "fetch", "lookup")  # `get_secret("db")` is given a secret's name
 _TRANSLATIONS = Words("locale locales lang translations i18n docs")
 _EXAMPLE = re.compile(r"example|your[_-]|xxxx|\.\.\.", re.IGNORECASE)
 _REPEATS = re.compile(r"(\w{3,8})\1\1")
 _PLAIN_TEXT = re.compile(r"^.?$|^/[\w./-]*$|\.html$|^(?:\S+ ){8}")
 _NOT_VALUES = Words("placeholder placeholders forbidden banned css classes labels widgets icons errors messages help")
+_SETTINGS = Words("config settings env environ")
 _LOGIN_FIELDS = Words("user username login email host")
 _SERVICES = Words("db admin database mysql postgres root default")
 # What the client sends is checked as a credential, so its value need not look like one as much.
@@ -48,17 +53,21 @@ def claims(subject: Subject) -> Iterator[Claim]:
     )
     issued = set(_credentials(code))
     found = sorted({*stored, *_used(code), *issued})
-    is_for_tests = code.unit.kind == "class" and code.name.startswith("Test")  # `TestingConfig`
+    is_for_tests = bool(code.unit.binds) and code.unit.kind != "statement" and _FOR_TESTS.within(code.name)
     usual: Confidence = "low" if is_for_tests else "medium"
     yield from live_key_claims(subject) if is_for_tests else ()
-    for each in first(each for each in found if each.kind == "password"):
-        yield subject.claim("hardcoded-password", each.row, each.message, confidence=usual)
+    for each in first(sorted((each for each in found if each.kind == "password"), key=lambda each: each.is_lead)):
+        # The services of a Compose file mostly reach only each other.
+        is_lead = each.is_lead or is_in_file_named(code, _LOCAL_SET_UP)
+        yield subject.claim("hardcoded-password", each.row, each.message, confidence="low" if is_lead else usual)
     keys: dict[object, Found] = {}
     for each in (each for each in found if each.kind != "password"):
         keys.setdefault(each.values or each.row, each)  # one key is one finding, however often it is written
     for each in keys.values():
         is_sure = not is_for_tests and any(each.row == other.row for other in issued)
-        yield subject.claim("hardcoded-key", each.row, each.message, confidence="high" if is_sure else usual)
+        is_lead = any(other.is_lead for other in found if other.row == each.row)
+        confidence: Confidence = "low" if is_lead else "high" if is_sure else usual
+        yield subject.claim("hardcoded-key", each.row, each.message, confidence=confidence)
 
 
 def secret_literals(code: TracedCode) -> set[str]:
@@ -82,6 +91,8 @@ def live_key_claims(subject: Subject) -> Iterator[Claim]:
 
 def _literal(code: TracedCode, value: ir.Expr) -> tuple[str | None, str]:
     """The text that is written here, or that stands in when the environment has none; and the verb for which."""
+    if issued := next(filter(looks_random, _alternatives(value)), None):
+        return issued, "falls back on"
     if isinstance(value, ir.Call) and called_name(value) == "encode":
         return text_of(receiver_of(value)), "is"
     if isinstance(value, ir.Call | ir.Binary):
@@ -90,13 +101,21 @@ def _literal(code: TracedCode, value: ir.Expr) -> tuple[str | None, str]:
     return text_of(value), "is"
 
 
+def _alternatives(value: ir.Expr) -> Iterator[str]:
+    """The texts among `a or b` and `a if test else b`."""
+    arms = (value.then, value.otherwise) if isinstance(value, ir.Conditional) else ()
+    for arm in (value.left, value.right) if isinstance(value, ir.Binary) and value.op == "or" else arms:
+        yield from filter(None, (text_of(arm), *_alternatives(arm)))
+
+
 def _stored(code: TracedCode, store: Store) -> Iterator[Found]:
     if kind := secret_kind(store.name):
         value, verb = _literal(code, store.value)
         if store.name == "KEY" and store.how == "variable" and _is_a_cipher_key(code, store, value):
             kind = "key"
         if value and is_secret(kind, _full_name(code, store), value, signs_in=_signs_in(code, store)):
-            yield Found(store.row, kind, f"`{store.name}` {verb} a secret written in the code.", (value,))
+            is_lead = verb != "is" and store.name == "PASSWORD"  # it opens nothing unless the database was given it too
+            yield Found(store.row, kind, f"`{store.name}` {verb} a secret written in the code.", (value,), is_lead)
 
 
 def _is_a_cipher_key(code: TracedCode, store: Store, value: str | None) -> bool:
@@ -110,6 +129,7 @@ def _is_about_secrets(code: TracedCode, store: Store) -> bool:
         return False
     outer = code.index.parent(store.holder)
     table = outer.targets[0] if store.how == "entry" and isinstance(outer, ir.Assign) else store.holder
+    table = outer.callee if isinstance(outer, ir.Call) and store.how == "entry" else table  # `defineMessages({…})`
     return _NOT_VALUES.within(last_name(table))
 
 
@@ -140,8 +160,9 @@ def _compared(code: TracedCode) -> Iterator[Found]:
             for name in (last_name(held), *(sent if len(sent) == 1 else ())):
                 kind = _WHEN_SENT.get(secret_kind(name), secret_kind(name)) if sent else secret_kind(name)
                 if kind and is_secret(kind, name, text_of(written), signs_in=True):
+                    is_a_default = not sent and _SETTINGS.within(*chain_names(held))  # which the app refuses
                     message = f"`{name}` is checked against a secret written in the code."
-                    yield Found(comparison.row, "password", message, tuple(strings_in(written)))
+                    yield Found(comparison.row, "password", message, tuple(strings_in(written)), is_a_default)
 
 
 def _passed(code: TracedCode) -> Iterator[Found]:
@@ -169,7 +190,8 @@ def _secret_arguments(code: TracedCode, call: ir.Call) -> Iterator[tuple[str, ir
     if callee := code.callee(call):
         only_verifies = name.startswith(("verify", "check"))
         passed = () if only_verifies else code.passed(call, callee)
-        yield from ((parameter, given) for parameter, given in passed if any(given is each for each in call.args))
+        if not (name.startswith(_READERS) and len(call.args) == 1):
+            yield from ((parameter, given) for parameter, given in passed if any(given is each for each in call.args))
         return
     spelt = ".".join(chain_names(call)[-2:])  # for a library that was handed over: `self.jwt.encode`
     rule = code.operation(call, "takes a secret") or code.rules.operations.get((spelt, "takes a secret"))
@@ -190,7 +212,9 @@ def _credentials(code: TracedCode, *, live_only: bool = False) -> Iterator[Found
                 : credential.start
             ].lower()
             if is_wanted and not (in_prose or is_blank(value) or _EXAMPLE.search(value)):
-                yield Found(row_of(code, string, value), "key", f"The code holds {credential.description}.")
+                is_local = is_in_file_named(code, _LOCAL_SET_UP) and bool(_LOCAL_HOST.match(text, credential.stop))
+                message = f"The code holds {credential.description}."
+                yield Found(row_of(code, string, value), "key", message, is_lead=is_local)
 
 
 def _private_keys(code: TracedCode) -> Iterator[Found]:

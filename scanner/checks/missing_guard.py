@@ -11,7 +11,9 @@ from scanner.dataflow.inputs import DECLARED, WHOLE
 from scanner.dataflow.traced_code import TracedCode, reach
 from scanner.model import ir
 from scanner.model.findings import Claim, Step
-from scanner.program.name_hints import ACCESS_RULE, ACCOUNT, CONFIDENTIAL, RECOVERY, Words
+from scanner.program.name_hints import ACCESS_RULE, ACCOUNT, CHANGING, CONFIDENTIAL, RECOVERY, Words
+from scanner.program.routes.registration import path_parameters
+from scanner.program.routes.route import READING_METHODS
 from scanner.program.syntax import arguments_of, called_name, last_name, text_of, words_in
 from scanner.secrets.names import secret_kind, words_of
 
@@ -22,7 +24,7 @@ _TAKES_OVER = Words("impersonate impersonation masquerade loginas")
 _WEBHOOK = Words("webhook webhooks hooks")
 _STOPS_THE_SERVER = Words("shutdown restart reboot")
 _GRAVE = Words("transfer withdraw refund balance role promote password config settings approve reset")
-_UNGUESSABLE = Words("token key signature signed secret hash nonce")
+_UNGUESSABLE = Words("token key signature signed secret hash nonce guid")
 _SIGNATURE_CHECKS = Words("unsign comparedigest signature constructevent hmac")
 _VERIFIES = Words("verify verified validate authenticate retrieve")
 _GRAVEST_FIRST: tuple[EffectKind, ...] = (
@@ -86,8 +88,7 @@ def _unverified_webhook(subject: Subject) -> Iterator[Claim]:
 
 
 def has_a_secret_path(subject: Subject) -> bool:
-    in_path = (parameter.name for parameter in subject.route.parameters if parameter.channel == "path")
-    return _UNGUESSABLE.within(*in_path)
+    return _UNGUESSABLE.within(*path_parameters(subject.route.path))
 
 
 def is_reached_by_secret(subject: Subject) -> bool:
@@ -160,7 +161,17 @@ def _open_to_anyone(subject: Subject, effect: Effect) -> Claim:
         rule, ending = "missing-guard", f", while other routes of its file are guarded by {guards}."
     # Past the calls that are followed, a guard would not have been seen either.
     is_near = any(each.unit_id == effect.site.unit_id for each in reach(subject.code))
-    return subject.claim(rule, subject.code.head, message + ending, *steps, confidence=None if is_near else "low")
+    is_likely = is_near and not _is_a_side_effect(subject, effect)
+    return subject.claim(rule, subject.code.head, message + ending, *steps, confidence=None if is_likely else "low")
+
+
+def _is_a_side_effect(subject: Subject, effect: Effect) -> bool:
+    """A page that is only read may have a helper count the visit, fill a cache or drop what has expired."""
+    only_reads = READING_METHODS.issuperset(subject.route.methods) and all(
+        it.channel != "body" for it in subject.chosen
+    )
+    is_in_a_helper = effect.kind in _TOLD and effect.site.unit_id != subject.code.unit_id
+    return only_reads and is_in_a_helper and not subject.is_named(_GRAVE) and not subject.is_named(CHANGING)
 
 
 def _open_administration(subject: Subject) -> Iterator[Claim]:

@@ -31,7 +31,7 @@ def _printed(code: TracedCode) -> Iterator[ir.Attribute]:
         holder = next(
             (outer for outer in code.index.around(field) if isinstance(outer, ir.Stmt | ir.Conditional)), None
         )
-        if isinstance(holder, ir.Evaluate):
+        if isinstance(holder, ir.Evaluate) and chain_names(holder.value)[:1] != ["console"]:
             yield field
 
 

@@ -23,6 +23,8 @@ _SECRET_USES = Words(
     "token tokens password passwd otp nonce salt csrf sessionid cookie pin apikey iv captcha cvv "
     "verificationcode resetcode authcode logincode securitycode invitecode confirmationcode activationcode keygen"
 )
+_LABELS = Words("session sessionid sid captcha")
+_SIGNS_IN = re.compile(r"cookie|log.?in|sign.?in|auth|passw|token|sessions\b")
 _MAKES_UP_DATA = Words("fake factories")
 _ISSUED = Words("token otp sessionid sid apikey")
 _DISGUISES = Words("b64encode urlsafe_b64encode sha256 sha512 hexdigest")
@@ -34,7 +36,7 @@ _CLOCKS = Words("time now utcnow timestamp")
 _ENCODINGS = Words("str int hex format encode decode strftime isoformat")
 _HARMLESS = Words(
     "sleep delay jitter timeout backoff interval index count length color colour expiry age port fake dummy demo "
-    "sample ctx"
+    "sample ctx username filename"
 )
 
 
@@ -50,7 +52,13 @@ def _predictable(subject: Subject) -> Iterator[Claim]:
         rule = code.operation(call, "is predictable")
         filled = rule and given_for(call, rule.arguments.get("fills", ()))
         if rule and (purpose := _secret_purpose(code, code.written(filled)[1] if filled else call)):
-            yield subject.claim("weak-random", call, f"`{purpose}` comes from `{name}`, whose output can be predicted.")
+            message = f"`{purpose}` comes from `{name}`, whose output can be predicted."
+            yield subject.claim("weak-random", call, message, confidence="low" if _is_a_label(code, purpose) else None)
+
+
+def _is_a_label(code: TracedCode, name: str) -> bool:
+    """A `session_id` or a `captcha_key` may only tell things apart, unless the code around it signs someone in."""
+    return _LABELS.within(name) and not _SIGNS_IN.search(code.lower_text)
 
 
 def _derived(subject: Subject) -> Iterator[Claim]:
@@ -76,7 +84,8 @@ def _derived(subject: Subject) -> Iterator[Claim]:
             source = "a count"
         else:
             continue
-        yield subject.claim("weak-random", value, f"`{name}` is made from {source}, which can be guessed.")
+        message = f"`{name}` is made from {source}, which can be guessed."
+        yield subject.claim("weak-random", value, message, confidence="low" if _is_a_label(code, name) else None)
 
 
 def _secret_purpose(code: TracedCode, value: ir.Node) -> str | None:

@@ -38,6 +38,8 @@ for _setting in msgspec.convert(_WRITTEN["setting"], list[Setting]):
 
 HINTS = (*sorted({name.lower() for name in _SETTINGS}), ".run(", "serveindex")
 
+# A deployment often starts the app in another way, or with further settings.
+_UNLESS_OVERRIDDEN = frozenset({"debugger", "debug-mode", "any-host", "open-cors"})
 _TRUE = frozenset({"true", "1"})
 _ENVIRONMENT_READERS = Words("getenv env environ envbool config")
 
@@ -59,7 +61,7 @@ def claims(subject: Subject) -> Iterator[Claim]:
                     "low"
                     if is_for_development(code, store.value, advice()[setting.rule].unless_tested)
                     else "medium"
-                    if is_fallback
+                    if is_fallback or setting.rule in _UNLESS_OVERRIDDEN
                     else "high"
                 )
                 yield replace(claim, severity="low" if is_fallback else claim.severity, confidence=confidence)

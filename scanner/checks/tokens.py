@@ -1,14 +1,17 @@
 """JSON Web Tokens that are trusted without their signature, or for ever."""
 
+import re
 from collections.abc import Iterator
 
 from scanner.checks.subject import Subject, first
 from scanner.dataflow.traced_code import TracedCode
 from scanner.model import ir
-from scanner.model.findings import Claim
+from scanner.model.findings import Claim, Confidence
 from scanner.program.syntax import argument, called_name, last_name, option, strings_in, text_of
 
 HINTS = ("jwt", "decode(", "unverified", "jsonwebtoken")
+
+_FROM_A_PROVIDER = re.compile(r"id_?token|oidc|openid|oauth")
 
 
 def claims(subject: Subject) -> Iterator[Claim]:
@@ -21,13 +24,24 @@ def claims(subject: Subject) -> Iterator[Claim]:
     for index, (call, fault) in enumerate(faults):
         # A first look at the claims, to pick the key that then verifies them, is sound.
         if fault and all(later for _, later in faults[index + 1 :]) and not _is_verified_later(code, call):
-            yield subject.claim("unverified-token", call, f"The token's claims are trusted though {fault}.")
+            message = f"The token's claims are trusted though {fault}."
+            yield subject.claim("unverified-token", call, message, confidence=_confidence(code, call))
         elif not fault and _is_off(code, call, "verify_exp"):
             yield subject.claim("token-never-expires", call, "The token is accepted after it has expired.")
     for call in first(call for call in calls if code.operation(call, "issues a token") and _lacks_expiry(code, call)):
         yield subject.claim("token-never-expires", call, "The token is issued with no expiry.")
     for call in first(_decoded_by_hand(code)):
         yield subject.claim("unverified-token", call, "The token's claims are decoded, but its signature is ignored.")
+
+
+def _confidence(code: TracedCode, read: ir.Call) -> Confidence:
+    """A token that a provider has just sent needs no check, and nor does a look at when one expires."""
+    if code.chosen(argument(read, 0)):
+        return "high"
+    holders = (holder for holder, _ in code.index.onward(read, lambda *_: False))
+    fields = {last_name(each) for each in holders if isinstance(each, ir.Attribute | ir.Index)}
+    is_a_providers = _FROM_A_PROVIDER.search(code.lower_text) is not None
+    return "low" if is_a_providers or (fields and fields <= {"exp", "iat"}) else "medium"
 
 
 def _is_verified_later(code: TracedCode, read: ir.Call) -> bool:

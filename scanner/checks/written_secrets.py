@@ -12,6 +12,7 @@ class Found(NamedTuple):
     kind: SecretKind
     message: str
     values: tuple[str, ...] = ()  # the literals, where masking by pattern could miss them
+    is_lead: bool = False
 
 
 def row_of(code: TracedCode, string: ir.Const, part: str) -> int:

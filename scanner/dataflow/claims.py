@@ -24,11 +24,12 @@ from scanner.dataflow.values import Value
 from scanner.model.findings import Claim, Confidence, Severity, Step, confidence_rank, severity_rank
 from scanner.model.ir import Site
 from scanner.program.import_aliases import original_text
+from scanner.program.shipping import is_shipped
 from scanner.program.symbols import Program
 from scanner.rules.schema import Kind
 
 # One value that is looked at, opened and removed is one flaw, not three.
-_ONCE_PER_VALUE = frozenset({"path", "upload", "backtracking"})
+_ONCE_PER_VALUE = frozenset({"path", "upload", "backtracking", "regex"})
 _ONCE_PER_UNIT = frozenset({"log", "session", "formula"})
 _OTHER_CONTENT_TYPE = re.compile(
     r"""(?i)(?:content.?type|mimetype|media_type)["'\]]*\s*[=,:]\s*["'](?:application|image|text/(?!html))"""
@@ -50,7 +51,9 @@ def flow_claims(program: Program, facts: UnitFacts) -> list[Claim]:
     for hit in frame.hits.values():
         kind = frame.rules.kinds[hit.danger.kind]
         for taint, confidence in _harmful(frame, hit, kind, facts):
-            claim = _claim(hit, kind, taint, facts, "low" if _is_routine(frame, hit, kind) else confidence)
+            is_lead = _is_routine(frame, hit, kind) or not is_shipped(program, facts.unit_id.path)
+            is_lead |= taint.origin == "argument" and facts.in_an_application
+            claim = _claim(hit, kind, taint, facts, "low" if is_lead else confidence)
             is_dull = hit.danger.precondition == "output" and not is_free_text(last_name(hit.taint))
             weight = (claim.confidence == "low", -severity_rank(claim.severity), taint.origin != "request")
             rank = (*weight, is_dull, claim.site, -confidence_rank(claim.confidence), len(claim.steps))

@@ -9,7 +9,9 @@ from scanner.dataflow.summary import Danger, Hit
 from scanner.dataflow.taint import (
     ADDRESS,
     AFTER_A_HOST,
+    CALLED,
     INDIRECT,
+    JOINED,
     MARKUP,
     OPAQUE,
     PARSED,
@@ -28,9 +30,12 @@ from scanner.model.findings import Confidence
 _NEED_PLAIN_DATA = frozenset({"log", "session", "format", "regex", "header"})
 # Over more functions than this, an object that was made from input has seldom kept it in the field that is used.
 _FARTHEST_GUESS = 2
+_FARTHEST_TRAIL = 5  # and over more than this, the same goes for text
+_NEVER_MEANT = frozenset({"sql", "command", "code", "template", "deserialization"})  # as a fetch or a file may be
 _MOST_BLIND_READS = 4  # of members, one inside another, from an object whose shape was lost
 _CALLED_BACK = re.compile(r"(?i)(?:^|hook_?|callback_?|target_?|endpoint_?|feed_?|source_?|remote_?)url$")
 _FETCHED = ("requests.", "urllib.")  # their `text` and `content` are no fields of a record
+_A_RESPONSE = "reads a server's response"
 _NAMES_A_TARGET = re.compile(r"(?i)file|path|host|url|domain|command|cmd")
 _LOOKS_UP = re.compile(r"(?:get|find|fetch|load|lookup)(?:[A-Z]|_(?!json|data|arg|param))")
 
@@ -46,11 +51,26 @@ def confidence_of(hit: Hit, taint: Taint, facts: UnitFacts) -> Confidence | None
     if danger.kind in ADDRESS_KINDS and ADDRESS in taint.facts:
         return _confidence_in_own_address(danger, taint, facts)
     if taint.origin == "stored":
-        return "medium" if _is_likely_a_clients(hit, taint) else "low"
+        is_cleaned = danger == RAW_OUTPUT and facts.cleans_html  # most likely when it was saved
+        return "medium" if _is_likely_a_clients(hit, taint) and not is_cleaned else "low"
     if INDIRECT in taint.facts:
         return "low" if danger.precondition == "local" else "medium"
+    if danger.kind == "upload":  # it takes a folder that is served, which a storage layer seldom uses
+        return "low" if _functions_crossed(hit, taint) > _FARTHEST_GUESS else "medium"
+    return "medium" if _assumes_a_link(hit, taint) else "high"
+
+
+def _assumes_a_link(hit: Hit, taint: Taint) -> bool:
+    """That unknown code passes it on, that a check on it is not enough, or that nothing on a long way is one."""
     is_through_unknown_code = not taint.exact and OPAQUE in taint.facts and PARSED not in taint.facts
-    return "medium" if is_through_unknown_code or (danger.kind == "path" and SEGMENT in taint.facts) else "high"
+    is_checked = any(step.role in ("guard", "sanitiser") for step in taint.steps)
+    is_far = _functions_crossed(hit, taint) > _FARTHEST_GUESS + (hit.danger.kind in _NEVER_MEANT)
+    may_stay_inside = SEGMENT in taint.facts or not (taint.exact or JOINED in taint.facts)  # as part of a file's name
+    return is_through_unknown_code or is_checked or is_far or (hit.danger.kind == "path" and may_stay_inside)
+
+
+def _functions_crossed(hit: Hit, taint: Taint) -> int:
+    return len({hit.site.unit_id, *(step.site.unit_id for step in taint.steps)})
 
 
 def _can_harm(hit: Hit, taint: Taint, facts: UnitFacts) -> bool:
@@ -86,7 +106,18 @@ def _is_a_poor_guess(danger: Danger, taint: Taint) -> bool:
     units = len({step.site.unit_id for step in taint.steps})
     if units >= _MOST_BLIND_READS and SEAL in taint.path[:-_MOST_BLIND_READS]:
         return True
+    members = taint.path[taint.path.index(SEAL) :] if SEAL in taint.path else ()
+    names = list(filter(str.isidentifier, members))
     is_far = units > _FARTHEST_GUESS
+    if taint.origin != "stored" and PARSED not in taint.facts and danger.kind not in _NEVER_MEANT:
+        is_a_field = len(names) > 1 and "_" in members[-1] and members[-1].isidentifier()  # as `store[key].data_dir`
+        if CALLED in taint.path or is_a_field or units > _FARTHEST_TRAIL:
+            return True
+        # A page's context is made from input, and holds much else.
+        is_read_blind = members == (SEAL,) or (names and (OPAQUE in taint.facts or TEXT not in taint.facts))
+        is_printed = danger in (RAW_OUTPUT, SCRIPT_OUTPUT) or danger.precondition == "output"
+        if is_printed and (is_read_blind or units > _FARTHEST_GUESS + 2 or (is_far and OPAQUE in taint.facts)):
+            return True
     if danger == SCRIPT_OUTPUT:  # out of an unknown call, it is most likely a record that was looked up
         is_lost = SEAL in taint.path[:-_MOST_BLIND_READS]
         return is_far or is_lost or (OPAQUE in taint.facts and PARSED not in taint.facts)
@@ -107,16 +138,22 @@ def _is_likely_a_clients(hit: Hit, taint: Taint) -> bool:
     if danger.kind == "sql":
         return QUOTED in taint.facts
     if danger.kind == "ssrf":
-        is_near = len({hit.site.unit_id, *(step.site.unit_id for step in taint.steps)}) <= _FARTHEST_GUESS
+        is_near = _functions_crossed(hit, taint) <= _FARTHEST_GUESS
         is_a_field = taint.exact and taint.steps[0].note == "reads the database"
         return is_near and is_a_field and bool(_CALLED_BACK.search(name))
     if danger.kind == "command":
         is_chosen = is_typed_in(name) or bool(_NAMES_A_TARGET.search(name))
         return "command" in name or (is_chosen and taint.built_at is not None)
+    if taint.steps[0].note == _A_RESPONSE:  # nearly always of the page's own server
+        return danger.kind == "html" and _is_in_markup(taint) and is_typed_in(name) and name != "message"
+    if danger.kind != "html":
+        return True
     is_prose = bool(taint.path) and is_free_text(taint.path[-1]) and not taint.root.startswith(_FETCHED)
-    return (
-        danger.kind != "html" or _is_in_markup(taint) or danger == RAW_OUTPUT or (is_prose and danger != SCRIPT_OUTPUT)
-    )
+    if _is_in_markup(taint) or danger == RAW_OUTPUT:
+        is_rendered = OPAQUE in taint.facts and not taint.exact and _functions_crossed(hit, taint) > _FARTHEST_GUESS + 1
+        has_a_name = any(map(str.isidentifier, taint.path))
+        return not is_rendered and (is_typed_in(name) or not has_a_name)
+    return is_prose and danger != SCRIPT_OUTPUT
 
 
 def _is_in_markup(taint: Taint) -> bool:

@@ -15,12 +15,17 @@ from scanner.dataflow.summaries import KnownSummaries, flow_of
 from scanner.dataflow.summary import Callee
 from scanner.dataflow.taint import Taint
 from scanner.model.ir import Site, UnitId
+from scanner.program.memo import Query
 from scanner.program.outline import outline_of
 from scanner.program.requirements import is_required
+from scanner.program.routes.index import registration_index
 from scanner.program.routes.table import route_table
+from scanner.program.shipping import is_shipped
 from scanner.program.symbols import Program
 
 MOST_LINES = 24  # about flows, in one header
+_FEWEST_VIEWS = 20  # of an application
+_HTML_SANITISERS = ("bleach", "nh3", "django-bleach", "django-nh3", "html-sanitizer", "sanitize-html")
 _FIXED_START = re.compile(r"/$|/?:?[\w.-]++(?![(*])")
 _VARIABLE_PATH = re.compile(r"[<{(*:\[+]")
 
@@ -38,6 +43,8 @@ class UnitFacts(Struct, frozen=True):
     sealed: bool = False  # no outside data comes into it, or none goes on from it to a library
     shared_sinks: tuple[Site, ...] = ()  # in helpers that run the statements which several callers build
     required: tuple[str, ...] = ()  # releases that made one of its sinks safe, and that the project asks for
+    in_an_application: bool = False  # which is published to be run, so that its public functions have no other callers
+    cleans_html: bool = False  # it is a template, in a project that depends on a sanitiser of HTML
 
 
 class FlowFacts(Struct, frozen=True, omit_defaults=True):
@@ -117,11 +124,22 @@ def unit_facts(program: Program, unit_id: UnitId) -> UnitFacts:
         called=any(feeder in program.callers(unit_id) for feeder in feeders(program, unit_id)[:1]),
         shared_sinks=_shared_sinks(program, unit_id, callees),
         required=_required(program, unit_id, callees),
+        in_an_application=any(t.origin == "argument" for value in inflow.values.values() for t in value.all_taints())
+        and _is_an_application(program, ""),
+        cleans_html=program.unit(unit_id).kind == "template"
+        and any(is_required(program, unit_id.path, f"{library} 0") for library in _HTML_SANITISERS),
     )
     is_open = (
         not is_idle_test(program, unit_id) and _can_hold_outside_data(program, facts) and _has_an_outlet(program, facts)
     )
     return facts if is_open else replace(facts, sealed=True)
+
+
+def _has_many_views(program: Program, _: str) -> bool:
+    return sum(is_shipped(program, view.path) for view in registration_index(program).views) >= _FEWEST_VIEWS
+
+
+_is_an_application = Query("is an application", _has_many_views, bool)
 
 
 def _shared_sinks(program: Program, unit_id: UnitId, callees: dict[str, Callee]) -> tuple[Site, ...]:

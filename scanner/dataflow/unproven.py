@@ -12,8 +12,9 @@ from scanner.program.targets import Variable
 # What a function does that may make data safe for each kind: it tests an address's host, or quotes a formula.
 _SIGNS = {
     "redirect": re.compile(
-        r"""(?m)^\s*(?:if|return)\b.*(?:\.(?:netloc|hostname|origin)\b.*(?:[=!]=| in )|["']//["'])"""
+        r"""(?m)^\s*(?:if|return)\b.*(?:\.(?:netloc|hostname|origin)\b.*(?:[=!]=| in )|["']//["']|\^\\?/(?:\[|\(\?!))"""
     ),
+    "ssrf": re.compile(r"\.is_(?:private|global|loopback)\b|169\.254\.|\.hostname\b(?s:.{0,400}?)\b(?:throw|raise) "),
     "formula": re.compile(r"""["`]'["{$]"""),
 }
 _CLIENTS = frozenset({"Client", "AsyncClient", "ClientSession"})

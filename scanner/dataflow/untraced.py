@@ -29,7 +29,7 @@ def untraced_confidence(frame: Frame, hit: Hit, kind: Kind, facts: UnitFacts) ->
     if frame.unit.kind == "template":
         if hit.danger != RAW_OUTPUT or not is_here:
             return None
-        is_likely = _is_a_users_text(frame, hit, facts)
+        is_likely = _is_a_users_text(frame, hit, facts) and not facts.cleans_html
     elif facts.called or not _is_open(frame, hit, facts):
         return None
     elif kind.name == "html" and hit.danger.name.endswith(_MARKS_AS_SAFE):

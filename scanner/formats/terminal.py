@@ -10,6 +10,7 @@ from scanner.model.findings import SEVERITIES, Evidence, Finding
 from scanner.model.printable import printable_line
 from scanner.model.results import STAGES, ScanResult, Skip
 from scanner.scan.gate import Gate
+from scanner.scan.repeats import folded
 
 WIDTH = 110
 MAX_LISTED = 20
@@ -34,8 +35,10 @@ class _Page:
         return f"\x1b[{_STYLES[style]}m{safe}\x1b[0m" if self.colour else safe
 
     def lines(self, result: ScanResult, gate: Gate) -> Iterator[str]:
-        for finding in gate.new:
-            yield from self.finding(finding, gate.worse.get(finding.fingerprint, ""))
+        for finding in (each for each in gate.new if each.fingerprint in gate.worse):
+            yield from self.finding(finding, gate.worse[finding.fingerprint])
+        for finding, *repeats in folded([each for each in gate.new if each.fingerprint not in gate.worse]):
+            yield from self.finding(finding, "", repeats)
         newly_suppressed = set(gate.newly_suppressed)
         yield from self.listing("Contested, for review", [_brief(f, f.dispute) for f in result.contested])
         yield from self.listing("Dismissed in the dashboard", [_brief(f, f.message) for f in gate.dismissed])
@@ -52,7 +55,7 @@ class _Page:
         yield from self.listing("No verdict", unjudged)
         yield from self.summary(result, gate)
 
-    def finding(self, finding: Finding, worse: str) -> Iterator[str]:
+    def finding(self, finding: Finding, worse: str, repeats: Sequence[Finding] = ()) -> Iterator[str]:
         steps = list(finding.evidence)
         if not any((step.path, step.line) == (finding.path, finding.line) for step in steps):
             steps.append(Evidence(finding.path, finding.line, "", "sink", finding.code))
@@ -72,9 +75,15 @@ class _Page:
             reach = f"{', '.join(finding.entry_points[:3])}, {_REACH[finding.reachability]}"
         votes = "{} of {} ballots".format(*finding.votes) if finding.votes else ""
         notes = {"reached": reach, "disputed": finding.dispute, "vote": votes, "risk": finding.risk, "fix": finding.fix}
-        for name, text in {"worse": worse, **notes}.items():
+        for name, text in {"worse": worse, "also at": ", ".join(each.location for each in repeats), **notes}.items():
             lead = f"{margin} = {name}: "
-            yield from wrap(printable_line(text), WIDTH, initial_indent=lead, subsequent_indent=" " * len(lead))
+            yield from wrap(
+                printable_line(text),
+                WIDTH,
+                initial_indent=lead,
+                subsequent_indent=" " * len(lead),
+                break_on_hyphens=False,
+            )
         yield ""
 
     def annotated(self, steps: list[Evidence], number: str, finding: Finding) -> Iterator[str]:

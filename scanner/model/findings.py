@@ -115,6 +115,7 @@ class Finding(Struct, frozen=True, kw_only=True):
     dispute: str = ""  # why it is contested; on an active finding, that a model disagrees
     suppression: str = ""  # the reason given in the code
     origin: Origin | None = None
+    repeats: str = ""  # the fingerprint of the finding whose warning this one gives again, in another place
 
     @property
     def location(self) -> str:

@@ -43,6 +43,7 @@ THROTTLE = Words(
     "captcha recaptcha hcaptcha turnstile failures bucket bruteforce slowdown cooldown"
 )
 CSRF = Words("csrf xsrf csurf csrfmiddlewaretoken antiforgery")
+CHANGING = Words("delete remove disable enable transfer update change set add cancel promote approve pay buy toggle")
 LOGIN = Words("login signin logon authenticate")
 RECOVERY = Words("forgot forgotten recover recovery reset")
 # What anyone may do without an account.

@@ -19,7 +19,8 @@ from scanner.program.memo import Query
 from scanner.program.symbols import Program
 from scanner.scan.fingerprint import Hasher
 from scanner.scan.parallel import work_on_files
-from scanner.scan.rank import deduplicated, entry_points, ranked, reachability
+from scanner.scan.rank import deduplicated, entry_points, is_meant_for_administrators, ranked, reachability
+from scanner.scan.repeats import with_repeats
 from scanner.secrets import mask_lines, mask_literals
 
 MAX_CODE_CHARACTERS = 500
@@ -51,7 +52,7 @@ def postprocess(
     contested = (f for f in located[len(accepted) :] if confidence_rank(f.confidence) >= confidence_rank(least))
     distinct = deduplicated(raw)
     return Postprocessed(
-        findings=tuple(finding for finding in distinct if not finding.suppression),
+        findings=with_repeats([finding for finding in distinct if not finding.suppression]),
         raw=raw,
         contested=deduplicated(f for f in contested if (f.path, f.line, f.family) not in settled and not f.suppression),
         suppressed=tuple(finding for finding in distinct if finding.suppression),
@@ -118,6 +119,7 @@ class _Locator:
         except Exception:  # the route's own chunk reports the fault, and the finding stands without its routes
             routes = []
         reach = reachability(site.path, routes)
+        is_meant = is_meant_for_administrators(self._workspace.program, claim, routes)
         finding = Finding(
             fingerprint=self._hasher.fingerprint(site, family, self._ordinals[site.path, line, claim.cwe]),
             path=site.path,
@@ -126,7 +128,7 @@ class _Locator:
             cwe=claim.cwe,
             family=family,
             severity=claim.severity,
-            confidence=claim.confidence,
+            confidence="low" if is_meant else claim.confidence,
             message=claim.message,
             evidence=tuple(map(self._evidence, claim.steps or (Step(site, claim.message, "sink"),))),
             code=self._code(site),

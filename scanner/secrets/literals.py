@@ -11,6 +11,7 @@ _ADDRESS = re.compile(r"\.{0,2}/[\w./-]*|\w+://\S*|[\w/-]+\.(?:html|txt|pem|key|
 _NO_SECRET = re.compile(r"[#.\[^]\D*|[A-Z][a-z]+\.|string|nullable|optional|required\S*")
 _DIGEST = re.compile(r"[0-9a-f]{32}|[0-9a-f]{40}|[0-9a-f]{64}|\$\w{1,10}\$.*|(?:pbkdf2|scrypt|argon2|bcrypt).*")
 _MESSAGE_KEY = re.compile(r"(?:labels?|forms?|fields?|errors?|messages?|validation)\.[A-Za-z_.-]+")
+_TERM = re.compile(r"[a-z]+:[A-Za-z]+|[A-Z][A-Za-z]+(?: [A-Za-z]+)+")  # of a vocabulary, or on a label
 _SETTING_NAME = re.compile(r"[A-Z]+\d?(?:_[A-Z]+\d?){2,}")
 _APP_PASSWORD = re.compile(r"[a-z]{4}(?: [a-z]{4}){3}")  # as mail providers issue them
 _MAIL = frozenset({"mail", "email", "smtp", "gmail"})
@@ -35,6 +36,8 @@ def is_secret(kind: SecretKind, name: str, value: str | None, *, signs_in: bool 
         return False
     names_a_setting = kind == "maybe" or "env" in words_of(name)
     if _MESSAGE_KEY.fullmatch(value) or (names_a_setting and _SETTING_NAME.fullmatch(value)):
+        return False
+    if _TERM.fullmatch(value) and words_of(value)[-1] in _SECRET_WORDS and not (signs_in or name.isupper()):
         return False
     if kind == "password" and _APP_PASSWORD.fullmatch(value) and _MAIL.intersection(words_of(name)):
         return True

@@ -42,7 +42,7 @@ def recognise(program: Program, layer: Layer, *, app_wide: bool = False, depth: 
     if listed is not None:
         return [] if listed == "method" else [Recognised(listed)]
     if layer.definition is None:
-        kind = _kind_by_name(layer.name)
+        kind = kind_by_name(layer.name)
         # A library's `AuthenticationMiddleware` finds out who is asking, and turns nobody away.
         only_identifies = app_wide and "." in layer.library and "required" not in layer.name.lower()
         return [Recognised(kind)] if kind and not (only_identifies and kind in ACCESS_KINDS) else []
@@ -118,7 +118,7 @@ def _wrapped_layers(code: TracedCode) -> Iterator[Layer]:
 
 def _named_and_plausible(code: TracedCode, name: str) -> list[Recognised]:
     """A layer that is named as a guard is believed if its body is out of sight, or tests or raises something."""
-    kind = _kind_by_name(name.rpartition(".")[2])
+    kind = kind_by_name(name.rpartition(".")[2])
     return [Recognised(kind, None, (code.unit_id,))] if kind and may_check(code) else []
 
 
@@ -136,7 +136,7 @@ def _runs_checks(code: TracedCode) -> bool:
     return any(isinstance(each.node, ir.Loop) for name in named for each in code.index.reaching(name))
 
 
-def _kind_by_name(name: str) -> GuardKind | None:
+def kind_by_name(name: str) -> GuardKind | None:
     if _LIFTING.within(name):
         return "csrf_exempt" if CSRF.within(name) else None
     if CSRF.within(name):
