@@ -78,6 +78,14 @@ def first_effect(code: TracedCode, *kinds: EffectKind) -> Effect | None:
     return None
 
 
+def effect_under(code: TracedCode, node: ir.Node, *kinds: EffectKind) -> Effect | None:
+    """As `first_effect`, for the calls in one part of a function."""
+    calls = [each for each in ir.walk(node) if isinstance(each, ir.Call)]
+    found = [Effect(kind, code.site(call)) for call in calls if (kind := _kind_of_call(code, call))]
+    found += filter(None, (first_effect(entered, *kinds) for call in calls if (entered := code.entering(call))))
+    return next((effect for kind in kinds for effect in found if effect.kind == kind), None)
+
+
 def distant_effect(code: TracedCode, *kinds: EffectKind) -> Effect | None:
     """As `first_effect`, among the functions that lie past the limits of `reach`. What they are passed is not known."""
     program, near = code.program, {each.unit_id for each in reach(code)}

@@ -27,7 +27,7 @@ HINTS = (
 
 # In a file's name.
 _MADE_UP = Words("example sample template dist fake mock ci test tester runtests quicktest fixtures factories")
-_LOCAL_SET_UP = Words("compose")
+_LOCAL_SET_UP = Words("compose dockerfile")
 _FOR_TESTS = Words("test testing fake dummy")  # `TestingConfig`, `create_test_data`
 _LOCAL_HOST = re.compile(r"@(?:[\w-]+|127\.0\.0\.1)(?:[:/]|$)")
 _READERS = ("get", "read", "load", "fetch", "lookup")  # `get_secret("db")` is given a secret's name

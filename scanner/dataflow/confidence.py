@@ -106,15 +106,18 @@ def _is_a_poor_guess(danger: Danger, taint: Taint) -> bool:
     units = len({step.site.unit_id for step in taint.steps})
     if units >= _MOST_BLIND_READS and SEAL in taint.path[:-_MOST_BLIND_READS]:
         return True
+    if units > _FARTHEST_TRAIL + (danger.kind in _NEVER_MEANT):
+        return True
     members = taint.path[taint.path.index(SEAL) :] if SEAL in taint.path else ()
     names = list(filter(str.isidentifier, members))
     is_far = units > _FARTHEST_GUESS
     if taint.origin != "stored" and PARSED not in taint.facts and danger.kind not in _NEVER_MEANT:
         is_a_field = len(names) > 1 and "_" in members[-1] and members[-1].isidentifier()  # as `store[key].data_dir`
-        if CALLED in taint.path or is_a_field or units > _FARTHEST_TRAIL:
+        if CALLED in taint.path or is_a_field:
             return True
         # A page's context is made from input, and holds much else.
-        is_read_blind = members == (SEAL,) or (names and (OPAQUE in taint.facts or TEXT not in taint.facts))
+        is_an_object = OPAQUE in taint.facts or TEXT not in taint.facts
+        is_read_blind = members == (SEAL,) or (is_an_object and len(names) > (0 if is_far else 2))
         is_printed = danger in (RAW_OUTPUT, SCRIPT_OUTPUT) or danger.precondition == "output"
         if is_printed and (is_read_blind or units > _FARTHEST_GUESS + 2 or (is_far and OPAQUE in taint.facts)):
             return True

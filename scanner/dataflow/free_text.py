@@ -6,7 +6,7 @@ from scanner.dataflow.taint import Taint
 
 _ANYONES = "comment|bio|biography|review|feedback|username|query|search|note"
 _OFTEN = "message|content|body|text|about|about_me|description|signature|post|reply|answer|first_name|last_name"
-_SOMETIMES = "name|title|email|subject|address|author|company|memo|reason|summary|caption"
+_SOMETIMES = "(?:nick|display|full)?name|title|email|subject|address|author|company|memo|reason|summary|caption"
 
 _BY_ANYONE = re.compile(rf"(?i)(?:^|_)(?:{_ANYONES})s?$")
 _FREE_TEXT = re.compile(rf"(?i)(?:^|_)(?:{_ANYONES}|{_OFTEN})s?$")

@@ -49,7 +49,7 @@ def test_within_a_severity_public_code_ranks_first_and_test_code_last():
         "c_public.py": head + "@app.route('/c')\n" + body,
         "a/tests/test_it.py": head + "@app.route('/t')\n" + body,
     }
-    ranking = [finding.reachability for finding in scan_of(files).findings if finding.cwe == 78]
+    ranking = [finding.reachability for finding in scan_of(files, confidence="low").findings if finding.cwe == 78]
     assert ranking == ["public", "guarded", "unknown", "test"]
 
 

@@ -1,0 +1,98 @@
+"""What is shown by default, and what is kept only as a lead."""
+
+import pytest
+
+from scanner.formats.terminal import to_text
+from scanner.judges.builtin import BuiltinJudge
+from scanner.scan.gate import Baseline, apply_gate
+from scanner.scan.inputs import load_rules, snapshot_of
+from scanner.scan.pipeline import scan
+from tests.support.flows import source_files
+
+FLASK = (
+    "import os, random, requests\nfrom flask import Flask, render_template, request\n"
+    "from corp import admin_required, login_required\napp = Flask(__name__)\n"
+)
+SHELL = f"{FLASK}@app.get('/')\ndef run():\n    os.system(request.args['c'])"
+FETCH = FLASK + "@app.get('/')\n@{}\ndef fetch():\n    requests.get(request.args['u'])"
+VISIT = FLASK + (
+    "@app.post('/a')\n@login_required\ndef a(): pass\ndef count(): db.session.commit()\n@app.{}('/b')\ndef b(): count()"
+)
+PAGE = FLASK + "@app.get('/')\ndef page():\n    return render_template('p.html', post=db.session.query(Post).first())"
+PAGE = PAGE.replace("app = ", "from flask_sqlalchemy import SQLAlchemy\ndb = SQLAlchemy()\napp = ")
+SHOWN = {"app.py": PAGE, "templates/p.html": "<p>{{ post.body|safe }}</p>"}
+RESOLVERS = """module.exports = {{ Mutation: {{
+  add(parent, args, context) {{ {} return Note.create({{}}); }},
+  drop(parent, args, context) {{ return Note.deleteMany({{}}); }},
+}} }};"""
+LISTENERS = """require("socket.io")(80).on("connection", (socket) => {{
+  socket.on("add", async (text) => {{ {} await Note.create({{}}); }});
+  socket.on("drop", async (id) => {{ await Note.deleteMany({{}}); }});
+}});"""
+EVENTS = """from flask_socketio import SocketIO
+from flask_login import login_required
+socketio = SocketIO()
+@socketio.on("add")
+{}
+def add(data): db.session.commit()
+@socketio.on("drop")
+def drop(data): Note.query.delete()"""
+
+# A rule, a program in which it is a finding, and its twin in which it is a lead.
+TWINS = {
+    "an example": ("flow/command", {"com/example/app.py": SHELL}, {"examples/app.py": SHELL}),
+    "a test": ("flow/command", {"app.py": SHELL}, {"tests/test_app.py": SHELL}),
+    "a fetch for administrators": (
+        "flow/ssrf",
+        {"app.py": FETCH.format("login_required")},
+        {"app.py": FETCH.format("admin_required")},
+    ),
+    "a visit that is counted": ("missing-guard", {"app.py": VISIT.format("post")}, {"app.py": VISIT.format("get")}),
+    "a field that nobody types": ("flow/html", SHOWN, SHOWN | {"templates/p.html": "<p>{{ post.views|safe }}</p>"}),
+    "a project that cleans its HTML": ("flow/html", SHOWN, SHOWN | {"requirements.txt": "nh3==0.2.17"}),
+    "an id that signs nobody in": (
+        "weak-random",
+        {
+            "a.py": "import random\ndef f(reply):\n    session_id = random.random()\n    reply.sign_in(session_id)"
+        },
+        {"a.py": "import random\ndef f(job):\n    session_id = random.random()\n    job.start(session_id)"},
+    ),
+    "a default that is refused": (
+        "hardcoded-password",
+        {"a.py": "def f(password):\n    return password == 'tulip42'"},
+        {"a.py": "def f(config):\n    return config.password == 'tulip42'"},
+    ),
+    "resolvers": (
+        "missing-guard",
+        {"resolvers.js": RESOLVERS.format("if (!context.user) throw new Error();")},
+        {"resolvers.js": RESOLVERS.format("")},
+    ),
+    "listeners": ("missing-guard", {"a.js": LISTENERS.format("checkAuth(socket);")}, {"a.js": LISTENERS.format("")}),
+    "events": ("missing-guard", {"a.py": EVENTS.format("@login_required")}, {"a.py": EVENTS.format("")}),
+}
+
+
+def scanned(files):
+    rules = load_rules()
+    return scan(snapshot_of(source_files(files)), BuiltinJudge(rules), rules)
+
+
+@pytest.mark.parametrize(("rule", "likely", "unlikely"), TWINS.values(), ids=TWINS)
+def test_a_doubtful_twin_is_kept_as_a_lead(rule, likely, unlikely):
+    assert [finding.rule for finding in scanned(likely).findings] == [rule]
+    doubtful = scanned(unlikely)
+    assert not doubtful.findings
+    assert rule in {finding.rule for finding in doubtful.hidden}
+
+
+def test_a_repeated_warning_is_shown_once_and_a_new_place_fails_the_gate():
+    def calls(names):
+        return {f"{name}.py": f"import requests\nrequests.get('https://{name}.test', verify=False)" for name in names}
+
+    before, after = scanned(calls("bcd")), scanned(calls("abcd"))
+    text = to_text(before, apply_gate(before, None))
+    assert text.count("[CWE-295]") == 1
+    assert "also at: c.py:2, d.py:2" in text
+    assert {f.fingerprint for f in before.findings} < {f.fingerprint for f in after.findings}
+    assert [f.path for f in apply_gate(after, "low", Baseline(before.findings)).failing] == ["a.py"]
+    assert apply_gate(before, "low", Baseline(after.findings)).passed
