@@ -44,7 +44,7 @@ class UnitFacts(Struct, frozen=True):
     shared_sinks: tuple[Site, ...] = ()  # in helpers that run the statements which several callers build
     required: tuple[str, ...] = ()  # releases that made one of its sinks safe, and that the project asks for
     in_an_application: bool = False  # which is published to be run, so that its public functions have no other callers
-    cleans_html: bool = False  # it is a template, in a project that depends on a sanitiser of HTML
+    cleans_html: bool = False  # it is or renders a template, in a project that depends on a sanitiser of HTML
 
 
 class FlowFacts(Struct, frozen=True, omit_defaults=True):
@@ -126,7 +126,7 @@ def unit_facts(program: Program, unit_id: UnitId) -> UnitFacts:
         required=_required(program, unit_id, callees),
         in_an_application=any(t.origin == "argument" for value in inflow.values.values() for t in value.all_taints())
         and _is_an_application(program, ""),
-        cleans_html=program.unit(unit_id).kind == "template"
+        cleans_html=(program.unit(unit_id).kind == "template" or bool(program.links(unit_id).templates))
         and any(is_required(program, unit_id.path, f"{library} 0") for library in _HTML_SANITISERS),
     )
     is_open = (

@@ -52,9 +52,7 @@ TWINS = {
     "a project that cleans its HTML": ("flow/html", SHOWN, SHOWN | {"requirements.txt": "nh3==0.2.17"}),
     "an id that signs nobody in": (
         "weak-random",
-        {
-            "a.py": "import random\ndef f(reply):\n    session_id = random.random()\n    reply.sign_in(session_id)"
-        },
+        {"a.py": "import random\ndef f(reply):\n    session_id = random.random()\n    reply.sign_in(session_id)"},
         {"a.py": "import random\ndef f(job):\n    session_id = random.random()\n    job.start(session_id)"},
     ),
     "a default that is refused": (
