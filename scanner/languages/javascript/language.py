@@ -17,7 +17,7 @@ _BUILT = re.compile(r"(?<![^/])(?:dist|build|lib|out)(?:/(?:esm|cjs|src))?(?![^/
 class _EcmaScript(Language):
     rules = "javascript"
     test_paths = (
-        r"(?:^|/)cypress/|[.-](?:test|spec|cy)\.[cm]?[jt]sx?$"
+        r"(?:^|/)cypress/|[.-](?:test|spec|cy)\.[cm]?[jt]sx?$|^tests?\.[cm]?js$"
         r"|(?:^|/)(?:cypress|playwright|jest|vitest|karma)\.conf(?:ig)?\.\w+$"
     )
     generated_endings = ("_pb.js", "_pb.ts", ".d.ts", ".d.mts", ".d.cts", ".bundle.js", ".chunk.js")

@@ -27,12 +27,16 @@ def is_public(program: Program, unit_id: UnitId) -> bool:
     manifest = next((path for path in manifests if path in program.paths.files), None)
     if manifest is None or not program.has(UnitId(manifest, PUBLISHED)):
         return False
-    if _TOOLING.search(unit_id.path.removeprefix(folder_of(manifest))):
+
+    def is_shipped(path: str) -> bool:
+        return not program.is_test(path) and not _TOOLING.search(path.removeprefix(folder_of(manifest)))
+
+    if not is_shipped(unit_id.path):
         return False
     name = program.unit(unit_id).symbol.rpartition(".")[2]
     if name.startswith("#") or (name.startswith("<") and name != "<anonymous>"):  # the latter is a callback
         return False
-    callers = (each for each in program.callers(unit_id) if each != unit_id and not program.is_test(each.path))
+    callers = (each for each in program.callers(unit_id) if each != unit_id and is_shipped(each.path))
     return not any(callers) or unit_id in _exported(program, manifest)
 
 
@@ -84,9 +88,9 @@ def _exports_of(program: Program, path: str) -> Iterator[Target | None]:
             continue
         imports = (node for node in unit.body if isinstance(node, ir.Import))
         yield from (program.resolver.imported(path, each, set()) for each in imports)
-        yield from map(Definition, program.children(at))
         # `exports.a = a` and `export { a }` leave nothing in the IR.
-        yield from (program.resolve(at, ir.Name(0, word)) for word in _WORD.findall("\n".join(unit.text)))
+        names = (*unit.binds, *_WORD.findall("\n".join(unit.text)))
+        yield from (program.resolve(at, ir.Name(0, name)) for name in names)
 
 
 _exported: Query[str, dict[UnitId, None]] = Query("exported", _exported_by, dict[UnitId, None])
