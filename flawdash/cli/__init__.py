@@ -16,6 +16,7 @@ COMMANDS = {
     "scan": "scan a folder or a file",
     "import": "send another scanner's SARIF to a dashboard",
     "chunks": "show what a judge would be shown",
+    "suggest-rules": "ask a model for the rules that your code lacks",
     "trial": "repeat verdicts and report their consistency",
     "stability": "measure agreement between saved runs of any scanner",
     "doctor": "test the set-up and the judge's endpoint",
@@ -59,4 +60,4 @@ def _dispatch(words: list[str]) -> int:
 
 
 def _module(command: str) -> ModuleType:
-    return import_module(f"flawdash.cli.{'import_report' if command == 'import' else command}")
+    return import_module(f"flawdash.cli.{'import_report' if command == 'import' else command.replace('-', '_')}")

@@ -68,8 +68,9 @@ def analysis_cache(arguments: argparse.Namespace) -> Cache | None:
 
 
 def add_output_options(parser: argparse.ArgumentParser, formats: Sequence[str] = ("text", "json")) -> None:
-    """Adds `format` and `output`."""
-    parser.add_argument("--format", choices=formats, default="text", help="default: text")
+    """Adds `output`, and `format` if there are any."""
+    if formats:
+        parser.add_argument("--format", choices=formats, default="text", help="default: text")
     parser.add_argument("--output", type=_writable_file, metavar="FILE", help="default: standard output")
 
 

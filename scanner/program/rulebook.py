@@ -10,7 +10,7 @@ from scanner.model.hashing import digest
 from scanner.program.language import Language, Languages
 from scanner.rules.index import RuleIndex, prefixes_of
 from scanner.rules.names import expand
-from scanner.rules.reader import SHARED_RULES, check_rule_file, read_rule_file
+from scanner.rules.reader import SHARED_RULES, check_rule_file, read_rule_file, read_rule_files
 from scanner.rules.schema import GuardKind, Kind, RuleFile
 
 
@@ -50,6 +50,16 @@ class Rules:
             self._indexes[language] = RuleIndex(language, self.files, self.own, self.kinds)
         return self._indexes[language]
 
+    def extended(self, written: Sequence[tuple[str, str]]) -> "Rules":
+        """With more of the user's own, from (text, origin) pairs. Raises InputError."""
+        marks = {each.name: each.decorator_mark for each in self.languages.all if each.rules == each.name}
+        added = [each for text, origin in written for each in read_rule_files(text, origin, list(marks))]
+        built_in = self.files[: len(self.files) - len(self.own)]
+        rules = Rules(self.languages, built_in, (*self.own, *(file for file, _ in added)))
+        for file, origin in added:
+            check_rule_file(file, origin, rules.kinds, marks)
+        return rules
+
 
 def _written_names(file: RuleFile) -> Iterator[str]:
     rules = (rule for table in astuple(file) if isinstance(table, tuple) for rule in table)
@@ -59,14 +69,7 @@ def _written_names(file: RuleFile) -> Iterator[str]:
 
 def read_rules(languages: Languages, written: Sequence[tuple[str, str]]) -> Rules:
     """The built-in rules, and the user's own from (text, origin) pairs. Raises InputError."""
-    if not written:
-        return _built_in(languages)
-    own = [(read_rule_file(text, origin, languages.all[0].name), origin) for text, origin in written]
-    rules = Rules(languages, _built_in(languages).files, tuple(file for file, _ in own))
-    marks = {each.name: each.decorator_mark for each in languages.all if each.rules == each.name}
-    for file, origin in own:
-        check_rule_file(file, origin, rules.kinds, marks)
-    return rules
+    return _built_in(languages).extended(written) if written else _built_in(languages)
 
 
 @cache

@@ -3,8 +3,9 @@
 import codecs
 import re
 import tomllib
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
@@ -56,14 +57,31 @@ def read_text(path: Path) -> str:
 
 
 def read_rule_file(text: str, origin: str, default_language: str) -> RuleFile:
+    return _converted(_parsed(text, origin), origin, default_language)
+
+
+def read_rule_files(text: str, origin: str, languages: Sequence[str]) -> list[tuple[RuleFile, str]]:
+    """A user's file, for the first language by default, then what it has under `[[LANGUAGE.TABLE]]`, with origins."""
+    document = _parsed(text, origin)
+    parts = {name: document.pop(name) for name in languages if isinstance(document.get(name), dict)}
+    files = [(_converted(document, origin, languages[0]), origin)]
+    for name, part in parts.items():
+        files.append((_converted(part, f"{origin}: {name}", name), f"{origin}: {name}"))
+    return files
+
+
+def _parsed(text: str, origin: str) -> dict[str, Any]:
     if len(text) > LARGEST_FILE:
         raise InputError(f"{origin}: a rules file may hold at most {LARGEST_FILE:,} bytes")
     try:
-        document = tomllib.loads(re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff")))
+        return tomllib.loads(re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff")))
     except ValueError as error:
         raise InputError(f"{origin}: not valid TOML: {error}") from error
     except RecursionError as error:
         raise InputError(f"{origin}: not valid TOML: nested too deeply") from error
+
+
+def _converted(document: dict[str, Any], origin: str, default_language: str) -> RuleFile:
     if "sanitizer" in document and "sanitiser" not in document:
         document["sanitiser"] = document.pop("sanitizer")
     try:

@@ -1,0 +1,1 @@
+"""Help from a model that the analysis then checks: suggested rules, and patches."""
