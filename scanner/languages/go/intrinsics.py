@@ -1,6 +1,7 @@
 """The names in Go's IR for what the language writes as syntax. No identifier can be spelt like them."""
 
 from scanner.model import ir
+from scanner.program.syntax import own_name
 
 RECEIVER = "this"
 
@@ -15,6 +16,7 @@ AS = "<as>"  # `x.(T)`
 RESULT = "<result>"  # `<result>(first, 1)` is the second result of the call that `first` was assigned from
 KEYS_OF = "<keys>"  # what `range` gives first
 SEND = "<send>"  # `channel <- x`
+DELIVER = "<deliver>"  # a method of a channel that is a field or a global: it runs the functions that receive from it
 STORE = "<store>"  # `*pointer = x`
 
 # Operators
@@ -32,6 +34,11 @@ def intrinsic(name: str, *arguments: ir.Expr) -> ir.Call:
 def package_clause(name: str) -> str:
     """The name that a file binds by saying which package it is in."""
     return f"package {name}"
+
+
+def sent_on(channel: ir.Expr) -> str:
+    """The hidden parameter through which a function gets what others send on a channel."""
+    return f"<-{own_name(channel)}"
 
 
 def result_key(position: int) -> str:

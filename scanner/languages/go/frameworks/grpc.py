@@ -24,17 +24,21 @@ class Grpc(Framework):
     hint = re.compile(r"\Afunc \([^)]*\) [A-Z]\w*\((?:[^)]*context\.Context,[^)]*\*\w+\.|[^)]*\.\w+Server\b)")
 
     def registrations(self, code: Code) -> Iterator[Registration]:
-        parameters = code.unit.parameters
+        parameters = _written(code)
         if 1 < len(parameters) < 4 and parameters[0].name == go.RECEIVER and _is_served(code):
             yield self.unplaced(code, self.name)
 
     def parameters(self, handler: Code, path: str, endpoint: Endpoint) -> Iterable[RequestParameter]:
-        given = (each for each in handler.unit.parameters[1:] if own_name(each.annotation) != "Context")
+        given = (each for each in _written(handler)[1:] if own_name(each.annotation) != "Context")
         return [RequestParameter(each.name, "data", "body", "schema") for each in given]
 
 
+def _written(code: Code) -> list[ir.Parameter]:
+    return [each for each in code.unit.parameters if each.kind == "plain"]
+
+
 def _is_served(code: Code) -> bool:
-    receiver, *_, last = code.unit.parameters
+    receiver, *_, last = _written(code)
     program, message = code.program, last.annotation
     if not isinstance(message, ir.Attribute) or code.definition(message):
         return False

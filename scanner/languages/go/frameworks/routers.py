@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from scanner.languages.go import intrinsics as go
 from scanner.model import ir
 from scanner.model.ir import UnitId
 from scanner.program.code import Code
@@ -175,7 +176,7 @@ def _router_parameter(code: Code, function: UnitId) -> str | None:
 
 def _passed_routers(code: Code, call: ir.Call, function: UnitId) -> Iterator[Mount]:
     """`users.Register(api.Group("/users"), db)`."""
-    skipped = len(code.program.unit(function).parameters) > len(call.args) and bool(receiver_of(call))
+    skipped = any(each.name == go.RECEIVER for each in code.program.unit(function).parameters[:1])
     for position, given in enumerate(call.args, skipped):
         if _is_router(code, given) and (child := parameter_key(code, function, position)):
             router = _key(code, given)

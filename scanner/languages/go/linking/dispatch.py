@@ -1,4 +1,4 @@
-"""Which functions a call may run: the methods that satisfy an interface, or those that are kept in a field or a map."""
+"""Which functions a call may run: the methods that satisfy an interface, or those kept in a field or a map."""
 
 from collections.abc import Iterator, Sequence
 from typing import cast
@@ -22,13 +22,15 @@ def usages(unit: Unit) -> set[str]:
     if unit.kind == "class":
         return set()
     is_method = bool(unit.body) and bool(unit.parameters) and unit.parameters[0].name == go.RECEIVER
-    found = {usage for usage, _, _ in _stores(unit)}
+    found = {usage for usage, _, _ in _stores(unit)} | {each.name for each in unit.parameters if each.kind == "keyword"}
     return found | {defining(unit.symbol.rpartition(".")[2])} if is_method else found
 
 
 def dispatched(
     resolver: Resolver, at: UnitId, call: ir.Call, target: Target | None, reads: ReadSet
 ) -> Sequence[UnitId] | None:
+    if isinstance(call.callee, ir.Attribute) and call.callee.name == go.DELIVER:
+        return _chosen(_receivers(resolver, at, call.callee.value, reads), reads)
     if isinstance(target, Definition):
         unit = resolver.unit(target.unit_id)
         if unit.kind == "class":  # to call any other type is to convert to it
@@ -47,6 +49,17 @@ def dispatched(
 def _chosen(found: list[UnitId], reads: ReadSet) -> list[UnitId]:
     found = list(dict.fromkeys(found)) if len(set(found)) <= MOST_CHOICES else []
     reads.update(found)
+    return found
+
+
+def _receivers(resolver: Resolver, at: UnitId, channel: ir.Expr, reads: ReadSet) -> list[UnitId]:
+    reads.add(name := go.sent_on(channel))
+    place, found = resolver.resolve(at, channel, reads), []
+    for user in resolver.units_with(name) or () if isinstance(place, Variable) else ():
+        reads.add(members_of(user))
+        theirs = next(each.annotation for each in resolver.unit(user).parameters if each.name == name)
+        if isinstance(theirs, ir.Call) and resolver.resolve(user, theirs.args[0], set()) == place:
+            found.append(user)
     return found
 
 
@@ -85,8 +98,12 @@ def _implementations(resolver: Resolver, method: UnitId, reads: ReadSet, reach: 
 
 
 def _signature(method: Unit) -> list[str]:
-    """A name of one letter is taken for a type's parameter."""
-    names = (go.form_of(each.annotation) or own_name(each.annotation) for each in method.parameters[1:])
+    """Roughly, since a named type may be spelt otherwise in another package, or stand for a type's parameter."""
+    names = (
+        go.form_of(each.annotation) or own_name(each.annotation)
+        for each in method.parameters[1:]
+        if each.kind != "keyword"
+    )
     return [name if name[:1] == "<" or name == "string" else "" for name in names]
 
 

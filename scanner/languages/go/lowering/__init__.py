@@ -93,6 +93,11 @@ def _lower_unit(
         function = lowering.function(node)
     if node.type == "method_elem":
         return replace(function, parameters=(ir.Parameter(0, go.RECEIVER), *function.parameters))
+    hidden = (
+        ir.Parameter(each.row, name, "keyword", None, go.intrinsic(go.ITEM_OF, each))
+        for name, each in lowering.received.items()
+    )
+    function = replace(function, parameters=(*function.parameters, *hidden))
     outer = tuple(lowering.variables.assigned_outside)
     return replace(function, body=(ir.Outer(0, outer), *function.body)) if outer else function
 

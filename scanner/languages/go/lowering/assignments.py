@@ -47,7 +47,11 @@ class Assignments(Expressions):
         return [ir.Assign(row, (self.target(left[0]),), value)]
 
     def stmt_send_statement(self, node: Syntax, row: int) -> Iterable[ir.Stmt]:
-        return [ir.Evaluate(row, go.intrinsic(go.SEND, self.field(node, "channel"), self.field(node, "value")))]
+        channel, value = self.field(node, "channel"), self.field(node, "value")
+        if not self.is_shared(channel):
+            return [ir.Evaluate(row, go.intrinsic(go.SEND, channel, value))]
+        sent = ir.Keyword(row, go.sent_on(channel), value)
+        return [ir.Evaluate(row, ir.Call(row, ir.Attribute(row, channel, go.DELIVER), (), (sent,)))]
 
     def stmt_var_spec(self, node: Syntax, row: int) -> Iterable[ir.Stmt]:
         names = [name for name in node.children_by_field_name("name") if name.is_named]

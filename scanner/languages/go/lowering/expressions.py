@@ -39,6 +39,17 @@ class Expressions(BraceLowering):
     def __init__(self, rows: dict[int, int], units: Mapping[int, Outline], variables: Variables) -> None:
         super().__init__(rows, units)
         self.variables = variables
+        self.received: dict[str, ir.Expr] = {}  # the shared channels, by their hidden parameters
+
+    def is_shared(self, channel: ir.Expr) -> bool:
+        if isinstance(channel, ir.Name):
+            return channel.id.isidentifier() and not self.variables.is_local(channel.original or channel.id)
+        return isinstance(channel, ir.Attribute) and ir.dotted_name(channel) is not None
+
+    def receiving(self, channel: ir.Expr) -> ir.Expr:
+        if self.is_shared(channel):
+            self.received[go.sent_on(channel)] = channel
+        return channel
 
     def expr_identifier(self, node: Syntax, row: int) -> ir.Expr:
         return self.variables.read(row, text_of(node))
@@ -58,7 +69,7 @@ class Expressions(BraceLowering):
     def expr_unary_expression(self, node: Syntax, row: int) -> ir.Expr:
         operator = self.operator(node)
         if operator == "<-":
-            return ir.Index(row, self.inner(node, row), ir.Unknown(row))
+            return ir.Index(row, self.receiving(self.inner(node, row)), ir.Unknown(row))
         return self.inner(node, row) if operator in ("&", "*") else super().expr_unary_expression(node, row)
 
     # Types

@@ -69,6 +69,8 @@ class Statements(Assignments):
             before.append(ir.Assign(row, (targets[-1],), None, go.intrinsic(go.ITEM_OF, over)))
         keys = go.intrinsic(go.KEYS_OF, over) if key else ir.Unknown(row)
         if len(targets) == 1:
+            if key:
+                self.receiving(over)
             return [*before, ir.Loop(row, targets[0], keys, self.block(node, "body"))]
         named = ir.Assign(row, (targets[0],), ir.Index(row, keys, ir.Unknown(row)))
         return [*before, ir.Loop(row, targets[1], over, (named,) * bool(key) + self.block(node, "body"))]

@@ -24,6 +24,9 @@ class GoSemantics(Semantics):
         declared = type_of(resolver, frame.unit_id, ir.Attribute(owner.row, owner, name), set())
         return UNKNOWN if is_harmless(resolver, declared) else value
 
+    def has_no_client(self, path: str, unit: ir.Unit) -> bool:
+        return "/migrations/" in f"/{path}"
+
     def conventional_name(self, frame: Frame, parameter: ir.Parameter) -> str:
         return ""
 

@@ -39,7 +39,9 @@ def operated(frame: Frame, node: ir.Binary, left: Value, right: Value) -> Value 
 
 
 def looked_up(frame: Frame, node: ir.Index, owner: Value, key: Value) -> Value | None:
-    """`allowed[name]`, as a test."""
+    """`allowed[name]`, as a test, and `<-channel`."""
+    if isinstance(node.key, ir.Unknown) and (sent := frame.state.variables.get(go.sent_on(node.value))):
+        return sent
     if not key.taints:
         return None
     test = ir.Binary(node.row, "in", node.key, node.value)
@@ -84,9 +86,10 @@ def _send(frame: Frame, node: ir.Call, channel: Value, arguments: Arguments) -> 
 
 
 def _keys(frame: Frame, node: ir.Call, over: Value, arguments: Arguments) -> Value:
-    form = declared_form(frame, node.args[0]) if over.taints or over.depth else go.SLICE
+    sent = frame.state.variables.get(go.sent_on(node.args[0]))
+    form = declared_form(frame, node.args[0]) if over.taints or over.depth or sent else go.SLICE
     if form == go.CHANNEL:
-        return over
+        return sequence([sent], whole=False) if sent else over
     if form in (go.SLICE, "string") or over.items is not None:
         return UNKNOWN
     keys = over.own_keys() if over.depth else Value(tuple(taint.member(KEYS) for taint in over.taints))

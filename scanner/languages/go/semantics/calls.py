@@ -156,7 +156,8 @@ def _decoded(frame: Frame, place: ir.Expr, data: Value) -> Value:
         return UNKNOWN
     if declared_form(frame, place) in _SCHEMALESS:
         return Value(tuple(replace(t, facts=t.facts - {TEXT} | {OPAQUE, PARSED}) for t in data.taints))
-    return Value(tuple(replace(t, facts=t.facts - {OPAQUE, PARSED} | {TEXT}) for t in data.taints))
+    fields = (replace(t, facts=t.facts - {OPAQUE, PARSED} | {TEXT}) for t in data.taints)
+    return Value(tuple(replace(t, exact=True) if t.origin != "parameter" and not t.path else t for t in fields))
 
 
 def _without_structs(frame: Frame, node: ir.Call, arguments: Arguments) -> None:
