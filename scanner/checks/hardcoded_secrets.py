@@ -35,6 +35,7 @@ _TRANSLATIONS = Words("locale locales lang translations i18n docs")
 _EXAMPLE = re.compile(r"example|your[_-]|xxxx|\.\.\.", re.IGNORECASE)
 _REPEATS = re.compile(r"(\w{3,8})\1\1")
 _PLAIN_TEXT = re.compile(r"^.?$|^/[\w./-]*$|\.html$|^(?:\S+ ){8}")
+_SETTING_NAME = re.compile(r"[a-z][a-zA-Z-]*+(?:\.[a-z][a-zA-Z-]*+){2,}")
 _NOT_VALUES = Words("placeholder placeholders forbidden banned css classes labels widgets icons errors messages help")
 _SETTINGS = Words("config settings env environ")
 _LOGIN_FIELDS = Words("user username login email host")
@@ -113,6 +114,8 @@ def _stored(code: TracedCode, store: Store) -> Iterator[Found]:
         value, verb = _literal(code, store.value)
         if store.name == "KEY" and store.how == "variable" and _is_a_cipher_key(code, store, value):
             kind = "key"
+        if value and _SETTING_NAME.fullmatch(value) and store.name.upper().endswith(("KEY", "PROPERTY")):
+            return
         if value and is_secret(kind, _full_name(code, store), value, signs_in=_signs_in(code, store)):
             is_lead = verb != "is" and store.name == "PASSWORD"  # it opens nothing unless the database was given it too
             yield Found(store.row, kind, f"`{store.name}` {verb} a secret written in the code.", (value,), is_lead)

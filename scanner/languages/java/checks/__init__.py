@@ -4,11 +4,13 @@ from scanner.checks import Check
 from scanner.languages.java.checks.binding import bound_entities
 from scanner.languages.java.checks.cors import open_origins
 from scanner.languages.java.checks.csrf import disabled_filters
+from scanner.languages.java.checks.encoders import weak_encoders
 from scanner.languages.java.checks.tls import trusting_clients
 
 CHECKS = (
     Check(bound_entities, on_handlers=True),
     Check(open_origins, ("origin",)),
     Check(disabled_filters, ("csrf",)),
+    Check(weak_encoders, ("passwordencoder",)),
     Check(trusting_clients, ("checkservertrusted", "verifier", "sslsession", "trustmaterial", "truststrategy")),
 )

@@ -1,5 +1,7 @@
 """Calls to Java's libraries: known by the receiver's value or, failing that, by its declared type."""
 
+import re
+
 from msgspec.structs import replace
 
 from scanner.dataflow.arguments import Arguments
@@ -16,9 +18,12 @@ from scanner.languages.java.semantics.parsers import configure, with_safety
 from scanner.languages.java.semantics.processes import PROCESS_FUNCTIONS
 from scanner.languages.java.semantics.strings import STRING_FUNCTIONS
 from scanner.languages.java.semantics.views import VIEW_FUNCTIONS
+from scanner.dataflow.unproven import unproven
 from scanner.model import ir
+from scanner.model.findings import Step
 
 _BY_LIBRARY = by_name(STRING_FUNCTIONS, CONTAINER_FUNCTIONS, BEAN_FUNCTIONS, VIEW_FUNCTIONS, PROCESS_FUNCTIONS)
+_ESCAPES = re.compile(r"(?i)(?<!un)escape|encodeFor|(?:html|xml|ldap)Encode|encode(?:html|xml|ldap)|saniti[sz]e")
 _OWN_WORDS = frozenset(name.rpartition(".")[2] for name in _BY_LIBRARY)
 
 
@@ -57,8 +62,17 @@ def after_call(frame: Frame, node: ir.Call, name: str, arguments: Arguments, res
     if any(value.function >= 0 for value in arguments.positional):
         result = run_given(frame, node, name, arguments, result)
     result = with_safety(frame, node, name, arguments, result)
+    if result.taints and _ESCAPES.search(name) and _goes_by_character(frame, node):
+        step = Step(arguments.site, f"passes through `{name}`", "sanitiser")
+        return result.mapped(lambda taint: taint.knowing(unproven("*"), step))
     if result.taints and not name[:1].isupper():
         resolver = frame.program.resolver
         if is_harmless(resolver, type_of(resolver, frame.unit_id, node, set())):
             return harmless(frame, result)
     return result
+
+
+def _goes_by_character(frame: Frame, call: ir.Call) -> bool:
+    """What such an escaper lets through cannot be worked out, so a flow through it is a lead."""
+    callee = frame.program.definition(frame.unit_id, call.callee)
+    return callee is not None and any(isinstance(node, ir.Loop) for node in ir.walk(frame.program.unit(callee).body))
