@@ -42,7 +42,8 @@ def parameter_value(frame: Frame, parameter: ir.Parameter) -> Value:
         library = conventional
     if library and is_sure and library in frame.rules.parameters.values():
         return Value(library=library)
-    return symbolic(parameter.name, library)
+    value = symbolic(parameter.name, library)
+    return semantics.as_typed(frame, parameter.annotation, value) if parameter.annotation else value
 
 
 def _is_surely_no_request(frame: Frame, declared: Target | None) -> bool:

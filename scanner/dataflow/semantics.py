@@ -37,6 +37,7 @@ class Semantics:
     runs_elsewhere: tuple[str, ...] = ()  # `name(function, x)` calls `function(x)`
     narrows_arguments = False  # what was checked of an object's fields is kept when the object is passed on
     reports_where_markup_is_built = False  # and not where the page is sent
+    follows_changes_in_fields = True  # what `this.helper.method(x)` keeps in `helper`, which can be a great deal
     passes_functions_around = False  # so that a function with no known caller is nothing unusual
 
     # Expressions and statements

@@ -15,6 +15,7 @@ from scanner.model import ir
 
 class JavaSemantics(Semantics):
     methods = by_name(CONTAINER_METHODS, STRING_METHODS)
+    follows_changes_in_fields = False
     passes_functions_around = True  # containers and reflection call much that no code does
 
     call = staticmethod(call_library)

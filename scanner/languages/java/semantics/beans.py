@@ -5,12 +5,13 @@ from msgspec.structs import replace
 from scanner.dataflow.arguments import Arguments
 from scanner.dataflow.frame import Frame
 from scanner.dataflow.semantics import Method
+from scanner.dataflow.tracing import Tracer
 from scanner.dataflow.values import UNKNOWN, Value, made_from, overlaid, record
-from scanner.languages.java.declarations import HARMLESS_TYPES, property_of, type_name
-from scanner.languages.java.linking.types import is_harmless, type_of
+from scanner.languages.java.declarations import HARMLESS_TYPES, mark_named, property_of, type_name
+from scanner.languages.java.linking.types import Typed, is_harmless, type_of
 from scanner.model import ir
 from scanner.program.syntax import called_name, receiver_of
-from scanner.program.targets import Definition, Variable
+from scanner.program.targets import Definition, Instance, Variable
 
 _BUILDER = "<builder>"
 _TAKE_IN = ("add", "put", "write", "print", "load", "insert")
@@ -64,7 +65,7 @@ def _is_a_class(frame: Frame, name: ir.Name) -> bool:
 
 def harmless(frame: Frame, value: Value) -> Value:
     """The checks still ask where it came from."""
-    return value.mapped(lambda taint: taint.knowing(frame.rules.all_kinds))
+    return value if isinstance(frame, Tracer) else replace(value, taints=())
 
 
 def as_typed(frame: Frame, annotation: ir.Expr, value: Value) -> Value:
@@ -74,7 +75,18 @@ def as_typed(frame: Frame, annotation: ir.Expr, value: Value) -> Value:
 def as_declared(frame: Frame, owner: ir.Expr, name: str, value: Value) -> Value:
     resolver = frame.program.resolver
     declared = type_of(resolver, frame.unit_id, ir.Attribute(owner.row, owner, name), set())
-    return harmless(frame, value) if is_harmless(resolver, declared) else value
+    is_own = isinstance(owner, ir.Name) and owner.id == "this"
+    return harmless(frame, value) if is_harmless(resolver, declared) or (is_own and _is_a_service(frame, declared)) else value
+
+
+def _is_a_service(frame: Frame, declared: Typed | None) -> bool:
+    """Whether it is an interface or a bean of the project, which a field holds for its methods and not for its data."""
+    held = declared and frame.program.resolver.annotated(declared.at, declared.written, set())
+    if not isinstance(held, Instance) or not frame.program.has(held.unit_id):
+        return False
+    class_ = frame.program.unit(held.unit_id)
+    is_an_interface = any("interface " in row for row in class_.text[: class_.signature_rows])
+    return is_an_interface or mark_named(class_.decorators, "Service", "Repository", "Component", "Singleton") is not None
 
 
 def copying(source: int, target: int) -> Method:
