@@ -23,12 +23,19 @@ class Suite(NamedTuple):
     ending: str
     source: str = ""  # takes the marker's place
     imports: tuple[str, str] = ("", "")  # a pattern, and what it becomes
+    shared: tuple[str, ...] = ()  # packages with sinks that several cases use
+    numeric: str = ""  # a pattern for a case whose input is a number, which carries no injection
 
 
 SUITES = {
     "python": Suite("sast-python3", ".py", 'flask.request.args["q"]', (r"\A", "import flask\n")),
     "javascript": Suite("sast-js", ".js", "document.location.hash"),
-    "java": Suite("sast-java", ".java"),
+    "java": Suite(
+        "sast-java",
+        ".java",
+        shared=("com.sast.astbenchmark.common.utils", "com.sast.astbenchmark.service"),
+        numeric=r"@(?:PathVariable|Request\w+) (?i:int|integer|long|short|double|float|boolean) (?!type|condition)",
+    ),
     "go": Suite(
         "sast-go", ".go", 'new(http.Request).FormValue("q")', (r"(?m)^package .*", r'\g<0>\nimport "net/http"')
     ),
@@ -49,7 +56,24 @@ def with_sources(xast: Path, suite: Suite, scratch: Path) -> Path:
     for file in copy.rglob(f"*{suite.ending}"):
         if MARKER in (text := file.read_text(encoding="utf-8")):
             file.write_text(re.sub(*suite.imports, text.replace(MARKER, suite.source), count=1), encoding="utf-8")
+    for package in suite.shared:
+        _share_out(copy, suite, package)
     return copy
+
+
+def _share_out(copy: Path, suite: Suite, package: str) -> None:
+    """A sink is one finding however many cases reach it, so each case gets its own copy of the classes it names."""
+    home = next(copy.rglob(package.replace(".", "/")))
+    classes = {file.stem: file.read_text(encoding="utf-8") for file in home.glob(f"*{suite.ending}")}
+    for number, file in enumerate(sorted(copy.rglob(f"*_[TF]{suite.ending}"))):
+        text, own = file.read_text(encoding="utf-8"), f"{package}.case{number}"
+        if package in text:
+            file.write_text(text.replace(package, own), encoding="utf-8")
+            file.with_suffix("").mkdir(exist_ok=True)
+            for name in (name for name in classes if name in text):
+                (file.with_suffix("") / f"{name}{suite.ending}").write_text(
+                    classes[name].replace(package, own), "utf-8"
+                )
 
 
 def cases_in(folder: Path, suite: Suite) -> list[str]:
@@ -84,6 +108,15 @@ def main() -> None:
             cases = cases_in(folder, suite)
             flagged = [flagged_cases(scan, folder) for scan in scans.values()]
             rows[f"{language} ({len(cases)} cases)"] = [rates(cases, each) for each in flagged]
+            if suite.numeric:
+                texts = {file: file.read_text(encoding="utf-8") for file in folder.rglob(f"*{suite.ending}")}
+                numbers = {
+                    case_of(file.relative_to(folder).as_posix())
+                    for file in texts
+                    if re.search(suite.numeric, texts[file])
+                }
+                cases = [case for case in cases if case not in numbers]
+                rows[f"{language}, with text as input ({len(cases)} cases)"] = [rates(cases, each) for each in flagged]
             if arguments.wrong:
                 print(*(case for case in cases if (case in flagged[0]) != case.endswith("T")), sep="\n")
         print_table("xAST: true minus false positive rate", scans, rows)

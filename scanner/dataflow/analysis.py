@@ -168,7 +168,7 @@ class Analysis:
         for name in (self._receiver, *self._initial, REQUEST_STATE):
             value = end.variables.get(name)
             if value is not None and len(rebound.get(name, ())) < 2 and _is_changed(name, value):
-                changes[name] = essence(value)
+                changes[name] = essence(semantics_of(self.frame.language).widened(value, self.frame.rules.all_kinds))
         outer = ((name, value) for name, value in end.variables.items() if self._is_outer(name))
         added = ((name, tuple(t for t in value.all_taints() if t.root != name)) for name, value in outer)
         flat = ((name, Value(tuple(most_telling(taints, 2)))) for name, taints in added if taints)

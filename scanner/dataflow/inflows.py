@@ -76,7 +76,8 @@ def _gather(program: Program, unit_id: UnitId, pending: dict[UnitId, Inflow]) ->
                     if theirs.checks:
                         given = narrowed(rules, checked(given, theirs.checks), theirs.checks)
                     if (value := essence(given, rules.source_owners)) is not UNKNOWN:
-                        values[name] = _thinned(either(values.get(name, value), value))
+                        both = either(values.get(name, value), value)
+                        values[name] = _thinned(semantics.widened(both, rules.all_kinds))
     if not values:
         return NO_INFLOW
     return Inflow(dict(sorted(values.items())), unescaped, semantics.route_checks(program, unit_id))

@@ -73,6 +73,8 @@ def call_project(
         made = returning.value(summary.changes.get(summary.receiver, UNKNOWN))
         return replace(made, library=summary.returned.library)
     places = dict(zip(unbound.positional, positional, strict=False)) | {summary.receiver: holder}
+    if isinstance(holder, ir.Attribute) and not semantics_of(frame.language).follows_changes_in_fields:
+        del places[summary.receiver]
     for name, changed in summary.changes.items():
         if not (place := places.get(name)):
             continue
@@ -217,7 +219,8 @@ def captured(frame: Frame, inner: ir.UnitId, variables: dict[str, Value]) -> dic
 def carried(frame: Frame, given: dict[str, Value], site: Site, note: str) -> dict[str, Value]:
     """Of `given`, what holds data or can yield some."""
     step = (Step(site, note),)
-    kept = {name: essence(value, frame.rules.source_owners) for name, value in given.items()}
+    widened, rules = semantics_of(frame.language).widened, frame.rules
+    kept = {name: essence(widened(value, rules.all_kinds), rules.source_owners) for name, value in given.items()}
     return {
         name: value.mapped(lambda taint: replace(taint, steps=joined(taint.steps, step)))
         for name, value in kept.items()

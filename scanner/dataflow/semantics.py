@@ -106,6 +106,10 @@ class Semantics:
         """`value`, in a variable of this declared type."""
         return value
 
+    def widened(self, value: Value, kinds: frozenset[str]) -> Value:
+        """`value`, with less detail if it has much, for a summary or for what a caller passes."""
+        return value
+
     def conventional_name(self, frame: Frame, parameter: ir.Parameter) -> str:
         """The name under which the rules' `parameters` may list it, whatever the code calls it."""
         return parameter.name

@@ -65,7 +65,9 @@ class JavaEdits(BraceEdits):
             return
         path = PurePosixPath(draft.original.path)
         path = path.with_stem(f"{path.stem}Steps")
-        head = (text_of(top) for top in parts_of(draft.root) if top.type in ("package_declaration", "import_declaration"))
+        head = (
+            text_of(top) for top in parts_of(draft.root) if top.type in ("package_declaration", "import_declaration")
+        )
         draft.replace(statement, f"{path.stem}.{call}")
         draft.other_files[str(path)] = "\n".join((*head, f"class {path.stem} {{\n    {helper}}}\n"))
         draft.helper = str(path), f"{path.stem}.{name}"

@@ -10,6 +10,7 @@ from scanner.languages.java.semantics.containers import CONTAINER_METHODS
 from scanner.languages.java.semantics.entries import entry_values
 from scanner.languages.java.semantics.strings import STRING_METHODS
 from scanner.languages.java.semantics.views import answer, note_view_name, returns_page
+from scanner.languages.java.semantics.widening import widened
 from scanner.model import ir
 
 
@@ -23,6 +24,7 @@ class JavaSemantics(Semantics):
     binary = staticmethod(note_view_name)
     answer = staticmethod(answer)
     as_declared = staticmethod(as_declared)
+    widened = staticmethod(widened)
     as_typed = staticmethod(as_typed)
     entry_values = staticmethod(entry_values)
     returns_page = staticmethod(returns_page)

@@ -76,7 +76,11 @@ def as_declared(frame: Frame, owner: ir.Expr, name: str, value: Value) -> Value:
     resolver = frame.program.resolver
     declared = type_of(resolver, frame.unit_id, ir.Attribute(owner.row, owner, name), set())
     is_own = isinstance(owner, ir.Name) and owner.id == "this"
-    return harmless(frame, value) if is_harmless(resolver, declared) or (is_own and _is_a_service(frame, declared)) else value
+    return (
+        harmless(frame, value)
+        if is_harmless(resolver, declared) or (is_own and _is_a_service(frame, declared))
+        else value
+    )
 
 
 def _is_a_service(frame: Frame, declared: Typed | None) -> bool:
@@ -86,7 +90,9 @@ def _is_a_service(frame: Frame, declared: Typed | None) -> bool:
         return False
     class_ = frame.program.unit(held.unit_id)
     is_an_interface = any("interface " in row for row in class_.text[: class_.signature_rows])
-    return is_an_interface or mark_named(class_.decorators, "Service", "Repository", "Component", "Singleton") is not None
+    return (
+        is_an_interface or mark_named(class_.decorators, "Service", "Repository", "Component", "Singleton") is not None
+    )
 
 
 def copying(source: int, target: int) -> Method:

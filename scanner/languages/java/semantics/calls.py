@@ -8,6 +8,7 @@ from scanner.dataflow.arguments import Arguments
 from scanner.dataflow.frame import Frame
 from scanner.dataflow.library_calls import call_by_rule, call_unknown
 from scanner.dataflow.semantics import by_name, semantics_of
+from scanner.dataflow.unproven import unproven
 from scanner.dataflow.values import UNKNOWN, Value
 from scanner.languages.java.declarations import CAST
 from scanner.languages.java.linking.types import is_harmless, type_of
@@ -18,7 +19,7 @@ from scanner.languages.java.semantics.parsers import configure, with_safety
 from scanner.languages.java.semantics.processes import PROCESS_FUNCTIONS
 from scanner.languages.java.semantics.strings import STRING_FUNCTIONS
 from scanner.languages.java.semantics.views import VIEW_FUNCTIONS
-from scanner.dataflow.unproven import unproven
+from scanner.languages.java.semantics.widening import widened
 from scanner.model import ir
 from scanner.model.findings import Step
 
@@ -69,7 +70,7 @@ def after_call(frame: Frame, node: ir.Call, name: str, arguments: Arguments, res
         resolver = frame.program.resolver
         if is_harmless(resolver, type_of(resolver, frame.unit_id, node, set())):
             return harmless(frame, result)
-    return result
+    return widened(result, frame.rules.all_kinds) if result.taints or result.fields else result
 
 
 def _goes_by_character(frame: Frame, call: ir.Call) -> bool:

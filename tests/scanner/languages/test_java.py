@@ -1,0 +1,91 @@
+"""Java beyond its marked programs: broken files, users' rules, fingerprints, the header and mutants."""
+
+import pytest
+
+from scanner.judges.builtin import BuiltinJudge
+from scanner.languages import LANGUAGES
+from scanner.languages.java.edits import EDITS
+from scanner.program.edits import Original
+from scanner.program.rulebook import read_rules
+from scanner.scan.inputs import load_rules, snapshot_of
+from scanner.scan.loading import load_workspace
+from scanner.scan.pipeline import ScanOptions, scan
+from tests.support.flows import flows_in, source_files
+
+PATH = "src/shop/Notes.java"
+FLAWED = """\
+package shop;
+import java.io.*;
+import javax.servlet.http.*;
+import org.apache.commons.io.FilenameUtils;
+class Notes extends HttpServlet {
+    void doGet(HttpServletRequest request, HttpServletResponse response) throws IOException {
+        String name = request.getParameter("name");
+        String folder = "notes";
+        new FileReader(new File(folder, name));
+    }
+}
+"""
+SAFE = FLAWED.replace('request.getParameter("name")', 'FilenameUtils.getName(request.getParameter("name"))')
+
+
+def scan_of(files):
+    rules = load_rules()
+    return scan(snapshot_of(source_files(files)), BuiltinJudge(rules), rules, ScanOptions(jobs=1))
+
+
+def test_a_file_that_does_not_parse_is_read_as_far_as_it_goes_and_named():
+    result = scan_of({PATH: FLAWED.replace("    }\n}", "    }\n    void broken( { int = ; }\n}")})
+    assert [finding.line for finding in result.findings] == [9]
+    assert len(result.partly_parsed) == 1
+
+
+def test_a_long_chain_of_calls_is_followed():
+    chain = "new StringBuilder(name)" + '.append("x")' * 200 + ".toString()"
+    assert [finding.cwe for finding in flows_in({PATH: FLAWED.replace("folder, name", f"folder, {chain}")})] == [22]
+
+
+def test_a_comment_suppresses_and_an_edit_elsewhere_keeps_the_fingerprint():
+    assert not scan_of({PATH: FLAWED.replace("name));", "name)); // flawdash: ignore[CWE-22] internal")}).findings
+    edited = FLAWED.replace("    void doGet", "    int count;\n    void doGet() {}\n\n    void doGet")
+    assert len({scan_of({PATH: text}).findings[0].fingerprint for text in (FLAWED, edited)}) == 1
+
+
+def test_a_users_rule_names_a_class_however_it_is_imported():
+    own = 'language = "java"\n[[sink]]\nnames = ["com.acme.Warehouse().run"]\nkind = "sql"\n'
+    text = FLAWED.replace("java.io", "com.acme").replace("new FileReader(new File(folder, name))", "store.run(name)")
+    text = text.replace("    void doGet", "    Warehouse store;\n    void doGet")
+    assert [finding.cwe for finding in flows_in({PATH: text}, read_rules(LANGUAGES, [(own, "own.toml")]))] == [89]
+
+
+def test_a_model_is_shown_the_implementation_behind_an_interface():
+    files = {
+        "a/Store.java": "package shop; interface Store { void keep(String name); }",
+        "b/Disk.java": "package shop; class Disk implements Store {\n"
+        "public void keep(String name) throws Exception { new java.io.FileWriter(name); } }",
+        "c/Web.java": 'package shop; class Web { Store store;\n@PutMapping("/a") void put(String id) { store.keep(id); } }',
+    }
+    chunks = load_workspace(snapshot_of(source_files(files)), load_rules())[0].chunks("graph")
+    [chunk] = [each for each in chunks if "PUT /a" in each.preamble]
+    assert "FileWriter" in chunk.text
+    assert "Disk.keep (b/Disk.java) passes `name` to a file path" in chunk.preamble
+
+
+@pytest.mark.parametrize(
+    ("source", "kind", "written", "is_flawed"),
+    [
+        (FLAWED, "rename", "new File(value2, value1)", True),
+        (FLAWED, "reorder", '"notes";\n        String name', True),
+        (FLAWED, "extract", "void step1(String folder, String name) throws IOException {", True),
+        (FLAWED, "move", "NotesSteps.step1(folder, name);", True),
+        (FLAWED, "protect", 'Long.parseLong(request.getParameter("name"))', False),
+        (SAFE, "unprotect", 'name = request.getParameter("name");', True),
+    ],
+    ids=["rename", "reorder", "extract", "move", "protect", "unprotect"],
+)
+def test_a_mutant_keeps_or_flips_its_label(source, kind, written, is_flawed):
+    files = EDITS.mutate(Original(PATH, source, "Notes.doGet", 9, "path", (22,)), kind).files
+    result = scan_of(files)
+    assert written in files[PATH]
+    assert not result.partly_parsed
+    assert [finding.cwe for finding in result.findings] == [22] * is_flawed
