@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import takewhile
 from pathlib import PurePosixPath
 
 from scanner.context.anchor import anchors_of
@@ -40,7 +41,19 @@ class Hasher:
         statement, earlier_twins = shape.named_statement(site.row)
         # A top-level statement's key may be a hash of its layout, so only a definition's key counts.
         place = shape.unit.symbol if shape.unit.kind == "statement" else shape.unit.key
+        if "#" in place and self._program.language(site.path).declares_types:
+            place = self._among_overloads(site.unit_id, statement)
         return f"v{VERSION}-{digest(family, site.path, place, statement, earlier_twins, ordinal)}"
+
+    def _among_overloads(self, unit_id: ir.UnitId, statement: str) -> str:
+        """Only the earlier overloads that hold the same statement count, so that adding another changes nothing."""
+        symbol, units = self._program.unit(unit_id).symbol, self._program.modules[unit_id.path].units
+        earlier = (unit for unit in takewhile(lambda unit: unit.key != unit_id.key, units) if unit.symbol == symbol)
+        shapes = (self._shape(ir.UnitId(unit_id.path, unit.key)) for unit in earlier)
+        twins = sum(
+            any(shape.named_statement(row)[0] == statement for row in range(len(shape.unit.text))) for shape in shapes
+        )
+        return f"{symbol}#{twins + 1}" if twins else symbol
 
     def statement_row(self, site: ir.Site) -> int:
         """The row on which the statement that holds `site` starts."""

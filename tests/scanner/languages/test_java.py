@@ -63,10 +63,11 @@ def test_a_model_is_shown_the_implementation_behind_an_interface():
         "a/Store.java": "package shop; interface Store { void keep(String name); }",
         "b/Disk.java": "package shop; class Disk implements Store {\n"
         "public void keep(String name) throws Exception { new java.io.FileWriter(name); } }",
-        "c/Web.java": 'package shop; class Web { Store store;\n@PutMapping("/a") void put(String id) { store.keep(id); } }',
+        "c/Web.java": "package shop; class Web { Store store;\n"
+        '@PutMapping("/a") void put(String id) { store.keep(id); } }',
     }
     chunks = load_workspace(snapshot_of(source_files(files)), load_rules())[0].chunks("graph")
-    [chunk] = [each for each in chunks if "PUT /a" in each.preamble]
+    [chunk] = [each for each in chunks if each.path == "c/Web.java" and "PUT /a" in each.preamble]
     assert "FileWriter" in chunk.text
     assert "Disk.keep (b/Disk.java) passes `name` to a file path" in chunk.preamble
 
