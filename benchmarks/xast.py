@@ -33,7 +33,11 @@ SUITES = {
     "java": Suite(
         "sast-java",
         ".java",
-        shared=("com.sast.astbenchmark.common.utils", "com.sast.astbenchmark.service"),
+        shared=(
+            "com.sast.astbenchmark.common.utils",
+            "com.sast.astbenchmark.service",
+            "com.sast.astbenchmark.model.custom",
+        ),
         numeric=r"@(?:PathVariable|Request\w+) (?i:int|integer|long|short|double|float|boolean) (?!type|condition)",
     ),
     "go": Suite(
@@ -70,7 +74,9 @@ def _share_out(copy: Path, suite: Suite, package: str) -> None:
         if package in text:
             file.write_text(text.replace(package, own), encoding="utf-8")
             file.with_suffix("").mkdir(exist_ok=True)
-            for name in (name for name in classes if name in text):
+            needed = [name for name in classes if re.search(rf"\b{name}\b", text)]
+            for name in needed:  # grows as it goes
+                needed += [each for each in classes if each not in needed and re.search(rf"\b{each}\b", classes[name])]
                 (file.with_suffix("") / f"{name}{suite.ending}").write_text(
                     classes[name].replace(package, own), "utf-8"
                 )

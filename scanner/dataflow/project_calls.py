@@ -73,7 +73,8 @@ def call_project(
         made = returning.value(summary.changes.get(summary.receiver, UNKNOWN))
         return replace(made, library=summary.returned.library)
     places = dict(zip(unbound.positional, positional, strict=False)) | {summary.receiver: holder}
-    if isinstance(holder, ir.Attribute) and not semantics_of(frame.language).follows_changes_in_fields:
+    is_own_field = isinstance(holder, ir.Attribute) and spelling(holder.value) in frame.language.receivers
+    if is_own_field and not semantics_of(frame.language).follows_changes_in_fields:
         del places[summary.receiver]
     for name, changed in summary.changes.items():
         if not (place := places.get(name)):

@@ -43,7 +43,8 @@ def dispatched(
             not is_abstract(resolver.unit(method)) or (not others and _is_mapped(resolver, method, reads))
         )
         found += others
-    return () if len(found) == 1 and _is_plain_accessor(resolver.unit(found[0])) else found
+    is_super = receiver is not None and receiver.inherited
+    return () if len(found) == 1 and not is_super and _is_plain_accessor(resolver.unit(found[0])) else found
 
 
 def _is_plain_accessor(method: ir.Unit) -> bool:

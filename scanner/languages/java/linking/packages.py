@@ -33,7 +33,7 @@ def _on_demand(resolver: Resolver, path: str, name: str, reads: ReadSet, reach: 
     """In the file's own package, or in one that it imports with a star."""
     scope = resolver.scope_of(path)
     is_class = name[:1].isupper()
-    if is_class and (found := _class_in(resolver, path, package_of(resolver, path, reads), name, reads)):
+    if found := _class_in(resolver, path, package_of(resolver, path, reads), name, reads):
         return found
     pages = [unit for unit in scope.children(None) if unit.kind == "template"] if scope.language.script_language else []
     for unit in (*scope.star_importers, *pages):
@@ -50,8 +50,9 @@ def _qualified(resolver: Resolver, path: str, name: str, reads: ReadSet, reach: 
     parts = name.split(".")
     first = next((index for index, part in enumerate(parts) if part[:1].isupper()), len(parts) - 1)
     found = _class_in(resolver, path, ".".join(parts[:first]), parts[first], reads)
-    if found is None:
-        return Library(resolver.scope_of(path).language.library_name(name, None))
+    if found is None:  # a package may have a capital too
+        found = _class_in(resolver, path, ".".join(parts[:-1]), parts[-1], reads) if first < len(parts) - 1 else None
+        return found or Library(resolver.scope_of(path).language.library_name(name, None))
     for member in parts[first + 1 :]:
         found = found and resolver.member(found, member, reads, reach)
     return found

@@ -112,9 +112,10 @@ class JavaExpressions(BraceLowering):
             first = whole.partition(".")[0]
             if node.type != "field_access" or not (first == "this" or first in self.locals or first in self.around.own):
                 return ir.Name(row, whole, last)
-        return (
-            ir.Name(row, last) if last in ("this", "super") else ir.Attribute(row, self._owner(node.children[0]), last)
-        )
+        if last in ("this", "super"):
+            return ir.Name(row, last)
+        owner = node.children[0]
+        return ir.Attribute(row, ir.Name(row, "this") if owner.type == "super" else self._owner(owner), last)
 
     expr_scoped_identifier = expr_scoped_type_identifier = expr_field_access
 
