@@ -1,35 +1,57 @@
-"""`flawdash chunks`: show what a judge would be shown."""
+"""`flawdash chunks`: print the prompts that a model's scan would send first."""
 
 from argparse import ArgumentParser, Namespace
 
 from flawdash.cli.exit_codes import INCOMPLETE, OK
-from flawdash.cli.options import add_output_options, add_source_options, analysis_cache, write_output
-from scanner.context.layout import PIPELINES
+from flawdash.cli.options import (
+    add_output_options,
+    add_review_options,
+    add_source_options,
+    analysis_cache,
+    write_output,
+)
 from scanner.context.presentation import Presentation
 from scanner.formats.report import FORMAT, json_text
 from scanner.judges.prompt import prompt_text, prompt_tokens
+from scanner.judges.protocol import Unasked
 from scanner.model.printable import printable, printable_line
 from scanner.scan.inputs import load_rules, read_tree
-from scanner.scan.loading import load_workspace, require_source
+from scanner.scan.options import ScanOptions
+from scanner.scan.pipeline import prepare
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     add_source_options(parser)
     add_output_options(parser)
-    parser.add_argument("--pipeline", choices=PIPELINES, default="vote", help="default: vote")
+    add_review_options(parser)
 
 
 def run(arguments: Namespace) -> int:
-    cache = analysis_cache(arguments)
+    rules = load_rules(arguments.rules)
     snapshot = read_tree(arguments.path, arguments.exclude, arguments.include)
-    workspace, skipped = load_workspace(snapshot, load_rules(arguments.rules), arguments.jobs, cache)
-    require_source(workspace.program.modules, skipped)
-    chunks = workspace.chunks(arguments.pipeline)
+    options = ScanOptions(
+        pipeline=arguments.pipeline,
+        scope=arguments.scope,
+        jobs=arguments.jobs,
+        honour_suppressions=not arguments.no_suppressions,
+    )
+    review = prepare(snapshot, Unasked(), rules, options, analysis_cache(arguments))
+    review.analysis()
+    review.loaded.finish()
+    chunks, skipped = review.chunks(), review.loaded.skipped
     if arguments.format == "json":
         entries = [
             {"path": c.path, "symbols": c.symbols, "prompt": prompt_text(c), "tokens": prompt_tokens(c)} for c in chunks
         ]
-        text = json_text({"format": FORMAT, "pipeline": arguments.pipeline, "chunks": entries, "skipped": skipped})
+        text = json_text(
+            {
+                "format": FORMAT,
+                "pipeline": review.pipeline,
+                "scope": review.scope,
+                "chunks": entries,
+                "skipped": skipped,
+            }
+        )
     else:
         lines = [*map(_describe, chunks), *(printable_line(f"Skipped {s.path}: {s.reason}") for s in skipped)]
         text = "\n".join([*lines, f"{len(chunks):,} chunks. --format json adds the instructions that a model gets.\n"])

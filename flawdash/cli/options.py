@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from flawdash.site.home import home_folder
+from scanner.context.layout import PIPELINES
+from scanner.context.scope import DEFAULT_SCOPE, SCOPES
 from scanner.model.errors import InputError
 from scanner.scan.cache import Cache
 
@@ -41,6 +43,18 @@ def add_source_options(parser: argparse.ArgumentParser) -> None:
         "--jobs", type=positive_integer, default=usable_cores(), metavar="N", help="processes (default: every core)"
     )
     parser.add_argument("--no-cache", action="store_true", help="neither read nor write any cache")
+
+
+def add_review_options(parser: argparse.ArgumentParser) -> None:
+    """Adds `pipeline`, `scope` and `no_suppressions`: with the source's options, all that decides a prompt."""
+    parser.add_argument("--pipeline", choices=PIPELINES, help="default: vote for a model, none for the built-in judge")
+    parser.add_argument(
+        "--scope",
+        choices=SCOPES,
+        default=DEFAULT_SCOPE,
+        help="what a model is shown: each finding; also what the analysis cannot decide (the default); or everything",
+    )
+    parser.add_argument("--no-suppressions", action="store_true", help="disregard `flawdash: ignore` comments")
 
 
 def add_dashboard_options(parser: argparse.ArgumentParser, required: bool = False) -> None:

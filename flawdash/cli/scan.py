@@ -17,12 +17,12 @@ from flawdash.cli.exit_codes import GATE_FAILED, INCOMPLETE, OK
 from flawdash.cli.options import (
     add_dashboard_options,
     add_output_options,
+    add_review_options,
     add_source_options,
     analysis_cache,
     write_output,
 )
 from flawdash.cli.progress import progress_bar
-from scanner.context.layout import PIPELINES
 from scanner.formats import terminal
 from scanner.formats.submission import Submission, hash_settings, submission_of
 from scanner.judges.budget import LocalBudget
@@ -51,7 +51,7 @@ class _Scanned(NamedTuple):
 def add_arguments(parser: ArgumentParser) -> None:
     add_source_options(parser)
     add_output_options(parser, ("text", "json", "sarif", "gitlab", "csv"))
-    parser.add_argument("--pipeline", choices=PIPELINES, help="default: vote for a model, none for the built-in judge")
+    add_review_options(parser)
     parser.add_argument(
         "--confidence",
         choices=CONFIDENCES,
@@ -59,7 +59,6 @@ def add_arguments(parser: ArgumentParser) -> None:
         default="medium",
         help="the least that is reported and gated (default: medium)",
     )
-    parser.add_argument("--no-suppressions", action="store_true", help="disregard `flawdash: ignore` comments")
     add = parser.add_argument_group("gate").add_argument
     add("--fail-on", choices=SEVERITIES, type=str.lower, help="exit with 1 on a new finding this severe or worse")
     add("--baseline", type=Path, metavar="FILE", help="an earlier JSON or SARIF report whose findings do not count")
@@ -126,6 +125,7 @@ def _scan(snapshot: Snapshot, arguments: Namespace) -> _Scanned | Estimate:
     rules = load_rules(arguments.rules)
     options = ScanOptions(
         pipeline=arguments.pipeline,
+        scope=arguments.scope,
         jobs=arguments.jobs,
         concurrency=arguments.concurrency,
         honour_suppressions=not arguments.no_suppressions,

@@ -171,6 +171,9 @@ class LaterScan:
         if finding.path in self._partly_parsed and not earlier.seen.partly_parsed:
             return f"{finding.path} has a syntax error"
         state = self._states.get(place_of(finding))
+        by_a_model = not (finding.rule or finding.origin)
+        if state and by_a_model and not state.in_scope and finding.prompt_hash not in self._prompts:
+            return "its code was outside the scope that the model was shown"
         return "its code got no verdict" if state and not state.judged else ""
 
     def _is_narrower(self, then: Conditions) -> bool:

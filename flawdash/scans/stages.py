@@ -20,7 +20,7 @@ from scanner.judges.budget import Limits
 from scanner.judges.estimate import Estimate, require_limit
 from scanner.model.errors import InputError
 from scanner.model.results import SymbolState
-from scanner.scan.pipeline import Scanned, analyse_for, conclude
+from scanner.scan.pipeline import Scanned, conclude
 from scanner.scan.review import Review
 from scanner.scan.symbol_states import reviewed_states
 
@@ -68,7 +68,7 @@ def judge_batch(attempt: Attempt, batch: Batch) -> None:
 def finish(attempt: Attempt) -> None:
     with _opened(attempt) as (scan, review):
         results = recording.stored_results(scan) if review.pipeline else []
-        scanned = conclude(review, analyse_for(review, lambda *_: attempt.check()), results)
+        scanned = conclude(review, review.analysis(lambda *_: attempt.check()), results)
         result, states = scanned.result, _symbol_states(scanned, results)
     if review.pipeline is None:
         with attempt.checkpoint():
@@ -109,7 +109,7 @@ def _symbol_states(scanned: Scanned, results: Sequence[recording.StoredResult]) 
     showings = [result.showing for result in results if result.showing]
     if not showings or len(showings) < len(results):
         return scanned.states()
-    return reviewed_states(scanned.review.workspace, showings, results)
+    return reviewed_states(scanned.review.workspace, showings, results, scanned.review.scope)
 
 
 def _estimate(scan: Scan, review: Review) -> Estimate:

@@ -12,7 +12,7 @@ from scanner.context.header import Header
 from scanner.context.layout import estimate_tokens
 from scanner.context.mask import mask_unit
 from scanner.model.hashing import digest
-from scanner.model.ir import Module, Site, Unit, UnitId
+from scanner.model.ir import TOP_LEVEL, Module, Site, Unit, UnitId
 from scanner.model.printable import printable_line
 from scanner.secrets import mask_known, mask_lines, mask_text
 
@@ -48,11 +48,19 @@ class Section(Struct, frozen=True, gc=False):
 
     def render(self) -> str:
         symbols = {run.unit.symbol for run in self.runs}
-        title = f"{self.path}: {symbols.pop()}" if len(symbols) == 1 else self.path
+        title = f"{self.path}: {symbols.pop()}" if len(symbols) == 1 and TOP_LEVEL not in symbols else self.path
         lines = [f"--- {printable_line(title)} ({_ROLE_TITLES[self.role]}) ---"]
         for run in self.runs:
             lines += run.lines()
         return "\n".join(lines)
+
+
+class Question(Struct, frozen=True):
+    """A scanner's finding, on which a second opinion is wanted."""
+
+    site: Site
+    cwe: int  # 0 where another scanner gives none
+    messages: tuple[str, ...]  # one for each flow
 
 
 class Presentation(Struct, frozen=True, dict=True):
@@ -62,14 +70,26 @@ class Presentation(Struct, frozen=True, dict=True):
     header: Header | None = None
     notes: tuple[str, ...] = ()  # what was cut or left out
     fault: str = ""  # why it could not be cut; it then shows nothing, and no judge is asked
+    question: Question | None = None
 
     @cached_property
     def preamble(self) -> str:
         lines = [f"File: {self.path}", f"Under review: {', '.join(self.symbols)}"]
         secrets = frozenset().union(*(run.secrets for section in self.sections for run in section.runs))
-        lines += [mask_known(mask_text(line), secrets) for line in self.header.describe()] if self.header else ()
+        said = [*(self.header.describe() if self.header else ()), *self._asking()]
+        lines += [mask_known(mask_text(line), secrets) for line in said]
         lines += [f"Note: {note}" for note in self.notes]
         return "\n".join(printable_line(line) for line in lines)
+
+    def _asking(self) -> Iterator[str]:
+        if question := self.question:
+            under_review = (section for section in self.sections if section.role == "review")
+            rows = {site: line.strip() for section in under_review for site, line in section.rows()}
+            twins = [site for site, line in rows.items() if line == rows[question.site]]
+            which = f" (occurrence {twins.index(question.site) + 1} of {len(twins)})" * (len(twins) > 1)
+            yield f"Second opinion wanted on this line{which}: {rows[question.site]}"
+            cwe = f" (CWE-{question.cwe})" * bool(question.cwe)
+            yield from (f"A scanner claims{cwe}: {message}" for message in question.messages)
 
     @cached_property
     def text(self) -> str:
@@ -79,7 +99,7 @@ class Presentation(Struct, frozen=True, dict=True):
     def digest(self) -> str:
         """Equal for two presentations only if no judge can tell them apart, masked secrets included."""
         shown = [(s.path, s.role, [(r.unit.digest, r.start, r.stop) for r in s.runs]) for s in self.sections]
-        return digest(self.path, self.symbols, shown, self.header, self.notes)
+        return digest(self.path, self.symbols, shown, self.header, self.notes, self.question)
 
     @property
     def tokens(self) -> int:

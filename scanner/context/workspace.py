@@ -1,6 +1,6 @@
 """A program, cut into the chunks of any pipeline."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from heapq import heappop, heappush
 from itertools import islice
 
@@ -12,6 +12,7 @@ from scanner.context.fixed import fixed_chunks
 from scanner.context.header import build_header
 from scanner.context.layout import Layout, Pipeline
 from scanner.context.presentation import Presentation
+from scanner.context.scope import risky_symbols
 from scanner.model.errors import internal_error
 from scanner.model.ir import TOP_LEVEL, Module, Site, Unit, UnitId
 from scanner.program.symbols import Program
@@ -33,6 +34,15 @@ class Workspace:
     ) -> list[Presentation]:
         chosen = sorted(self.program.modules if paths is None else paths)
         return [chunk for path in chosen for chunk in self.try_cut(path, None, pipeline, layout)]
+
+    def risky_chunks(self, path: str, pipeline: Pipeline, layout: Layout) -> list[Presentation]:
+        try:
+            symbols = risky_symbols(self.program, path)
+        except Exception:  # what cannot be told to be harmless is shown, or its chunk reports the fault
+            symbols = list(self.anchors(path))
+        if _is_fixed(self.program.modules[path], pipeline):
+            return [chunk for chunk in self.chunks(pipeline, layout, [path]) if {*chunk.symbols} & {*symbols}]
+        return [chunk for symbol in symbols for chunk in self.try_cut(path, symbol, pipeline, layout)]
 
     def chunks_reviewing(
         self, path: str, symbol: str, pipeline: Pipeline, layout: Layout = DEFAULT_LAYOUT
@@ -73,6 +83,15 @@ class Workspace:
         units = self.anchors(module.path).get(symbol) or tuple(unit for unit in module.units if unit.symbol == symbol)
         return self._concealed(self._anchored(module, units, "graph", None))[0]
 
+    def around(self, site: Site, way: Sequence[Site], pipeline: Pipeline, layout: Layout) -> Presentation:
+        """One chunk that reviews `site` and, unless the pipeline cuts at fixed lengths, shows the `way` to it."""
+        module, unit = self.program.modules[site.path], self.program.unit(site.unit_id)
+        if _is_fixed(module, pipeline):
+            chunks = fixed_chunks(module, layout, unit.symbol)
+        else:
+            chunks = self._anchored(module, (unit,), pipeline, layout.budget_tokens, way)
+        return next(chunk for chunk in self._concealed(chunks) if site in dict(chunk.sections[-1].rows()))
+
     def anchors(self, path: str) -> dict[str, tuple[Unit, ...]]:
         """The units of each symbol that has a chunk of its own."""
         if path not in self._anchors:
@@ -110,9 +129,14 @@ class Workspace:
         return [self.program.derived(Concealer).conceal(chunk) for chunk in chunks]
 
     def _anchored(
-        self, module: Module, units: tuple[Unit, ...], pipeline: Pipeline, budget_tokens: int | None
+        self,
+        module: Module,
+        units: tuple[Unit, ...],
+        pipeline: Pipeline,
+        budget_tokens: int | None,
+        way: Sequence[Site] = (),
     ) -> list[Presentation]:
-        chunks = anchor_chunks(self.program, module, units, budget_tokens)
+        chunks = anchor_chunks(self.program, module, units, budget_tokens, way)
         if pipeline == "anchor":
             return chunks
         return [replace(chunk, header=build_header(self.program, chunk.reviewed)) for chunk in chunks]

@@ -12,9 +12,9 @@ from scanner.dataflow.idle import is_idle_test
 from scanner.dataflow.inflows import NO_INFLOW, Inflow, feeders, inflow_of
 from scanner.dataflow.semantics import semantics_of
 from scanner.dataflow.summaries import KnownSummaries, flow_of
-from scanner.dataflow.summary import Callee
-from scanner.dataflow.taint import Taint
-from scanner.model.ir import Site, UnitId
+from scanner.dataflow.summary import Callee, Hit
+from scanner.dataflow.taint import OPAQUE, Taint
+from scanner.model.ir import TOP_LEVEL, Site, UnitId
 from scanner.program.memo import Query
 from scanner.program.outline import outline_of
 from scanner.program.requirements import is_required
@@ -23,7 +23,7 @@ from scanner.program.routes.table import route_table
 from scanner.program.shipping import is_shipped
 from scanner.program.symbols import Program
 
-MOST_LINES = 24  # about flows, in one header
+MOST_LINES = 12  # about flows, in one header
 _FEWEST_VIEWS = 20  # of an application
 _HTML_SANITISERS = ("bleach", "nh3", "django-bleach", "django-nh3", "html-sanitizer", "sanitize-html")
 _FIXED_START = re.compile(r"/$|/?:?[\w.-]++(?![(*])")
@@ -58,30 +58,42 @@ class FlowFacts(Struct, frozen=True, omit_defaults=True):
         return [*lines[:MOST_LINES], *more, *(f"By default: {protection}" for protection in self.protections)]
 
     def _describe_unit(self, facts: UnitFacts) -> Iterator[str]:
+        where = f" in {facts.symbol}" * (facts.symbol != TOP_LEVEL)
         for name, value in facts.inflow.values.items():
             for taint in value.all_taints():
                 start = taint.steps[0].site if taint.steps else None
                 place = f", read in {start.path}" if start and start.unit_id != facts.unit_id else ""
-                yield f"Flow: `{name}` in {facts.symbol} can hold {taint.source}{place}{self._treatment(taint)}"
+                yield f"Flow: `{name}`{where} can hold {_data(taint)}{place}{self._treatment(taint)}"
         yield from (f"Flow: {check.step.note} before {facts.symbol} runs" for check in facts.inflow.checks)
         if facts.inflow.unescaped:
             yield "Flow: this template is rendered with auto-escaping off"
         for callee in facts.callees.values():
             summary = callee.summary
             name = callee.unit_id.path if summary.sort == "template" else f"{callee.symbol} ({callee.unit_id.path})"
-            for hit in summary.hits:
+            for hit in (hit for hit in summary.hits if is_telling(hit) and OPAQUE not in hit.taint.facts):
                 action = f"builds `{hit.taint.root}` into" if hit.taint.built_at else f"passes `{hit.taint.root}` to"
-                yield f"Flow: {name} {action} {self.targets[hit.danger.kind]}"
+                yield f"Flow: {name} {action} {self.targets[hit.danger.kind]}{self._treatment(hit.taint)}"
             for taint in summary.returned.all_taints():
-                data = f"data from `{taint.root}`" if taint.origin == "parameter" else taint.source
-                yield f"Flow: {name} returns {data}{self._treatment(taint)}"
+                if taint.origin != "parameter" or any(step.role == "sanitiser" for step in taint.steps):
+                    yield f"Flow: {name} returns {_data(taint)}{self._treatment(taint)}"
             for check in (*summary.ensures, *summary.returned.when_true):
-                if check.step.note != LOOKED_UP:
-                    yield f"Flow: {name} checks `{check.root}`"
+                if check.step.note != LOOKED_UP and check.root != summary.receiver:
+                    yield f"Flow: {name} tests `{check.root}`"
 
     def _treatment(self, taint: Taint) -> str:
         notes = dict.fromkeys(step.note for step in taint.steps if step.role in ("sanitiser", "guard"))
+        notes.pop(LOOKED_UP, None)
         return f" ({'; '.join(notes)})" if notes else ""
+
+
+def _data(taint: Taint) -> str:
+    data = f"data from `{taint.root}`" if taint.origin == "parameter" else taint.source
+    return f"what an unknown call made of {data}" if OPAQUE in taint.facts else data
+
+
+def is_telling(hit: Hit) -> bool:
+    """Whether the sink does its harm whoever calls it. A template's ordinary output is escaped, and does none."""
+    return not hit.danger.precondition
 
 
 def flow_facts(program: Program, reviewed: tuple[UnitId, ...]) -> FlowFacts:

@@ -32,6 +32,7 @@ def to_report(result: ScanResult) -> dict[str, Any]:
             "unread": plain(result.unread),
         },
         "chunks": {"total": result.chunks, "unjudged": [_unjudged(chunk) for chunk in result.unjudged]},
+        "reviewed": result.reviewed and {**plain(result.reviewed), "share": round(result.reviewed.share, 4)},
         "stopped": result.stopped or None,
         "models": list(result.models),
         "usage": {**plain(result.usage), "cost": result.cost},

@@ -74,7 +74,13 @@ class _Page:
         if finding.entry_points:
             reach = f"{', '.join(finding.entry_points[:3])}, {_REACH[finding.reachability]}"
         votes = "{} of {} ballots".format(*finding.votes) if finding.votes else ""
-        notes = {"reached": reach, "disputed": finding.dispute, "vote": votes, "risk": finding.risk, "fix": finding.fix}
+        notes = {
+            "reached": reach,
+            "opinion": str(finding.opinion or finding.dispute),
+            "vote": votes,
+            "risk": finding.risk,
+            "fix": finding.fix,
+        }
         for name, text in {"worse": worse, "also at": ", ".join(each.location for each in repeats), **notes}.items():
             lead = f"{margin} = {name}: "
             yield from wrap(
@@ -108,6 +114,8 @@ class _Page:
         yield printable_line(f"Judge {result.judge}, pipeline {result.pipeline}. Seconds: {stages}.")
         if not result.judge.startswith("builtin"):
             yield printable_line(_spending(result))
+        if result.reviewed:
+            yield str(result.reviewed)
         if not result.complete:
             yield self.paint(incomplete_line(result), "high")
         if gate.fail_on:
@@ -125,6 +133,8 @@ def closing_lines(result: ScanResult, gate: Gate) -> Iterator[str]:
     yield from (f"Newly skipped: {skip}" for skip in _skips(_other(gate.newly_skipped, result)))
     yield from (f"Not read: {entry}" for entry in _cut_short(_unread(result, gate)))
     yield summary_line(result, gate)
+    if result.reviewed:
+        yield str(result.reviewed)
     if not result.complete:
         yield incomplete_line(result)
     if gate.fail_on:

@@ -5,8 +5,8 @@ from msgspec.structs import replace
 from scanner.context.presentation import Presentation
 from scanner.judges.cache import Exchange, VerdictCache, verdict_key
 from scanner.judges.prompt import prompt_text
-from scanner.judges.quotes import locate
-from scanner.judges.reply import UnreadableReply, read_reply
+from scanner.judges.quotes import as_message, locate
+from scanner.judges.reply import UnreadableReply, read_analysis, read_reply
 from scanner.judges.spec import JudgeSpec
 from scanner.model.hashing import digest
 from scanner.model.results import Answer, Usage
@@ -24,7 +24,8 @@ def answer_from(exchange: Exchange, presentation: Presentation) -> Answer:
     if exchange.outcome != "judged":
         return answer
     try:
-        return replace(answer, claims=locate(read_reply(exchange.reply), presentation))
+        claims = locate(read_reply(exchange.reply), presentation)
+        return replace(answer, claims=claims, analysis=as_message(read_analysis(exchange.reply)))
     except UnreadableReply as problem:
         return replace(answer, outcome="unparseable", detail=f"the reply {problem}")
 

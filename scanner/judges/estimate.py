@@ -105,6 +105,7 @@ def _estimate_chunk(
 ) -> Estimate:
     from scanner.judges.answers import recall
 
+    vote = vote and not presentation.question
     first = recall(cache, spec, presentation, 0)
     requests = 0 if first else 1
     most = 0 if first else BALLOTS if vote else 1

@@ -1,42 +1,63 @@
 """A model's reviews, set beside the analysis. A model adds findings and gives opinions; it removes nothing."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
 from scanner.model.cwe import family_of
-from scanner.model.findings import Claim, confidence_rank, severity_rank
+from scanner.model.findings import Claim, Opinion, confidence_rank, severity_rank
 from scanner.model.ir import Site
 from scanner.model.results import ChunkResult, Tallied
 
 Cited = tuple[Tallied, str]  # with the hash of the prompt that it was judged in, if any
 
 
-def beside_analysis(
-    claims: Iterable[Claim], reviews: Sequence[ChunkResult], symbol_of: Callable[[Site], str]
-) -> tuple[list[Cited], list[Cited]]:
+def beside_analysis(claims: Iterable[Claim], results: Sequence[ChunkResult]) -> tuple[list[Cited], list[Cited]]:
     """The active claims and the contested ones. Each of the analysis's `claims` is active, however its review ended."""
     claims = list(dict.fromkeys(claims))
+    reviews = [result for result in results if not result.about]
     agreed, accepted = _matched(claims, [(each, review.prompt_hash) for review in reviews for each in review.accepted])
     outvoted, contested = _matched(claims, [(each, r.prompt_hash) for r in reviews for each in r.contested])
-    reviews_of: dict[tuple[str, str], list[ChunkResult]] = defaultdict(list)
-    for review in reviews:
-        for symbol in review.symbols:
-            reviews_of[review.path, symbol].append(review)
+    asked = {result.about: result for result in results if result.about and result.outcome == "judged"}
 
-    def with_opinion(claim: Claim) -> Cited:
-        if claim in agreed:
-            tallied, prompt_hash = agreed[claim]
-            return Tallied(_graver(claim, tallied.claim), tallied.votes), prompt_hash
-        shown_in = reviews_of[claim.site.path, symbol_of(claim.site)]
-        tallied, prompt_hash = outvoted.get(claim, (Tallied(claim), shown_in[0].prompt_hash if shown_in else ""))
-        # A model is not shown secrets, and a review that did not end is no opinion.
-        denied = shown_in and family_of(claim.cwe) != "secrets" and all(r.outcome == "judged" for r in shown_in)
-        dispute = "the static analysis reports it, and the model does not" if denied else ""
-        return Tallied(claim, tallied.votes, dispute), prompt_hash
+    def reviewed(claim: Claim) -> Cited:
+        tallied, prompt_hash = agreed.get(claim) or outvoted.get(claim) or (Tallied(claim), "")
+        result = asked.get((claim.site, claim.cwe))
+        if result is None:
+            return Tallied(_graver(claim, tallied.claim) if claim in agreed else claim, tallied.votes), prompt_hash
+        if seconded := _seconding(claim, result):
+            # Being led to a flaw is weaker than finding it, so only a review of the code raises its severity.
+            claim = _graver(claim, tallied.claim if claim in agreed else replace(seconded, severity=claim.severity))
+            return Tallied(claim, tallied.votes, opinion=Opinion(True, seconded.message)), result.prompt_hash
+        opinion = Opinion(False, result.answers[0].analysis)
+        return Tallied(claim, tallied.votes, str(opinion), opinion), result.prompt_hash
 
-    return [*map(with_opinion, claims), *accepted], contested
+    return [*map(reviewed, claims), *_once_each(accepted)], contested
+
+
+def _seconding(claim: Claim, result: ChunkResult) -> Claim | None:
+    """It was asked about this flaw alone, so another CWE on the line, or another line of the flow, still means yes."""
+    way = {site.unit_id for site in (claim.site, *(step.site for step in claim.steps))}
+    for said in (tallied.claim for tallied in result.accepted):
+        is_akin = not claim.cwe or family_of(said.cwe) == family_of(claim.cwe)
+        if said.site == claim.site or (is_akin and said.site.unit_id in way):
+            return said
+    return None
+
+
+def _once_each(said: Sequence[Cited]) -> list[Cited]:
+    """The reviews of a sink and of its callers may name one flaw by different CWEs. The first review's stand."""
+    first: dict[tuple[Site, str], str] = {}
+    cwes: dict[tuple[Site, str], set[int]] = defaultdict(set)
+    kept = []
+    for tallied, prompt_hash in said:
+        place = tallied.claim.site, family_of(tallied.claim.cwe)
+        if first.setdefault(place, prompt_hash) == prompt_hash:
+            cwes[place].add(tallied.claim.cwe)
+        if tallied.claim.cwe in cwes[place]:
+            kept.append((tallied, prompt_hash))
+    return kept
 
 
 def _matched(claims: Sequence[Claim], said: Sequence[Cited]) -> tuple[dict[Claim, Cited], list[Cited]]:

@@ -30,3 +30,13 @@ class Judge(Protocol):
 
     def judge(self, presentation: Presentation, ballot: int = 0) -> Answer:
         """Answer, from any thread. A fault becomes the answer's outcome; only `JudgeStopped` is raised."""
+
+
+class Unasked:
+    """Stands for any model where only its prompts are wanted."""
+
+    name = identity = "no model"
+    deterministic = False
+
+    def judge(self, presentation: Presentation, ballot: int = 0) -> Answer:
+        raise JudgeStopped("no model is named", misconfigured=True)

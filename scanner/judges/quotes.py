@@ -53,9 +53,13 @@ def locate(findings: Sequence[Reported], presentation: Presentation) -> tuple[Cl
             raise UnreadableReply(f"quotes code that was not shown: {mask_text(finding.quote)[:80]!r}")
         # The same quote twice means two lines that read alike, where there are two.
         site = next((site for site in sites if (site, finding.cwe) not in claims), sites[0])
-        message = " ".join(mask_text(finding.reason).split())[:MAX_MESSAGE_CHARACTERS] or name_of(finding.cwe)
+        message = as_message(finding.reason) or name_of(finding.cwe)
         claims.setdefault((site, finding.cwe), Claim(site, finding.cwe, finding.severity, message))
     return tuple(claims[key] for key in sorted(claims))
+
+
+def as_message(prose: str) -> str:
+    return " ".join(mask_text(prose).split())[:MAX_MESSAGE_CHARACTERS]
 
 
 def _sites(finding: Reported, passages: list[_Passage]) -> list[Site]:

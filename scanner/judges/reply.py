@@ -55,6 +55,12 @@ def read_reply(reply: str) -> tuple[Reported, ...]:
     return tuple(map(_reported, findings))
 
 
+def read_analysis(reply: str) -> str:
+    """Of a reply that `read_reply` has accepted."""
+    values = [value for _, _, value in _json_values(_without_trailing_commas(_without_thoughts(reply)))]
+    return next((_text(each.get("analysis")) for each in reversed(values) if isinstance(each, dict)), "")
+
+
 def _without_thoughts(text: str) -> str:
     """Some servers put the opening tag in the prompt, so a closing tag may stand alone. A quoted tag is code."""
     values = [range(start, stop) for start, stop, _ in _json_values(_without_trailing_commas(text))]

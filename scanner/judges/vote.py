@@ -41,6 +41,7 @@ def decide(
 def _ask(judge: Judge, presentation: Presentation, vote: bool, static_claims: Sequence[Claim] | None) -> ChunkResult:
     first = judge.judge(presentation)
     is_static = static_claims is None and judge.deterministic  # the order of sections cannot sway it
+    vote = vote and not presentation.question
     if vote and not is_static and first.outcome != "too_long" and calls_for_vote(first.claims, static_claims or ()):
         return _vote(judge, presentation, first)
     return _result(presentation, (first,), first, accepted=map(Tallied, first.claims))
@@ -157,6 +158,7 @@ def _result(
     accepted: Iterable[Tallied] = (),
     contested: Iterable[Tallied] = (),
 ) -> ChunkResult:
+    question = presentation.question
     return ChunkResult(
         path=presentation.path,
         symbols=presentation.symbols,
@@ -166,4 +168,5 @@ def _result(
         accepted=tuple(accepted),
         contested=tuple(contested),
         answers=tuple(answers),
+        about=question and (question.site, question.cwe),
     )

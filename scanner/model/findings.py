@@ -89,6 +89,16 @@ class Origin(Struct, frozen=True, omit_defaults=True):
     package: str = ""
 
 
+class Opinion(Struct, frozen=True):
+    """What a model said when it was asked about one finding."""
+
+    agrees: bool
+    reason: str
+
+    def __str__(self) -> str:
+        return f"the model {'agrees' if self.agrees else 'disagrees'}{': ' * bool(self.reason)}{self.reason}"
+
+
 class Finding(Struct, frozen=True, kw_only=True):
     fingerprint: str
     path: str
@@ -113,6 +123,7 @@ class Finding(Struct, frozen=True, kw_only=True):
     prompt_hash: str = ""  # of the presentation that it was claimed in
     votes: tuple[int, int] | None = None  # ballots for it, ballots cast
     dispute: str = ""  # why it is contested; on an active finding, that a model disagrees
+    opinion: Opinion | None = None
     suppression: str = ""  # the reason given in the code
     origin: Origin | None = None
     repeats: str = ""  # the fingerprint of the finding whose warning this one gives again, in another place

@@ -4,7 +4,8 @@ from typing import Literal
 
 from msgspec import Struct
 
-from scanner.model.findings import Claim, Finding
+from scanner.model.findings import Claim, Finding, Opinion
+from scanner.model.ir import Site
 
 Outcome = Literal["judged", "unparseable", "refused", "truncated", "too_long", "failed"]
 STAGES = ("parse", "preprocess", "chunk", "judge", "vote", "postprocess")
@@ -48,12 +49,14 @@ class Answer(Struct, frozen=True):
     reply: str = ""
     model: str = ""  # the version that the server reported
     cached: bool = False
+    analysis: str = ""  # the model's own account, secrets masked
 
 
 class Tallied(Struct, frozen=True):
     claim: Claim
     votes: tuple[int, int] | None = None  # ballots for it, ballots cast
     dispute: str = ""
+    opinion: Opinion | None = None
 
 
 class ChunkResult(Struct, frozen=True, kw_only=True):
@@ -67,6 +70,7 @@ class ChunkResult(Struct, frozen=True, kw_only=True):
     accepted: tuple[Tallied, ...] = ()
     contested: tuple[Tallied, ...] = ()  # lost the vote
     answers: tuple[Answer, ...] = ()  # the first answer, then any further ballots
+    about: tuple[Site, int] | None = None  # the sink and CWE of the finding, if it asked for a second opinion
 
 
 class SymbolState(Struct, frozen=True, array_like=True):
@@ -78,6 +82,23 @@ class SymbolState(Struct, frozen=True, array_like=True):
     code_hash: str  # of its own text
     context_hash: str  # of what it was judged by: its presentations, or what the analysis read for it
     judged: bool
+    in_scope: bool = True  # a model's scan that leaves it out says nothing of what a model found in it
+
+
+class Reviewed(Struct, frozen=True):
+    """How much of the code a model gave a verdict on, in lines that hold code."""
+
+    scope: str
+    lines: int
+    of_lines: int
+
+    @property
+    def share(self) -> float:
+        return self.lines / self.of_lines if self.of_lines else 0.0
+
+    def __str__(self) -> str:
+        percent = "under 1" if 0 < self.share < 0.01 else 100 * self.lines // max(self.of_lines, 1)
+        return f"The model saw {percent}% of the code ({self.lines:,} of {self.of_lines:,} lines; scope {self.scope})."
 
 
 class ScanResult(Struct, frozen=True, kw_only=True):
@@ -96,6 +117,7 @@ class ScanResult(Struct, frozen=True, kw_only=True):
     unread: tuple[Skip, ...] = ()  # first-party source that no judge read whole, one entry a file
     malformed_suppressions: tuple[tuple[str, int], ...] = ()  # path and line
     chunks: int = 0
+    reviewed: Reviewed | None = None  # by a model
     unjudged: tuple[ChunkResult, ...] = ()
     stopped: str = ""  # why the run ended early
     models: tuple[str, ...] = ()  # versions that the server reported

@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from scanner.context.layout import Layout, Pipeline
+from scanner.context.scope import DEFAULT_SCOPE, Scope
 from scanner.model.findings import Confidence
 
 WHOLE = "whole"  # reported in place of a pipeline where nothing is cut into chunks
@@ -10,6 +11,7 @@ WHOLE = "whole"  # reported in place of a pipeline where nothing is cut into chu
 
 class ScanOptions(Struct, frozen=True):
     pipeline: Pipeline | None = None
+    scope: Scope = DEFAULT_SCOPE  # what a model is shown
     layout: Layout = Layout()
     jobs: int = 1
     concurrency: int = 8

@@ -9,7 +9,7 @@ from scanner.model.errors import INTERNAL_ERROR
 from scanner.model.ir import TOP_LEVEL
 from scanner.model.results import ChunkResult, ScanResult, Skip, SymbolState, Usage
 from scanner.program.rulebook import Rules
-from scanner.scan.analysis import Verdict, analyse
+from scanner.scan.analysis import Verdict
 from scanner.scan.cache import Cache
 from scanner.scan.loading import Progress, load, no_progress, require_source
 from scanner.scan.options import WHOLE, ScanOptions
@@ -33,7 +33,7 @@ class Scanned(NamedTuple):
         if review.pipeline is None:
             return analysed_states(review.workspace, self.chunks)
         chunks = (chunk for path in review.loaded.paths for chunk in review.chunks([path]))
-        return reviewed_states(review.workspace, map(showing_of, chunks), self.chunks)
+        return reviewed_states(review.workspace, map(showing_of, chunks), self.chunks, review.scope)
 
 
 def scan(
@@ -53,7 +53,7 @@ def run_scan(
 ) -> Scanned:
     """`approve` is called before anything is sent to a model, and may raise."""
     review = prepare(snapshot, judge, rules, options, cache, progress)
-    verdicts = analyse_for(review, progress)
+    verdicts = review.analysis(progress)
     if review.pipeline:  # a review runs on many threads, and may be cut short
         review.loaded.finish()
     approve(review)
@@ -87,12 +87,6 @@ def prepare(
     return Review(loaded, judge, options, stopwatch)
 
 
-def analyse_for(review: Review, progress: Progress = no_progress) -> list[Verdict]:
-    """Runs the dataflow and the checks."""
-    with review.stopwatch.timing("judge"):
-        return analyse(review.workspace.program, review.options.jobs, progress) if review.needs_analysis else []
-
-
 def conclude(review: Review, verdicts: Sequence[Verdict], reviews: Sequence[ChunkResult]) -> Scanned:
     """Matches the analysis's claims with the review's, and makes findings of them."""
     loaded, options = review.loaded, review.options
@@ -123,6 +117,7 @@ def conclude(review: Review, verdicts: Sequence[Verdict], reviews: Sequence[Chun
         unread=unread_source(review.workspace.program.languages, loaded.snapshot, gaps),
         malformed_suppressions=loaded.malformed_suppressions,
         chunks=len(results),
+        reviewed=review.reviewed(reviews),
         unjudged=tuple(result for result in results if result.outcome != "judged"),
         stopped=str(review.stop or ""),
         models=tuple(sorted({answer.model for answer in answers if answer.model})),

@@ -43,7 +43,7 @@ def postprocess(
     jobs: int = 1,
 ) -> Postprocessed:
     """`claims` are the analysis's, where `results` are a model's."""
-    accepted, disputed = beside_analysis(claims, results, workspace.symbol_of)
+    accepted, disputed = beside_analysis(claims, results)
     located = located_findings(workspace.program, accepted + disputed, honour_suppressions, jobs)
     found = ranked(located[: len(accepted)])
     raw = tuple(finding for finding in found if confidence_rank(finding.confidence) >= confidence_rank(least))
@@ -85,6 +85,18 @@ def located_findings(
     list(work_on_files(program, lambda path: _findings_of(program, subjects[path]), missing, jobs))
     findings = {path: iter(_findings_of(program, subject)) for path, subject in subjects.items()}
     return [next(findings[tallied.claim.site.path]) for tallied, _ in entries]
+
+
+def unsuppressed(program: Program, claims: Sequence[Claim], honour_suppressions: bool) -> dict[str, list[Claim]]:
+    """By file."""
+    commented = [claim for claim in claims if program.modules[claim.site.path].suppressions]
+    findings = located_findings(program, [(Tallied(claim), "") for claim in commented], honour_suppressions)
+    settled = {claim for claim, finding in zip(commented, findings, strict=True) if finding.suppression}
+    by_path = defaultdict(list)
+    for claim in claims:
+        if claim not in settled:
+            by_path[claim.site.path].append(claim)
+    return by_path
 
 
 def _locate(program: Program, subject: str) -> list[Finding]:
@@ -144,6 +156,7 @@ class _Locator:
             prompt_hash=prompt_hash,
             votes=tallied.votes,
             dispute=tallied.dispute,
+            opinion=tallied.opinion,
         )
         finding = self._concealer.wording(finding, [site, *(step.site for step in claim.steps)])
         reason = self._suppression(site, claim.cwe) if self._honour_suppressions else ""

@@ -43,7 +43,7 @@ def reachability(path: str, routes: Sequence[Route]) -> Reachability:
 
 
 def ranked(findings: Iterable[Finding]) -> tuple[Finding, ...]:
-    """Test code last; otherwise by severity, and then by confidence, then by how easily an outsider gets there."""
+    """Test code last, after what a model disagrees with; otherwise by severity, confidence and reachability."""
     return tuple(sorted(findings, key=_rank))
 
 
@@ -61,6 +61,7 @@ def deduplicated(findings: Iterable[Finding]) -> tuple[Finding, ...]:
 def _rank(finding: Finding) -> tuple[object, ...]:
     return (
         finding.reachability == "test",
+        bool(finding.opinion and not finding.opinion.agrees),
         -severity_rank(finding.severity),
         -confidence_rank(finding.confidence),
         REACHABILITIES.index(finding.reachability),

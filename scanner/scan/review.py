@@ -2,10 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from functools import cached_property
 from threading import Lock
 from time import perf_counter
 
 from scanner.context.presentation import Presentation
+from scanner.context.questions import questions
+from scanner.context.scope import Scope
 from scanner.judges.builtin import BuiltinJudge
 from scanner.judges.cache import VerdictCache
 from scanner.judges.estimate import Estimate, estimate_scan
@@ -14,11 +17,12 @@ from scanner.judges.spec import JudgeSpec
 from scanner.judges.vote import decide, stopped_chunk
 from scanner.model.errors import internal_error
 from scanner.model.findings import Claim
-from scanner.model.results import ChunkResult, Usage
-from scanner.scan.analysis import analyse_unit
+from scanner.model.results import ChunkResult, Reviewed, Usage
+from scanner.scan.analysis import Verdict, analyse, analyse_unit
 from scanner.scan.loading import Loaded, Progress, no_progress
 from scanner.scan.options import ScanOptions, pipeline_for
 from scanner.scan.parallel import batches, map_in_processes
+from scanner.scan.postprocess import unsuppressed
 from scanner.scan.stopwatch import Stopwatch
 
 LEAST_BATCH_FILES = 10
@@ -35,13 +39,51 @@ class Review:
         # The built-in judge under a pipeline shows what that pipeline is worth, so nothing is added to its answers.
         self.needs_analysis = self.by_model or self.pipeline is None
         self.stop: JudgeStopped | None = None
+        self.scope: Scope = options.scope if self.by_model else "all"
         self._analysing = Lock()
+        self._verdicts: list[Verdict] | None = None
+
+    def analysis(self, progress: Progress = no_progress) -> list[Verdict]:
+        """Runs the dataflow and the checks, once."""
+        if self._verdicts is None:
+            with self.stopwatch.timing("judge"):
+                program = self.workspace.program
+                self._verdicts = analyse(program, self.options.jobs, progress) if self.needs_analysis else []
+        return self._verdicts
+
+    @cached_property
+    def in_question(self) -> dict[str, list[Claim]]:
+        """What a model is asked its opinion of, by file. A suppression has already settled its finding."""
+        claims = list(dict.fromkeys(claim for verdict in self.analysis() for claim in verdict.claims))
+        return unsuppressed(self.workspace.program, claims, self.options.honour_suppressions)
 
     def chunks(self, paths: Iterable[str] | None = None) -> list[Presentation]:
         if self.pipeline is None:
             return []
+        claims = self.in_question if self.by_model else {}
+        workspace, pipeline, layout, chunks = self.workspace, self.pipeline, self.options.layout, []
         with self.stopwatch.timing("chunk"):
-            return self.workspace.chunks(self.pipeline, self.options.layout, paths)
+            for path in sorted(self.loaded.paths if paths is None else paths):
+                chunks += questions(workspace, claims.get(path, ()), pipeline, layout)
+                if self.scope == "risky":
+                    chunks += workspace.risky_chunks(path, pipeline, layout)
+                elif self.scope == "all":
+                    chunks += workspace.chunks(pipeline, layout, [path])
+        return chunks
+
+    def reviewed(self, results: Iterable[ChunkResult]) -> Reviewed | None:
+        """Counts what was under review, and not what was only shown as its context."""
+        if not self.by_model:
+            return None
+        judged = [result for result in results if result.outcome == "judged"]
+        symbols = {(result.path, symbol) for result in judged if not result.about for symbol in result.symbols}
+        asked = {result.about[0].unit_id for result in judged if result.about}
+        lines = of_lines = 0
+        for path in self.loaded.paths:
+            for unit in (unit for units in self.workspace.anchors(path).values() for unit in units):
+                of_lines += len(unit.text)
+                lines += len(unit.text) * ((path, unit.symbol) in symbols or (path, unit.key) in asked)
+        return Reviewed(self.scope, lines, of_lines)
 
     def run(self, progress: Progress = no_progress) -> list[ChunkResult]:
         if self.pipeline is None:
@@ -51,7 +93,7 @@ class Review:
     def estimate(self, spec: JudgeSpec, chunks: Iterable[Presentation], cache: VerdictCache | None) -> Estimate:
         if self.pipeline is None:
             return Estimate(files=len(self.loaded.paths))
-        return estimate_scan(spec, chunks, vote=self.pipeline == "vote", static=self._static_claims, cache=cache)
+        return estimate_scan(spec, chunks, vote=self.pipeline == "vote", static=self.static_claims, cache=cache)
 
     def judge_chunk(self, chunk: Presentation) -> ChunkResult:
         """Safe from any thread. If the judge stops, the chunk ends as failed and `stop` says why."""
@@ -63,13 +105,15 @@ class Review:
             except Exception as error:
                 return _failed(chunk, internal_error(error))
         try:
-            return decide(self.judge, chunk, vote=self.pipeline == "vote", static_claims=self._static_claims(chunk))
+            return decide(self.judge, chunk, vote=self.pipeline == "vote", static_claims=self.static_claims(chunk))
         except JudgeStopped as stop:
             self.stop = self.stop or stop
             return stopped_chunk(chunk, stop)
 
-    def _static_claims(self, chunk: Presentation) -> list[Claim]:
+    def static_claims(self, chunk: Presentation) -> list[Claim]:
         """What the analysis finds from the units under review, as far as the chunk shows its sink."""
+        if chunk.question:
+            return []
         program, claims = self.workspace.program, []
         with self._analysing, suppress(Exception):  # the analysis meets the same fault, and reports it
             analysed = (unit_id for unit_id in chunk.reviewed if program.language(unit_id.path).analysed)

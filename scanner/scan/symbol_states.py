@@ -4,9 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from scanner.checks.guards.facts import access_facts
 from scanner.context.presentation import Presentation
+from scanner.context.scope import Scope
 from scanner.context.workspace import Workspace
 from scanner.dataflow.facts import flow_facts
 from scanner.dataflow.idle import is_idle_test
@@ -32,7 +34,7 @@ def showing_of(chunk: Presentation) -> Showing:
 
 
 def reviewed_states(
-    workspace: Workspace, showings: Iterable[Showing], results: Sequence[ChunkResult]
+    workspace: Workspace, showings: Iterable[Showing], results: Sequence[ChunkResult], scope: Scope
 ) -> tuple[SymbolState, ...]:
     """A finding may come from any chunk that shows its sink, so every such chunk is part of a symbol's context."""
     answered = {result.prompt_hash for result in results if result.outcome == "judged"}
@@ -43,7 +45,11 @@ def reviewed_states(
             contexts[place].add(showing.text_hash)
         if showing.prompt_hash not in answered:
             unjudged.update(showing.places)
-    return states_of(workspace, contexts, unjudged)
+    reviewed = {(result.path, symbol) for result in results if not result.about for symbol in result.symbols}
+    return tuple(
+        replace(state, in_scope=scope == "all" or (state.path, state.symbol) in reviewed)
+        for state in states_of(workspace, contexts, unjudged)
+    )
 
 
 def analysed_states(workspace: Workspace, results: Sequence[ChunkResult]) -> tuple[SymbolState, ...]:

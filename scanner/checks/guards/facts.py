@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from scanner.checks.guards.table import guarded_routes
 from scanner.model.ir import UnitId
 from scanner.program.memo import Query
-from scanner.program.routes.route import ACCESS_KINDS, GuardKind, RequestParameter, Route
+from scanner.program.routes.route import ACCESS_KINDS, READING_METHODS, GuardKind, RequestParameter, Route
 from scanner.program.routes.table import merged_parameters
 from scanner.program.symbols import Program
 
@@ -44,11 +44,20 @@ class AccessFacts(Struct, frozen=True):
 
 
 def _described(route: Route) -> str:
-    parts = [f"Serves {route.label} ({route.framework})", *(() if route.guards else ("guards on the way: none",))]
+    parts = [
+        f"Serves {route.label} ({route.framework})",
+        *(() if route.guards else ("guards on the way: none recognised",)),
+    ]
     for kind, title in _TITLES.items():
         guards = [guard for guard in route.protections if guard.kind == kind]
-        if guards:
-            parts.append(f"{title} {', '.join(g.name + ' (app-wide)' * (g.scope == 'app') for g in guards)}")
+        # A test in the handler's body may choose a branch and turn nobody away.
+        if layers := [g for g in guards if g.scope != "handler"]:
+            parts.append(f"{title} {', '.join(g.name + ' (app-wide)' * (g.scope == 'app') for g in layers)}")
+    if own := dict.fromkeys(guard.name for guard in route.protections if guard.scope == "handler"):
+        parts.append(f"its own code has {', '.join(own)}")
+    is_forgeable = "no forgeable requests" not in route.traits and not READING_METHODS.issuperset(route.methods)
+    if is_forgeable and not route.has("csrf", "csrf_exempt"):
+        parts.append("no CSRF defence recognised, here or app-wide")
     if filled := [parameter.name for parameter in route.parameters if parameter.channel]:
         parts.append(f"filled in from the request: {', '.join(filled)}")
     return "; ".join(parts)

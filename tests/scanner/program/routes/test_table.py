@@ -56,7 +56,7 @@ def test_an_edited_program_has_the_routes_of_a_fresh_one(edit):
 def test_the_header_tells_of_the_siblings_of_an_open_route_and_can_be_stored():
     facts = access_facts(program_of(FILES), (UnitId("views.py", "second"),))
     assert facts.describe() == [
-        "Serves ANY /second/ (django); guards on the way: none",
+        "Serves ANY /second/ (django); guards on the way: none recognised",
         "Guards on other routes of this file: login_required",
     ]
     assert msgspec.msgpack.decode(msgspec.msgpack.encode(facts), type=AccessFacts) == facts
