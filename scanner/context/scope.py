@@ -7,16 +7,14 @@ from typing import Literal, get_args
 
 from scanner.checks.guards.table import guarded_routes
 from scanner.context.anchor import anchors_of
-from scanner.dataflow.facts import is_telling
 from scanner.dataflow.inflows import inflow_of
-from scanner.dataflow.summaries import flow_of
 from scanner.model import ir
 from scanner.model.ir import UnitId
 from scanner.program.code import Code, code_of
 from scanner.program.name_hints import Words
 from scanner.program.routes.table import route_table
 from scanner.program.symbols import Program
-from scanner.program.syntax import arguments_of, called_name, receiver_of
+from scanner.program.syntax import arguments_of, called_name, option, receiver_of
 from scanner.rules.names import last_part
 from scanner.rules.schema import Sink
 
@@ -41,6 +39,7 @@ _ACTS = Words(
     "deserialize extract extractall unzip download upload fetch urlopen redirect sendfile import unlink"
 )
 _ROUTINE_KINDS = frozenset({"log", "session", "formula", "format", "header"})
+_WRITES_MARKUP = re.compile(r"innerHTML|document\.write|\.html\(|\beval\(|localStorage")
 _MARKUP = re.compile(r"</[a-z]+>")
 
 
@@ -57,8 +56,7 @@ def is_risky(program: Program, unit_id: UnitId) -> bool:
     if not code.language.analysed:  # the analysis decides nothing here
         return True
     if code.unit.kind == "template":
-        has_raw_output = "</" in code.text and any(map(is_telling, flow_of(program, unit_id).summary.hits))
-        return has_raw_output or inflow_of(program, unit_id).unescaped
+        return _is_a_risky_page(code)
     return (
         _is_about_security(code)
         or _builds_markup(code)
@@ -67,6 +65,19 @@ def is_risky(program: Program, unit_id: UnitId) -> bool:
         or bool(route_table(program).serving(unit_id))
         or unit_id in program.derived(_guards)
     )
+
+
+def _is_a_risky_page(code: Code) -> bool:
+    """It leaves a value unescaped, runs a script that uses a sink, or asks for a password. Plain text does none."""
+    if "<" not in code.text:
+        return False
+    for call in code.index.calls:
+        name = called_name(call)
+        if name in ("<raw>", "<script>") and any(_varies(code, value) for value in call.args):
+            return True
+        if name == "<form>" and isinstance(password := option(call, "password"), ir.Const) and password.value:
+            return True
+    return bool(_WRITES_MARKUP.search(code.text)) or inflow_of(code.program, code.unit_id).unescaped
 
 
 def _is_about_security(code: Code) -> bool:

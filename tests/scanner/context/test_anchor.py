@@ -48,8 +48,8 @@ def test_a_route_brings_its_own_registration_and_its_middleware():
 def test_over_budget_far_definitions_shrink_and_the_chunk_says_what_it_left_out():
     padding = "".join(f"    x += {number}\n" for number in range(100))
     source = f"LONG = {'a' * 900!r}\ndef far(x):\n{padding}"
-    source += "def near(x):\n    return far(x) + LONG\ndef top(x):\n    near(x)\n"
-    text = text_of({"a.py": source}, "a.py", "top", layout=Layout(budget_tokens=100))
+    source += "def near(x):\n    return far(x) + LONG\ndef top(x):\n    near(far(x), LONG)\n"
+    text = text_of({"a.py": source}, "a.py", "top", layout=Layout(budget_tokens=200))
     assert "return far(x) + LONG" in text
     assert "--- a.py: far (signature only) ---\ndef far(x):\n" in text
     assert "x += 1" not in text
