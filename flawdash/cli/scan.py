@@ -152,7 +152,7 @@ def _scan(snapshot: Snapshot, arguments: Namespace) -> _Scanned | Estimate:
         result = replace(result, usage=budget.usage, cost=spec.cost(budget.usage))
     if not arguments.server:
         return _Scanned(result, None, gone_from(scanned.states))
-    settings = hash_settings(result.pipeline, rules, arguments.exclude, spec)
+    settings = hash_settings(result.pipeline, rules, arguments.exclude, spec, arguments.scope)
     submission = submission_of(result, scanned.chunks, scanned.states(), settings)
     return _Scanned(result, submission, gone_from(lambda: submission.states))
 

@@ -289,7 +289,7 @@ class _Plan:
 
 def _is_disputed(report: reported.Finding, kind: str) -> bool:
     """A finding of the analysis stays active when a model denies it, but a person should settle the matter."""
-    return kind == Kind.CONTESTED or (kind == Kind.ACTIVE and bool(report.dispute))
+    return kind == Kind.CONTESTED or (kind == Kind.ACTIVE and bool(report.dispute) and not report.origin)
 
 
 def _reopen(finding: Finding, why: str) -> TriageEvent:

@@ -7,18 +7,16 @@ from msgspec.structs import replace
 
 from flawdash.findings.models import Action, Finding, Occurrence, TriageEvent
 from scanner.model import findings as reported
-from scanner.model.findings import CONFIDENCES, REACHABILITIES, SEVERITIES, confidence_rank, severity_rank
+from scanner.model.findings import REACHABILITIES, SEVERITIES, severity_rank
+from scanner.scan.rank import doubt, set_back
 
 _TOP = len(SEVERITIES) - 1
 
 
 def priority(report: reported.Finding, severity: str) -> int:
-    """0 is the most urgent: test code last, otherwise by severity, confidence and reachability."""
+    """0 is the most urgent. It is the order of `scanner.scan.rank`."""
     from_top = _TOP - severity_rank(severity)  # type: ignore[arg-type]
-    doubt = len(CONFIDENCES) - 1 - confidence_rank(report.confidence)
-    return (
-        1000 * (report.reachability == "test") + 100 * from_top + 10 * doubt + REACHABILITIES.index(report.reachability)
-    )
+    return 1000 * set_back(report) + 100 * from_top + 10 * doubt(report) + REACHABILITIES.index(report.reachability)
 
 
 def overriding(severity: str) -> dict[str, Any]:

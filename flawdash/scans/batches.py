@@ -36,8 +36,7 @@ def plan_batches(review: Review) -> list[Batch]:
     planned: list[list[tuple[str, int, int]]] = []
     filled = float(size)
     for path in review.loaded.paths if review.pipeline else ():
-        windows = review.workspace.program.modules[path].line_count // review.options.layout.window_lines
-        chunks = max(len(review.workspace.anchors(path)), windows, 1)
+        chunks = review.likely_chunks(path)
         shares = math.ceil(chunks / (2 * size))
         for share in range(shares):
             if filled >= size:

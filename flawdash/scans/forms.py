@@ -9,6 +9,7 @@ from flawdash.accounts.access import visible_corpora
 from flawdash.corpora.models import Corpus
 from flawdash.judges.runs import judge_choices
 from flawdash.scans.services import MOST_REQUESTS
+from scanner.context.scope import DEFAULT_SCOPE
 from scanner.scan.options import WHOLE
 
 _PIPELINES = [
@@ -17,6 +18,11 @@ _PIPELINES = [
     ("graph", "graph: anchor, and a header with callers and data flow"),
     ("anchor", "anchor: chunks cut at functions, with what they refer to"),
     ("baseline", "baseline: chunks of fixed length"),
+]
+SCOPE_CHOICES = [
+    ("findings", "a second opinion on each finding"),
+    ("risky", "the findings, and the code that the analysis cannot decide"),
+    ("all", "the findings, and all the code"),
 ]
 
 
@@ -29,6 +35,12 @@ class ScanForm(forms.Form):
     judge = forms.ChoiceField(
         required=False, help_text="For a model, you see the estimate and set a budget before anything is sent."
     )
+    scope = forms.ChoiceField(
+        choices=[(name, f"{name}: {meaning}") for name, meaning in SCOPE_CHOICES],
+        initial=DEFAULT_SCOPE,
+        required=False,
+        help_text="What a model is shown. The analysis always reads everything.",
+    )
     pipeline = forms.ChoiceField(choices=_PIPELINES, required=False)
 
     def __init__(self, *args: Any, user: User, **kwargs: Any) -> None:
@@ -37,6 +49,9 @@ class ScanForm(forms.Form):
         assert isinstance(corpus, forms.ModelChoiceField) and isinstance(judge, forms.ChoiceField)
         corpus.queryset = visible_corpora(user)
         judge.choices = [("", "The corpus's own judge"), *judge_choices()]
+
+    def clean_scope(self) -> str:
+        return str(self.cleaned_data["scope"] or DEFAULT_SCOPE)
 
     def clean_pipeline(self) -> str:
         return str(self.cleaned_data["pipeline"] or WHOLE)

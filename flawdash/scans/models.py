@@ -31,6 +31,7 @@ class Scan(models.Model):
     judge_spec = models.JSONField(default=dict)
     judge_run = models.OneToOneField("judges.JudgeRun", models.SET_NULL, null=True, related_name="scan")
     pipeline = models.CharField(max_length=12, default="vote")
+    scope = models.CharField(max_length=8, default="all")  # what a model is shown
     excludes = models.JSONField(default=list)
     rules = models.TextField(blank=True)
 

@@ -64,7 +64,7 @@ def add_seconds(scan: Scan, seconds: Mapping[str, float]) -> None:
 
 
 def settings_hash(scan: Scan) -> str:
-    return hash_settings(scan.pipeline, corpus_rules(scan.rules), scan.excludes, scan.spec)
+    return hash_settings(scan.pipeline, corpus_rules(scan.rules), scan.excludes, scan.spec, scan.scope)
 
 
 def plan_recording(scan: Scan, result: ScanResult, states: Sequence[SymbolState], settings: str) -> Recording | None:

@@ -15,6 +15,7 @@ from flawdash.queue.models import Run
 from flawdash.scans import stages
 from flawdash.scans.models import Scan
 from scanner.context.layout import PIPELINES
+from scanner.context.scope import DEFAULT_SCOPE, SCOPES
 from scanner.judges.budget import Limits
 from scanner.judges.spec import JudgeSpec
 from scanner.model.errors import InputError
@@ -30,6 +31,7 @@ def start_scan(
     ref: str = "",
     judge: str = "",
     pipeline: str = WHOLE,
+    scope: str = DEFAULT_SCOPE,
     max_requests: int | None = None,
     max_cost: float | None = None,
     user: User | None = None,
@@ -42,7 +44,7 @@ def start_scan(
     With `estimate_first`, a model is sent nothing until `resume_scan` gives the go-ahead.
     """
     spec = spec_for(judge or corpus.judge)
-    limits = _checked_limits(spec, max_requests, max_cost)
+    limits = checked_limits(spec, max_requests, max_cost)
     snapshot = snapshot or snapshot_at_hand(corpus, ref)
     with transaction.atomic():
         scan = create_scan(
@@ -51,6 +53,7 @@ def start_scan(
             snapshot=snapshot,
             ref=ref,
             pipeline=pipeline,
+            scope=scope,
             limits=limits,
             user=user,
             rehearsal=rehearsal,
@@ -67,6 +70,7 @@ def create_scan(
     snapshot: Snapshot | None = None,
     ref: str = "",
     pipeline: str = WHOLE,
+    scope: str = DEFAULT_SCOPE,
     limits: Limits | None = None,
     user: User | None = None,
     rehearsal: bool = False,
@@ -76,6 +80,8 @@ def create_scan(
     """A scan and its run, with no job yet. Enqueue one in the same transaction."""
     if pipeline not in (*PIPELINES, WHOLE):
         raise InputError(f"unknown pipeline {pipeline!r}: use one of {', '.join(PIPELINES)}")
+    if scope not in SCOPES:
+        raise InputError(f"unknown scope {scope!r}: use one of {', '.join(SCOPES)}")
     if snapshot is not None and snapshot.corpus_id != corpus.pk:
         raise InputError("the snapshot belongs to another corpus")
     scan = Scan.objects.create(
@@ -91,6 +97,7 @@ def create_scan(
         judge_spec=msgspec.to_builtins(spec),
         judge_run=open_run(corpus, limits, label) if spec.is_model and not submitted else None,
         pipeline=(pipeline_for(spec.name, None) or WHOLE) if pipeline == WHOLE else pipeline,
+        scope=scope if spec.is_model else "all",
         excludes=[] if submitted else corpus.excludes,
         rules="" if submitted else corpus.rules,
     )
@@ -104,7 +111,7 @@ def resume_scan(scan: Scan, max_requests: int | None = None, max_cost: float | N
     """Judge whatever has no verdict yet. The budget is on top of what is already spent."""
     profile = scan.judge_run.profile if scan.judge_run else None
     spec = corrected(scan.judge_run, scan.spec, profile.label) if profile else scan.spec
-    limits = _checked_limits(spec, max_requests, max_cost)
+    limits = checked_limits(spec, max_requests, max_cost)
     runs.lock(scan.run)
     scan.refresh_from_db(fields=["complete"])
     if not scan.resumable:
@@ -115,6 +122,18 @@ def resume_scan(scan: Scan, max_requests: int | None = None, max_cost: float | N
     scan.save(update_fields=["stopped", "judge_name", "judge_spec"])
     if not runs.resume(scan.run):
         runs.enqueue(scan.run, stages.plan)
+
+
+@transaction.atomic
+def estimate_again(scan: Scan, scope: str) -> None:
+    """Give a scan that was only estimated another scope."""
+    runs.lock(scan.run)
+    scan.refresh_from_db(fields=["complete"])
+    if scan.status != "estimated" or scope not in SCOPES:
+        raise InputError(f"only a scan that has not started can be given a scope, one of {', '.join(SCOPES)}")
+    scan.scope, scan.estimate = scope, None
+    scan.save(update_fields=["scope", "estimate"])
+    runs.enqueue(scan.run, stages.estimate)
 
 
 @transaction.atomic
@@ -129,7 +148,7 @@ def discard_scan(scan: Scan) -> None:
     scan.run.delete()
 
 
-def _checked_limits(spec: JudgeSpec, max_requests: int | None, max_cost: float | None) -> Limits:
+def checked_limits(spec: JudgeSpec, max_requests: int | None, max_cost: float | None) -> Limits:
     if max_requests is not None and not 0 <= max_requests <= MOST_REQUESTS:
         raise InputError(f"a limit on requests must be from 0 to {MOST_REQUESTS:,}")
     if max_cost is not None and not 0 <= max_cost < math.inf:

@@ -11,6 +11,7 @@ from flawdash.scans import recording
 from flawdash.scans.models import PendingSubmission, Scan
 from flawdash.scans.services import create_scan
 from flawdash.site.storable import pack, storable, unpack
+from scanner.context.scope import SCOPES
 from scanner.formats.submission import Submission
 from scanner.imports.reports import checked_tool
 from scanner.judges.spec import JudgeSpec
@@ -20,6 +21,9 @@ def import_scan(corpus: Corpus, snapshot: Snapshot, submission: Submission, user
     result, packed = submission.result, pack(submission)
     with transaction.atomic():
         scan = create_submitted_scan(corpus, snapshot, result.judge, result.pipeline, result.tool, packed, user)
+        if result.reviewed and result.reviewed.scope in SCOPES:
+            scan.scope = result.reviewed.scope
+            scan.save(update_fields=["scope"])
         runs.enqueue(scan.run, record_submission)
     return scan
 

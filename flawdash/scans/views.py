@@ -9,7 +9,7 @@ from django.views.decorators.http import require_POST
 from flawdash.accounts.access import Role, requires, user_of, visible_corpora, visible_or_404
 from flawdash.queue import runs
 from flawdash.scans import queries, services
-from flawdash.scans.forms import BudgetForm, ScanForm
+from flawdash.scans.forms import SCOPE_CHOICES, BudgetForm, ScanForm
 from flawdash.scans.models import Scan
 from flawdash.ui.refusals import refusals_in, sentence
 from scanner.model.errors import InputError
@@ -74,6 +74,17 @@ def discard(request: HttpRequest, scan_id: int) -> HttpResponse:
     return redirect(scan.corpus)
 
 
+@requires(Role.TRIAGER)
+@require_POST
+def rescope(request: HttpRequest, scan_id: int) -> HttpResponse:
+    scan = _scan(request, scan_id)
+    try:
+        services.estimate_again(scan, request.POST.get("scope", ""))
+    except InputError as error:
+        messages.error(request, sentence(error))
+    return redirect(scan)
+
+
 @requires(Role.VIEWER)
 def raw(request: HttpRequest, scan_id: int) -> HttpResponse:
     scan, result = _finished(request, scan_id)
@@ -121,4 +132,6 @@ def _finished(request: HttpRequest, scan_id: int) -> tuple[Scan, ScanResult]:
 
 def _detail_page(request: HttpRequest, scan: Scan, form: BudgetForm) -> HttpResponse:
     template = "scans/import.html" if scan.tool else "scans/detail.html"
-    return render(request, template, {"scan": scan, "form": form, **queries.scan_overview(scan)})
+    return render(
+        request, template, {"scan": scan, "form": form, "scopes": SCOPE_CHOICES, **queries.scan_overview(scan)}
+    )

@@ -17,7 +17,7 @@ from scanner.program.symbols import Program
 
 MAX_NAMED_OMISSIONS = 6
 # What the symbol merely uses gets a share of the budget, or twice the symbol's own size if that is more.
-BACKGROUND_SHARE = 8
+BACKGROUND_SHARE = 6
 _LONG_CLASS = 500  # characters, past which only the fields that matter are shown
 _WORD = re.compile(r"[\w$]+")
 # A longer symbol is reviewed in overlapping parts, since no model would accept it whole.

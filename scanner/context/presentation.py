@@ -110,6 +110,10 @@ class Presentation(Struct, frozen=True, dict=True):
         under_review = (section for section in self.sections if section.role == "review")
         return tuple(sorted({UnitId(s.path, run.unit.key) for s in under_review for run in s.runs}))
 
+    def hiding(self, secrets: frozenset[str]) -> "Presentation":
+        runs = (tuple(replace(run, secrets=run.secrets | secrets) for run in each.runs) for each in self.sections)
+        return replace(self, sections=tuple(replace(s, runs=r) for s, r in zip(self.sections, runs, strict=True)))
+
     def reordered(self, seed: int | str) -> "Presentation":
         """The same evidence, its sections in an order drawn from `seed`."""
         sections = list(self.sections)

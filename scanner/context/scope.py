@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from typing import Literal, get_args
 
 from scanner.checks.guards.table import guarded_routes
-from scanner.context.anchor import anchors_of
 from scanner.dataflow.inflows import inflow_of
 from scanner.model import ir
 from scanner.model.ir import UnitId
@@ -41,11 +40,6 @@ _ACTS = Words(
 _ROUTINE_KINDS = frozenset({"log", "session", "formula", "format", "header"})
 _WRITES_MARKUP = re.compile(r"innerHTML|document\.write|\.html\(|\beval\(|localStorage")
 _MARKUP = re.compile(r"</[a-z]+>")
-
-
-def risky_symbols(program: Program, path: str) -> list[str]:
-    anchors = anchors_of(program.modules[path]).items()
-    return [symbol for symbol, units in anchors if any(is_risky(program, UnitId(path, unit.key)) for unit in units)]
 
 
 def is_risky(program: Program, unit_id: UnitId) -> bool:

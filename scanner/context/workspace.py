@@ -12,7 +12,7 @@ from scanner.context.fixed import fixed_chunks
 from scanner.context.header import build_header
 from scanner.context.layout import Layout, Pipeline
 from scanner.context.presentation import Presentation
-from scanner.context.scope import risky_symbols
+from scanner.context.scope import is_risky
 from scanner.model.errors import internal_error
 from scanner.model.ir import TOP_LEVEL, Module, Site, Unit, UnitId
 from scanner.program.symbols import Program
@@ -35,11 +35,15 @@ class Workspace:
         chosen = sorted(self.program.modules if paths is None else paths)
         return [chunk for path in chosen for chunk in self.try_cut(path, None, pipeline, layout)]
 
-    def risky_chunks(self, path: str, pipeline: Pipeline, layout: Layout) -> list[Presentation]:
+    def risky_symbols(self, path: str) -> list[str]:
+        units = ((symbol, unit) for symbol, units in self.anchors(path).items() for unit in units)
         try:
-            symbols = risky_symbols(self.program, path)
+            return list(dict.fromkeys(s for s, unit in units if is_risky(self.program, UnitId(path, unit.key))))
         except Exception:  # what cannot be told to be harmless is shown, or its chunk reports the fault
-            symbols = list(self.anchors(path))
+            return list(self.anchors(path))
+
+    def risky_chunks(self, path: str, pipeline: Pipeline, layout: Layout) -> list[Presentation]:
+        symbols = self.risky_symbols(path)
         if _is_fixed(self.program.modules[path], pipeline):
             return [chunk for chunk in self.chunks(pipeline, layout, [path]) if {*chunk.symbols} & {*symbols}]
         return [chunk for symbol in symbols for chunk in self.try_cut(path, symbol, pipeline, layout)]

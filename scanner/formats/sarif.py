@@ -123,6 +123,8 @@ def _result(finding: Finding, dismissed: Mapping[str, str], contested: bool) -> 
     }
     if finding.origin:
         result["properties"] |= {"tool": finding.origin.tool, "rule": finding.rule}
+    if finding.opinion:
+        result["properties"]["opinion"] = msgspec.to_builtins(finding.opinion)
     if finding.evidence:
         steps = [_flow_step(step) for step in finding.evidence[-MAX_FLOW_STEPS:]]
         result["codeFlows"] = [{"threadFlows": [{"locations": steps}]}]

@@ -46,9 +46,10 @@ class Comparison(Struct, frozen=True, kw_only=True):
         )
 
 
-def hash_settings(pipeline: str, rules: Rules, excludes: Sequence[str], spec: JudgeSpec) -> str:
+def hash_settings(pipeline: str, rules: Rules, excludes: Sequence[str], spec: JudgeSpec, scope: str) -> str:
     """The same for the command line and the dashboard, or a sent scan would read as a change of settings."""
-    return digest(pipeline, rules.digest, excludes, spec.sampling)
+    narrowed = (scope,) if spec.is_model and scope != "all" else ()
+    return digest(pipeline, rules.digest, excludes, spec.sampling, *narrowed)
 
 
 def submission_of(

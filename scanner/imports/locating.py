@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 
 from msgspec.structs import replace
@@ -10,12 +10,13 @@ from msgspec.structs import replace
 from scanner.context.workspace import Workspace
 from scanner.imports.fitting import FittedRun
 from scanner.imports.reports import Place, Result
+from scanner.judges.opinions import beside_analysis
 from scanner.languages import LANGUAGES
 from scanner.model.cwe import family_of, topic_of
 from scanner.model.findings import Claim, Evidence, Exposure, Finding, Origin, Step, severity_rank
 from scanner.model.hashing import digest
 from scanner.model.ir import TOP_LEVEL, Site, UnitId
-from scanner.model.results import ScanResult, SymbolState, Tallied
+from scanner.model.results import ChunkResult, ScanResult, SymbolState
 from scanner.scan.fingerprint import Hasher
 from scanner.scan.options import WHOLE
 from scanner.scan.postprocess import located_findings
@@ -27,19 +28,42 @@ from scanner.sources.snapshot import Snapshot
 _LITERAL = re.compile(r"""(["'`])(.+?)\1""")
 
 
-def locate(run: FittedRun, workspace: Workspace, snapshot: Snapshot) -> ScanResult:
-    site_of, results = _sites(workspace), list(map(_without_secret, run.results))
+def claims_of(run: FittedRun, workspace: Workspace) -> list[Claim]:
+    """Its unsuppressed results that lie in the code."""
+    site_of = _sites(workspace)
+    chosen = (min(group, key=_precedence) for group in _flaws(run, workspace, site_of))
+    return [_claim(each, site, site_of) for each in chosen if not each.suppression and (site := site_of(each.place))]
+
+
+def secrets_in(run: FittedRun, workspace: Workspace) -> frozenset[str]:
+    """Every value on a line where the tool found a secret."""
+    site_of = _sites(workspace)
+    sites = (site_of(result.place) for result in run.results if family_of(result.cwe) == "secrets")
+    lines = (workspace.program.unit(site.unit_id).text[site.row] for site in sites if site)
+    return spellings_of(value for line in lines for value in _values_in(line))
+
+
+def _flaws(run: FittedRun, workspace: Workspace, site_of: Callable[[Place], Site | None]) -> list[list[Result]]:
     hasher = workspace.program.derived(Hasher)
     alike: dict[object, list[Result]] = {}  # several rules may report one flaw
-    for result in results:
+    for result in map(_without_secret, run.results):
         site = site_of(result.place)
         place = (site.unit_id, hasher.statement_row(site)) if site else result.package or result.place
         alike.setdefault((place, _topic(result)), []).append(result)
-    chosen = [min(group, key=_precedence) for group in alike.values()]
-    claims = [(Tallied(_claim(result, site, site_of)), "") for result in chosen if (site := site_of(result.place))]
-    in_code = iter(located_findings(workspace.program, claims, honour_suppressions=True))
+    return list(alike.values())
+
+
+def locate(
+    run: FittedRun, workspace: Workspace, snapshot: Snapshot, opinions: Sequence[ChunkResult] = ()
+) -> ScanResult:
+    site_of = _sites(workspace)
+    flaws = _flaws(run, workspace, site_of)
+    chosen = [min(group, key=_precedence) for group in flaws]
+    claims = [_claim(result, site, site_of) for result in chosen if (site := site_of(result.place))]
+    cited = dict(zip(dict.fromkeys(claims), beside_analysis(claims, opinions)[0], strict=True))
+    in_code = iter(located_findings(workspace.program, [cited[claim] for claim in claims], honour_suppressions=True))
     findings, twins = [], Counter[str]()
-    for result, group in zip(chosen, alike.values(), strict=True):
+    for result, group in zip(chosen, flaws, strict=True):
         finding = next(in_code) if site_of(result.place) else _without_code(result, group)
         twins[finding.fingerprint] += 1
         if (number := twins[finding.fingerprint]) > 1:
@@ -88,10 +112,13 @@ def _without_secret(result: Result) -> Result:
         return replace(result, place=Place(result.place.path))
     if family_of(result.cwe) != "secrets":
         return result
-    value = result.quote.rpartition("=")[2].rpartition(": ")[2].strip()
-    secrets = spellings_of([value, *(found[2] for found in _LITERAL.finditer(result.quote))])
+    secrets = spellings_of(_values_in(result.quote))
     steps = tuple(replace(step, note="") for step in result.steps)
     return replace(result, message=mask_literals(mask_known(result.message, secrets)), steps=steps)
+
+
+def _values_in(line: str) -> list[str]:
+    return [line.rpartition("=")[2].rpartition(": ")[2].strip(), *(found[2] for found in _LITERAL.finditer(line))]
 
 
 def _precedence(result: Result) -> tuple[object, ...]:

@@ -43,7 +43,7 @@ def reachability(path: str, routes: Sequence[Route]) -> Reachability:
 
 
 def ranked(findings: Iterable[Finding]) -> tuple[Finding, ...]:
-    """Test code last, after what a model disagrees with; otherwise by severity, confidence and reachability."""
+    """Test code and what a model disagrees with last; otherwise by severity, confidence and reachability."""
     return tuple(sorted(findings, key=_rank))
 
 
@@ -58,12 +58,21 @@ def deduplicated(findings: Iterable[Finding]) -> tuple[Finding, ...]:
     )
 
 
+def set_back(finding: Finding) -> int:
+    return (finding.reachability == "test") + bool(finding.opinion and not finding.opinion.agrees)
+
+
+def doubt(finding: Finding) -> int:
+    """A model's agreement counts as high confidence."""
+    is_seconded = finding.opinion and finding.opinion.agrees
+    return 0 if is_seconded else confidence_rank("high") - confidence_rank(finding.confidence)
+
+
 def _rank(finding: Finding) -> tuple[object, ...]:
     return (
-        finding.reachability == "test",
-        bool(finding.opinion and not finding.opinion.agrees),
+        set_back(finding),
         -severity_rank(finding.severity),
-        -confidence_rank(finding.confidence),
+        doubt(finding),
         REACHABILITIES.index(finding.reachability),
         finding.path,
         finding.line,

@@ -6,6 +6,8 @@ from functools import cached_property
 from threading import Lock
 from time import perf_counter
 
+from msgspec.structs import replace
+
 from scanner.context.presentation import Presentation
 from scanner.context.questions import questions
 from scanner.context.scope import Scope
@@ -41,6 +43,7 @@ class Review:
         self.stop: JudgeStopped | None = None
         self.scope: Scope = options.scope if self.by_model else "all"
         self._analysing = Lock()
+        self._secrets: frozenset[str] = frozenset()
         self._verdicts: list[Verdict] | None = None
 
     def analysis(self, progress: Progress = no_progress) -> list[Verdict]:
@@ -50,6 +53,12 @@ class Review:
                 program = self.workspace.program
                 self._verdicts = analyse(program, self.options.jobs, progress) if self.needs_analysis else []
         return self._verdicts
+
+    def of_others(self, claims: Sequence[Claim], secrets: frozenset[str]) -> "Review":
+        """Second opinions on another scanner's claims. `secrets` are those that it found, and are masked too."""
+        review = Review(self.loaded, self.judge, replace(self.options, scope="findings"), Stopwatch())
+        review._verdicts, review._secrets = [Verdict("", "", tuple(claims))], secrets
+        return review
 
     @cached_property
     def in_question(self) -> dict[str, list[Claim]]:
@@ -69,7 +78,15 @@ class Review:
                     chunks += workspace.risky_chunks(path, pipeline, layout)
                 elif self.scope == "all":
                     chunks += workspace.chunks(pipeline, layout, [path])
-        return chunks
+        return [chunk.hiding(self._secrets) for chunk in chunks] if self._secrets else chunks
+
+    def likely_chunks(self, path: str) -> int:
+        """A guess that cuts nothing. It is 0 only if the file is sure to have none."""
+        asked = len(self.in_question.get(path, ())) if self.by_model else 0
+        if self.scope != "all":
+            return asked + (len(self.workspace.risky_symbols(path)) if self.scope == "risky" else 0)
+        windows = self.workspace.program.modules[path].line_count // self.options.layout.window_lines
+        return asked + max(len(self.workspace.anchors(path)), windows, 1)
 
     def reviewed(self, results: Iterable[ChunkResult]) -> Reviewed | None:
         """Counts what was under review, and not what was only shown as its context."""

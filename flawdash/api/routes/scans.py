@@ -20,6 +20,7 @@ from flawdash.queue import runs
 from flawdash.scans import imports, services, submissions
 from flawdash.scans.models import Scan
 from scanner.context.layout import Pipeline
+from scanner.context.scope import DEFAULT_SCOPE, Scope
 from scanner.formats.report import to_json
 from scanner.formats.sarif import to_sarif
 from scanner.formats.submission import read_submission
@@ -33,6 +34,7 @@ class NewScan(Budget):
     ref: Ref = ""
     judge: Name = Field("", description="A name from /judges; by default, the corpus's own")
     pipeline: Pipeline | Literal["whole"] = Field("whole", description="For a model, `whole` means `vote`")
+    scope: Scope = Field(DEFAULT_SCOPE, description="What a model is shown")
 
 
 class ScanOut(Schema):
@@ -45,6 +47,7 @@ class ScanOut(Schema):
     tool: str = Field(description="FlawDash, or the scanner whose report was imported")
     judge: str
     pipeline: str
+    scope: str
     status: str = Field(description="Only `complete` means that every chunk got a verdict")
     cause: str = Field(description="Why it stopped or failed")
     progress: Progress
@@ -74,17 +77,25 @@ def start_scan(request: HttpRequest, corpus_id: Id, body: NewScan) -> Status[Sca
 
 @router.post("/corpora/{int:corpus_id}/scans/import", response={202: ScanOut, **PROBLEMS}, auth=TRIAGER)
 def import_scan(
-    request: HttpRequest, corpus_id: Id, snapshot: Form[Id], submission: File[UploadedFile], tool: Form[str] = ""
+    request: HttpRequest,
+    corpus_id: Id,
+    snapshot: Form[Id],
+    submission: File[UploadedFile],
+    tool: Form[str] = "",
+    judge: Form[str] = "",
+    max_requests: Form[int | None] = None,
+    max_cost: Form[float | None] = None,
 ) -> Status[ScanOut]:
     """Record a scan that ran elsewhere: any scanner's SARIF, or what `flawdash scan --server` sends.
 
     SARIF of several tools gives a scan for each, and the last is returned. `tool` replaces their names.
+    `judge` names a model that gives a second opinion on each of SARIF's findings, within a budget for each tool.
     """
     corpus = corpus_or_404(request, corpus_id)
     scanned, (data,) = snapshot_of(corpus, snapshot), contents_of([submission])
     if is_sarif(data):
         fitted = imports.fitted_to(scanned, read_report(data, "the report", tool))
-        scan = imports.start_imports(corpus, scanned, fitted, user_of(request))[-1]
+        scan = imports.start_imports(corpus, scanned, fitted, user_of(request), judge, max_requests, max_cost)[-1]
     else:
         scan = submissions.import_scan(corpus, scanned, read_submission(data), user_of(request))
     return Status(202, _described(request, scan))
@@ -164,6 +175,7 @@ def _described(request: HttpRequest, scan: Scan) -> ScanOut:
         tool=scan.tool_name,
         judge=scan.judge_name,
         pipeline=scan.pipeline,
+        scope=scan.scope,
         status=scan.status,
         cause=scan.run.cause or scan.stopped,
         progress=Progress.of(scan.run),
