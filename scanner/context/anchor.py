@@ -217,15 +217,20 @@ def _words(unit: Unit) -> set[str]:
 
 
 def _used_by(program: Program, user: UnitId, words: set[str]) -> list[UnitId]:
-    """What it runs and what `words` name: not its templates, nor what was read only to infer a type."""
+    """What it runs, what `words` name, and members of those: no template, and nothing that only told a type."""
     unit, links = program.unit(user), program.links(user)
     run = {*links.calls.values(), UnitId(user.path, unit.parent or "")}
     others = {each: program.unit(each) for each in links.references if program.unit(each).kind != "template"}
     used: dict[UnitId, Unit] = {}
+
+    def is_a_member(unit_id: UnitId, other: Unit) -> bool:
+        owner = UnitId(unit_id.path, other.parent or "")
+        return owner == user or (owner in used and used[owner].kind == "class")
+
     while more := {
         unit_id: other
         for unit_id, other in others.items()
-        if unit_id not in used and (unit_id in run or _is_named(other, words))
+        if unit_id not in used and (unit_id in run or _is_named(other, words) or is_a_member(unit_id, other))
     }:
         used |= more
         words.update(*(_words(other) for other in more.values() if other.kind in ("import", "statement")))

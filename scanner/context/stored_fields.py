@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from scanner.dataflow.facts import is_analysed, is_telling
+from scanner.dataflow.inflows import inflow_of
 from scanner.dataflow.summaries import flow_of
 from scanner.dataflow.traced_code import traced_handler
 from scanner.model import ir
@@ -30,7 +31,7 @@ def _fields_at_sinks(program: Program, unit_id: UnitId) -> Iterator[str]:
     if not is_analysed(program, unit_id) or program.is_test(unit_id.path):
         return
     for hit in flow_of(program, unit_id).summary.hits:
-        if is_telling(hit) and hit.site.unit_id == unit_id:
+        if (is_telling(hit) or inflow_of(program, unit_id).unescaped) and hit.site.unit_id == unit_id:
             yield from hit.taint.path[-1:]
     code, rules = code_of(program, unit_id), program.rules_for(unit_id.path)
     for call in code.index.calls:
@@ -47,6 +48,9 @@ def _writers(program: Program) -> dict[str, list[UnitId]]:
             is_kept = store.how == "field" or (store.how == "keyword" and _makes_a_record(store.holder))
             if is_kept and code.chosen(store.value):
                 found[store.name].append(handler)
+        for call in filter(_makes_a_record, code.index.calls):
+            for name, value in code.passed(call, callee) if (callee := code.callee(call)) else ():
+                found[name] += [handler] * bool(code.chosen(value))
     return found
 
 

@@ -85,14 +85,15 @@ def test_garbage_is_incomplete_and_never_clean(scan, server, provider):
 
 
 def test_a_rescan_sends_only_what_is_new(scan, server, shop):
-    _, first = scan()
-    _, again = scan()
+    _, first = scan("--scope", "all")
+    _, again = scan("--scope", "all")
     assert (server.requests, again["findings"]) == ([], first["findings"])
     for path in shop.iterdir():
         path.write_text(
             f"# A new comment.\ndef double_{path.stem}(number):\n    return 2 * number\n\n\n{path.read_text()}"
         )
-    _, edited = scan()
+    assert (flaws(scan()[1]), server.requests) == (flaws(first), [])
+    _, edited = scan("--scope", "all")
     assert sorted(request.reviewed_lines[0] for request in server.requests) == [
         "def double_app(number):",
         "def double_store(number):",

@@ -48,7 +48,7 @@ def test_a_request_has_a_schema_a_key_and_no_sampling_or_tools(serve, provider, 
 
 
 def test_the_prompt_changes_only_with_its_version():
-    assert (PROMPT_VERSION, digest(INSTRUCTIONS, reply_schema(presenting()))) == (1, "b6653fe4a967af10fc805949e472b066")
+    assert (PROMPT_VERSION, digest(INSTRUCTIONS, reply_schema(presenting()))) == (2, "6060fcad3eccf7f242519a27e789f2fa")
 
 
 def test_code_cannot_close_its_own_fence():
