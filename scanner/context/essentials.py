@@ -65,3 +65,5 @@ def _ways_to_sinks(program: Program, unit_id: UnitId) -> Iterator[UnitId]:
             if taint.origin == "request":
                 yield from (callee.unit_id, *(step.site.unit_id for step in taint.steps))
     yield from (passing.callee for passing in flow_of(program, unit_id).passings if passing.unescaped)
+    if (links := program.links(unit_id)).inferred:  # only the code that made an object shows that it is a sink's
+        yield from (each for each in links.references if program.unit(each).kind in ("function", "statement"))
