@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from scanner.checks.effects import first_effect
-from scanner.checks.records import fields_of, is_shared, is_store, model_in, sql_of
+from scanner.checks.records import declarations_of, fields_of, is_shared, is_store, model_in, record_named, sql_of
 from scanner.checks.subject import Subject, described, first
 from scanner.dataflow.inputs import DECLARED, SOME, WHOLE, Input
 from scanner.dataflow.traced_code import TracedCode, reach
@@ -98,8 +98,19 @@ def _names_columns(code: TracedCode, parts: tuple[Expr, ...], free: set[str]) ->
     return False
 
 
+def _has_an_open_privilege(code: TracedCode, model: TracedCode | None) -> bool:
+    """A field that no tag keeps from being decoded, and that the function does not set itself."""
+    stored = {store.name for store in code.index.stores}
+    return model is not None and any(
+        is_privileged_field(name) and name not in stored and '"-"' not in model.unit.text[declaration.row]
+        for name, declaration in declarations_of(model)
+    )
+
+
 def _copies_every_field(code: TracedCode, call: ir.Call, free: set[str]) -> bool:
     name, receiver = called_name(call), receiver_of(call)
+    if call.args and code.operation(call, "writes records"):
+        return _is_whole(code, call.args[-1], free) and _has_an_open_privilege(code, record_named(code, call))
     if name == "setattr":
         return len(call.args) == 3 and _is_free_key(code, call.args[1], call.args[2], free)
     spread = any(keyword.name is None and _is_whole(code, keyword.value, free) for keyword in call.keywords)

@@ -16,7 +16,9 @@ HINTS = ("log", "print", ".info(", ".debug(", ".warn", ".error(")
 
 _LEVELS = frozenset({"debug", "info", "warning", "warn", "error", "exception", "critical", "log"})
 _ISSUES_TOKENS = Words("reset forgot recovery login otp")
-_LOGS = re.compile(r"\b(?:debug|info|warning|warn|error|exception|critical|log|print)\(")
+_LOGS = re.compile(r"\b(?:debug|info|warning|warn|error|exception|critical|log|print)\(|\.[PIDWEF]\w+\(")
+_CAPITALISED_LEVEL = re.compile(r"(?:Print|Debug|Info|Warn|Error|Fatal)(?:f|ln)?")
+_LOGGERS = Words("log slog logger logrus klog glog")
 _MENTIONS_SECRET = re.compile(r"pass|pwd|secret|token|otp|key|card|ssn|cvv|authorization", re.IGNORECASE)
 
 
@@ -31,6 +33,7 @@ def _logged(subject: Subject) -> Iterator[Claim]:
     for call in code.index.calls:
         name = called_name(call)
         logs = name in _LEVELS and chain_names(call)[0] not in ("messages", "Math", "math")
+        logs = logs or bool(_CAPITALISED_LEVEL.fullmatch(name) and _LOGGERS.within(*chain_names(call)[:-1]))
         # A script that prints a secret is handing it to the person who ran it.
         if logs or (name == "print" and subject.routes):
             for secret in first(secret for given in arguments_of(call) for secret in _secrets_in(code, given)):

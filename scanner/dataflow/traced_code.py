@@ -15,7 +15,7 @@ from scanner.model.ir import Expr, UnitId
 from scanner.program.code import Code
 from scanner.program.routes.route import RequestParameter
 from scanner.program.symbols import Program
-from scanner.program.syntax import own_name
+from scanner.program.syntax import filled_by, own_name
 from scanner.rules.names import last_part
 from scanner.rules.schema import Does, Operation
 
@@ -89,7 +89,9 @@ class TracedCode(Code):
         if not self.reads_the_request:
             return NO_INPUTS
         tested = (each for branch in self.index.branches for each in self.inputs(branch.node.test) if each.tells_who)
-        return indirect(tested).union(*(self.inputs(result.value) for result in self.index.returns))
+        own = {parameter.name for parameter in self.unit.parameters}
+        filled = (each for call in self.index.calls for each in filled_by(call) if ir.dotted_name(each) in own)
+        return indirect(tested).union(*map(self.inputs, (*filled, *(result.value for result in self.index.returns))))
 
     def entering(self, call: ir.Call, *, seeded: bool = True) -> TracedCode | None:
         """The function that `call` runs. Its parameters hold any request passed and, if `seeded`, the inputs."""

@@ -54,7 +54,8 @@ class Tracer(Interpreter):
         if isinstance(expr, ir.Call):
             value = self._call(expr, value, self._returned_by(expr))
             for filled in filled_by(expr) if expr.keywords else ():
-                self.assign(filled, _with(self.evaluate(filled), frozenset(_inputs_in(value))))
+                self.seen[id(filled)] = changed = _with(self.evaluate(filled), frozenset(_inputs_in(value)))
+                self.assign(filled, changed)
         elif isinstance(expr, ir.Name | ir.Attribute | ir.Index):
             value = self._read(expr, value)
         elif isinstance(expr, ir.Binary) and expr.op in ("in", "not in") and (key := text_of(expr.left)):

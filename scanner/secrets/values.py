@@ -38,7 +38,7 @@ _DESCRIPTIONS = (
     *_ISSUED,
     "a password in a URL",
     "an authorization header",
-    *["a password in a connection string"] * 2,
+    *["a password in a connection string"] * 3,
     *["a password in a command"] * 2,
 )
 _CREDENTIAL = re.compile(
@@ -47,6 +47,7 @@ _CREDENTIAL = re.compile(
     r"|\b(?:Bearer|Basic|Token) ((?=[A-Za-z._~+/-]{0,60}[\d=])[\w.~+/=-]{12,}+)"
     r"|(?<=[;'\"?&])(?i:password|pwd|accountkey)=([^\s;&'\"`]{1,200}+)"
     r"|\b(?:user|host|dbname|port)=[\w.-]{1,100}+ password=([^\s;&'\"`]{1,200}+)"
+    r"|(?<![\w.-])[\w.-]{1,100}+:([^\s:@'\"`]{1,200}+)@(?:tcp|unix)\("
     r"|(?<![\w-])--(?:password|passwd|token|secret|api-key)=([^\s;&'\"`]{1,200}+)"
     r"|\bcurl (?:-\w{1,8} ){0,4}(?:-u|--user) [\w.@-]{1,100}+:([^\s;&'\"`]{1,200}+)"
 )

@@ -42,7 +42,7 @@ def stops(block: Block) -> bool:
         return refuses(head[0].then) or "login" in words_in(head)
     value = head[-1].value if isinstance(head[-1], ir.Return) else ir.Unknown(0)
     if value is None or (isinstance(value, ir.Const) and not value.value):
-        return TURNING_AWAY.within(*words_in(head))
+        return TURNING_AWAY.within(*words_in(head)) or refuses(head)
     if isinstance(value, ir.Call):
         passes_on = called_name(value) in _CONTINUATIONS and not TURNING_AWAY.within(*words_in(value.args))
         spreads = any(isinstance(argument, ir.Spread) for argument in value.args)

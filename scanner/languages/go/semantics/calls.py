@@ -154,6 +154,8 @@ def _decoded(frame: Frame, place: ir.Expr, data: Value) -> Value:
     resolver = frame.program.resolver
     if is_harmless(resolver, type_of(resolver, frame.unit_id, place, set())):
         return UNKNOWN
+    if isinstance(place, ir.Attribute):  # a column, which is known by the field that it goes to
+        data = data.mapped(lambda taint: taint.member(place.name) if taint.origin == "stored" else taint)
     if declared_form(frame, place) in _SCHEMALESS:
         return Value(tuple(replace(t, facts=t.facts - {TEXT} | {OPAQUE, PARSED}) for t in data.taints))
     fields = (replace(t, facts=t.facts - {OPAQUE, PARSED} | {TEXT}) for t in data.taints)
