@@ -22,7 +22,7 @@ LIVE_KEY_HINTS = ("akia", "ghp_", "github_pat_", "glpat-", "_live_", "sk-ant-", 
 HINTS = (
     *LIVE_KEY_HINTS,
     *sorted(Words("pass pw secret key token credential :// admin root jwt fernet hmac hashsync aiza xox auth _user(")),
-    *("insert into", "users = {"),
+    *("insert into", "@tcp(", "@unix(", "users = {"),
 )
 
 # In a file's name.
