@@ -7,10 +7,12 @@ from scanner.languages import LANGUAGES
 from scanner.languages.java.edits import EDITS
 from scanner.program.edits import Original
 from scanner.program.rulebook import read_rules
+from scanner.scan.cache import Cache
 from scanner.scan.inputs import load_rules, snapshot_of
 from scanner.scan.loading import load_workspace
 from scanner.scan.pipeline import ScanOptions, scan
 from tests.support.flows import flows_in, source_files
+from tests.support.shop import scan_of as cached_scan
 
 PATH = "src/shop/Notes.java"
 FLAWED = """\
@@ -27,6 +29,12 @@ class Notes extends HttpServlet {
 }
 """
 SAFE = FLAWED.replace('request.getParameter("name")', 'FilenameUtils.getName(request.getParameter("name"))')
+LAYERS = {
+    "a/Store.java": "package shop; interface Store { void keep(String name); }",
+    "b/Disk.java": "package shop; class Disk implements Store {\n"
+    "public void keep(String name) throws Exception { new java.io.FileWriter(name); } }",
+    "c/Web.java": 'package shop; class Web { Store store;\n@PutMapping("/a") void put(String id) { store.keep(id); } }',
+}
 
 
 def scan_of(files):
@@ -59,17 +67,17 @@ def test_a_users_rule_names_a_class_however_it_is_imported():
 
 
 def test_a_model_is_shown_the_implementation_behind_an_interface():
-    files = {
-        "a/Store.java": "package shop; interface Store { void keep(String name); }",
-        "b/Disk.java": "package shop; class Disk implements Store {\n"
-        "public void keep(String name) throws Exception { new java.io.FileWriter(name); } }",
-        "c/Web.java": "package shop; class Web { Store store;\n"
-        '@PutMapping("/a") void put(String id) { store.keep(id); } }',
-    }
-    chunks = load_workspace(snapshot_of(source_files(files)), load_rules())[0].chunks("graph")
+    chunks = load_workspace(snapshot_of(source_files(LAYERS)), load_rules())[0].chunks("graph")
     [chunk] = [each for each in chunks if each.path == "c/Web.java" and "PUT /a" in each.preamble]
     assert "FileWriter" in chunk.text
     assert "Disk.keep (b/Disk.java) passes `name` to a file path" in chunk.preamble
+
+
+def test_a_rescan_sees_an_implementation_come_and_go(tmp_path):
+    disk = LAYERS["b/Disk.java"]
+    versions = ["", disk, disk.replace("package shop", "package other"), disk, disk.replace(" implements Store", "")]
+    results = [cached_scan(LAYERS | {"b/Disk.java": text}, Cache(tmp_path)) for text in versions]
+    assert [len(result.findings) for result in results] == [0, 1, 0, 1, 0]
 
 
 @pytest.mark.parametrize(

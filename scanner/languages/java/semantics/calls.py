@@ -22,9 +22,11 @@ from scanner.languages.java.semantics.views import VIEW_FUNCTIONS
 from scanner.languages.java.semantics.widening import widened
 from scanner.model import ir
 from scanner.model.findings import Step
+from scanner.program.syntax import receiver_of
 
 _BY_LIBRARY = by_name(STRING_FUNCTIONS, CONTAINER_FUNCTIONS, BEAN_FUNCTIONS, VIEW_FUNCTIONS, PROCESS_FUNCTIONS)
 _ESCAPES = re.compile(r"(?i)(?<!un)escape|encodeFor|(?:html|xml|ldap)Encode|encode(?:html|xml|ldap)|saniti[sz]e")
+_READS_RECORDS = re.compile(r"find|select|search|get(?:One|All|By|Reference)")
 _OWN_WORDS = frozenset(name.rpartition(".")[2] for name in _BY_LIBRARY)
 
 
@@ -51,6 +53,8 @@ def call_library(frame: Frame, node: ir.Call, name: str, function: Value, argume
         return result
     if library in rules.described:
         return call_by_rule(frame, node, library, function, arguments)
+    if _READS_RECORDS.match(name) and frame.program.resolver.stored_in(frame.unit_id, receiver_of(node)):
+        return call_by_rule(frame, node, "*.findAll", function, arguments)
     if receiver is None:
         return call_unknown(frame, node, name, function, arguments)
     is_known = name in semantics_of(frame.language).methods or f"*.{name}" in rules.described

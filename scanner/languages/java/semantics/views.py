@@ -58,7 +58,7 @@ def answer(frame: Frame, node: ir.Node, value: Value, state: State) -> Value:
         return value if type_name(unit.returns) in ("String", "StringBuilder") else UNKNOWN
     marks = _marks(frame.program, frame.unit_id)
     if not mark_named(marks, "Controller") or _sends_its_result(marks, unit):
-        return value if _is_text(unit.returns) else UNKNOWN
+        return Value(value.taints) if _is_text(unit.returns) else UNKNOWN
     if any(name.startswith(TEMPLATE_PREFIX) for name in frame.callees):
         frame.state = state
         if value.text is not None:
