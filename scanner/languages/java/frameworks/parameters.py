@@ -1,6 +1,7 @@
 """What a handler's parameter is, by its annotations and its type."""
 
 import re
+from typing import Literal
 
 from scanner.languages.java.declarations import mark_named, type_name
 from scanner.languages.java.linking.types import Typed, is_harmless
@@ -64,5 +65,5 @@ def parameter_of(handler: Code, parameter: ir.Parameter, unmarked: Channel) -> R
         ):
             return None
         channel = "body" if is_a_bean else unmarked
-    holds = "schema" if is_a_bean else "all" if declared.endswith("Map") else "field"
+    holds: Literal["field", "all", "schema"] = "schema" if is_a_bean else "all" if declared.endswith("Map") else "field"
     return RequestParameter(name, "typed" if is_converted else "data", channel, holds)

@@ -33,7 +33,7 @@ class Servlets(Framework):
         first, proof = type_name(code.unit.parameters[0].annotation), Proof(units=(owner.unit_id,))
         paths = _patterns(mark_named(owner.unit.decorators, "WebServlet", "WebFilter"))
         if code.name in _METHODS and first.endswith("ServletRequest"):
-            for path in paths or [None]:
+            for path in paths or (None,):
                 yield Endpoint(
                     framework=self.name, router=APP, methods=_METHODS[code.name], path=path, handler=code.unit_id,
                     site=code.head, groups=(group(APP),), proof=proof,

@@ -10,8 +10,8 @@ from scanner.model import ir
 from scanner.model.ir import UnitId
 from scanner.program.class_index import deriving_from
 from scanner.program.outline import outline_of
-from scanner.program.read_sets import ReadSet
-from scanner.program.resolver import REACH, Resolver
+from scanner.program.read_sets import REACH, ReadSet
+from scanner.program.resolver import Resolver
 from scanner.program.syntax import called_name, own_name, receiver_of
 from scanner.program.targets import Definition, Instance, Library, Target
 

@@ -15,8 +15,8 @@ from scanner.languages.java.declarations import (
 from scanner.model import ir
 from scanner.model.ir import Unit, UnitId
 from scanner.program.outline import outline_of
-from scanner.program.read_sets import ReadSet, members_of
-from scanner.program.resolver import REACH, Resolver
+from scanner.program.read_sets import REACH, ReadSet, members_of
+from scanner.program.resolver import Resolver
 from scanner.program.syntax import called_name, receiver_of
 from scanner.program.targets import Definition, Instance, Library, Target, Variable
 
@@ -108,7 +108,7 @@ def overloads(
     """Of the methods that go by the name of `method`, those that suit the call's arguments best."""
     unit = resolver.unit(method)
     name, owner = "".join(unit.binds[:1]), UnitId(method.path, unit.parent or "")
-    by_signature = {}
+    by_signature: dict[tuple[str, ...], UnitId] = {}
     for class_id in [owner] if name == CONSTRUCTOR else lineage(resolver, owner, reads, reach):
         for each in methods_named(resolver, class_id, name, reads):
             by_signature.setdefault(signature(resolver.unit(each)), each)

@@ -97,7 +97,8 @@ def formatted(template: Value, values: list[Value], arguments: Arguments) -> Val
         values = [*values[0].items, Value(values[0].taints)]
     if template.text is None:
         return text.concatenated([template, *values], arguments.site)
-    parts, position, following = [], 0, iter(values)
+    parts: list[Value] = []
+    position, following = 0, iter(values)
     for field in (each for each in _FIELD.finditer(template.text) if each[2] not in "%n"):
         value = next(iter(values[int(field[1]) - 1 :]) if field[1] else following, UNKNOWN)
         parts += (constant(template.text[position : field.start()]), value if field[2] in "sSc" else UNKNOWN)
