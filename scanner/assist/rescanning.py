@@ -9,7 +9,7 @@ from scanner.program.rulebook import Rules
 from scanner.program.symbols import Program
 from scanner.scan.loading import Loaded
 from scanner.scan.options import ScanOptions
-from scanner.scan.pipeline import DEFAULT_OPTIONS, Scanned, analyse_for, conclude
+from scanner.scan.pipeline import DEFAULT_OPTIONS, Scanned, conclude
 from scanner.scan.review import Review
 from scanner.scan.stopwatch import Stopwatch
 
@@ -20,4 +20,4 @@ def analysed(
     modules = {**loaded.workspace.program.modules, **{module.path: module for module in changed}}
     fresh = loaded._replace(workspace=Workspace(Program(modules.values(), rules)), kept=None)
     review = Review(fresh, BuiltinJudge(rules), options, Stopwatch())
-    return conclude(review, analyse_for(review), ())
+    return conclude(review, review.analysis(), ())
