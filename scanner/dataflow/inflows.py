@@ -12,14 +12,16 @@ from scanner.dataflow.project_calls import essence
 from scanner.dataflow.semantics import semantics_of
 from scanner.dataflow.state import checked
 from scanner.dataflow.substitution import Substitution
-from scanner.dataflow.summaries import flow_of
-from scanner.dataflow.taint import Constraint, Taint
+from scanner.dataflow.summaries import ever_coarser, flow_of
+from scanner.dataflow.taint import Constraint, Taint, most_telling
 from scanner.dataflow.values import UNKNOWN, Value, either, record, sequence
 from scanner.model.ir import Site, UnitId
 from scanner.program.components import settle
 from scanner.program.memo import Query, RecursiveQuery
 from scanner.program.symbols import Program
 
+_MOST_SORTS = 8
+_MOST_IN_AN_OBJECT = 128
 _MOST_ORIGINS = 4  # kept for one parameter, beside those that no other stands for
 
 
@@ -52,7 +54,7 @@ def _solve(program: Program, members: list[UnitId]) -> dict[UnitId, Inflow]:
     def gather(member: UnitId) -> None:
         found[member] = _gather(program, member, found)
 
-    settle(members, lambda each: feeders(program, each), gather, lambda each: found[each].sources())
+    settle(members, lambda each: feeders(program, each), gather, ever_coarser(lambda each: found[each].sources()))
     return found
 
 
@@ -77,10 +79,22 @@ def _gather(program: Program, unit_id: UnitId, pending: dict[UnitId, Inflow]) ->
                         given = narrowed(rules, checked(given, theirs.checks), theirs.checks)
                     if (value := essence(given, rules.source_owners)) is not UNKNOWN:
                         both = either(values.get(name, value), value)
-                        values[name] = _thinned(semantics.widened(both, rules.all_kinds))
+                        values[name] = _capped(_thinned(semantics.widened(both, rules.all_kinds)))
     if not values:
         return NO_INFLOW
     return Inflow(dict(sorted(values.items())), unescaped, semantics.route_checks(program, unit_id))
+
+
+def _capped(value: Value) -> Value:
+    """A very large object keeps, for each field, the least defended piece of each origin."""
+    if not value.fields or len(value.sources()) <= _MOST_IN_AN_OBJECT:
+        return value
+
+    def weakest(taints: Iterable[Taint]) -> tuple[Taint, ...]:
+        return tuple({t.origin: t for t in sorted(taints, key=lambda taint: -len(taint.facts))}.values())
+
+    fields = {name: Value(weakest(field.all_taints()), field.library) for name, field in value.fields.items()}
+    return record(fields, weakest(value.taints), value.library)
 
 
 def _thinned(value: Value) -> Value:
@@ -104,4 +118,4 @@ def _examples(taints: Iterable[Taint]) -> tuple[Taint, ...]:
         if len(kept) < _MOST_ORIGINS or sort not in seen:
             kept.append(taint)
         seen.add(sort)
-    return tuple(kept)
+    return tuple(most_telling(kept, _MOST_SORTS) if len(kept) > _MOST_SORTS else kept)

@@ -21,6 +21,7 @@ from scanner.program.symbols import Program
 from scanner.rules.schema import Kind
 
 _SORT_KEY = re.compile(r"(?i)column|order|sort|group")  # applications let their users choose these
+_MOST_IN_A_FIELD = 3
 _BUILT_AS = {"sql": COMPARED, "html": MARKUP}
 _MEANT_FOR_FILES = frozenset({"sql", "html", "template"})
 _MEANT_FOR_SETTINGS = unproven(*_MEANT_FOR_FILES)  # a table's name or a page's title, given once
@@ -78,7 +79,15 @@ def _fields_set_by_callers(program: Program, owner: UnitId) -> Value:
             for name, field in (summary.changes.get(summary.receiver, UNKNOWN).fields or {}).items():
                 if (value := substitution.value(field)).all_taints():
                     found.setdefault(name, []).append(value.mapped(lambda taint: taint.knowing(_MEANT_FOR_SETTINGS)))
-    return record({name: any_of(values) for name, values in found.items()})
+    return record({name: _in_brief(any_of(values)) for name, values in found.items()})
+
+
+def _in_brief(field: Value) -> Value:
+    """Every method gets every field, so a large one is kept as a few examples of what it holds."""
+    taints = field.all_taints()
+    if len(taints) <= _MOST_IN_A_FIELD:
+        return field
+    return Value(tuple(sorted(taints, key=lambda taint: len(taint.facts))[:_MOST_IN_A_FIELD]), field.library)
 
 
 _configured: Query[UnitId, Value] = Query("configured", _fields_set_by_callers, Value)

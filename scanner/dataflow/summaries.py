@@ -1,5 +1,8 @@
 """Summaries of functions, worked out bottom-up over the components of the call graph."""
 
+from collections import Counter
+from collections.abc import Callable
+
 from scanner.dataflow.analysis import Analysis
 from scanner.dataflow.frame import TEMPLATE_PREFIX
 from scanner.dataflow.summary import Callee, Summary, UnitFlow
@@ -34,21 +37,27 @@ def _called(program: Program, unit_id: UnitId) -> dict[str, UnitId]:
     return links.calls | {TEMPLATE_PREFIX + name: template for name, template in links.templates.items()}
 
 
+def ever_coarser(sources: Callable[[UnitId], set[object]]) -> Callable[[UnitId], set[object]]:
+    """After a few rounds of a cycle only further data is news, and not each further form of the same."""
+    rounds: Counter[UnitId] = Counter()
+
+    def knowledge(member: UnitId) -> set[object]:
+        rounds[member] += 1
+        found = sources(member)
+        roots: set[object] = {(each[0][:1], each[1]) for each in found if isinstance(each, tuple)}
+        return roots if rounds[member] > _DETAILED_ROUNDS else found | roots
+
+    return knowledge
+
+
 def _solve(program: Program, members: list[UnitId]) -> dict[UnitId, UnitFlow]:
     flows = dict.fromkeys(members, _NOT_YET)
     summaries = KnownSummaries(program, flows)
-    rounds = dict.fromkeys(members, 0)
 
     def analyse(member: UnitId) -> None:
         flows[member] = Analysis(program, member, summaries.callees(member), summaries).flow()
 
-    def knowledge(member: UnitId) -> set[object]:
-        """After a few rounds only further data is news, and not each further form of the same."""
-        rounds[member] += 1
-        found = flows[member].summary.sources()
-        roots = {each[1] if isinstance(each, tuple) else each for each in found}
-        return roots if rounds[member] > _DETAILED_ROUNDS else found | roots
-
+    knowledge = ever_coarser(lambda each: flows[each].summary.sources())
     settle(members, lambda each: _called(program, each).values(), analyse, knowledge)
     return flows
 
