@@ -33,8 +33,8 @@ class GoEdits(BraceEdits):
         """The body goes to a helper with the same signature, the only one whose types are sure."""
         function, data = draft.function, draft.original.source.encode()
         named, listed = function.child_by_field_name("name"), parts_of(function.child_by_field_name("parameters"))
-        given = [text_of(name) for each in listed for name in each.children_by_field_name("name") or [None]]
-        is_plain = not function.child_by_field_name("type_parameters") and all(map(str.isidentifier, given))
+        given = [name for each in listed for name in list(map(text_of, each.children_by_field_name("name"))) or ["_"]]
+        is_plain = not function.child_by_field_name("type_parameters")
         receiver = re.match(r"\((\w+) ", text_of(function.child_by_field_name("receiver")))
         if named is None or not is_plain or "_" in given or (function.type == "method_declaration" and not receiver):
             return

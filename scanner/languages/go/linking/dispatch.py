@@ -8,8 +8,8 @@ from scanner.languages.go.linking.types import Typed, form_of, type_of
 from scanner.model import ir
 from scanner.model.ir import Unit, UnitId
 from scanner.program.outline import outline_of
-from scanner.program.read_sets import ReadSet, members_of
-from scanner.program.resolver import REACH, Resolver
+from scanner.program.read_sets import REACH, ReadSet, members_of
+from scanner.program.resolver import Resolver
 from scanner.program.syntax import own_name
 from scanner.program.targets import Definition, Instance, Library, Target, Variable
 from scanner.program.usages import defining, filling, storing

@@ -6,8 +6,8 @@ from scanner.languages.go import intrinsics as go
 from scanner.model import ir
 from scanner.model.ir import UnitId
 from scanner.program.outline import outline_of
-from scanner.program.read_sets import ReadSet
-from scanner.program.resolver import REACH, Resolver
+from scanner.program.read_sets import REACH, ReadSet
+from scanner.program.resolver import Resolver
 from scanner.program.targets import Definition, Instance, Library, Target, Variable
 
 _HARMLESS = frozenset(
@@ -132,7 +132,7 @@ def _of_result(
         case ir.Call(callee=ir.Name(id=go.RESULT), args=(ir.Name(id=first), ir.Const(value=int(position)))):
             made = (each.value for each in outline_of(resolver.unit(at)).origins.get(first, ()))
             source = next((each for each in made if isinstance(each, ir.Call) and each.row == call.row), None)
-            callee = source and resolver.value(at, source.callee, reads, reach)
+            callee = resolver.value(at, source.callee, reads, reach) if source else None
     if not isinstance(callee, Definition):
         return None
     unit = resolver.unit(callee.unit_id)
@@ -140,4 +140,4 @@ def _of_result(
         return Typed(at, call.callee)
     results = unit.returns.items if isinstance(unit.returns, ir.Items) else (unit.returns,)
     declared = results[position] if position < len(results) else None
-    return declared and Typed(callee.unit_id, declared)
+    return Typed(callee.unit_id, declared) if declared else None

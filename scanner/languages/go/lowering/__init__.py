@@ -64,7 +64,7 @@ def _label(literal: Syntax, holder: Syntax) -> str:
     if _TAKES_REQUEST.search(text_of(literal.child_by_field_name("parameters"))):
         return text_of(child_of_type(holder, "interpreted_string_literal"))[1:-1] or "handler"
     outer, around = holder.parent or holder, list(_around(literal))
-    if any(each.type == "func_literal" or each.children[0].type == "struct_type" for each in around[:-1]):
+    if any(each.type == "func_literal" or _is_an_unnamed_struct(each) for each in around):
         return ""  # it stays where its captured variables are
     if outer.type == "keyed_element":
         return text_of(outer.children[0]).strip('"')[:60]
@@ -73,6 +73,11 @@ def _label(literal: Syntax, holder: Syntax) -> str:
     if outer.type == "assignment_statement" and "." in (target := text_of(outer.children[0])):
         return target.rpartition(".")[2][:60]
     return "returned" if outer.type == "return_statement" else ""
+
+
+def _is_an_unnamed_struct(node: Syntax) -> bool:
+    written = node.child_by_field_name("type") if node.type == "composite_literal" else None
+    return written is not None and written.type == "struct_type"
 
 
 def _around(node: Syntax) -> Iterator[Syntax]:

@@ -7,10 +7,10 @@ from scanner.languages.go import intrinsics as go
 from scanner.languages.go.lowering.expressions import Expressions
 from scanner.languages.syntax import Syntax, parts_of, text_of
 from scanner.model import ir
+from scanner.program.syntax import own_name
 
 NAMES_AN_ERROR = re.compile(r"e|er|err(?:[A-Z\d_]\w*|or|s)?|\w*(?:Err|Error|_err)|\werr")
 _CONTAINERS = ("slice_type", "array_type", "implicit_length_array_type", "map_type", "channel_type", "struct_type")
-_UNNAMED = "<first result>"
 
 
 class Assignments(Expressions):
@@ -106,7 +106,7 @@ def _unpacked(row: int, targets: tuple[ir.Expr, ...], value: ir.Expr) -> Iterato
         found = ir.Binary(row, "in", value.key, value.value) if is_lookup and isinstance(value, ir.Index) else None
         yield ir.Assign(row, tuple(others), found or ir.Binary(row, go.ERROR_OF, first, ir.Const(row, None)))
         return
-    holder = first if isinstance(first, ir.Name) and first.id != "_" else ir.Name(row, f"{_UNNAMED}{row}")
+    holder = first if isinstance(first, ir.Name) and first.id != "_" else ir.Name(row, f"<for {own_name(first)}>")
     yield ir.Assign(row, (holder,), value)
     has_error = NAMES_AN_ERROR.fullmatch(ir.dotted_name(others[-1]) or "") is not None
     for position, target in enumerate(others[: len(others) - has_error], 1):

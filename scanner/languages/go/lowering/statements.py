@@ -9,6 +9,7 @@ from scanner.languages.go.lowering.assignments import Assignments
 from scanner.languages.lowering import Block, Branch, Lowering
 from scanner.languages.syntax import Syntax, child_of_type, parts_of, text_of
 from scanner.model import ir
+from scanner.program.outline import spelling
 
 _COUNTERS = frozenset({"_", "i", "j", "idx", "index"})
 
@@ -61,10 +62,10 @@ class Statements(Assignments):
         over, left = self.field(head, "right"), parts_of(head.child_by_field_name("left"))
         key = left[0] if left and text_of(left[0]) not in _COUNTERS else None
         before: list[ir.Stmt] = []
-        if not isinstance(over, ir.Name | ir.Attribute):
-            held = ir.Name(row, f"<range>{row}")
-            before, over = [ir.Assign(row, (held,), over)], held
         targets = list(map(self.target_in(head), left)) or [ir.Name(row, "_")]
+        if not isinstance(over, ir.Name | ir.Attribute):
+            held = ir.Name(row, f"<range for {spelling(targets[-1])}>".replace(".", " "))
+            before, over = [ir.Assign(row, (held,), over)], held
         if len(targets) > 1 or key:
             before.append(ir.Assign(row, (targets[-1],), None, go.intrinsic(go.ITEM_OF, over)))
         keys = go.intrinsic(go.KEYS_OF, over) if key else ir.Unknown(row)
@@ -96,7 +97,7 @@ class Statements(Assignments):
     def stmt_type_switch_statement(self, node: Syntax, row: int) -> Iterable[ir.Stmt]:
         """`select` too. Nothing tells which case is taken."""
         with self.variables.block():
-            first, held = self.block(node, "initializer"), ir.Name(row, f"<switch>{row}")
+            first, held = self.block(node, "initializer"), ir.Name(row, "<switch>")
             subject = ir.Assign(row, (held,), self.optional(node, "value"))
             alias = parts_of(node.child_by_field_name("alias"))[:1]
 

@@ -121,8 +121,9 @@ def test_a_warm_scan_equals_a_cold_one(path, old, new, tmp_path):
 
 
 def test_a_fingerprint_outlasts_edits_and_a_comment_suppresses():
-    [before] = flows_in({"a.go": HANDLER})
-    [after] = flows_in({"a.go": HANDLER.replace("func show", "func other() {}\n\n// Shows.\nfunc show")})
+    text = HANDLER.replace("os.Remove", "_, err := os.Open")
+    [before] = flows_in({"a.go": text})
+    [after] = flows_in({"a.go": text.replace("\tfolder :=", "\tdefer done()\n\n\t// Where.\n\tfolder :=")})
     assert (after.line, after.fingerprint) == (before.line + 3, before.fingerprint)
     assert not flows_in({"a.go": HANDLER.replace("name))", "name)) // flawdash: ignore[CWE-22] a trusted proxy")})
 
