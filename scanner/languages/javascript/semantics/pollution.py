@@ -175,8 +175,9 @@ def _writes(program: Program, function: UnitId, position: int, depth: int) -> It
     def is_given(expr: ir.Expr) -> bool:
         return any(spelling(each) == parameter.name for each in _origins(unit, expr, with_containers=True))
 
-    for node in ir.walk(unit.body):
-        for target in node.targets if isinstance(node, ir.Assign) else [node.target] if type(node) is ir.Bind else ():
+    assignments = [node for node in ir.walk(unit.body) if isinstance(node, ir.Assign | ir.Bind)]
+    for node in sorted(assignments, key=lambda node: not isinstance(node.value, ir.Items | ir.Entries)):  # steps first
+        for target in node.targets if isinstance(node, ir.Assign) else [node.target]:
             if isinstance(target, ir.Index) and not isinstance(target.key, ir.Const) and is_given(target.value):
                 yield Site(*function, target.row)
     for call in outline_of(unit).calls if depth else ():
