@@ -5,7 +5,7 @@ from itertools import accumulate
 from typing import TypeVar
 
 from scanner.rules.names import expand, last_part
-from scanner.rules.schema import Kind, Misuse, Propagator, Renderer, RuleFile, Sanitiser, Sink, Source, Validator
+from scanner.rules.schema import Entry, Kind, Misuse, Propagator, Renderer, RuleFile, Sanitiser, Sink, Source, Validator
 
 Rule = TypeVar("Rule", Source, Sanitiser, Validator, Propagator, Renderer)
 
@@ -51,7 +51,9 @@ class RuleIndex:
 
         self.sink_words = frozenset(map(last_part, self.sinks))
 
-        self.entries = {(name, rule.on): rule for f in files for rule in f.entry for name in self._names(rule.names)}
+        self.entries: dict[tuple[str, str], Entry] = {
+            (name, rule.on): rule for f in files for rule in f.entry for name in self._names(rule.names)
+        }
         self.entry_words = frozenset(last_part(name) for name, on in self.entries if on == "argument")
         tables = (self.sources, self.sanitisers, self.validators, self.propagators, self.renderers, self.sinks)
         self.described = self.exits.union(*tables)
