@@ -9,6 +9,7 @@ from scanner.dataflow.summary import Danger, Hit
 from scanner.dataflow.taint import (
     ADDRESS,
     AFTER_A_HOST,
+    ANY,
     CALLED,
     INDIRECT,
     JOINED,
@@ -35,6 +36,7 @@ _NEVER_MEANT = frozenset({"sql", "command", "code", "template", "deserialization
 _MOST_BLIND_READS = 4  # of members, one inside another, from an object whose shape was lost
 _CALLED_BACK = re.compile(r"(?i)(?:^|hook_?|callback_?|target_?|endpoint_?|feed_?|source_?|remote_?)url$")
 _FETCHED = ("requests.", "urllib.")  # their `text` and `content` are no fields of a record
+_NAMED_BY_A_PARSER = ("filepath", "tempFilePath")  # `files.photo[0].filepath`, where an upload was put
 _A_RESPONSE = "reads a server's response"
 _NAMES_A_TARGET = re.compile(r"(?i)file|path|host|url|domain|command|cmd")
 _LOOKS_UP = re.compile(r"(?:get|find|fetch|load|lookup)(?:[A-Z]|_(?!json|data|arg|param))")
@@ -53,6 +55,8 @@ def confidence_of(hit: Hit, taint: Taint, facts: UnitFacts) -> Confidence | None
     if taint.origin == "stored":
         is_cleaned = danger == RAW_OUTPUT and facts.cleans_html  # most likely when it was saved
         return "medium" if _is_likely_a_clients(hit, taint) and not is_cleaned else "low"
+    if danger.kind == "path" and len(taint.path) > 2 and taint.path[-1] in _NAMED_BY_A_PARSER:
+        return "low"
     if INDIRECT in taint.facts:
         return "low" if danger.precondition == "local" else "medium"
     if danger.kind == "upload":  # it takes a folder that is served, which a storage layer seldom uses
@@ -104,23 +108,14 @@ def _confidence_in_own_address(danger: Danger, taint: Taint, facts: UnitFacts) -
 def _is_a_poor_guess(danger: Danger, taint: Taint) -> bool:
     """For something that was made from input, and may not have kept it."""
     units = len({step.site.unit_id for step in taint.steps})
-    if units >= _MOST_BLIND_READS and SEAL in taint.path[:-_MOST_BLIND_READS]:
-        return True
+    is_far = units > _FARTHEST_GUESS
     if units > _FARTHEST_TRAIL + (danger.kind in _NEVER_MEANT):
         return True
-    members = taint.path[taint.path.index(SEAL) :] if SEAL in taint.path else ()
-    names = list(filter(str.isidentifier, members))
-    is_far = units > _FARTHEST_GUESS
-    if taint.origin != "stored" and PARSED not in taint.facts and danger.kind not in _NEVER_MEANT:
-        is_a_field = len(names) > 1 and "_" in members[-1] and members[-1].isidentifier()  # as `store[key].data_dir`
-        if CALLED in taint.path or is_a_field:
-            return True
-        # A page's context is made from input, and holds much else.
-        is_an_object = OPAQUE in taint.facts or TEXT not in taint.facts
-        is_read_blind = members == (SEAL,) or (is_an_object and len(names) > (0 if is_far else 2))
-        is_printed = danger in (RAW_OUTPUT, SCRIPT_OUTPUT) or danger.precondition == "output"
-        if is_printed and (is_read_blind or units > _FARTHEST_GUESS + 2 or (is_far and OPAQUE in taint.facts)):
-            return True
+    if SEAL in taint.path[:-_MOST_BLIND_READS] and (units >= _MOST_BLIND_READS or (is_far and danger.kind == "html")):
+        return True
+    is_sent = taint.origin != "stored" and PARSED not in taint.facts
+    if is_sent and danger.kind not in _NEVER_MEANT and _is_another_member(danger, taint, units):
+        return True
     if danger == SCRIPT_OUTPUT:  # out of an unknown call, it is most likely a record that was looked up
         is_lost = SEAL in taint.path[:-_MOST_BLIND_READS]
         return is_far or is_lost or (OPAQUE in taint.facts and PARSED not in taint.facts)
@@ -129,6 +124,22 @@ def _is_a_poor_guess(danger: Danger, taint: Taint) -> bool:
     if danger == RAW_OUTPUT:
         return any(name.endswith("()") for name in taint.path)
     return danger.kind == "path" or (danger.kind in ADDRESS_KINDS and _is_a_found_address(taint))
+
+
+def _is_another_member(danger: Danger, taint: Taint, units: int) -> bool:
+    """Whether it was read from an object that input only picked, or had a part in making."""
+    members = taint.path[taint.path.index(SEAL) :] if SEAL in taint.path else ()
+    names = list(filter(str.isidentifier, members))
+    is_of_a_record = len(names) > 1 and names[-1] == members[-1] and (ANY in members or OPAQUE in taint.facts)
+    if CALLED in taint.path or members[-1:] in (("id",), ("pk",)) or (is_of_a_record and "_" in names[-1]):
+        return True  # `store[key].data_dir`
+    if danger not in (RAW_OUTPUT, SCRIPT_OUTPUT) and danger.precondition != "output":
+        return False
+    # A page's context is made from input, and holds much else.
+    if members == (SEAL,) or units > _FARTHEST_GUESS + 2:
+        return True
+    is_an_object = OPAQUE in taint.facts or (TEXT not in taint.facts and bool(names))
+    return is_an_object and (units > _FARTHEST_GUESS or len(names) > 2)
 
 
 def _is_likely_a_clients(hit: Hit, taint: Taint) -> bool:

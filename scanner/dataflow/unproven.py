@@ -14,7 +14,7 @@ _SIGNS = {
     "redirect": re.compile(
         r"""(?m)^\s*(?:if|return)\b.*(?:\.(?:netloc|hostname|origin)\b.*(?:[=!]=| in )|["']//["']|\^\\?/(?:\[|\(\?!))"""
     ),
-    "ssrf": re.compile(r"\.is_(?:private|global|loopback)\b|169\.254\.|\.hostname\b(?s:.{0,400}?)\b(?:throw|raise) "),
+    "ssrf": re.compile(r"\.is_(?:private|global|loopback)\b|169\.254\.|(?s:\A(?=.*\.hostname\b).*\b(?:throw|raise) )"),
     "formula": re.compile(r"""["`]'["{$]"""),
 }
 _CLIENTS = frozenset({"Client", "AsyncClient", "ClientSession"})
