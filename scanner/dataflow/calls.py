@@ -62,9 +62,9 @@ def _result(frame: Frame, node: ir.Call, callee: Callee | None, function: Value,
     links = frame.program.links(frame.unit_id) if frame.summaries else None
     if links and links.lambdas and (kept := links.lambdas.get(call_at(spelt, node.row))):
         closures = (Value(code=Closure(each.unit_id, each.ordinal)) for each in kept)
-        result = any_of([invoke(frame, node, each, arguments) or UNKNOWN for each in closures])
+        returned = any_of([invoke(frame, node, each, arguments) or UNKNOWN for each in closures])
         if not callee and choice_at(spelt, node.row, 0) not in frame.callees:
-            return result
+            return returned
     if spelt and choice_at(spelt, node.row, 0) in frame.callees:
         keys = takewhile(frame.callees.__contains__, (choice_at(spelt, node.row, index) for index in count()))
         chosen = _call_options(frame, node, delegated, [frame.callees[key] for key in keys], arguments)
