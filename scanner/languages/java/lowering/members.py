@@ -46,7 +46,9 @@ class Members:
         if unit.node.id not in self._inside:
             outer = self._within(unit.parent)
             if unit.kind == "class":
-                inside = outer._replace(has_this=True, own=_declared(unit.node), foreign=outer.foreign | outer.own)
+                inside = outer._replace(
+                    has_this=True, own=_declared(unit.node), foreign=outer.foreign | outer.own | {unit.name}
+                )
             else:
                 variables = QueryCursor(query(GRAMMAR, _VARIABLES)).captures(unit.node).get("name", ())
                 inside = outer._replace(captured=outer.captured.union(map(text_of, variables)))

@@ -7,7 +7,7 @@ from scanner.dataflow.frame import Frame
 from scanner.dataflow.semantics import Method
 from scanner.dataflow.tracing import Tracer
 from scanner.dataflow.values import UNKNOWN, Value, made_from, overlaid, record
-from scanner.languages.java.declarations import HARMLESS_TYPES, mark_named, property_of, type_name
+from scanner.languages.java.declarations import HARMLESS_TYPES, fields_of, mark_named, property_of, type_name
 from scanner.languages.java.linking.types import Typed, is_harmless, type_of
 from scanner.model import ir
 from scanner.program.syntax import called_name, receiver_of
@@ -61,6 +61,21 @@ def _is_a_class(frame: Frame, name: ir.Name) -> bool:
         and not spelt.isupper()
         and (name.id not in frame.state.variables or isinstance(frame.program.resolve(frame.unit_id, name), Definition))
     )
+
+
+def with_outer_object(frame: Frame, node: ir.Call, made: Value) -> Value:
+    """An inner class sees the fields of the object that made it."""
+    inner = frame.program.definition(frame.unit_id, node.callee)
+    if inner is None or inner.path != frame.unit_id.path or frame.unit.kind != "function":
+        return made
+    class_ = frame.program.unit(inner)
+    head = " ".join(class_.text[: class_.signature_rows]).partition("{")[0].split()
+    if class_.parent is None or class_.parent != frame.unit.parent or "static" in head or "class" not in head:
+        return made
+    this, own = frame.evaluate(ir.Name(node.row, "this")), fields_of(class_)
+    outer = fields_of(frame.program.unit(ir.UnitId(inner.path, class_.parent)))
+    seen = {name: frame.member(this, name, node) for name in outer if name not in own and not name.isupper()}
+    return record(seen | (made.fields or {}), made.taints, made.library)
 
 
 def harmless(frame: Frame, value: Value) -> Value:

@@ -12,7 +12,7 @@ from scanner.dataflow.unproven import unproven
 from scanner.dataflow.values import UNKNOWN, Value
 from scanner.languages.java.declarations import CAST
 from scanner.languages.java.linking.types import is_harmless, type_of
-from scanner.languages.java.semantics.beans import BEAN_FUNCTIONS, accessed, harmless
+from scanner.languages.java.semantics.beans import BEAN_FUNCTIONS, accessed, harmless, with_outer_object
 from scanner.languages.java.semantics.containers import CONTAINER_FUNCTIONS
 from scanner.languages.java.semantics.lambdas import invoked, run_given
 from scanner.languages.java.semantics.parsers import configure, with_safety
@@ -66,6 +66,8 @@ def call_library(frame: Frame, node: ir.Call, name: str, function: Value, argume
 def after_call(frame: Frame, node: ir.Call, name: str, arguments: Arguments, result: Value) -> Value:
     if any(value.function >= 0 for value in arguments.positional):
         result = run_given(frame, node, name, arguments, result)
+    if name[:1].isupper() and frame.callees and not result.library:
+        result = with_outer_object(frame, node, result)
     result = with_safety(frame, node, name, arguments, result)
     if result.taints and _ESCAPES.search(name) and _goes_by_character(frame, node):
         step = Step(arguments.site, f"passes through `{name}`", "sanitiser")

@@ -7,6 +7,7 @@ from scanner.dataflow.frame import Frame
 from scanner.dataflow.state import checked
 from scanner.dataflow.taint import ANY
 from scanner.dataflow.values import UNKNOWN, Value, any_of, either, made_from
+from scanner.languages.java.declarations import property_of
 from scanner.languages.java.semantics.containers import content, some_of
 from scanner.model import ir
 from scanner.program.links import call_at
@@ -36,7 +37,9 @@ _TEST = frozenset({"anyMatch", "allMatch", "noneMatch"})
 
 def invoked(frame: Frame, node: ir.Call, name: str, function: Value, arguments: Arguments) -> Value | None:
     """A functional interface has one method, whatever its name."""
-    is_a_function = (function.function >= 0 or function.code) and name not in _COMBINE
+    is_a_function = bool(function.function >= 0 or function.code) and name not in _COMBINE
+    if 0 <= function.function < len(frame.lambdas) and property_of(name):  # an anonymous class may inherit accessors
+        is_a_function = len(frame.lambdas[function.function].parameters) == len(arguments.positional)
     is_passed = name in _RUN_IT and [(taint.origin, taint.path) for taint in function.taints] == [("parameter", ())]
     return frame.invoke(node, function, arguments) if is_a_function or (is_passed and not function.library) else None
 
