@@ -75,7 +75,12 @@ def _checks_a_token(subject: Subject) -> bool:
     """A token of its own, a form library's, or OAuth's `state`."""
     fields = [each.field for each in subject.inputs]
     called = [called_name(call) for call in subject.code.index.calls]
-    return CSRF.within(*fields, *called) or "state" in fields or "validate_on_submit" in called
+    if CSRF.within(*fields, *called) or "state" in fields or "validate_on_submit" in called:
+        return True
+    code = subject.code
+    made = (code.definition(call.callee) for call in code.index.calls) if "validate" in called else ()
+    forms = (code.other(each) for each in made if each and code.program.unit(each).kind == "class")
+    return any(base.startswith("flask_wtf.") for form in forms for base in form.library_bases)
 
 
 def _signs_in_by_cookie(subject: Subject) -> bool:
