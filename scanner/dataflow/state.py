@@ -67,7 +67,7 @@ def checked(value: Value, checks: tuple[Constraint, ...]) -> Value:
 
     def apply(taint: Taint) -> Taint:
         for check in checks if taint.root in roots else ():
-            if check.root == taint.root and check.covers(taint):
+            if check.root == taint.root and not check.facts <= taint.facts and check.covers(taint):
                 taint = taint.knowing(check.facts, check.step)
                 for needed, implied in _IMPLIED:
                     if needed <= taint.facts:

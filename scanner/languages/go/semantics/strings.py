@@ -21,6 +21,7 @@ from scanner.program.syntax import called_name, receiver_of
 
 RESPONSE = "http.ResponseWriter"
 _BUFFER = "bytes.Buffer"
+_MAY_BE_A_PAGE = re.compile(r'(?i:html|xml|svg)|", (?:[\w.]*(?i:mime|type)\w*|ct)[()]')
 _VERB = re.compile(r"%[-+ #0]*(?:\[(\d{1,2})\])?[\d*]*(?:\.[\d*]*)?([a-zA-Z%])")
 
 
@@ -79,13 +80,21 @@ def _write_to_itself(frame: Frame, node: ir.Call, writer: Value, arguments: Argu
 
 def _write(frame: Frame, node: ir.Call, place: ir.Expr, writer: Value, text: Value) -> Value:
     if writer.library == RESPONSE:
+        if _sets_another_type(frame):
+            return UNKNOWN
         sent = Arguments(frame.rules, frame.site(node), writer)
-        sent.positional = [text]
+        sent.positional = [made_from(text) if text.depth else text]
         return call_by_rule(frame, node, f"{RESPONSE}.Write", UNKNOWN, sent)
     if isinstance(place, ir.Name | ir.Attribute) and (writer.library == _BUFFER or writer.taints):
         whole = concatenated([writer, text] if writer.taints or writer.start else [text], frame.site(node))
         frame.mutate(place, Value(whole.taints, writer.library, start=(whole.text or whole.start)[-140:]))
     return UNKNOWN
+
+
+def _sets_another_type(frame: Frame) -> bool:
+    """Without one, Go takes what starts as markup for a page."""
+    rows = [row for row in frame.unit.text if '"Content-Type", ' in row]
+    return bool(rows) and not any(_MAY_BE_A_PAGE.search(row) for row in rows)
 
 
 def _copy(frame: Frame, node: ir.Call, writer: Value, arguments: Arguments) -> Value:
@@ -162,6 +171,7 @@ STRINGS: dict[str, Method] = {
     "{fmt.Fprint,fmt.Fprintf,fmt.Fprintln,io.WriteString}": _print_to,
     "io.Copy": _copy,
     f"{_BUFFER}.{{Write,WriteString,WriteByte,WriteRune,ReadFrom}}": _write_to_itself,
+    f"{RESPONSE}.{{Write,WriteString}}": _write_to_itself,
     f"{_BUFFER}.{{String,Bytes}}": _contents,
     f"{_BUFFER}.Reset": _reset,
     "strings.{ToLower,ToUpper,TrimSpace,TrimSuffix,TrimRight,Clone}": lambda frame, node, text, arguments: same_text(
