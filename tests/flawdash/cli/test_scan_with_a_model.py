@@ -183,3 +183,32 @@ def test_no_model_takes_a_finding_from_the_analysis(scan, shop, server, capsys, 
         assert {bool(f["dispute"]) for f in report["findings"] if f["family"] != "secrets"} == {disputed}
     _, sarif = scan("--format", "sarif", "--pipeline", pipeline)
     assert sum(result["level"] != "none" for result in sarif["runs"][0]["results"]) == len(report["findings"])
+
+
+@pytest.mark.parametrize("scope", ["findings", "risky"])
+def test_chunks_prints_what_a_scan_sends_first(scan, shop, server, capsys, scope):
+    _, report = scan("--scope", scope, "--pipeline", "graph")
+    main(["chunks", str(shop), "--jobs", "1", "--format", "json", "--scope", scope])
+    printed = [
+        chunk["prompt"].partition("BEGIN MATERIAL")[2] for chunk in json.loads(capsys.readouterr().out)["chunks"]
+    ]
+    assert sorted(printed) == sorted(request.prompt.partition("BEGIN MATERIAL")[2] for request in server.requests)
+    assert report["reviewed"]["scope"] == scope
+    assert 0 < report["reviewed"]["share"] == round(report["reviewed"]["lines"] / report["reviewed"]["of_lines"], 4)
+
+
+def test_each_finding_gets_one_opinion_which_sorts_it(scan, server):
+    def script(request):
+        if "claims (CWE-89)" in request.prompt:
+            return reporting(finding("cursor.execute(", 564, reason="The name is pasted in."))
+        return Reply(json.dumps({"analysis": "It is checked before.", "findings": []}))
+
+    server.script = script
+    _, report = scan("--scope", "findings")
+    opinions = [(found["symbol"], found["opinion"]) for found in report["findings"] if found["family"] != "secrets"]
+    assert opinions == [
+        ("find_items", {"agrees": True, "reason": "The name is pasted in."}),
+        ("ping", {"agrees": False, "reason": "It is checked before."}),
+        ("password_hash", {"agrees": False, "reason": "It is checked before."}),
+    ]
+    assert len(server.requests) == 3

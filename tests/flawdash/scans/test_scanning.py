@@ -11,10 +11,12 @@ from flawdash.corpora.snapshots import store_snapshot
 from flawdash.judges.models import JudgeProfile, RecordedExchange
 from flawdash.queue import runs
 from flawdash.scans import batches, recording
+from flawdash.scans.imports import fitted_to, start_imports
 from flawdash.scans.models import Scan
 from flawdash.scans.pruning import prune_scans
 from flawdash.scans.schedule import start_due_rescans
 from flawdash.scans.services import resume_scan, start_scan
+from scanner.imports.reports import read_report
 from scanner.judges import estimate
 from scanner.judges.builtin import BuiltinJudge
 from scanner.model.errors import InputError
@@ -23,8 +25,9 @@ from scanner.scan import pipeline
 from scanner.scan.inputs import load_rules
 from tests.support.accounts import make_user
 from tests.support.corpora import make_corpus, tree_of
+from tests.support.imports import report, result
 from tests.support.jobs import run_jobs
-from tests.support.judge_server import CLEAN, Fault, JudgeServer, Reply, always, reads_code
+from tests.support.judge_server import CLEAN, Fault, JudgeServer, Reply, always, finding, reads_code, reporting
 from tests.support.sample_code import shop
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -292,3 +295,30 @@ def test_pruning_drops_old_verdicts_and_keeps_the_findings(triager, corpus, mode
     assert not RecordedExchange.objects.exists() and recent.chunks.exists()
     assert injections(old) == FLAWED and old.tally.new
     assert "pruned" in triager.get(f"/scans/{old.pk}/verdicts/").text
+
+
+def test_what_a_model_found_is_not_closed_by_a_scan_that_left_its_code_out(model):
+    files = {"sums.py": "def total(prices):\n    return sum(prices)\n"}
+    corpus = make_corpus(files)
+    model.script = always(reporting(finding("return sum(prices)", 840, "medium")))
+    finished(start_scan(corpus, judge="model", scope="all"))
+    edited = store_snapshot(corpus, tree_of({"sums.py": "def total(prices):\n    return sum(prices) + 1\n"}))
+    model.script = always(CLEAN)
+    assert finished(start_scan(corpus, snapshot=edited, judge="model")).result().reviewed.lines == 0
+    assert "outside the scope" in corpus.findings.get(state="new").unchecked
+    finished(start_scan(corpus, snapshot=edited, judge="model", scope="all"))
+    assert corpus.findings.get().state == "fixed"
+
+
+def test_an_imported_finding_gets_an_opinion_and_its_tools_secrets_stay_here(model):
+    files = {"tool.py": 'import os\ndef run(name):\n    word = "plum"\n    os.system(name + word)\n'}
+    corpus, sarif = make_corpus(files), report(result("tool.py", 4, cwe=0), result("tool.py", 3, cwe=798))
+    snapshot = store_snapshot(corpus, tree_of(files))
+    model.script = always(Reply('{"analysis": "Nobody calls it.", "findings": []}'))
+    [scan] = start_imports(corpus, snapshot, fitted_to(snapshot, read_report(sarif, "")), None, "model")
+    assert {f.line: f.opinion and f.opinion.reason for f in finished(scan).result().findings} == {
+        4: "Nobody calls it.",
+        3: None,
+    }
+    [request] = model.requests
+    assert "os.system(name + word)" in request.prompt and "plum" not in request.prompt
