@@ -3,12 +3,13 @@
 python -m benchmarks.scopes [--cost FOLDER] [--realvuln FOLDER JSON]... [--advisories JSON TREES]
 
 A flaw counts only if a line of it is in a symbol that `risky` selects. Second opinions and context show more.
+Of an advisory's package, only the labelled files are read.
 """
 
 import argparse
 import gc
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from scanner.context.anchor import anchors_of
@@ -24,6 +25,7 @@ from scanner.scan.options import ScanOptions
 from scanner.scan.pipeline import prepare
 from scanner.scan.review import Review
 from scanner.scan.stopwatch import Stopwatch
+from scanner.sources.snapshot import SourceFile
 
 Place = tuple[str, int, int]  # path, first line, last line
 
@@ -40,9 +42,9 @@ def costs(folder: Path) -> Iterator[str]:
         yield f"| `{scope}` | {requests:,} | {tokens:,} |"
 
 
-def program_in(folder: Path) -> Program:
+def program_of(files: Iterable[SourceFile]) -> Program:
     """Linked on demand, since only the labelled files are asked about."""
-    lowered = map(LANGUAGES.lower, read_tree(folder, [], []).files)
+    lowered = map(LANGUAGES.lower, files)
     return Program([module for module in lowered if isinstance(module, Module)], load_rules([]))
 
 
@@ -58,7 +60,7 @@ def is_under_review(program: Program, places: Sequence[Place]) -> bool:
 
 
 def realvuln(folder: Path, labels: Path) -> Iterator[tuple[str, bool]]:
-    program = program_in(folder)
+    program = program_of(read_tree(folder).files)
     for flaw in json.loads(labels.read_text())["findings"]:
         if flaw["is_vulnerable"]:
             first = flaw["location"]["start_line"] or 1
@@ -69,7 +71,8 @@ def realvuln(folder: Path, labels: Path) -> Iterator[tuple[str, bool]]:
 def advisories(cases: Path, trees: Path) -> Iterator[tuple[str, bool]]:
     for case in json.loads(cases.read_text()):
         places = [(place["path"], place["lines"][0], place["lines"][1]) for place in case["places"]]
-        program = program_in(trees / f"{case['package'].replace('/', '+')}-{case['before']}")
+        tree = trees / f"{case['package'].replace('/', '+')}-{case['before']}"
+        program = program_of(SourceFile(path, (tree / path).read_bytes()) for path in {place[0] for place in places})
         yield f"{case['id']} {case['package']} {places}", is_under_review(program, places)
 
 

@@ -13,6 +13,7 @@ from tests.support.archives import zip_of
 from tests.support.corpora import make_corpus
 from tests.support.imports import APP, FIXTURES, real, report, result
 from tests.support.jobs import run_jobs
+from tests.support.judge_server import JudgeServer
 from tests.support.shop import write_files
 
 
@@ -28,9 +29,9 @@ def test_the_command_imports_and_gates(api_as, live_server, monkeypatch, tmp_pat
     monkeypatch.setenv("FLAWDASH_TOKEN", api.token)
     monkeypatch.setattr(server, "time", SimpleNamespace(monotonic=lambda: 0, sleep=lambda seconds: run_jobs()))
 
-    def send(name, ref="main", path=shop):
+    def send(name, ref="main", path=shop, options=()):
         words = [str(FIXTURES / "reports" / f"{name}.sarif"), str(path), "--server", live_server.url, "--ref", ref]
-        return main(["import", *words, "--fail-on", "high", "--no-cache", "--jobs", "1"])
+        return main(["import", *words, "--fail-on", "high", "--no-cache", "--jobs", "1", *options])
 
     assert send("semgrep", path=write_files(tmp_path / "other", {"app.py": "x = 1\n"})) == 2
     assert ("which the source lacks" in capsys.readouterr().err, Corpus.objects.exists()) == (True, False)
@@ -39,6 +40,11 @@ def test_the_command_imports_and_gates(api_as, live_server, monkeypatch, tmp_pat
     [finding] = api.get("findings", tool="Semgrep", severity="high").json()["items"]
     api.post(f"findings/{finding['id']}/decision", decision="false_positive", version=finding["version"])
     assert (send("semgrep"), finding["tools"], finding["rule"]) == (0, ["Semgrep"], "request-to-command")
+    with JudgeServer() as model:
+        assert (send("semgrep", options=[*model.arguments(), "--dry-run"]), model.requests) == (0, [])
+        assert send("semgrep", options=[*model.arguments(), "--max-requests", "0"]) == 3
+        assert send("semgrep", options=model.arguments()) == 0
+    assert Corpus.objects.get().findings.get(pk=finding["id"]).latest.reported.opinion.agrees
 
 
 def test_the_api_takes_sarif_for_a_snapshot(api_as):

@@ -84,6 +84,10 @@ HIDDEN = [
 ]
 
 SHOWN = [
+    'integrity="sha256-CSXorXvZcTkaix6Yvo6HppcZGetbYMGWSFlBw8HfCJo="',
+    'res.setHeader("Access-Control-Allow-Credentials", "true")',
+    "fetch(url, {credentials: 'include'})",
+    'url += "/_matrix/client/v3/join/" + alias',
     'os.system("mysql -u root -p" + password + " shop")',
     'os.system("mysql -p\'" + password + "\' shop")',
     'os.system("mysql -p%s shop" % password)',
