@@ -7,6 +7,7 @@ python -m benchmarks.detection [--owasp FOLDER CSV] [--realvuln FOLDER JSON]... 
 import argparse
 import csv
 import json
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -154,6 +155,7 @@ def scan_with(tool: str, command: list[str | Path], reports: Path, read: Read = 
 
 
 def add_tool_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--options", type=shlex.split, default=[], help="more options for `flawdash scan`, quoted")
     parser.add_argument("--bandit", metavar="EXE")
     parser.add_argument("--semgrep", metavar="EXE")
     parser.add_argument("--semgrep-rules", type=Path, metavar="FOLDER")
@@ -169,7 +171,7 @@ def tool_scans(arguments: argparse.Namespace, read: Read = read_alarms) -> Itera
     with tempfile.TemporaryDirectory() as scratch:
         reports = arguments.reports or Path(scratch)
         reports.mkdir(parents=True, exist_ok=True)
-        commands = {"FlawDash": flawdash} | peers(arguments)
+        commands = {"FlawDash": flawdash + arguments.options} | peers(arguments)
         yield {tool: scan_with(tool, command, reports, read) for tool, command in commands.items()}
 
 
