@@ -29,7 +29,7 @@ from scanner.program.symbols import Program
 from scanner.rules.schema import Kind
 
 # One value that is looked at, opened and removed is one flaw, not three.
-_ONCE_PER_VALUE = frozenset({"path", "upload", "backtracking", "regex"})
+_ONCE_PER_VALUE = frozenset({"path", "upload", "backtracking"})
 _ONCE_PER_UNIT = frozenset({"log", "session", "formula"})
 _OTHER_CONTENT_TYPE = re.compile(
     r"""(?i)(?:content.?type|mimetype|media_type)["'\]]*\s*[=,:]\s*["'](?:application|image|text/(?!html))"""

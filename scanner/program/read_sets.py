@@ -40,7 +40,8 @@ class Answers:
             consulted.least_reach, consulted.cut_short = reach, frozenset()
             found, noted = self._memo.traced(lambda: find(*question, consulted, reach - 1) if reach > 0 else None)
             is_cut_short = reach <= 0 or (consulted.cut_short and key not in consulted.cut_short)
-            chain = consulted.cut_short | {key} if is_cut_short else frozenset()
+            # The type of a result is a guess, which parsers and chains of dependencies use up in ordinary code.
+            chain = consulted.cut_short | {key} if is_cut_short and key[0] != "_returned" else frozenset()
             known = (found, consulted, reach - consulted.least_reach, noted, chain)
             self._known[key if consulted.least_reach > 0 else (*key, reach)] = known
         reads |= known[1]
