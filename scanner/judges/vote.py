@@ -168,5 +168,5 @@ def _result(
         accepted=tuple(accepted),
         contested=tuple(contested),
         answers=tuple(answers),
-        about=question and (question.site, question.cwe),
+        about=(question.site, question.cwe) if question else None,
     )
