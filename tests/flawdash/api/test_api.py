@@ -83,7 +83,7 @@ def test_bad_input_is_refused_with_its_cause(api, corpus, scan):
         (api.post(f"{here}/trials", repeats=10**9), 422, "repeats"),
         (api.upload(f"{here}/snapshots", archive=junk()), 400, "zip"),
         (api.upload(f"{here}/trials/import", runs=[junk(), junk()]), 400, "junk"),
-        (api.upload(f"{here}/scans/import", snapshot=scan.snapshot_id, submission=junk()), 400, "not a scan"),
+        (api.upload(f"{here}/scans/import", snapshot=scan.snapshot_id, submission=junk()), 400, "nor a scan"),
         (api.get("findings", severity="dire"), 400, "severity"),
         (api.client.post(f"/api/v1/{here}/scans", "[" * 100_000, "application/json"), 400, "parse"),
     ]:

@@ -76,7 +76,7 @@ def test_a_repository_cannot_hide_a_file_or_bring_links_and_submodules(repositor
     repository.commit({".gitattributes": "app.py export-ignore\n"})
     snapshot = current_snapshot(corpus)
     assert snapshot_paths(snapshot) == ["app.py"]
-    assert snapshot.skipped == [["library", "submodule"], ["link.py", "symbolic link"]]
+    assert [skip[:2] for skip in snapshot.skipped] == [("library", "submodule"), ("link.py", "symbolic link")]
 
 
 def test_no_hook_runs(repository, corpus, tmp_path, monkeypatch):
