@@ -58,13 +58,11 @@ def paths_of(report: Finding) -> list[str]:
 
 
 def excerpts_of(occurrence: Occurrence, paths: Sequence[str], *, whole: bool = False) -> list[Excerpt]:
-    report, texts = occurrence.reported, masked_texts(occurrence.scan.snapshot, paths)
-    secrets = _secret_lines(occurrence, paths)
+    report, texts = occurrence.reported, masked_lines(occurrence, paths)
     around = LINES_AROUND if len(paths) == 1 else LINES_AROUND_IN_SEVERAL_FILES
     excerpts = []
     for path in paths:
-        text = texts.get(path)
-        html = highlight_lines(_shown(text, [n for p, n in secrets if p == path]), path) if text else ()
+        html = highlight_lines("\n".join(map(_cut, texts[path])), path) if path in texts else ()
         steps: dict[int, list[Step]] = {}
         for step in steps_of(report):
             if step.evidence.path == path:
@@ -86,6 +84,16 @@ def excerpts_of(occurrence: Occurrence, paths: Sequence[str], *, whole: bool = F
     return excerpts
 
 
+def masked_lines(occurrence: Occurrence, paths: Sequence[str]) -> dict[str, list[str]]:
+    """Of those files that its snapshot has, and that are not empty."""
+    texts = masked_texts(occurrence.scan.snapshot, paths)
+    lines = {path: text.removesuffix("\n").split("\n") for path, text in texts.items() if text}
+    for path, number in _secret_lines(occurrence, paths):
+        if 0 < number <= len(lines.get(path, ())):
+            lines[path][number - 1] = mask_literals(lines[path][number - 1])
+    return lines
+
+
 def _window(lines: Sequence[str], line: int, around: int) -> range:
     """The lines around `line`, without blank ones at either end."""
     numbers = range(max(line - around, 1), min(line + around, len(lines)) + 1)
@@ -103,9 +111,5 @@ def _secret_lines(occurrence: Occurrence, paths: Sequence[str]) -> list[tuple[st
     return [(secret.reported.path, secret.reported.line) for secret in found]
 
 
-def _shown(text: str, secret_lines: Sequence[int]) -> str:
-    lines = text.removesuffix("\n").split("\n")
-    for number in secret_lines:
-        if number <= len(lines):
-            lines[number - 1] = mask_literals(lines[number - 1])
-    return "\n".join(line if len(line) <= MAX_LINE_CHARACTERS else f"{line[:MAX_LINE_CHARACTERS]} …" for line in lines)
+def _cut(line: str) -> str:
+    return line if len(line) <= MAX_LINE_CHARACTERS else f"{line[:MAX_LINE_CHARACTERS]} …"

@@ -40,6 +40,7 @@ INSTALLED_APPS = [
     "flawdash.ui",
     "flawdash.findings",
     "flawdash.tickets",
+    "flawdash.patches",
     "flawdash.trials",
     "flawdash.api",
     "flawdash.compare",

@@ -9,6 +9,7 @@ urlpatterns: list[URLPattern | URLResolver] = [
     path("", include("flawdash.judges.urls")),
     path("", include("flawdash.findings.urls")),
     path("", include("flawdash.tickets.urls")),
+    path("", include("flawdash.patches.urls")),
     path("", include("flawdash.trials.urls")),
     path("", include("flawdash.api.urls")),
     path("", include("flawdash.compare.urls")),

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 from msgspec import Struct
 
-from scanner.assist.asking import object_with_list
 from scanner.assist.unknowns import Unknown, Use
+from scanner.judges.reply import object_with_list
 
 ROLES = ("source", "entry", "sink", "sanitiser", "validator", "guard")
 GUARD_KINDS = ("authentication", "authorization", "csrf", "throttle")

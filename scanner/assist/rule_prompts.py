@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from scanner.assist.asking import fenced, strict_object
 from scanner.assist.proposals import GUARD_KINDS, ROLES, roles_for
 from scanner.assist.unknowns import Unknown
 from scanner.context.conceal import Concealer
+from scanner.judges.prompt import fenced, strict_object
 from scanner.judges.provider import Prompt
 from scanner.model.ir import Site, UnitId
 from scanner.program.rulebook import Rules

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
-from posixpath import splitext
 from typing import Literal
 
 from scanner.checks.guards.layers import recognise
@@ -116,7 +115,7 @@ class _Reader:
         if callee := self._code.callee(call):
             kinds = [hit.danger.kind for hit in flow_of(self._program, callee).summary.hits]
         else:
-            sinks = rules.sinks.get(self._rule_name(call.callee)) or rules.sinks.get(f"*.{called_name(call)}", ())
+            sinks = rules.sinks.get(self._rule_name(call.callee)) or rules.sinks.get(f"*.{called_name(call)}") or []
             kinds = [sink.kind for sink in sinks]
         return next((rules.kinds[kind].target for kind in kinds if kind not in ("log", "session")), "")
 
@@ -172,7 +171,7 @@ class _Reader:
     def _own_name(self, definition: UnitId) -> str:
         language, symbol = self._program.language(definition.path), self._program.unit(definition).symbol
         owner, _, last = symbol.rpartition(".")
-        module = splitext(definition.path)[0].removesuffix(f"/{language.folder_file}").split("/")
+        module = language.module_name(definition.path).split("/")
         parts = [*module[-3:], *(owner if owner and last in language.constructors else symbol).split(".")]
         start = max((index + 1 for index, part in enumerate(parts) if not re.fullmatch(r"[\w$-]+", part)), default=0)
         endings = {".".join(parts[index:]) for index in range(len(parts))}

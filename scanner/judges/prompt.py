@@ -59,9 +59,13 @@ _TIGHT_CHARACTERS = 160
 
 
 def material_text(presentation: Presentation) -> str:
+    return fenced(presentation.text)
+
+
+def fenced(material: str) -> str:
     """The marker is a hash of what it fences, so the code cannot hold it and close the fence early."""
-    marker = digest(presentation.text)[:16]
-    return f"BEGIN MATERIAL {marker}\n{presentation.text}\nEND MATERIAL {marker}"
+    marker = digest(material)[:16]
+    return f"BEGIN MATERIAL {marker}\n{material}\nEND MATERIAL {marker}"
 
 
 def prompt_text(presentation: Presentation) -> str:
@@ -82,15 +86,15 @@ def reply_schema(presentation: Presentation, *, tight: bool = False) -> dict[str
         quote = {"type": "string", "enum": sorted(lines) or [""]}
         prose = {"type": "string", "maxLength": _TIGHT_CHARACTERS}
         bounds = {"maxItems": _TIGHT_FINDINGS}
-    finding = _strict_object(
+    finding = strict_object(
         symbol=symbol,
         quote=quote,
         reason=prose,
         cwe={"type": "integer", **({"minimum": 1, "maximum": 1500} if tight else {})},
         severity={"type": "string", "enum": list(SEVERITIES)},
     )
-    return _strict_object(analysis=prose, findings={"type": "array", "items": finding, **bounds})
+    return strict_object(analysis=prose, findings={"type": "array", "items": finding, **bounds})
 
 
-def _strict_object(**properties: dict[str, Any]) -> dict[str, Any]:
+def strict_object(**properties: dict[str, Any]) -> dict[str, Any]:
     return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}

@@ -57,8 +57,22 @@ def read_reply(reply: str) -> tuple[Reported, ...]:
 
 def read_analysis(reply: str) -> str:
     """Of a reply that `read_reply` has accepted."""
-    values = [value for _, _, value in _json_values(_without_trailing_commas(_without_thoughts(reply)))]
-    return next((_text(each.get("analysis")) for each in reversed(values) if isinstance(each, dict)), "")
+    return next((_text(each.get("analysis")) for each in reversed(_objects_in(reply))), "")
+
+
+def object_with_list(reply: str, key: str) -> dict[str, Any]:
+    """The last JSON object of the reply that has a list under `key`."""
+    if len(reply) > MAX_REPLY_CHARACTERS:
+        raise UnreadableReply(f"is longer than {MAX_REPLY_CHARACTERS:,} characters")
+    found = [each for each in _objects_in(reply) if isinstance(each.get(key), list)]
+    if not found:
+        raise UnreadableReply(f'holds no JSON object with a "{key}" list')
+    return found[-1]
+
+
+def _objects_in(reply: str) -> list[dict[str, Any]]:
+    values = _json_values(_without_trailing_commas(_without_thoughts(reply)))
+    return [value for _, _, value in values if isinstance(value, dict)]
 
 
 def _without_thoughts(text: str) -> str:

@@ -78,6 +78,10 @@ class Language(FileType):
     def lower(self, path: str, text: str) -> Module:
         return cast("Module", import_module(f"{self._package}.lowering").lower(path, text))
 
+    def compiles(self, text: str) -> bool:
+        """False if the language's own compiler is at hand and refuses it: a grammar forgives more."""
+        return True
+
     def is_manifest(self, path: str) -> bool:
         """Whether the file says where imports lead. It is lowered to an `Import` for each alias that it declares."""
         return False

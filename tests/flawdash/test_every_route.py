@@ -14,9 +14,13 @@ from flawdash.accounts.tokens import issue_token
 from flawdash.compare import upgrades
 from flawdash.findings.decisions import Choice, decide
 from flawdash.judges.runs import open_run
+from flawdash.patches.jobs import ask_for_patch
+from flawdash.queue.runs import cancel
 from flawdash.scans.uploads import start_upload
+from flawdash.site.storable import pack
 from flawdash.tickets.models import Tracker
 from flawdash.trials.models import Tally
+from scanner.assist.patches import Check, CheckedPatch
 from tests.support.accounts import make_user
 from tests.support.archives import zip_of
 from tests.support.corpora import make_corpus
@@ -65,14 +69,20 @@ class Site:
         rehearsal.refresh_from_db()
         finding = corpus.findings.get(cwe=78)
         Tracker.objects.create(corpus=corpus, address=judge_server.base_url(), project="private-shop/code")
+        judge = define_judge(judge_server)
+        ask_for_patch(self.users["triager"], finding.latest, judge.label, "")
+        cancel(finding.patches.get().run)  # a model's job cannot run inside this test's transaction
+        patch = CheckedPatch(explanation="", model="", check=Check("gone"), files=(), diff=b"views.py", command="")
+        finding.patches.update(packed=pack(patch))
         self.values = {
             "batch": decide(self.users["triager"], finding, Choice("confirmed"), finding.version).batch,
             "corpus_id": corpus.pk,
             "finding_id": finding.pk,
             "format_name": "csv",
             "job_id": scan.run.jobs.first().pk,
-            "judge_id": define_judge(judge_server).pk,
+            "judge_id": judge.pk,
             "judge_run_id": open_run(corpus).pk,
+            "patch_id": finding.patches.get().pk,
             "position": 0,
             "presentation": "0" * 32,
             "promotion_id": upgrades.promote(rehearsal, self.users["admin"]).pk,
@@ -92,6 +102,7 @@ class Site:
         self.query["b"] = f"arm:{trial.arms.get().pk}"
         self.form = {"corpus": corpus.pk, "judge": "builtin", "pipeline": "vote", "repeats": 2, "text": "A comment"}
         self.form |= {"action": "confirmed", "decision": "confirmed", "version": finding.version}
+        self.form["seen"] = self.values["patch_id"]
         self.clients = {who: Client() for who in ("anonymous", *self.users)}
         for who, user in self.users.items():
             self.clients[who].force_login(user)
@@ -102,9 +113,10 @@ class Site:
         if route.startswith("api/") and who in self.tokens:
             client, options = Client(), {"headers": {"Authorization": f"Bearer {self.tokens[who][1]}"}}
         body = {"content_type": "application/json"} if route.startswith("api/") else {}
+        form = self.form | ({"judge": "scripted"} if "/patch/" in route else {})
         visits = {
             "GET": _visit(lambda: client.get(address, **options)),
-            "POST": _visit(lambda: client.post(address, self.form, **body, **options)),
+            "POST": _visit(lambda: client.post(address, form, **body, **options)),
         }
         if who == "outsider":
             visits["GET with ids"] = _visit(lambda: client.get(address, self.query, **options))

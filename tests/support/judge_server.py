@@ -65,6 +65,14 @@ def reporting(*findings, **options):
     return Reply(json.dumps({"findings": list(findings)}), **options)
 
 
+def editing(path, *edits):
+    """A patch, from each edit's first line, last line and replacement."""
+    listed = [
+        {"path": path, "first_line": first, "last_line": last, "replacement": text} for first, last, text in edits
+    ]
+    return Reply(json.dumps({"explanation": "It is <b>safe</b> now.", "edits": listed}))
+
+
 CLEAN = reporting()
 _SINKS = [
     (re.compile(r"""execute\((f["']|.*["'] *[+%] *\w|\w+\))"""), 89, "high"),

@@ -18,6 +18,7 @@ from flawdash.findings.models import Finding, TriageEvent
 from flawdash.judges.models import JudgeProfile
 from flawdash.operations.first_user import create_first_user
 from flawdash.operations.schema import migrate
+from flawdash.patches.jobs import ask_for_patch
 from flawdash.queue.models import Job, Run
 from flawdash.scans.models import Scan
 from flawdash.scans.services import start_scan
@@ -30,7 +31,7 @@ from scanner.model.hashing import digest
 from scanner.trials.plan import Arm, Settings
 from tests.support.corpora import make_corpus, tree_of
 from tests.support.jobs import run_jobs
-from tests.support.judge_server import JudgeServer, wrong_at_random
+from tests.support.judge_server import JudgeServer, always, editing, wrong_at_random
 from tests.support.sample_code import shop
 from tests.support.site import PASSWORD
 
@@ -48,6 +49,10 @@ def fill():
     with JudgeServer() as server:
         JudgeProfile.objects.create(label="model", provider="openai", model="scripted", base_url=server.base_url())
         start_scan(corpus, judge="model", rehearsal=True)
+        run_jobs()
+        flaw = corpus.findings.filter(cwe=89).earliest("pk")
+        server.script = always(editing(flaw.path, (flaw.line, flaw.line, "    pass")))
+        ask_for_patch(triager, flaw.latest, "model", "")
         run_jobs()
         server.script = wrong_at_random(0.3)
         arms = (Arm("builtin", "graph"), Arm("model", "graph"))

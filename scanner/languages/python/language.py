@@ -1,6 +1,7 @@
 """Python, and its imports in trees whose source roots are not known."""
 
 import sys
+import warnings
 from collections.abc import Iterable
 
 from scanner.languages.python.template_filters import filters_registered
@@ -27,6 +28,14 @@ class Python(Language):
     has_keyword_arguments = True
     has_members_in_literals = False
     loops_over_keys = True
+
+    def compiles(self, text: str) -> bool:
+        with warnings.catch_warnings(action="ignore"):
+            try:
+                compile(text, "<source>", "exec", dont_inherit=True)  # and never run
+            except (SyntaxError, ValueError, RecursionError, MemoryError):
+                return False
+        return True
 
     def template_filters(self, units: Iterable[Unit]) -> Filters:
         return filters_registered(units)
