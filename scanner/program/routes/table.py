@@ -137,7 +137,7 @@ class RouteTable:
 
 
 def _matching(applied: list[Applied], route: Route) -> Iterator[Applied]:
-    decided = set()
+    decided: set[Proof] = set()
     for each in applied:
         it = each.middleware
         if route.path.startswith(it.prefix) and not (it.pattern and it.proof in decided):
