@@ -6,7 +6,9 @@ import pytest
 
 from flawdash.cli import main
 from scanner.assist import rule_prompts
+from tests.support.corpora import make_corpus
 from tests.support.judge_server import Fault, JudgeServer, Reply, always
+from tests.support.stored_trials import finished_scan, sign_in
 
 VIEWS = """\
 import os
@@ -217,3 +219,19 @@ def test_a_run_with_no_answer_says_why_and_keeps_the_earlier_file(
 
     assert cause in capsys.readouterr().err
     assert (project / "own.toml").read_text() == "# reviewed\n"
+
+
+@pytest.mark.slow
+def test_the_file_applies_once_it_is_accepted_in_a_corpus_s_settings(project, server, client, db):
+    (project / "app/server.js").write_text(SCRIPT)
+    server.script = proposing(rule("bus.receive", "source"), rule("task-runner.launch", "sink", "command"))
+    suggest(server)
+    corpus = make_corpus({"views.py": VIEWS, "text.py": TEXT, "server.js": SCRIPT})
+    before = {finding.location for finding in finished_scan(corpus).result().findings}
+    sign_in(client, "triager", corpus)
+
+    client.post(f"/corpora/{corpus.pk}/settings/", {"name": corpus.name, "rules": (project / "own.toml").read_text()})
+
+    corpus.refresh_from_db()
+    after = {finding.location for finding in finished_scan(corpus).result().findings}
+    assert after - before == {"views.py:34", "server.js:5"}
