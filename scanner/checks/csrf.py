@@ -78,9 +78,8 @@ def _checks_a_token(subject: Subject) -> bool:
     if CSRF.within(*fields, *called) or "state" in fields or "validate_on_submit" in called:
         return True
     code = subject.code
-    made = (code.definition(call.callee) for call in code.index.calls) if "validate" in called else ()
-    forms = (code.other(each) for each in made if each and code.program.unit(each).kind == "class")
-    return any(base.startswith("flask_wtf.") for form in forms for base in form.library_bases)
+    validations = (call.callee for call in code.index.calls if called_name(call) == "validate")
+    return any(code.library(each).startswith("flask_wtf.") for each in validations)
 
 
 def _signs_in_by_cookie(subject: Subject) -> bool:

@@ -130,8 +130,10 @@ def _is_another_member(danger: Danger, taint: Taint, units: int) -> bool:
     """Whether it was read from an object that input only picked, or had a part in making."""
     members = taint.path[taint.path.index(SEAL) :] if SEAL in taint.path else ()
     names = list(filter(str.isidentifier, members))
-    is_of_a_record = len(names) > 1 and names[-1] == members[-1] and (ANY in members or OPAQUE in taint.facts)
-    if CALLED in taint.path or members[-1:] in (("id",), ("pk",)) or (is_of_a_record and "_" in names[-1]):
+    is_of_a_record = len(names) > 1 and (ANY in members or OPAQUE in taint.facts)
+    is_of_a_record |= danger.kind == "html" and units > _FARTHEST_GUESS
+    is_a_field = bool(names) and names[-1] == members[-1] and "_" in names[-1]
+    if CALLED in taint.path or members[-1:] in (("id",), ("pk",)) or (is_of_a_record and is_a_field):
         return True  # `store[key].data_dir`
     if danger not in (RAW_OUTPUT, SCRIPT_OUTPUT) and danger.precondition != "output":
         return False
