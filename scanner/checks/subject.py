@@ -38,6 +38,7 @@ _CHANNEL_NAMES = {
 
 
 class Advice(Struct, frozen=True, forbid_unknown_fields=True):
+    reports: str  # for the manual
     cwe: int
     severity: Severity
     risk: str

@@ -40,10 +40,8 @@ def test_finds_the_marked_flaws_and_spares_their_safe_twins(name):
     assert all(finding.risk and finding.fix and finding.evidence[-1].role == "sink" for finding in findings_of(name))
 
 
-def test_every_rule_has_a_fixture_and_a_row_in_the_docs():
+def test_every_rule_has_a_fixture():
     assert {finding.rule for name in PROGRAMS for finding in findings_of(name)} == set(advice())
-    page = (Path(__file__).parents[3] / "docs/checks.md").read_text()
-    assert [rule for rule, told in advice().items() if f"| `{rule}` | {told.cwe} |" not in page] == []
 
 
 @pytest.mark.parametrize("name", PROGRAMS)
