@@ -37,7 +37,7 @@ def test_the_json_report_holds_what_scripts_rely_on(shop, flawdash):
     code, out, _ = flawdash("scan", shop, "--format", "json")
     report = json.loads(out)
     assert (code, report["format"], report["complete"]) == (0, 1, True)
-    assert (report["judge"], report["pipeline"]) == ("builtin", "vote")
+    assert (report["judge"], report["pipeline"]) == ("builtin", "whole")
     assert report["files"]["skipped"] == [{"path": "app.min.js", "reason": "minified"}]
     assert report["files"]["scanned"] == 3
     assert list(report["seconds"]) == ["parse", "preprocess", "chunk", "judge", "vote", "postprocess"]

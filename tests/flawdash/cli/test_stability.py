@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -44,7 +45,8 @@ def test_the_json_report_holds_the_promised_keys(stability):
 
 def test_the_text_lists_what_differs_and_is_safe_for_a_terminal(stability):
     _, out, _ = stability(FIRST, SECOND, output_format="text")
-    assert "33.3% consistent" in out
+    assert "changed its verdict on 2 of 3 findings" in out
+    assert re.search(r"^Consistency +33\.3%", out, re.MULTILINE)
     assert "a.py: r22 at line 50: CWE-22 high x1, CWE-22 medium x1" in out
     assert "\x1b" not in out
 

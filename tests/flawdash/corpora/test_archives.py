@@ -264,4 +264,4 @@ def test_any_names_give_safe_paths_and_no_file_goes_missing(pack):
 def test_what_the_command_line_included_stays_in_the_snapshot_that_it_sends():
     files = [SourceFile(path, b"f()") for path in ("app.min.js", "node_modules/a/index.js")]
     sent = snapshot_of(files, includes=["*.js"])
-    assert list(read_archive(io.BytesIO(_zipped(sent)), unwrap=False).files) == files
+    assert list(read_archive(io.BytesIO(_zipped(sent.files)), unwrap=False).files) == files
