@@ -1,6 +1,7 @@
 """Anchor chunks: one symbol whole, with the definitions that it depends on forced in, nearest first."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby, pairwise
 from math import inf
@@ -11,8 +12,9 @@ from scanner.context.fixed import runs_of
 from scanner.context.layout import CHARACTERS_PER_TOKEN
 from scanner.context.presentation import Presentation, Role, Run, Section
 from scanner.dataflow.idle import is_idle_test
-from scanner.model.ir import Module, Site, Unit, UnitId
+from scanner.model.ir import Import, Module, Site, Unit, UnitId
 from scanner.program.name_hints import ACCESS_RULE, ACCOUNT, is_private, is_privileged_field
+from scanner.program.routes.table import route_table
 from scanner.program.symbols import Program
 
 MAX_NAMED_OMISSIONS = 6
@@ -102,7 +104,7 @@ class _Context:
         self._words = {word for unit_id in reviewed for word in _words(program.unit(unit_id))}
         self._essential: list[UnitId] = []
         self._queue: list[UnitId] = []
-        self._insist(site.unit_id for site in way)
+        self._insist(unit_id for site in way for unit_id in _units_for(program, site))
         self._force_in_routes()
         if room < inf and not way and all(is_idle_test(program, unit_id) for unit_id in reviewed):
             self._background = 0
@@ -212,6 +214,18 @@ class _Context:
             yield from _file_sections(self.program.modules[path], [shown[unit_id] for unit_id in unit_ids])
 
 
+def _units_for(program: Program, site: Site) -> list[UnitId]:
+    """A route's row stands for its handler: the rest of its table says nothing of this flow, and changes often."""
+    return program.derived(_handlers_by_site).get(site) or [site.unit_id]
+
+
+def _handlers_by_site(program: Program) -> dict[Site, list[UnitId]]:
+    handlers: dict[Site, list[UnitId]] = {}
+    for route in route_table(program).routes:
+        handlers.setdefault(route.site, []).append(route.handler)
+    return handlers
+
+
 def _words(unit: Unit) -> set[str]:
     return set(_WORD.findall("\n".join(unit.text)))
 
@@ -244,9 +258,18 @@ def _is_named(unit: Unit, words: set[str]) -> bool:
     return not words.isdisjoint((*names, unit.symbol.rpartition(".")[2])) or "default" in unit.binds
 
 
+def _imported_names(unit: Unit) -> list[str]:
+    """Not the `a` of `import a.b`, which is the same package each time."""
+    return [each.alias or each.name or each.module for each in unit.body if isinstance(each, Import)]
+
+
 def _file_sections(module: Module, shown: list[tuple[Role, tuple[Run, ...]]]) -> Iterator[Section]:
     """Imports and definitions go by name, so that moving one changes nothing. Statements run in order, and keep it."""
     imports = [run for _, runs in shown for run in runs if run.unit.kind == "import"]
+    # Of two imports of one name the later wins, so those keep their order.
+    names = Counter(name for run in imports for name in _imported_names(run.unit))
+    contested = {run.unit.key for run in imports if any(names[name] > 1 for name in _imported_names(run.unit))}
+    imports.sort(key=lambda run: module.lines[run.unit.key][0] if run.unit.key in contested else 0)
     statements = [run for _, runs in shown for run in runs if run.unit.kind == "statement"]
     statements.sort(key=lambda run: module.lines[run.unit.key][run.start])
     if imports or statements:

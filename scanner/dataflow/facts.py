@@ -14,6 +14,7 @@ from scanner.dataflow.semantics import semantics_of
 from scanner.dataflow.summaries import KnownSummaries, flow_of
 from scanner.dataflow.summary import Callee, Hit
 from scanner.dataflow.taint import OPAQUE, Taint
+from scanner.dataflow.templates import SCRIPT_OUTPUT
 from scanner.model.ir import TOP_LEVEL, Site, UnitId
 from scanner.program.memo import Query
 from scanner.program.outline import outline_of
@@ -24,6 +25,7 @@ from scanner.program.shipping import is_shipped
 from scanner.program.symbols import Program
 
 MOST_LINES = 12  # about flows, in one header
+_IN_A_SCRIPT = "a script, link or unquoted attribute of a page, where escaping HTML may not be enough"
 _FEWEST_VIEWS = 20  # of an application
 _HTML_SANITISERS = ("bleach", "nh3", "django-bleach", "django-nh3", "html-sanitizer", "sanitize-html")
 _FIXED_START = re.compile(r"/$|/?:?[\w.-]++(?![(*])")
@@ -72,13 +74,16 @@ class FlowFacts(Struct, frozen=True, omit_defaults=True):
             name = callee.unit_id.path if summary.sort == "template" else f"{callee.symbol} ({callee.unit_id.path})"
             for hit in (hit for hit in summary.hits if is_telling(hit) and OPAQUE not in hit.taint.facts):
                 action = f"builds `{hit.taint.root}` into" if hit.taint.built_at else f"passes `{hit.taint.root}` to"
-                yield f"Flow: {name} {action} {self.targets[hit.danger.kind]}{self._treatment(hit.taint)}"
+                yield f"Flow: {name} {action} {self._target(hit)}{self._treatment(hit.taint)}"
             for taint in summary.returned.all_taints():
                 if taint.origin != "parameter" or any(step.role == "sanitiser" for step in taint.steps):
                     yield f"Flow: {name} returns {_data(taint)}{self._treatment(taint)}"
             for check in (*summary.ensures, *summary.returned.when_true):
                 if check.step.note != LOOKED_UP and check.root != summary.receiver:
                     yield f"Flow: {name} tests `{check.root}`"
+
+    def _target(self, hit: Hit) -> str:
+        return _IN_A_SCRIPT if hit.danger == SCRIPT_OUTPUT else self.targets[hit.danger.kind]
 
     def _treatment(self, taint: Taint) -> str:
         notes = dict.fromkeys(step.note for step in taint.steps if step.role in ("sanitiser", "guard"))

@@ -88,3 +88,10 @@ def test_reordering_changes_the_text_and_not_the_ir():
     orders = [chunk.reordered(seed) for seed in range(8)]
     assert len({order.text for order in orders}) > 1
     assert {repr(order.modules()) for order in orders} == {repr(chunk.modules())}
+
+
+def test_two_imports_of_one_name_keep_their_order():
+    imports = ["from xml.dom.minidom import parseString", "from defusedxml.minidom import parseString"]
+    for order in (imports, imports[::-1]):
+        source = "\n".join(order) + "\ndef read(text):\n    return parseString(text)\n"
+        assert "\n".join(order) in text_of({"a.py": source}, "a.py", "read")

@@ -78,6 +78,33 @@ def test_a_page_is_attached_and_called_unescaped_only_where_it_is():
     assert "passes `member` to a page, unescaped" in raw and "bio|safe" in raw and "<html>" not in raw
 
 
+def test_an_escaped_value_in_a_script_is_not_called_unescaped():
+    text = text_of(APP | {"templates/bio.html": "<script>show({{ member.bio }})</script>"}, "app.py", "show")
+    assert "passes `member` to a script" in text and "unescaped" not in text
+
+
+def test_a_question_shows_its_own_route_and_not_the_whole_table():
+    files = {
+        "urls.py": """\
+            from django.urls import path
+            import views
+            urlpatterns = [
+                path("login/", views.login),
+                path("help/", views.manual),
+            ]
+            """,
+        "views.py": """\
+            from django.contrib.auth import authenticate
+            def login(request):
+                return authenticate(username=request.POST["name"], password=request.POST["password"])
+            def manual(request):
+                return 2
+            """,
+    }
+    [chunk] = prepare(snapshot_from(files), Unasked(), load_rules(), ScanOptions(scope="findings")).chunks()
+    assert 'path("login/", views.login)' in chunk.text and "manual" not in chunk.text
+
+
 def test_a_page_names_its_own_routes_and_who_writes_its_field():
     text = text_of(APP, "templates/bio.html", "<module>")
     assert "Reached from GET /bio" in text and "POST /bio" not in text
