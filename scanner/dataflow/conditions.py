@@ -4,7 +4,7 @@ import re
 
 from scanner.dataflow.characters import harmless_without_text
 from scanner.dataflow.state import CLOSES_QUOTE, NO_INNER_QUOTE, NO_OTHER_HOST, NO_TWO_SLASHES, ONE_SLASH, OPENS_QUOTE
-from scanner.dataflow.taint import NO_DOTS, NORMALISED, RELATIVE, SEAL, Constraint, Taint
+from scanner.dataflow.taint import NO_DOTS, NORMALISED, NOT_CUT_AT_A_DOT, RELATIVE, SEAL, Constraint, Taint
 from scanner.dataflow.values import UNKNOWN, Value
 from scanner.model import ir
 from scanner.model.findings import Step
@@ -14,7 +14,8 @@ LOOKED_UP = "looked up"
 ADDRESS_KINDS = frozenset({"ssrf", "redirect"})
 
 _HOST_PARTS = frozenset({"netloc", "hostname", "host", "origin"})
-_EXTENSION_PARTS = frozenset({"splitext", "suffix", "rsplit", "split", "rpartition", "extname"})
+_SPLITS = frozenset({"rsplit", "split", "rpartition"})
+_EXTENSION_PARTS = _SPLITS | {"splitext", "suffix", "extname"}
 _CONTAINMENT_PARTS = frozenset({"commonpath", "commonprefix", "parent", "parents", "dirname"})
 _PRIVATE_ADDRESS = frozenset({"is_private", "is_loopback", "is_link_local"})
 _QUOTES = ("'", '"')
@@ -125,7 +126,7 @@ def _matched(value: Value, known: Value, kinds: frozenset[str], site: Site) -> t
             may_be_none = any(each.is_constant and not each.constant for each in known.items or (known,))
             facts = ADDRESS_KINDS - {"redirect"} if may_be_none else ADDRESS_KINDS
             checks += _whole(taint, facts | {NO_OTHER_HOST}, site, "its host is checked")
-        elif _EXTENSION_PARTS.intersection(taint.path):
+        elif _EXTENSION_PARTS.intersection(taint.path).difference(_SPLITS if NOT_CUT_AT_A_DOT in taint.facts else ()):
             checks += _whole(taint, frozenset({"upload"}), site, "its extension is checked")
         elif taint.path[-1:] in (("parent",), ("dirname",)):  # no `..` can be part of a folder that is known
             checks += _whole(taint, frozenset({"path"}), site, "its folder is checked")

@@ -10,7 +10,7 @@ from scanner.dataflow.characters import harmless_without_text
 from scanner.dataflow.frame import Frame
 from scanner.dataflow.regex_calls import note_cost, pattern_of, replaced
 from scanner.dataflow.semantics import Method
-from scanner.dataflow.taint import TEXT
+from scanner.dataflow.taint import NOT_CUT_AT_A_DOT, TEXT
 from scanner.dataflow.values import UNKNOWN, Value, constant, made_from, sequence, taints_of
 from scanner.model import ir
 from scanner.model.findings import Step
@@ -39,7 +39,11 @@ def cut(frame: Frame, node: ir.Call, owner: Value, arguments: Arguments) -> Valu
         return None
     name = called_name(node)
     pieces = Value(tuple(taint.piece(name) for taint in owner.all_taints()))
-    if "split" not in name or (arguments.at(0) or UNKNOWN).text not in ("/", "."):
+    separator = (arguments.at(0) or UNKNOWN).text
+    if "split" in name or "partition" in name:
+        mark = {NOT_CUT_AT_A_DOT} if separator and "." not in separator else set()
+        pieces = pieces.mapped(lambda taint: replace(taint, facts=taint.facts - {NOT_CUT_AT_A_DOT} | mark))
+    if "split" not in name or separator not in ("/", "."):
         return pieces
     # A piece with no slash, or with no dot, names nothing outside its folder.
     inside = pieces.mapped(lambda taint: taint.knowing(IN_ITS_FOLDER))

@@ -37,6 +37,7 @@ NO_TAGS = "+no-tags"  # so it is harmless between tags, though it may end an att
 IN_ATTRIBUTE = {'"': "+in-double-quotes", "'": "+in-single-quotes", "": "+in-a-tag"}  # of markup, by what encloses it
 OWN_QUOTES = "+own-quotes"  # quoted as one word for a shell, which further quotes around it undo
 SEGMENT = "+segment"  # one segment of the address, so it holds no slash
+NOT_CUT_AT_A_DOT = "+not-cut-at-a-dot"  # a piece of a split that cannot be a name's extension
 DECODED = "+decoded"  # so it may hold any character again
 PARSED = "+parsed"  # parsed from text, so its sender chose its structure
 FILENAME = "+filename"  # the name of an upload
