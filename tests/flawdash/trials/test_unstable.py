@@ -180,15 +180,16 @@ def test_a_finding_that_a_model_later_denies_is_queued_replayed_and_pinned(trans
 
 
 def test_a_finding_that_loses_the_vote_shows_two_ballots(transactional_db, client):
-    corpus = make_corpus({"run.py": "def run(code):\n    return eval(code)\n"})
+    """The analysis knows no `evaluate`, so the finding is the model's alone."""
+    corpus = make_corpus({"run.py": "from plugins import evaluate\n\ndef run(code):\n    return evaluate(code)\n"})
     user = sign_in(client, "viewer", corpus)
-    with JudgeServer(in_turn(reads_code, CLEAN)) as server:
+    with JudgeServer(in_turn(reporting(claim("return evaluate(code)", 94, "critical")), CLEAN)) as server:
         define_judge(server)
         finished_scan(corpus, judge="scripted")
     [entry] = waiting(user)
     assert entry.disagreement == pytest.approx(2 / 3) and "in 1 of 3 ballots" in client.get("/unstable/").text
     first, second = client.get(entry.url).context["answers"]
-    assert (first.verdict, second.verdict) == ("CWE-94 critical", "clean") and "eval(code)" in second.shown
+    assert (first.verdict, second.verdict) == ("CWE-94 critical", "clean") and "evaluate(code)" in second.shown
 
 
 def test_a_static_flow_that_the_model_calls_clean_is_shown_beside_its_answer(transactional_db, client):
