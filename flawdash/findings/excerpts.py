@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 
-from django.db.models import Max
 from django.utils.safestring import SafeString
 from msgspec import Struct
 
 from flawdash.corpora.snapshots import masked_texts
 from flawdash.findings.models import Occurrence
-from flawdash.scans.models import Scan
+from flawdash.findings.secret_lines import secret_lines
 from flawdash.ui.highlight import highlight_lines
 from scanner.model.findings import Evidence, Finding
 from scanner.secrets import mask_literals
@@ -88,7 +87,7 @@ def masked_lines(occurrence: Occurrence, paths: Sequence[str]) -> dict[str, list
     """Of those files that its snapshot has, and that are not empty."""
     texts = masked_texts(occurrence.scan.snapshot, paths)
     lines = {path: text.removesuffix("\n").split("\n") for path, text in texts.items() if text}
-    for path, number in _secret_lines(occurrence, paths):
+    for path, number in secret_lines(occurrence.scan_id, paths):
         if 0 < number <= len(lines.get(path, ())):
             lines[path][number - 1] = mask_literals(lines[path][number - 1])
     return lines
@@ -99,16 +98,6 @@ def _window(lines: Sequence[str], line: int, around: int) -> range:
     numbers = range(max(line - around, 1), min(line + around, len(lines)) + 1)
     written = [number for number in numbers if number == line or lines[number - 1].strip()]
     return range(written[0], written[-1] + 1) if written else range(0)
-
-
-def _secret_lines(occurrence: Occurrence, paths: Sequence[str]) -> list[tuple[str, int]]:
-    """Where secrets were found in this code. A model or another tool may know one that the masking does not."""
-    scan = occurrence.scan
-    of_same_code = Scan.objects.filter(corpus=scan.corpus_id, snapshot=scan.snapshot_id).exclude(tool=scan.tool)
-    others = of_same_code.filter(tally__isnull=False).order_by().values("tool").annotate(last=Max("pk"))
-    scans = [scan.pk, *others.values_list("last", flat=True)]
-    found = Occurrence.objects.filter(scan__in=scans, secret_path__in=paths, present=True)
-    return [(secret.reported.path, secret.reported.line) for secret in found]
 
 
 def _cut(line: str) -> str:

@@ -32,6 +32,7 @@ from flawdash.findings.models import (
 )
 from flawdash.findings.queries import standing_is
 from flawdash.findings.ranking import as_rated
+from flawdash.findings.secret_lines import mask_other_tools_secrets
 from flawdash.scans.models import Scan
 from scanner.model.cwe import parse_cwe
 from scanner.model.findings import CONFIDENCES, FAMILIES, OWN_TOOL, SEVERITIES
@@ -258,10 +259,16 @@ class FindingFilter(filters.FilterSet):  # type: ignore[misc]
             finding.due = deadlines.due_date(finding, days)
         return [(f, shown[f.pk] if scan else as_rated(f, shown[f.pk])) for f in findings]
 
+    def rows_to_send(self, findings: Sequence[Finding]) -> list[Row]:
+        """For the API and the exports, which hold the code that each report quotes."""
+        rows = self.rows(findings)
+        mask_other_tools_secrets([occurrence for _, occurrence in rows])
+        return rows
+
     def all_rows(self) -> Iterator[Row]:
         findings = self.qs.select_related("corpus", "owner", "decided_by").iterator(500)
         while batch := list(islice(findings, 500)):
-            yield from self.rows(batch)
+            yield from self.rows_to_send(batch)
 
 
 def list_url(**chosen: object) -> str:

@@ -34,6 +34,7 @@ from flawdash.findings.sightings import Track, leader_of
 from flawdash.findings.signals import scan_recorded
 from flawdash.findings.writes import Writes
 from flawdash.scans.models import Scan
+from flawdash.site.limits import PATH_CHARACTERS
 from scanner.model import findings as reported
 from scanner.model.cwe import title_of
 from scanner.model.findings import SEVERITIES, severity_rank
@@ -272,7 +273,8 @@ class _Plan:
         occurrence.severity, occurrence.confidence = report.severity, report.confidence
         occurrence.data = msgspec.to_builtins(report)
         occurrence.seen = msgspec.to_builtins(self._later.seen(report))
-        occurrence.secret_path = report.path if report.family == "secrets" else ""
+        # No longer path is stored as a file, and PostgreSQL could not index it.
+        occurrence.secret_path = report.path[:PATH_CHARACTERS] if report.family == "secrets" else ""
         occurrence.reported = report
         return occurrence
 

@@ -4,6 +4,7 @@ from typing import Literal, NamedTuple
 
 from flawdash.findings.excerpts import steps_of
 from flawdash.findings.ranking import as_rated
+from flawdash.findings.secret_lines import mask_other_tools_secrets
 from flawdash.scans.models import Scan
 from flawdash.tickets.models import Ticket
 from scanner.model.findings import Finding
@@ -33,6 +34,7 @@ def title_of(ticket: Ticket) -> str:
 
 def description_of(ticket: Ticket) -> list[Block]:
     finding = ticket.finding
+    mask_other_tools_secrets([finding.last_report])
     report = as_rated(finding, finding.last_report).reported
     facts = f"Severity: {report.severity}. Confidence: {report.confidence}." + f" CWE-{report.cwe}." * bool(report.cwe)
     symbol = f" in {report.symbol}" * bool(report.symbol)

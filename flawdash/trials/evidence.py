@@ -99,8 +99,9 @@ def exchange_urls(trial: Trial, given: Iterable[Verdict]) -> dict[int, tuple[str
 
 def excerpt(snapshot: Snapshot | None, path: str, line: int) -> Excerpt | None:
     text = masked_texts(snapshot, [path]).get(path)
-    if text is None:
-        return None
+    return None if text is None else excerpt_from(text.split("\n"), path, line)
+
+
+def excerpt_from(lines: list[str], path: str, line: int) -> Excerpt:
     first = max(1, line - _LINES_BEFORE)
-    lines = text.split("\n")[first - 1 : line + _LINES_AFTER]
-    return Excerpt(path, "\n".join(lines), first, (line,))
+    return Excerpt(path, "\n".join(lines[first - 1 : line + _LINES_AFTER]), first, (line,))

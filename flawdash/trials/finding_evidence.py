@@ -7,11 +7,12 @@ from typing import Any
 
 from django.urls import reverse
 
+from flawdash.findings.excerpts import masked_lines
 from flawdash.findings.models import Change, Finding, Occurrence
 from flawdash.judges.transcripts import read_texts
 from flawdash.scans.models import Scan
 from flawdash.trials.distribution import distribution, of_tallies
-from flawdash.trials.evidence import ShownAnswer, excerpt, further_repeats
+from flawdash.trials.evidence import ShownAnswer, excerpt_from, further_repeats
 from flawdash.trials.explain.lineup import with_setup
 from flawdash.trials.judge_names import JudgeNames
 from scanner.model.cwe import family_of
@@ -31,6 +32,7 @@ def finding_evidence(finding: Finding) -> dict[str, Any]:
     flip = next(((after, before) for after, before in pairwise(history) if _verdict(after) != _verdict(before)), None)
     further = further_repeats(finding.further_trials.all())
     answers = [_in_scan(finding, occurrence) for occurrence in reversed(flip)] if flip else _ballots(finding, last)
+    lines = masked_lines(last, [last.reported.path]).get(last.reported.path)
     return {
         "finding": finding,
         "reported": last.reported,
@@ -40,7 +42,7 @@ def finding_evidence(finding: Finding) -> dict[str, Any]:
         "answers": answers,
         "further": further,
         "combined": of_tallies(*(more for _, more in further if more)),
-        "excerpt": excerpt(last.scan.snapshot, last.reported.path, last.reported.line),
+        "excerpt": excerpt_from(lines, last.reported.path, last.reported.line) if lines else None,
     }
 
 

@@ -149,7 +149,7 @@ class EventOut(Schema):
 @router.get("/findings", response={200: Findings, **PROBLEMS})
 def list_findings(request: HttpRequest, query: Query[FindingQuery]) -> Findings:
     chosen, suggestions = selection_of(request), cache(Suggestions)
-    rows = chosen.rows(list(chosen.qs.select_related(*_RELATED)[query.rows]))
+    rows = chosen.rows_to_send(list(chosen.qs.select_related(*_RELATED)[query.rows]))
     items = [_described(request, finding, shown, suggestions(finding.corpus_id)) for finding, shown in rows]
     return Findings(count=chosen.qs.count(), items=items)
 
@@ -182,7 +182,7 @@ def finding_or_404(request: HttpRequest, finding_id: int) -> Finding:
 
 
 def described(request: HttpRequest, finding: Finding) -> FindingOut:
-    [row] = FindingFilter({}, user=user_of(request)).rows([finding])
+    [row] = FindingFilter({}, user=user_of(request)).rows_to_send([finding])
     return _described(request, *row, Suggestions(finding.corpus_id))
 
 

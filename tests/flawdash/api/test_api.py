@@ -125,7 +125,7 @@ def test_every_operation_checks_the_token_the_role_and_the_corpus(client, api, a
 
 
 def test_listing_findings_takes_no_query_for_each(api, scan, django_assert_max_num_queries):
-    with django_assert_max_num_queries(8):
+    with django_assert_max_num_queries(9):
         assert api.get("findings").json()["count"] >= 3
 
 

@@ -2,9 +2,11 @@
 
 import html
 import re
+from random import Random
 
 import pytest
 
+from flawdash.accounts.tokens import issue_token
 from flawdash.compare.tools import tool_rows
 from flawdash.corpora.models import Corpus
 from flawdash.corpora.snapshots import store_snapshot
@@ -12,9 +14,12 @@ from flawdash.findings.decisions import Choice, decide
 from flawdash.findings.filters import FindingFilter
 from flawdash.findings.memory import Recording
 from flawdash.findings.queries import dismissed_fingerprints, new_in_scan, unstable_findings
+from flawdash.tickets.models import Ticket
+from flawdash.tickets.wording import description_of
+from flawdash.trials.finding_evidence import finding_evidence
 from tests.support.accounts import make_user
 from tests.support.corpora import make_scan, tree_of
-from tests.support.findings import edited, rescan
+from tests.support.findings import SHOP, edited, rescan
 from tests.support.imports import APP, PASSWORD, imported, real, report, result, result_at
 
 pytestmark = pytest.mark.django_db
@@ -89,6 +94,25 @@ def test_a_secret_that_only_another_tool_knows_is_masked_beside_our_finding(corp
     client.force_login(user)
     page = client.get(command(corpus).get_absolute_url()).text
     assert ("motto" in page, "swordfish" in page) == (True, False)
+
+
+def test_a_secret_that_only_another_tool_knows_does_not_leave_in_our_flow(corpus, user, client):
+    files = edited(SHOP, '" + host)', '" + "swordfish " + host)')
+    rescan(corpus, files)
+    send(corpus, report(result_at(files, "swordfish", cwe=798)), files)
+    client.force_login(user)
+    pk, bearer = command(corpus).pk, {"authorization": f"Bearer {issue_token(user, 'CI')[1]}"}
+    addresses = (f"/api/v1/findings/{pk}", "/api/v1/findings?cwe=78", "/findings/export/sarif/?cwe=78")
+    texts = [client.get(address, headers=bearer).text for address in addresses]
+    texts += [str(description_of(Ticket(finding=command(corpus)))), finding_evidence(command(corpus))["excerpt"].text]
+    assert [("os.system(" in text, "swordfish" in text) for text in texts] == [(True, False)] * 5
+
+
+def test_a_secret_at_any_path_fits_postgresqls_index(corpus):
+    path = Random(1).randbytes(3000).hex()
+    send(corpus, report(result(path, cwe=798)))
+    finding = corpus.findings.get()
+    assert finding.path == path and len(finding.last_report.secret_path) < 2700 / 4
 
 
 def test_a_removed_guard_makes_an_imported_finding_count_again(corpus, user):
