@@ -58,8 +58,8 @@ def claims(subject: Subject) -> Iterator[Claim]:
     usual: Confidence = "low" if is_for_tests else "medium"
     yield from live_key_claims(subject) if is_for_tests else ()
     for each in first(sorted((each for each in found if each.kind == "password"), key=lambda each: each.is_lead)):
-        # The services of a Compose file mostly reach only each other.
-        is_lead = each.is_lead or is_in_file_named(code, _LOCAL_SET_UP)
+        # The services of a Compose file mostly reach only each other, but a generated password guards something.
+        is_lead = each.is_lead or (is_in_file_named(code, _LOCAL_SET_UP) and not any(map(looks_random, each.values)))
         yield subject.claim("hardcoded-password", each.row, each.message, confidence="low" if is_lead else usual)
     keys: dict[object, Found] = {}
     for each in (each for each in found if each.kind != "password"):
