@@ -39,6 +39,7 @@ def ping_host():
 SECOND_ROUTE = '    return "ok"\n\n\n@app.route("/trace")\n{}def trace():\n    ping({})\n    return "ok"\n'
 INLINE = 'import os\nfrom flask import Flask, request\napp = Flask(__name__)\n@app.route("/")\ndef run():\n'
 INLINE += '    os.system(request.args["line"])\n'
+LIVE_KEY = 'TOKEN = "{}"\n'.format("ghp_" + "r8Kq2vLx9TzWm4BnYh7cP3sDe6Uj1GfA5oNi")  # reported even in a test
 
 
 def changed(old, new, files=APP):
@@ -59,7 +60,7 @@ WORSE = {
     "open route beside a guarded one": (APP, changed(*TRACED), "anyone can now reach it"),
     "second open route": (OPEN, changed(*TRACED, OPEN), "the new route GET /trace"),
     "helper becomes reachable": ({"network.py": APP["network.py"]}, OPEN, "its "),
-    "test code moves into production": ({"tests/app.py": INLINE}, {"app.py": INLINE}, ""),
+    "test code moves into production": ({"tests/app.py": LIVE_KEY}, {"app.py": LIVE_KEY}, "into production"),
     "secret changed": (
         {"settings.py": 'DB_PASSWORD = "r8Kq2vLx9TzWm4Bn"\n'},
         {"settings.py": 'DB_PASSWORD = "Yh7cP3sDe6Uj1GfA"\n'},

@@ -6,6 +6,7 @@ from flawdash.findings.decisions import Choice, decide
 from flawdash.findings.models import Finding
 from flawdash.judges.models import CachedVerdict, JudgeProfile
 from flawdash.judges.runs import spec_for
+from flawdash.scans.recording import stored_results
 from flawdash.scans.services import resume_scan
 from flawdash.trials.explain.advice import advise
 from flawdash.trials.explain.changes import Change
@@ -86,8 +87,9 @@ def test_scans_have_latency_and_cost_per_family_unless_the_cache_answered(transa
 
     page = client.get(f"/compare/?a=scan:{builtin.pk}&b=scan:{paid.pk}")
     latency, tokens = (page.context["comparison"].families["injection"][metric] for metric in ("latency", "tokens"))
-    assert latency.first.value > 0 and latency.second.value >= 3 * 0.05  # with its ballots
-    assert tokens.second.value == 3 * tokens.first.value
+    [opinion] = (result for result in stored_results(paid) if result.about)
+    assert latency.first.value > 0 and latency.second.value >= 4 * 0.05  # three ballots and a second opinion
+    assert tokens.second.value == 3 * tokens.first.value + opinion.tokens
     [row] = page.context["spending"].rows
     assert [cell.text for cell in row[-2:]] == ["$0.00", describe_cost(1000 * paid.result().cost)]
 

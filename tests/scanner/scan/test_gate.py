@@ -10,7 +10,7 @@ from scanner.formats.report import to_json
 from scanner.formats.sarif import to_sarif
 from scanner.model.results import Skip
 from scanner.scan.gate import Baseline, apply_gate
-from tests.support.gate_cases import APP, NOT_WORSE, WORSE, changed
+from tests.support.gate_cases import APP, INLINE, NOT_WORSE, WORSE, changed
 from tests.support.shop import scan_of
 
 
@@ -35,6 +35,12 @@ def test_a_known_finding_counts_again_when_it_gets_worse_and_not_on_the_way_back
     gate = apply_gate(after, "high", baseline_of(before))
     assert [how in gate.worse[finding.fingerprint] for finding in gate.failing] == [True]
     assert bool(apply_gate(before, "low", baseline_of(after)).new) == ("changed" in case)
+
+
+def test_a_lead_in_test_code_fails_the_gate_once_it_moves_into_production(baseline_of):
+    before, after = scanned(("tests/app.py", INLINE)), scanned(("app.py", INLINE))
+    assert [finding.cwe for finding in apply_gate(after, "high", baseline_of(before)).failing] == [78]
+    assert apply_gate(before, "low", baseline_of(after)).new == ()
 
 
 @pytest.mark.parametrize("case", NOT_WORSE)
