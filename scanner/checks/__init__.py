@@ -37,7 +37,7 @@ from scanner.checks.guards.facts import AccessFacts, access_facts
 from scanner.checks.subject import Subject, advice, subject_of
 from scanner.model.findings import Claim
 from scanner.model.ir import UnitId
-from scanner.program.shipping import is_shipped
+from scanner.program.shipping import is_mounted, is_set_aside
 from scanner.program.symbols import Program
 
 
@@ -94,17 +94,17 @@ def _claims(program: Program, unit_id: UnitId, access: AccessFacts | None) -> It
     checks: tuple[Check, ...]
     if kind in ("import", "text"):
         return
-    if program.is_test(unit_id.path):
+    if program.is_test(unit_id.path) and not (kind == "function" and is_mounted(program, unit_id)):
         checks, access = () if kind == "template" else _TEST_CHECKS, AccessFacts()
     else:
         checks = (
             _TEMPLATE_CHECKS if kind == "template" else (*_CHECKS, *program.language(unit_id.path).part("checks", ()))
         )
     subject = subject_of(program, unit_id, access_facts(program, (unit_id,)) if access is None else access)
-    is_deployed = is_shipped(program, unit_id.path)
     for claim in _run(checks, subject):
         is_a_live_key = claim.rule == "hardcoded-key" and claim.confidence == "high"
-        yield claim if is_deployed or is_a_live_key else replace(claim, confidence="low")
+        is_lead = not is_a_live_key and is_set_aside(program, unit_id, claim.severity)
+        yield replace(claim, confidence="low") if is_lead else claim
     if subject.is_hinted_by_name:  # a name deletes nothing: what it excuses is kept, as a lead
         yield from (replace(claim, confidence="low") for claim in _run(checks, subject.nameless()))
 

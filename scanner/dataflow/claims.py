@@ -24,7 +24,7 @@ from scanner.dataflow.values import Value
 from scanner.model.findings import Claim, Confidence, Severity, Step, confidence_rank, severity_rank
 from scanner.model.ir import Site
 from scanner.program.import_aliases import original_text
-from scanner.program.shipping import is_shipped
+from scanner.program.shipping import is_set_aside
 from scanner.program.symbols import Program
 from scanner.rules.schema import Kind
 
@@ -51,9 +51,11 @@ def flow_claims(program: Program, facts: UnitFacts) -> list[Claim]:
     for hit in frame.hits.values():
         kind = frame.rules.kinds[hit.danger.kind]
         for taint, confidence in _harmful(frame, hit, kind, facts):
-            is_lead = _is_routine(frame, hit, kind) or not is_shipped(program, facts.unit_id.path)
+            is_lead = _is_routine(frame, hit, kind)
             is_lead |= taint.origin == "argument" and facts.in_an_application
             claim = _claim(hit, kind, taint, facts, "low" if is_lead else confidence)
+            if is_set_aside(program, facts.unit_id, claim.severity):
+                claim = replace(claim, confidence="low")
             is_dull = hit.danger.precondition == "output" and not is_free_text(last_name(hit.taint))
             weight = (claim.confidence == "low", -severity_rank(claim.severity), taint.origin != "request")
             rank = (*weight, is_dull, claim.site, -confidence_rank(claim.confidence), len(claim.steps))

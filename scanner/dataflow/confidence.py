@@ -24,7 +24,7 @@ from scanner.dataflow.taint import (
     Taint,
 )
 from scanner.dataflow.templates import RAW_OUTPUT, SCRIPT_OUTPUT
-from scanner.dataflow.unproven import unproven
+from scanner.dataflow.unproven import BY_NAME, unproven
 from scanner.model.findings import Confidence
 
 # These need the client's own text, not whatever an unknown call made of it.
@@ -48,7 +48,8 @@ def confidence_of(hit: Hit, taint: Taint, facts: UnitFacts) -> Confidence | None
         return None
     danger = hit.danger
     is_guessed = not taint.exact and _is_a_poor_guess(danger, taint)
-    if is_guessed or not taint.facts.isdisjoint(unproven(danger.kind, "*")):
+    doubts = taint.facts - BY_NAME if taint.facts >= BY_NAME and _is_grave(danger, taint) else taint.facts
+    if is_guessed or not doubts.isdisjoint(unproven(danger.kind, "*")):
         return "low"
     if danger.kind in ADDRESS_KINDS and ADDRESS in taint.facts:
         return _confidence_in_own_address(danger, taint, facts)
@@ -109,7 +110,7 @@ def _is_a_poor_guess(danger: Danger, taint: Taint) -> bool:
     """For something that was made from input, and may not have kept it."""
     units = len({step.site.unit_id for step in taint.steps})
     is_far = units > _FARTHEST_GUESS
-    if units > _FARTHEST_TRAIL + (danger.kind in _NEVER_MEANT):
+    if units > _FARTHEST_TRAIL + (danger.kind in _NEVER_MEANT) and not _is_grave(danger, taint):
         return True
     if SEAL in taint.path[:-_MOST_BLIND_READS] and (units >= _MOST_BLIND_READS or (is_far and danger.kind == "html")):
         return True
@@ -124,6 +125,11 @@ def _is_a_poor_guess(danger: Danger, taint: Taint) -> bool:
     if danger == RAW_OUTPUT:
         return any(name.endswith("()") for name in taint.path)
     return danger.kind == "path" or (danger.kind in ADDRESS_KINDS and _is_a_found_address(taint))
+
+
+def _is_grave(danger: Danger, taint: Taint) -> bool:
+    """Such a flow is not hidden by its length alone, nor by the name of a call on its way."""
+    return danger.kind in _NEVER_MEANT and taint.origin == "request"
 
 
 def _is_another_member(danger: Danger, taint: Taint, units: int) -> bool:

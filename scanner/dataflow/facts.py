@@ -21,7 +21,7 @@ from scanner.program.outline import outline_of
 from scanner.program.requirements import is_required
 from scanner.program.routes.index import registration_index
 from scanner.program.routes.table import route_table
-from scanner.program.shipping import is_shipped
+from scanner.program.shipping import is_named_aside
 from scanner.program.symbols import Program
 
 MOST_LINES = 12  # about flows, in one header
@@ -153,7 +153,7 @@ def unit_facts(program: Program, unit_id: UnitId) -> UnitFacts:
 
 
 def _has_many_views(program: Program, _: str) -> bool:
-    return sum(is_shipped(program, view.path) for view in registration_index(program).views) >= _FEWEST_VIEWS
+    return sum(not is_named_aside(program, view.path) for view in registration_index(program).views) >= _FEWEST_VIEWS
 
 
 _is_an_application = Query("is an application", _has_many_views, bool)

@@ -28,6 +28,9 @@ def unproven(*kinds: str) -> frozenset[str]:
     return frozenset(f"?{kind}" for kind in kinds)
 
 
+BY_NAME = unproven("*", "by name")  # nothing but the name of a call out of sight says so
+
+
 def kinds_defended(unit: Unit) -> tuple[str, ...]:
     text = "\n".join(unit.text) if unit.parameters else ""
     return tuple(kind for kind, sign in _SIGNS.items() if sign.search(text))

@@ -1,8 +1,11 @@
-"""Files that are not part of what is deployed. A flaw in one is a lead."""
+"""Code that is not part of what is deployed. A flaw in it is a lead."""
 
 import re
 
+from scanner.model.findings import Severity
+from scanner.model.ir import UnitId
 from scanner.program.name_hints import Words
+from scanner.program.routes.table import route_table
 from scanner.program.symbols import Program
 
 # Plurals only, since `example` and `benchmark` are parts of package names.
@@ -11,8 +14,28 @@ _FOLDER_WORDS = Words("test tests")  # `test-environments`
 _FILES = re.compile(r"(?i:^dev[._-]?server\.|[._-](?:stories|cy)\.)|[a-z]Test(?:Db|Data)")
 
 
-def is_shipped(program: Program, path: str) -> bool:
-    *folders, name = path.split("/")
+def is_set_aside(program: Program, unit_id: UnitId, severity: Severity) -> bool:
+    """A name is only a hint. It excuses nothing that the application runs and, outside tests, nothing critical."""
+    if severity == "critical" and not program.is_test(unit_id.path):
+        return False
+    pending, seen = [unit_id], {unit_id}
+    for each in pending:  # grows as it goes
+        if not is_named_aside(program, each.path) or is_mounted(program, each):
+            return False
+        fresh = [caller for caller in program.callers(each) if caller not in seen]
+        seen.update(fresh)
+        pending += fresh
+    return True
+
+
+def is_mounted(program: Program, handler: UnitId) -> bool:
+    """Whether deployed code registers the handler, or a router that holds it."""
+    routes = route_table(program).serving(handler)
+    return any(not is_named_aside(program, site.path) for route in routes for site in (route.site, *route.rows))
+
+
+def is_named_aside(program: Program, path: str) -> bool:
+    *folders, name = program.languages.above_deployed(path).split("/")
     words = (word for folder in folders for word in folder.split("-"))
-    is_set_aside = any(folder.strip("._") in _FOLDERS for folder in folders) or not _FOLDER_WORDS.isdisjoint(words)
-    return not (is_set_aside or program.is_test(path) or _FILES.search(name))
+    is_in_folder = any(folder.strip("._") in _FOLDERS for folder in folders) or not _FOLDER_WORDS.isdisjoint(words)
+    return bool(is_in_folder or program.is_test(path) or _FILES.search(name))

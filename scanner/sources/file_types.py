@@ -15,6 +15,7 @@ class FileType:
     extensions = ""  # with blanks between them
     interpreters = ""  # a pattern for the programs that a `#!` line may name
     test_paths = ""  # a pattern, for what lies outside the usual folders of tests
+    deployed_paths = ""  # a pattern, for what a build or a framework deploys by its place, whatever its name
     generated_endings: tuple[str, ...] = ()
     built_extensions = ""  # of what a build makes of its files, besides a copy
 
@@ -43,7 +44,13 @@ class FileTypes(Generic[T]):
         self.all = types
         self._by_extension = {extension: each for each in types for extension in each.extensions.split()}
         tests = re.compile("|".join([_TEST_FOLDERS, *(each.test_paths for each in types if each.test_paths)]))
-        self.is_test_path = lru_cache(1 << 16)(lambda path: bool(tests.search(path)))  # asked for every call
+        self._deployed = re.compile("|".join([r"\Z", *(each.deployed_paths for each in types if each.deployed_paths)]))
+        # Asked for every call.
+        self.is_test_path = lru_cache(1 << 16)(lambda path: bool(tests.search(self.above_deployed(path))))
+
+    def above_deployed(self, path: str) -> str:
+        """The part of a path whose names may say that it is not deployed: `web/` of `web/app/api/test/route.ts`."""
+        return self._deployed.split(path, maxsplit=1)[0]
 
     def of_file(self, path: str, data: bytes = b"") -> T | None:
         """None for a file that is not scanned."""

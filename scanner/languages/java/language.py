@@ -8,6 +8,7 @@ class Java(Language):
     extensions = "java"
     built_extensions = "class"
     test_paths = r"[a-z0-9](?:Tests?|IT)\.java$|(?:^|/)src/(?:it|\w+Test|testFixtures)/"
+    deployed_paths = r"(?<![^/])src/main/.*\.java$"
     analysed = True
     decorator_mark = "@"
     members_in_scope = True

@@ -20,6 +20,10 @@ class _EcmaScript(Language):
         r"(?:^|/)cypress/|[.-](?:test|spec|cy)\.[cm]?[jt]sx?$|^tests?\.[cm]?js$"
         r"|(?:^|/)(?:cypress|playwright|jest|vitest|karma)\.conf(?:ig)?\.\w+$"
     )
+    deployed_paths = (
+        r"(?<![^/])(?:app/(?:[^_/][^/]*/)*(?:route|page)|routes/(?:[^/]+/)*\+(?:page\.)?server"
+        r"|pages/api/(?:[^_/][^/]*/)*[^/.]+)\.[jt]sx?$"
+    )
     generated_endings = ("_pb.js", "_pb.ts", ".d.ts", ".d.mts", ".d.cts", ".bundle.js", ".chunk.js")
     built_extensions = "js mjs cjs"
     analysed = True

@@ -101,7 +101,7 @@ def test_a_fix_is_asked_for_once_checked_applied_by_git_and_backed_up(client, se
 NO_FIXES = [
     ((11, 11, '    os.system("ping -c 1 " + host)  # flawdash: ignore[CWE-78] fine'), "It adds a suppression"),
     ((11, 11, '    os.system("ping -c 2 " + host)'), "The finding is still there."),
-    ((11, 11, '    os.system("ping -c 1 " + sanitize(host))'), "still there as a lead"),
+    ((11, 11, '    os.system("ping -c 1 " + sanitize(host))'), "The finding is still there."),
     ((11, 11, "    eval(host)"), "New or worse: CWE-94"),
     ((8, 12, ""), "It deletes or renames ping"),
     ((10, 12, "    pass"), "It empties ping"),

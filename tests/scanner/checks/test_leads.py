@@ -15,6 +15,7 @@ FLASK = (
 )
 SHELL = f"{FLASK}@app.get('/')\ndef run():\n    os.system(request.args['c'])"
 FETCH = FLASK + "@app.get('/')\n@{}\ndef fetch():\n    requests.get(request.args['u'])"
+OPEN_FETCH = FETCH.format("login_required")
 VISIT = FLASK + (
     "@app.post('/a')\n@login_required\ndef a(): pass\ndef count(): db.session.commit()\n@app.{}('/b')\ndef b(): count()"
 )
@@ -40,7 +41,7 @@ def drop(data): Note.query.delete()"""
 
 # A rule, a program in which it is a finding, and its twin in which it is a lead.
 TWINS = {
-    "an example": ("flow/command", {"com/example/app.py": SHELL}, {"examples/app.py": SHELL}),
+    "an example": ("flow/ssrf", {"com/example/app.py": OPEN_FETCH}, {"examples/app.py": OPEN_FETCH}),
     "a test": ("flow/command", {"app.py": SHELL}, {"tests/test_app.py": SHELL}),
     "a fetch for administrators": (
         "flow/ssrf",
@@ -81,6 +82,31 @@ def test_a_doubtful_twin_is_kept_as_a_lead(rule, likely, unlikely):
     doubtful = scanned(unlikely)
     assert not doubtful.findings
     assert rule in {finding.rule for finding in doubtful.hidden}
+
+
+VIEWS = OPEN_FETCH.replace("app = Flask(", "from flask import Blueprint\napp = Blueprint('b', ")
+MOUNT = "from flask import Flask\nfrom shop.{}.views import app as views\nFlask(__name__).register_blueprint(views)"
+NEXT = "export async function POST(request) { await fetch((await request.json()).url); }"
+CHAIN = (
+    "".join(f"def f{n}(x): f{n + 1}(x.strip())\n" for n in range(9)) + "def f9(x): os.system('ls ' + corp.tidy(x))\n"
+)
+REAL = {
+    "critical, in docs": {"docs/app.py": SHELL},
+    "mounted from docs": {"shop/docs/views.py": VIEWS, "shop/app.py": MOUNT.format("docs")},
+    "mounted from tests": {"shop/tests/views.py": VIEWS, "shop/app.py": MOUNT.format("tests")},
+    "called in tests": {
+        "app.py": "from tests.tools import go\n" + SHELL.replace("os.system", "go"),
+        "tests/tools.py": "import os\ndef go(command): os.system(command)",
+    },
+    "served by its place": {"app/api/test/route.js": NEXT},
+    "a long way": {"app.py": "import corp\n" + SHELL.replace("os.system", "f0") + "\n" + CHAIN},
+    "a hopeful name": {"app.py": "import corp\n" + SHELL.replace("request.args['c']", "corp.escape_html(request.url)")},
+}
+
+
+@pytest.mark.parametrize("files", REAL.values(), ids=REAL)
+def test_no_name_or_distance_takes_a_real_flaw_past_the_gate(files):
+    assert [finding.rule[:5] for finding in apply_gate(scanned(files), "high").failing] == ["flow/"]
 
 
 def test_a_repeated_warning_is_shown_once_and_a_new_place_fails_the_gate():

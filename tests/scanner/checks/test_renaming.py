@@ -107,7 +107,7 @@ def test_what_only_a_name_excuses_is_kept_as_a_lead():
     [
         ('request.args["c"]', "high"),
         ('vendor.expand(request.args["c"])', "medium"),
-        ('vendor.sanitize(request.args["c"])', "low"),
+        ('vendor.sanitize(request.args["c"])', "medium"),
         ("given", "low"),
     ],
 )
