@@ -26,7 +26,7 @@ from scanner.dataflow.taint import (
     distinct,
 )
 from scanner.dataflow.templates import render
-from scanner.dataflow.unproven import BY_NAME, is_guarded_client, unproven
+from scanner.dataflow.unproven import hoped_of, is_guarded_client, unproven
 from scanner.dataflow.values import HOLE, UNKNOWN, Value, constant, record, taints_of
 from scanner.model import ir
 from scanner.model.findings import Step
@@ -121,10 +121,10 @@ def call_unknown(frame: Frame, node: ir.Call, name: str, function: Value, argume
     receiver = arguments.receiver
     taints = taints_of(arguments.all())
     if taints and _NAMED_AS_VALIDATOR.fullmatch(name):
-        checks = checks_on(Value(taints), BY_NAME, arguments.site, f"checked by `{name}`")
+        checks = checks_on(Value(taints), hoped_of(name), arguments.site, f"checked by `{name}`")
         return Value(when_true=checks)
     if taints and _NAMED_AS_SANITISER.fullmatch(name):
-        return _sanitised(Value(taints), BY_NAME, arguments, name)
+        return _sanitised(Value(taints), hoped_of(name), arguments, name)
     if taints and receiver is not None and _NAMED_AS_LOOKUP.fullmatch(name) and not receiver.from_request:
         frame.assume(looked_up(Value(taints), arguments.site))
         return source_value(frame.rules, _STORAGE, name, arguments.site)

@@ -20,6 +20,7 @@ _SIGNS = {
 _CLIENTS = frozenset({"Client", "AsyncClient", "ClientSession"})
 _TESTS_THE_ADDRESS = re.compile(r"\.is_(?:private|global|loopback|link_local)\b")
 _NAMED_AS_GUARDED = re.compile(r"(?<![Uu]n)[Ss]afe|SSRF|[Ss]srf|PublicOnly")
+_KINDS_IN_NAMES = {"sql": "sql", "shell": "command"}
 _MOST_UNITS = 40  # that are read for one transport
 
 
@@ -29,6 +30,11 @@ def unproven(*kinds: str) -> frozenset[str]:
 
 
 BY_NAME = unproven("*", "by name")  # nothing but the name of a call out of sight says so
+
+
+def hoped_of(name: str) -> frozenset[str]:
+    """The facts of what such a call is given. `escape_sql` also says what it is for."""
+    return BY_NAME | unproven(*(kind for word, kind in _KINDS_IN_NAMES.items() if word in name.lower()))
 
 
 def kinds_defended(unit: Unit) -> tuple[str, ...]:

@@ -33,6 +33,8 @@ def _is_minified(data: bytes) -> bool:
     if len(long_lines) * 2 <= len(data):
         return False
     code = b"".join(line for line in _STRING.sub(b"", data).splitlines() if len(line) > _LONG_LINE)
+    if code.count(b", ") * 2 > max(code.count(b","), code.count(b";")):  # a table: a minifier leaves no such blanks
+        return False
     # Against the code alone: a quote in a regular expression makes much of a bundle look like strings.
     return (code.count(b";") + code.count(b"(")) * 100 > max(len(code), 10 * _LONG_LINE)
 

@@ -99,6 +99,7 @@ REAL = {
         "tests/tools.py": "import os\ndef go(command): os.system(command)",
     },
     "served by its place": {"app/api/test/route.js": NEXT},
+    "beside a long table": {"app/api/route.js": f"{NEXT}\nconst table = [{'f(1), ' * 500}];"},
     "a long way": {"app.py": "import corp\n" + SHELL.replace("os.system", "f0") + "\n" + CHAIN},
     "a hopeful name": {"app.py": "import corp\n" + SHELL.replace("request.args['c']", "corp.escape_html(request.url)")},
 }
