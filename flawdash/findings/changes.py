@@ -111,7 +111,7 @@ class LaterScan:
             flow_changed, was = False, replace(finding, severity=was.severity, confidence=was.confidence)
         elif not same_judge:  # judges name different steps of one flow
             flow_changed = finding.sink_hash != was.sink_hash
-            was = replace(was, exposures=finding.exposures)
+            was = replace(was, exposures=finding.exposures, sinks=finding.sinks)
         else:
             flow_changed = finding.flow_hash != was.flow_hash
             if flow_changed and older_scanner:

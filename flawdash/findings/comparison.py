@@ -23,4 +23,5 @@ def comparison_of(scan: Scan) -> Comparison | None:
         suppressed=base.suppressed,
         skipped=base.skipped,
         unread=base.unread,
+        read=base.scanned,
     )

@@ -48,6 +48,7 @@ _MADE_BY_THE_MODEL = re.compile(r"get_(?:absolute_url|\w+_display)(?:\(\))?")
 def flow_claims(program: Program, facts: UnitFacts) -> list[Claim]:
     frame = Analysis(program, facts.unit_id, facts.callees, KnownSummaries(program)).frame
     best: dict[object, tuple[tuple[object, ...], Claim]] = {}
+    sinks: dict[tuple[object, bool], set[Site]] = {}  # of each flaw, with those of leads apart
     for hit in frame.hits.values():
         kind = frame.rules.kinds[hit.danger.kind]
         for taint, confidence in _harmful(frame, hit, kind, facts):
@@ -63,9 +64,10 @@ def flow_claims(program: Program, facts: UnitFacts) -> list[Claim]:
             is_markup = kind.name == "html" and semantics_of(frame.language).reports_where_markup_is_built
             if is_markup and (site := _where_to_escape(hit, taint)):
                 claim, key = replace(claim, site=site), (key, taint.origin)
+            sinks.setdefault((key, claim.confidence == "low"), set()).add(hit.site)
             if key not in best or rank < best[key][0]:
                 best[key] = (rank, claim)
-    return [claim for _, claim in best.values()]
+    return [replace(claim, sinks=len(sinks[key, claim.confidence == "low"])) for key, (_, claim) in best.items()]
 
 
 def _harmful(frame: Frame, hit: Hit, kind: Kind, facts: UnitFacts) -> Iterator[tuple[Taint, Confidence]]:

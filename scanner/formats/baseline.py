@@ -43,6 +43,7 @@ def _from_report(report: Any, path: Path) -> Baseline:
         suppressed,
         frozenset(skip["path"] for skip in report["files"]["skipped"]),
         frozenset((gap["path"], gap.get("digest", "")) for gap in report["files"].get("unread", ())),
+        frozenset(msgspec.convert(report["files"].get("read", ()), list[str])),
     )
 
 
@@ -63,7 +64,9 @@ def _from_sarif(sarif: Any) -> Baseline:
         for notice in run["invocations"][0]["toolExecutionNotifications"]
         if notice["message"]["text"].startswith(SKIP_NOTICE)
     )
-    return Baseline(tuple(active), tuple(suppressed), skipped, frozenset(properties.get("unread", {}).items()))
+    unread = frozenset(properties.get("unread", {}).items())
+    read = frozenset(msgspec.convert(properties.get("read", ()), list[str]))
+    return Baseline(tuple(active), tuple(suppressed), skipped, unread, read)
 
 
 def _finding(result: Any, folder: str) -> Finding:

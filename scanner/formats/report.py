@@ -27,6 +27,7 @@ def to_report(result: ScanResult) -> dict[str, Any]:
         "raw": plain(result.raw),
         "files": {
             "scanned": len(result.scanned),
+            "read": list(result.scanned),
             "skipped": plain(result.skipped),
             "partly_parsed": plain(result.partly_parsed),
             "unread": plain(result.unread),

@@ -17,7 +17,7 @@ FINGERPRINT_KEY = "flawdash/v1"
 # The properties of a result, and the fields that they hold: enough to read it back as a baseline.
 PROPERTIES = {
     "severity": "severity", "confidence": "confidence", "family": "family", "reachability": "reachability",
-    "fix": "fix", "exposures": "exposures", "code": "code",
+    "fix": "fix", "exposures": "exposures", "code": "code", "sinks": "sinks",
     "bodyHash": "body_hash", "sinkHash": "sink_hash", "flowHash": "flow_hash",
 }  # fmt: skip
 SKIP_NOTICE = "Skipped: "
@@ -75,6 +75,7 @@ def to_sarif(result: ScanResult, dismissed: Mapping[str, str] | None = None, *, 
             "judge": result.judge,
             "pipeline": result.pipeline,
             "folder": result.folder,
+            "read": result.scanned,
             "unread": {gap.path: gap.digest for gap in result.unread},
             "setAside": set_aside,
         },

@@ -35,6 +35,7 @@ class Comparison(Struct, frozen=True, kw_only=True):
     suppressed: tuple[Finding, ...]
     skipped: tuple[Skip, ...]
     unread: tuple[Skip, ...]
+    read: tuple[str, ...] = ()
 
     def as_baseline(self, result: ScanResult) -> Baseline:
         return Baseline(
@@ -42,6 +43,7 @@ class Comparison(Struct, frozen=True, kw_only=True):
             suppressed=self.suppressed,
             skipped=frozenset(skip.path for skip in self.skipped),
             unread=frozenset((gap.path, gap.digest) for gap in self.unread),
+            read=frozenset(self.read),
             worse=self.known,
         )
 

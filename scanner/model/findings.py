@@ -51,6 +51,7 @@ class Claim(Struct, frozen=True):
     risk: str = ""
     fix: str = ""
     confidence: Confidence = "medium"
+    sinks: int = 1  # that it stands for, since one fix ends them all
 
 
 def without_leads(claims: Iterable[Claim]) -> tuple[Claim, ...]:
@@ -117,6 +118,7 @@ class Finding(Struct, frozen=True, kw_only=True):
     reachability: Reachability = "unknown"
     entry_points: tuple[str, ...] = ()  # "GET /search"
     exposures: tuple[Exposure, ...] = ()  # of every flow to it; none in a report of version 0.1
+    sinks: int = 0  # that it stands for; 0 in a report of version 0.1
     body_hash: str = ""  # of the enclosing symbol, names and layout aside
     sink_hash: str = ""  # of the sink's statement, names and layout aside
     flow_hash: str = ""  # of the source, sink, sanitisers and guards, names and layout aside

@@ -150,6 +150,7 @@ class _Locator:
             reachability=reach,
             entry_points=tuple(dict.fromkeys(route.label for route in routes))[:MAX_ENTRY_POINTS],
             exposures=self._hasher.exposures(claim, routes),
+            sinks=claim.sinks,
             body_hash=self._hasher.body_hash(site.path, symbol),
             sink_hash=self._hasher.sink_hash(site),
             flow_hash=self._hasher.flow_hash(claim, routes),

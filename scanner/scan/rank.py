@@ -53,7 +53,11 @@ def deduplicated(findings: Iterable[Finding]) -> tuple[Finding, ...]:
     for finding in ranked(findings):
         alike.setdefault((finding.path, finding.line, finding.cwe), []).append(finding)
     return tuple(
-        replace(flows[0], exposures=tuple(sorted({exposure for flow in flows for exposure in flow.exposures})))
+        replace(
+            flows[0],
+            exposures=tuple(sorted({exposure for flow in flows for exposure in flow.exposures})),
+            sinks=max(flow.sinks for flow in flows),
+        )
         for flows in alike.values()
     )
 

@@ -45,6 +45,8 @@ def _ways(before: Finding, after: Finding) -> Iterator[str]:
         yield _WIDER["unknown" if before.reachability == "test" else after.reachability]
     if after.reachability == "test":
         return
+    if 0 < before.sinks < after.sinks:
+        yield "its data reaches a further sink"
     if before.exposures:
         yield from _by_exposures(before.exposures, after.exposures)
         if after.family == "secrets" and after.sink_hash != before.sink_hash:

@@ -72,6 +72,31 @@ def test_unread_source_counts_unless_the_baseline_has_the_same_file(baseline_of)
     assert (gate.unread, gate.passed) == (later.unread, False)
 
 
+def test_a_known_finding_that_gains_a_sink_counts_again(baseline_of):
+    reads = "from flask import Flask, request\napp = Flask(__name__)\n@app.get('/')\ndef view():\n"
+    reads += "    path = request.args['p']\n    text = open(path).read()\n"
+    before, after = scanned(("app.py", reads)), scanned(("app.py", reads + "    open(path, 'w').write('')\n"))
+    assert list(apply_gate(after, "high", baseline_of(before)).worse.values()) == ["its data reaches a further sink"]
+    assert apply_gate(before, "high", baseline_of(after)).passed
+
+
+@pytest.mark.parametrize(
+    ("path", "reason", "passes"),
+    [
+        ("web/app.js", "generated", False),
+        ("web/app.min.js", "minified", False),
+        ("web/", "vendored", False),
+        ("web/app.js", "excluded", True),
+        ("web/chart.min.js", "minified", True),
+    ],
+)
+def test_a_file_that_was_read_cannot_excuse_itself(baseline_of, path, reason, passes):
+    result = scanned(*APP.items())
+    baseline = baseline_of(replace(result, scanned=(*result.scanned, "web/app.js")))
+    gate = apply_gate(replace(result, skipped=(Skip(path, reason),)), "high", baseline)
+    assert (gate.passed, [gap.path for gap in gate.unread]) == (passes, [] if passes else [path])
+
+
 def test_a_baseline_knows_what_was_suppressed_or_dismissed(tmp_path):
     result = scanned(*APP.items())
     quiet = replace(result, findings=(), suppressed=(replace(result.findings[0], suppression="checked"),))
