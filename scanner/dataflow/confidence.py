@@ -33,6 +33,7 @@ _NEED_PLAIN_DATA = frozenset({"log", "session", "format", "regex", "header"})
 _FARTHEST_GUESS = 2
 _FARTHEST_TRAIL = 5  # and over more than this, the same goes for text
 _NEVER_MEANT = frozenset({"sql", "command", "code", "template", "deserialization"})  # as a fetch or a file may be
+_INJECTIONS = _NEVER_MEANT | {"nosql", "ldap", "xpath"}
 _MOST_BLIND_READS = 4  # of members, one inside another, from an object whose shape was lost
 _CALLED_BACK = re.compile(r"(?i)(?:^|hook_?|callback_?|target_?|endpoint_?|feed_?|source_?|remote_?)url$")
 _FETCHED = ("requests.", "urllib.")  # their `text` and `content` are no fields of a record
@@ -47,7 +48,7 @@ def confidence_of(hit: Hit, taint: Taint, facts: UnitFacts) -> Confidence | None
     if not _can_harm(hit, taint, facts):
         return None
     danger = hit.danger
-    is_guessed = not taint.exact and _is_a_poor_guess(danger, taint)
+    is_guessed = not taint.exact and not _is_injected_whole(hit, taint) and _is_a_poor_guess(danger, taint)
     doubts = taint.facts - BY_NAME if taint.facts >= BY_NAME and _is_grave(danger, taint) else taint.facts
     if is_guessed or not doubts.isdisjoint(unproven(danger.kind, "*")):
         return "low"
@@ -125,6 +126,12 @@ def _is_a_poor_guess(danger: Danger, taint: Taint) -> bool:
     if danger == RAW_OUTPUT:
         return any(name.endswith("()") for name in taint.path)
     return danger.kind == "path" or (danger.kind in ADDRESS_KINDS and _is_a_found_address(taint))
+
+
+def _is_injected_whole(hit: Hit, taint: Taint) -> bool:
+    """The sink gets what its function was given, and no member of it. So that is text, however many calls made it."""
+    is_whole = hit.taint.origin == "parameter" and hit.taint.path[:1] in ((), (SEAL,))
+    return is_whole and hit.danger.kind in _INJECTIONS and taint.origin == "request"
 
 
 def _is_grave(danger: Danger, taint: Taint) -> bool:

@@ -19,7 +19,7 @@ from scanner.program.indirect_calls import wrapper_at
 from scanner.program.outline import outline_of, spelling
 from scanner.program.syntax import called_name
 
-_MOST_OPEN_CALLS = 8  # of one function. The others are taken for calls to unknown code.
+_MOST_OPEN_CALLS = 32  # of one function. The others are taken for calls to unknown code.
 _MOST_OPEN_METHODS = 3
 _LONGEST_OPEN_PATH = 2  # `self.options.done`
 _DEEPEST_INVOCATION = 5
@@ -142,6 +142,8 @@ def call_open(frame: Frame, node: ir.Call, function: Value, arguments: Arguments
             call, positional=positional, named=either(before.named, call.named), more=call.more or before.more
         )
     elif len(frame.open_calls) >= (_MOST_OPEN_METHODS if taint.path else _MOST_OPEN_CALLS):
+        if not taint.path:
+            frame.limits.add("too many callbacks")
         return None
     frame.open_calls[key] = call
     if taint.path:  # most such calls are of a library's methods

@@ -9,12 +9,20 @@ from scanner.program.outline import outline_of
 from scanner.program.syntax import called_name, option, original_spelling
 from scanner.program.targets import Variable
 
+# A host is held against something, or handed to what may do so. That there is one says nothing.
+_JUDGES_A_HOST = (
+    r"(?i:host(?:name)?)(?:\.\w+\(\))?(?: (?:not )?in | [=!]==? (?!None|null|undefined|\"\"|'')|\.(?i:endswith|match))"
+    r"|\w(?<!\blen)(?<!\bbool)(?<!\bstr)(?<!Error)(?<!\bprint)\((?:[^()\n]*, )?(?:[\w.()]*\.)?host(?:name)?[,)]"
+)
 # What a function does that may make data safe for each kind: it tests an address's host, or quotes a formula.
 _SIGNS = {
     "redirect": re.compile(
         r"""(?m)^\s*(?:if|return)\b.*(?:\.(?:netloc|hostname|origin)\b.*(?:[=!]=| in )|["']//["']|\^\\?/(?:\[|\(\?!))"""
     ),
-    "ssrf": re.compile(r"\.is_(?:private|global|loopback)\b|169\.254\.|(?s:\A(?=.*\.hostname\b).*\b(?:throw|raise) )"),
+    "ssrf": re.compile(
+        r"\.is_(?:private|global|loopback)\b|169\.254\."
+        rf"|(?s:\A(?=.*\.hostname\b)(?=.*\b(?:throw|raise) ).*(?:{_JUDGES_A_HOST}))"
+    ),
     "formula": re.compile(r"""["`]'["{$]"""),
 }
 _CLIENTS = frozenset({"Client", "AsyncClient", "ClientSession"})

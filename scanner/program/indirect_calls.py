@@ -13,8 +13,6 @@ from scanner.program.targets import Anonymous, Definition, Instance, Library, Ta
 from scanner.program.usages import defining
 from scanner.rules.index import RuleIndex
 
-_MOST_OVERRIDES = 8  # of a method that does something itself. One with more is a hook of a framework's.
-
 
 def choice_at(spelt: str, row: int, index: int) -> str:
     """The key of one of the functions that a call may run."""
@@ -81,10 +79,12 @@ def inferred(
         is_defined = (is_open or is_own) and bool(inference.users(defining(callee.name)))
         if is_open and (is_defined or is_own or (callee.name in rules.sink_words and arguments_of(call))):
             found = inference.targets(at, callee)
-        owner = resolver.value(at, callee.value, reads) if is_defined and (is_own or is_blank) else None
+        may_be_an_heir = is_defined and (is_own or is_blank)
+        if not is_blank and not is_own and arguments_of(call):  # a parameter's declared class is only a bound
+            may_be_an_heir = _is_a_parameter(resolver, at, callee.value, reads)
+        owner = resolver.value(at, callee.value, reads) if may_be_an_heir else None
         if isinstance(owner, Instance) and not owner.inherited:
-            overriding = inference.overrides(owner.unit_id, callee.name)
-            found += overriding if is_blank or len(overriding) <= _MOST_OVERRIDES else ()
+            found += inference.overrides(owner.unit_id, callee.name)
     elif target is None and not _is_a_parameter(resolver, at, callee, reads):
         found = inference.targets(at, callee)
     found = [each for each in found if each != target and _is_of_interest(rules, each)]

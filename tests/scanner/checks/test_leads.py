@@ -38,6 +38,10 @@ socketio = SocketIO()
 def add(data): db.session.commit()
 @socketio.on("drop")
 def drop(data): Note.query.delete()"""
+HOST = OPEN_FETCH.replace("request.args['u']", "checked(request.args['u'])") + (
+    "\nfrom urllib.parse import urlparse\ndef checked(url):\n    parts = urlparse(url)\n"
+    "    if parts.scheme not in ('http', 'https') or {}:\n        raise ValueError(url)\n    return url"
+)
 
 # A rule, a program in which it is a finding, and its twin in which it is a lead.
 TWINS = {
@@ -47,6 +51,11 @@ TWINS = {
         "flow/ssrf",
         {"app.py": FETCH.format("login_required")},
         {"app.py": FETCH.format("admin_required")},
+    ),
+    "a host that is judged": (
+        "flow/ssrf",
+        {"app.py": HOST.format("parts.hostname == ''")},
+        {"app.py": HOST.format("resolves_inside(parts.hostname)")},
     ),
     "a visit that is counted": ("missing-guard", {"app.py": VISIT.format("post")}, {"app.py": VISIT.format("get")}),
     "a field that nobody types": ("flow/html", SHOWN, SHOWN | {"templates/p.html": "<p>{{ post.views|safe }}</p>"}),
@@ -101,6 +110,10 @@ REAL = {
     "served by its place": {"app/api/test/route.js": NEXT},
     "beside a long table": {"app/api/route.js": f"{NEXT}\nconst table = [{'f(1), ' * 500}];"},
     "a long way": {"app.py": "import corp\n" + SHELL.replace("os.system", "f0") + "\n" + CHAIN},
+    "a long way through unknown calls": {
+        "app.py": "import corp\n" + SHELL.replace("os.system", "f0") + "\n" + CHAIN.replace("x.strip()", "corp.norm(x)")
+    },
+    "a host that only has to be there": {"app.py": HOST.format("not parts.hostname")},
     "a hopeful name": {"app.py": "import corp\n" + SHELL.replace("request.args['c']", "corp.escape_html(request.url)")},
 }
 

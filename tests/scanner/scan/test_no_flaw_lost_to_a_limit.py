@@ -57,10 +57,20 @@ FOUND = {
     + "    job = Safe()\n" * 40
     + "    job = Shell()\n    job.go(x)",
     "a long chain of aliases": "a0 = run\n" + each("a{next} = a{n}\n", 24) + f"{VIEW}    a24(x)",
+    "the last of many callbacks": f"def helper({each('c{n}, ', 11)} a):\n{each('    c{n}(a);', 11)}\n"
+    + f"{VIEW}    helper({'print, ' * 10}lambda a: os.system(a), x)",
+    "the last of many overrides": "class Job:\n    def go(self, a): self.last = a\n"
+    + "    def start(self): self.go(request.args['x'])\n"
+    + each("class Job{n}(Job):\n    def go(self, a): print(a)\n", 12)
+    + "class Shell(Job):\n    def go(self, a): run(a)",
+    "an override of a parameter's class": "import corp\nclass Job:\n    def go(self, a): print(a)\n"
+    + "class Shell(Job):\n    def go(self, a): run(a)\n"
+    + f"def start(job: Job, a): job.go(a)\n{VIEW}    start(corp.job(), x)",
     "beside a cycle of aliases": f"a = b\nb = a\n{VIEW}    a(x)\n    run(x)",
 }
 REPORTED = {
     "a longer chain of aliases": "a0 = run\n" + each("a{next} = a{n}\n", 31) + f"{VIEW}    a31(x)",
+    "too many callbacks": f"def view({each('c{n}, ', 33)} a):\n{each('    c{n}(a);', 33)}",
     "deep callbacks": f"{VIEW}    {'later(lambda: ' * 26}run(x){')' * 26}",
     "a loop after many steps": VIEW
     + "    for a in x:\n        for b in a:\n            for c in b:\n"
