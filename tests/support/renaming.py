@@ -7,12 +7,13 @@ from itertools import count
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 # Half of them suggest a defence that the code does not have.
 STEMS = ["thing", "blorp", "safe_url", "sanitize", "is_valid", "login_required", "public", "file_id"]
+TEMPLATE_STRING = re.compile(r'(?<=\()t(?=")')  # which this Python's own parser may not know
 BY_NAME = {"self", "cls", "info"}  # a GraphQL library finds its `info` by name
 
 
 def renamed(files, generator):
     """`files` are texts by path. Returns them in one layout, before and after."""
-    trees = {path: ast.parse(text) for path, text in files.items() if path.endswith(".py")}
+    trees = {path: ast.parse(TEMPLATE_STRING.sub("f", text)) for path, text in files.items() if path.endswith(".py")}
     before = files | {path: ast.unparse(tree) for path, tree in trees.items()}
     nodes = [node for tree in trees.values() for node in ast.walk(tree)]
     texts = [node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str)]
@@ -47,7 +48,7 @@ def _rename_definitions(trees, nodes, fixed, fresh):
 
 def _rename_imports(tree, fresh):
     imports = (node for node in tree.body if isinstance(node, ast.Import | ast.ImportFrom))
-    names, bound = {}, _bound(tree)
+    names, bound = {}, _bound(tree) | _exported(tree)
     for alias in (alias for node in imports for alias in node.names):
         old = alias.asname or alias.name
         if old.isidentifier() and old not in bound:
@@ -61,6 +62,11 @@ def _rename_parameters(function, fixed, fresh):
         if parameter.arg not in fixed | inner:
             old, parameter.arg = parameter.arg, fresh()
             _replace((node for statement in function.body for node in ast.walk(statement)), {old: parameter.arg})
+
+
+def _exported(tree):
+    lists = (node.value for node in tree.body if isinstance(node, ast.Assign) and "__all__" in _bound(node))
+    return {node.value for each in lists for node in ast.walk(each) if isinstance(node, ast.Constant)}
 
 
 def _bound(tree):

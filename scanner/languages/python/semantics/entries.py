@@ -58,9 +58,10 @@ def entry_values(program: Program, unit_id: UnitId, routed: dict[str, Value]) ->
     if unrouted == "graphql":
         values["info"] = record({"context": Value(library=program.rules_for(unit_id.path).parameters["request"])})
     converts = bool(unrouted or rule) or any(route.framework == "fastapi" for route in table.serving(unit_id))
+    context = _CONTEXT | _session_id(program, unit_id) if rule else _CONTEXT
     for parameter in program.unit(unit_id).parameters:
         name = parameter.name
-        is_sent = name not in typed and (name in routed or ((unrouted or rule) and name not in _CONTEXT))
+        is_sent = name not in typed and (name in routed or ((unrouted or rule) and name not in context))
         if is_sent and not (converts and _is_constrained(program, unit_id, parameter)):
             value = (
                 given_by(rule, unit_id, parameter) if rule else routed.get(name) or sent(unit_id, parameter, unrouted)
@@ -73,6 +74,13 @@ def entry_values(program: Program, unit_id: UnitId, routed: dict[str, Value]) ->
             is_segment = _is_one_segment(program, unit_id, name)
             values[name] = value.mapped(lambda t: t.knowing(frozenset({SEGMENT}))) if is_segment else value
     return values
+
+
+def _session_id(program: Program, unit_id: UnitId) -> set[str]:
+    """python-socketio passes a namespace's methods its own id for the client first, whatever they call it."""
+    owner = code_of(program, unit_id).parent
+    is_namespace = owner is not None and any(base.startswith("socketio.") for base in owner.library_bases)
+    return {parameter.name for parameter in program.unit(unit_id).parameters[1:2] if is_namespace}
 
 
 def _is_constrained(program: Program, unit_id: UnitId, parameter: ir.Parameter) -> bool:
