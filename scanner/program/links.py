@@ -154,7 +154,7 @@ class _Linker:
         latest = code_run(resolver, _by_latest_assignment(resolver, at, call, reads), reads)
         if latest and latest != callee:
             calls[call_at(spelt, call.row)] = latest
-        if spelt.rpartition(".")[2] in self._linking.run_a_function and (
+        if called_name(call) in self._linking.run_a_function and (
             self._unit.kind == "function" or ir.Nested in map(type, call.args)
         ):
             calls |= self._functions_among(arguments_of(call))
