@@ -17,7 +17,7 @@ from threading import Thread
 
 from scanner.model.hashing import digest
 
-PLACEHOLDER = '{"findings": []}'
+PLACEHOLDER = '{"findings": [], "rules": []}'
 
 
 class Recording(HTTPServer):
