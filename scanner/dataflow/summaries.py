@@ -3,6 +3,8 @@
 from collections import Counter
 from collections.abc import Callable
 
+from msgspec.structs import replace
+
 from scanner.dataflow.analysis import Analysis
 from scanner.dataflow.frame import TEMPLATE_PREFIX
 from scanner.dataflow.summary import Callee, Summary, UnitFlow
@@ -12,6 +14,7 @@ from scanner.program.memo import RecursiveQuery
 from scanner.program.symbols import Program
 
 _DETAILED_ROUNDS = 2
+_LARGE_CYCLE = 10  # functions. In a parser or an interpreter each feeds all the others, and detail multiplies.
 _NOT_YET = UnitFlow(Summary())
 
 
@@ -55,7 +58,8 @@ def _solve(program: Program, members: list[UnitId]) -> dict[UnitId, UnitFlow]:
     summaries = KnownSummaries(program, flows)
 
     def analyse(member: UnitId) -> None:
-        flows[member] = Analysis(program, member, summaries.callees(member), summaries).flow()
+        flow = Analysis(program, member, summaries.callees(member), summaries).flow()
+        flows[member] = replace(flow, summary=flow.summary.coarse()) if len(members) > _LARGE_CYCLE else flow
 
     knowledge = ever_coarser(lambda each: flows[each].summary.sources())
     settle(members, lambda each: _called(program, each).values(), analyse, knowledge)

@@ -3,11 +3,14 @@
 from typing import Literal, Protocol
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from scanner.dataflow.taint import Constraint, Taint
+from scanner.dataflow.taint import Constraint, Taint, most_telling
 from scanner.dataflow.values import UNKNOWN, Value
 from scanner.model.findings import Severity
 from scanner.model.ir import Site, UnitId
+
+_FEW_TAINTS = 2
 
 
 class Danger(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -68,6 +71,26 @@ class Summary(Struct, frozen=True, omit_defaults=True, gc=False):
     def sources(self) -> set[object]:
         """Of all that it gives back to its caller."""
         return self.returned.sources().union(*(value.sources((name,)) for name, value in self.changes.items()))
+
+    def coarse(self) -> "Summary":
+        """With the data of every parameter still in it, but not which part of one goes where."""
+        return replace(
+            self,
+            returned=_coarse(self.returned),
+            changes={name: _coarse(value, keeps_fields=True) for name, value in self.changes.items()},
+            raised={name: _coarse(value) for name, value in self.raised.items()},
+            open_calls=tuple(
+                replace(call, positional=tuple(map(_coarse, call.positional))) for call in self.open_calls
+            ),
+        )
+
+
+def _coarse(value: Value, keeps_fields: bool = False) -> Value:
+    if len(taints := value.all_taints()) <= _FEW_TAINTS:
+        return value
+    if keeps_fields and value.fields:
+        return replace(value, fields={name: _coarse(field) for name, field in value.fields.items()})
+    return Value(tuple(most_telling(taints, 1)), value.library, code=value.code)
 
 
 class Callee(Struct, frozen=True, array_like=True, gc=False):
