@@ -166,7 +166,7 @@ def test_the_form_keeps_no_token_and_sends_none_in_the_clear(client, server, sho
     for wrong in (
         {"key_variable": "ghp_pasted"},
         {"key_variable": "FLAWDASH_SECRET_KEY"},
-        {"address": "https://me:ghp_pasted@tracker.invalid"},
+        {"address": "https://me:ghp_pasted@tracker.invalid"},  # flawdash: ignore[CWE-798] made up, to be refused
         {"address": "http://tracker.invalid"},
         {"project": "acme/../../user"},
         {"service": "jira", "project": 'A" OR project = "B'},
