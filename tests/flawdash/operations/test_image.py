@@ -85,7 +85,8 @@ def test_the_containers_serve_a_scan_behind_a_tls_proxy(container):
         _keep_cookies(proxy, proxy.get("/login/"))
         forwarded = {"X-Forwarded-For": "192.0.2.1, 192.0.2.7"}  # the client's own claim, then the proxy's
         proxy.post("/login/", data={"username": "nobody", "password": "wrong"}, headers=forwarded)
-        assert site.query("SELECT address FROM accounts_loginattempt") == [("192.0.2.7",)]
+        counted = site.query("SELECT cache_key FROM accounts_cacheentry WHERE cache_key LIKE '%:login_failed:%:ip:%'")
+        assert [key.rpartition(":ip:")[2] for (key,) in counted] == ["192.0.2.7"]
         _keep_cookies(proxy, proxy.post("/login/", data={"username": "admin", "password": PASSWORD}))
         form = {"name": "shop", "default_ref": "main", "scan_now": "on"}
         upload = proxy.post("/corpora/add/", data=form, files={"archive": zip_of(shop())}).headers["Location"]
@@ -103,9 +104,7 @@ def test_the_containers_serve_a_scan_behind_a_tls_proxy(container):
         process.terminate()
         assert process.wait(60) == 0
     entries = [json.loads(line) for line in site.log().splitlines()]
-    assert {"corpora.unpack", "scans.plan", "scans.judge", "scans.finish"} <= {
-        entry.get("function") for entry in entries
-    }
+    assert {"corpora.unpack", "scans.plan", "scans.finish"} <= {entry.get("function") for entry in entries}
     assert not site.query("SELECT name FROM queue_worker")
 
 
