@@ -37,11 +37,11 @@ def test_in_no_file_as_it_is_shown(seed):
 def test_in_no_prompt_and_no_report(seed, tmp_path, capsys):
     files, secrets = planted(seed)
     folder = str(write_files(tmp_path, files))
-    scan = ["scan", folder, "--no-cache", "--jobs", "1", "--fail-on", "low"]
+    scan = ["scan", folder, "--no-cache", "--jobs", "1", "--fail-on", "low", "--scope", "all"]
     with JudgeServer() as server:
         for pipeline in ("baseline", "anchor", "vote"):
             main([*scan, "--pipeline", pipeline, "--tight-schema", "--format", "json", *server.arguments()])
-            main(["chunks", folder, "--pipeline", pipeline])
+            main(["chunks", folder, "--pipeline", pipeline, "--scope", "all"])
     for name in ("text", "json", "sarif", "gitlab", "csv"):
         main([*scan, "--format", name])
     printed, sent = "".join(capsys.readouterr()), json.dumps([request.body for request in server.requests])
