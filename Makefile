@@ -11,7 +11,7 @@ demo: $(INSTALLED)
 	$(BIN)/flawdash demo $(if $(PORT),--port $(PORT)) $(if $(SRC),"$(SRC)")
 
 test: $(INSTALLED)
-	$(BIN)/pytest -n auto --maxprocesses 4 $(ARGS)
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal $(ARGS)
 
 test-model: $(INSTALLED)
 	$(BIN)/pip install --quiet --editable '.[model-test]'
