@@ -12,6 +12,7 @@ from flawdash.findings.filters import FAMILY_LABELS
 from flawdash.findings.forms import default_until
 from flawdash.findings.models import Change, Finding, Occurrence
 from flawdash.findings.owners import Suggestions
+from flawdash.findings.places import places_of
 from flawdash.findings.ranking import as_rated
 from flawdash.findings.sightings import sightings_of
 from flawdash.scans.models import Scan
@@ -51,6 +52,7 @@ def detail(user: User, finding: Finding, scan: Scan | None) -> dict[str, Any]:
         "cwe_url": cwe_url(report.cwe),
         "reachability": _REACHABILITY[report.reachability],
         "sightings": sightings_of(finding),
+        "places": places_of(user, finding) if occurrence.pk == finding.latest_id else None,
         "steps": steps_of(report),
         "excerpts": excerpts_of(occurrence, paths_of(report)),
         "history": changes.order_by("-scan_id")[:MAX_HISTORY],

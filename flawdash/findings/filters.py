@@ -53,7 +53,7 @@ ORDERS = {
     "cwe": ("By CWE", ("cwe", "pk")),
     "expiry": ("By expiry", (F("accepted_until").asc(nulls_last=True), "pk")),
 }
-_LABELS = {"q": "Search", "cwe": "CWE", "only": "Found only by"}
+_LABELS = {"q": "Search", "cwe": "CWE", "only": "Found only by", "warning": "Places of the warning"}
 
 Row = tuple[Finding, Occurrence]
 
@@ -104,6 +104,7 @@ class FindingFilter(filters.FilterSet):  # type: ignore[misc]
     owner = filters.CharFilter(method="by_owner", max_length=150)
     tool = filters.CharFilter(method="by_tool", max_length=200)
     only = filters.CharFilter(method="by_tool", max_length=200)
+    warning = filters.CharFilter(method="by_warning", max_length=80)
     sort = filters.ChoiceFilter(choices=[(name, label) for name, (label, _) in ORDERS.items()], empty_label=None)
 
     def __init__(self, data: Mapping[str, Any], *, user: User) -> None:
@@ -171,7 +172,7 @@ class FindingFilter(filters.FilterSet):  # type: ignore[misc]
         if not self.is_valid():
             return findings.none()
         chosen = self.chosen
-        for name in ("q", "corpus", "family", "cwe", "owner", "tool", "only"):
+        for name in ("q", "corpus", "family", "cwe", "owner", "tool", "only", "warning"):
             findings = self.filters[name].filter(findings, chosen[name])
         if chosen["due"]:
             findings = findings.filter(deadlines.due_test(chosen["due"]))
@@ -236,6 +237,9 @@ class FindingFilter(filters.FilterSet):  # type: ignore[misc]
 
     def by_tool(self, findings: QuerySet[Finding], name: str, tool: str) -> QuerySet[Finding]:
         return findings.filter(Q(tools=tool_list([tool])) if name == "only" else Q(tools__contains=tool_list([tool])))
+
+    def by_warning(self, findings: QuerySet[Finding], name: str, fingerprint: str) -> QuerySet[Finding]:
+        return findings.filter(warning=fingerprint, warning__gt="")  # as the index says it, or SQLite passes it by
 
     @cached_property
     def tool_choices(self) -> list[str]:

@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from flawdash.findings.filters import FindingFilter, decision_test
 from flawdash.findings.models import Decision, Finding
+from flawdash.findings.places import gathered
 
 PAGE_SIZE = 50
 _FEW_MATCHES = 900
@@ -45,12 +46,14 @@ def listing(selection: FindingFilter, query: QueryDict) -> dict[str, Any]:
     ordered = _quickest_way(selection, joined_ids, count, stop).order_by(*selection.order)
     ids = list(ordered.values_list("pk", flat=True)[start:stop])
     findings = Finding.objects.select_related("corpus", "owner").in_bulk(ids)
+    rows = selection.rows([findings[pk] for pk in ids if pk in findings])
     return {
         "selection": selection,
         "form": selection.form,
         "tabs": tabs,
         "page": page,
-        "rows": selection.rows([findings[pk] for pk in ids if pk in findings]),
+        "rows": rows,
+        "warnings": [[row] for row in rows] if selection.chosen.get("sort") else gathered(rows),
     }
 
 

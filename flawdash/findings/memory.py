@@ -95,6 +95,7 @@ class _Plan:
         self._track = Track(scan, self._conditions)
         self._later = LaterScan(result, states, self._conditions, scan.chunks.values_list("prompt_hash", flat=True))
         self.writes, self.pins = Writes(scan), SamplePins(scan.corpus)
+        self._repeated = {report.repeats for report in result.findings}
         self._steps: dict[int, Callable[[Finding], _Outcome]] = {}
         rows = Finding.objects.filter(corpus_id=scan.corpus_id).exclude(state=State.MERGED)
         known = list(rows.select_related("latest").order_by("pk"))
@@ -287,6 +288,7 @@ class _Plan:
         finding.words = " ".join((report.path, report.symbol, title_of(report), report.message)).casefold()
         finding.path_start, finding.reported_in_id = report.path[:PATH_START], self._scan.pk
         finding.kind = occurrence.kind
+        finding.warning = report.fingerprint if report.fingerprint in self._repeated else report.repeats
 
 
 def _is_disputed(report: reported.Finding, kind: str) -> bool:

@@ -104,6 +104,7 @@ class Finding(models.Model):
     message = models.TextField()
     words = models.TextField(default="")  # what a search looks through, case-folded: SQLite folds ASCII only
     kind = models.CharField(max_length=12, choices=Kind.choices, default=Kind.ACTIVE)
+    warning = models.CharField(max_length=80, default="")  # given in many places: the first one's fingerprint
 
     state = models.CharField(max_length=12, choices=State.choices, default=State.NEW)
     unchecked = models.TextField(default="")  # why the latest scan could not tell whether it is still there
@@ -142,6 +143,7 @@ class Finding(models.Model):
             models.Index(fields=["kind", "path_start", "line", "id"], name="finding_by_path"),
             models.Index(fields=["corpus"], condition=models.Q(unstable=True), name="finding_unstable"),
             models.Index(fields=["corpus"], condition=models.Q(unchecked__gt=""), name="finding_unchecked"),
+            models.Index(fields=["warning"], condition=models.Q(warning__gt=""), name="finding_warning"),
         ]
 
     def __str__(self) -> str:

@@ -67,6 +67,7 @@ class Filters(Schema):
     owner: str | None = Field(None, description="A user's name, me or nobody")
     tool: str | None = Field(None, description="Reported by this scanner")
     only: str | None = Field(None, description="Reported by this scanner, and no other")
+    warning: str | None = Field(None, description="The places of a repeated warning, by the first one's fingerprint")
     sort: str | None = Field(None, description=f"By default, most urgent first. {_choices('sort')}")
 
 
