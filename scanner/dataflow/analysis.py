@@ -46,7 +46,7 @@ class Analysis:
         self._class = UnitId(unit_id.path, parent.key) if parent and parent.kind == "class" else None
         self._parameters = list(unit.parameters)
         self._receiver = self._take_receiver()
-        is_in_a_type = parent is None or parent.kind == "class" or parent.symbol.rpartition(".")[2][:1].isupper()
+        is_in_a_type = parent is None or parent.kind == "class" or unit.is_member
         self._is_method = is_in_a_type or frame.language.receiver_is_parameter
         self._initial = {parameter.name: parameter_value(frame, parameter) for parameter in self._parameters}
         assumed = semantics_of(frame.language).assumed(frame)

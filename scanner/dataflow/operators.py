@@ -103,6 +103,8 @@ def _delete(frame: Frame, target: ir.Expr, *, shifts: bool) -> Value:
         keys = sorted(gone.items or (), key=lambda key: -int(key.constant or 0)) if gone and owner.whole else [UNKNOWN]
     else:
         keys = [constant(target.name) if isinstance(target, ir.Attribute) else frame.seen[id(target.key)]]
+    if isinstance(target, ir.Index):
+        semantics_of(frame.language).delete(frame, target, keys[0])
     rest = owner
     for key in keys:
         rest = rest.without(key, shifts=shifts)

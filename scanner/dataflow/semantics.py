@@ -87,6 +87,9 @@ class Semantics:
     def assign(self, frame: Frame, target: ir.Attribute | ir.Index, owner: Value, key: Value, value: Value) -> None:
         """Note the harm that storing data in a member does."""
 
+    def delete(self, frame: Frame, target: ir.Index, key: Value) -> None:
+        """Note the harm that removing a member does."""
+
     def answer(self, frame: Frame, node: ir.Node, value: Value, state: State) -> Value:
         """Note what a framework does with a returned value, and give the part that it may send as a page."""
         return value

@@ -26,6 +26,7 @@ class Outline(Struct):
     is_value: bool = False  # it stands in an expression of the unit around it, as `Nested`
     first: Syntax | None = None  # where the text starts, if before `span`
     owner: str = ""  # the type that it is a method of, where the two are written apart
+    is_member: bool = False
     aliases: dict[str, str] = {}  # the usual name of each parameter that has another
     symbol: str = ""
     key: str = ""
@@ -155,7 +156,8 @@ def _nest(outlines: Iterable[Outline], seen: Counter[str]) -> list[Outline]:
 def _definition(outline: Outline, excerpt: Excerpt) -> ir.Unit:
     parent = outline.parent.key if outline.parent else None
     text = excerpt.text
-    return ir.Unit(outline.key, outline.kind, outline.symbol, parent, outline.binds, text, digest(outline.key, text))
+    unit = ir.Unit(outline.key, outline.kind, outline.symbol, parent, outline.binds, text, digest(outline.key, text))
+    return replace(unit, is_member=True) if outline.is_member or outline.owner else unit
 
 
 def _import(statement: ir.Import, spelling: str, seen: Counter[str]) -> ir.Unit:

@@ -265,6 +265,7 @@ class Unit(Struct, frozen=True, gc=False, array_like=True):
     returns: Expr | None = None
     signature_rows: int = 0  # how many rows the decorators and the signature take
     aliases: tuple[tuple[str, str], ...] = ()  # each alias that it uses, with what it stands for
+    is_member: bool = False  # it is put on a prototype or on the receiver, which makes it a method outside any class
 
 
 class Suppression(Struct, frozen=True, array_like=True):

@@ -286,11 +286,11 @@ class Resolver:
         return found or self._hooks(at).unbound(self, at, name, reads, reach) or Library(name)
 
     def _receiver(self, at: UnitId, reads: ReadSet) -> UnitId | None:
-        """The class around a method; failing that, a function that is named as one, or else the outermost."""
+        """The class around a method; failing that, a function that is used as one, or else the outermost."""
         scope = self.scope_of(at.path)
         unit = scope.units[at.key]
         while unit.kind != "class" and (parent := scope.parent(unit)) is not None:
-            if parent.kind == "function" and unit.binds and unit.binds[0][0].isupper() and scope.child_keys(unit.key):
+            if parent.kind == "function" and unit.binds and scope.is_constructor(unit):
                 break
             unit = parent
         if unit.kind != "class" and (scope.language.receiver_is_parameter or unit.kind != "function"):
@@ -400,7 +400,7 @@ class Resolver:
         has_members = any(holder in scope.language.receivers for holder, _ in outline.fields) or scope.child_keys(
             at.key
         )
-        is_constructor = not outline.returned or unit.symbol.rpartition(".")[2][:1].isupper()
+        is_constructor = scope.is_constructor(unit) or all(_makes_itself(unit, each) for each in outline.returned)
         if has_members and is_constructor and not scope.language.receiver_is_parameter:
             return Instance(at)
         found = self._first_known(at, [Origin(value, unit.returns) for value in outline.returned], reads, reach)
@@ -468,6 +468,11 @@ def code_run(resolver: Resolver, target: Target | None, reads: ReadSet) -> UnitI
             if isinstance(constructor, Definition):
                 return constructor.unit_id
     return target.unit_id
+
+
+def _makes_itself(function: Unit, returned: Expr) -> bool:
+    """`return new Cart()`, in a `Cart` that was called without `new`."""
+    return isinstance(returned, ir.Call) and spelling(returned.callee) in function.binds and bool(outline_of(function).fields)
 
 
 def _is_mixin(member: Library) -> bool:

@@ -57,6 +57,10 @@ class FileScope:
         self._memo.note(f"keys {self._path}", scope)
         return [unit.key for unit in self._children.get(scope, ())]
 
+    def is_constructor(self, function: Unit) -> bool:
+        """Whether it is given methods, and is none itself."""
+        return not function.is_member and any(child.is_member for child in self.children(function.key))
+
     def assigning(self, scope: str, field: str) -> list[Unit]:
         """The units directly inside `scope` that assign to an attribute of this name."""
         self._memo.note(f"fields {self._path}", (scope, field))

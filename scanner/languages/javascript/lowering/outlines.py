@@ -140,7 +140,8 @@ def _assigned(
             return Outline(kind, node, statement, member[3], (member[3],), owner=owner)
         if member and member[1] and member[1] != "this" and (member[2] or not in_function):
             return Outline(kind, node, statement, member[3], (member[3],), owner=member[1])
-    return Outline(kind, node, node, exported_name(name) or name.removeprefix("this."), is_value=True, first=holder)
+    is_member, name = name.startswith("this."), exported_name(name) or name.removeprefix("this.")
+    return Outline(kind, node, node, name, is_value=True, first=holder, is_member=is_member)
 
 
 def _entry(kind: ir.UnitKind, node: Syntax, literal: Syntax, name: str, first: Syntax | None = None) -> Outline:

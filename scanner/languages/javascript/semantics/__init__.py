@@ -10,13 +10,14 @@ from scanner.dataflow.state import State
 from scanner.dataflow.string_methods import to_text
 from scanner.dataflow.values import UNKNOWN, Value, constant
 from scanner.languages.javascript.semantics.calls import call_javascript, has_run_callback, is_callback
+from scanner.languages.javascript.semantics.checkouts import with_found_names
 from scanner.languages.javascript.semantics.conditions import compared
 from scanner.languages.javascript.semantics.entries import entry_values, route_checks
 from scanner.languages.javascript.semantics.exports import given_settings, is_public
 from scanner.languages.javascript.semantics.handovers import handed_over
-from scanner.languages.javascript.semantics.libraries import path_of
+from scanner.languages.javascript.semantics.libraries import download_named, path_of
 from scanner.languages.javascript.semantics.pages import TEXT_PROPERTIES, note_markup, note_property, page_text
-from scanner.languages.javascript.semantics.pollution import note_call, note_write, refused_keys, without_own_keys
+from scanner.languages.javascript.semantics.pollution import cursor_keys, note_call, note_cursor, note_write, refused_keys, without_own_keys
 from scanner.languages.javascript.semantics.responses import assign_body, note_answer
 from scanner.languages.javascript.semantics.schemas import through_schema
 from scanner.model import ir
@@ -50,6 +51,7 @@ class JavaScriptSemantics(Semantics):
 
     def after_call(self, frame: Frame, node: ir.Call, name: str, arguments: Arguments, result: Value) -> Value:
         note_call(frame, node, arguments)
+        result = with_found_names(frame, node, name, arguments, result)
         if result.when_true and len(arguments.positional) == 2:
             result = without_own_keys(result, arguments.positional[0])
         return through_schema(frame, node, result) if node.args and spelling(node.callee) in frame.callees else result
@@ -79,10 +81,18 @@ class JavaScriptSemantics(Semantics):
     def assign(self, frame: Frame, target: ir.Attribute | ir.Index, owner: Value, key: Value, value: Value) -> None:
         if isinstance(target, ir.Index):
             note_write(frame, target, key, value)
+        elif spelling(target.value) == "this" and (keys := cursor_keys(frame, target)):
+            note_cursor(frame, target, keys)
         elif target.name == "body" and owner.library == "koa.Context":
             assign_body(frame, target, value)
         elif target.name in ("innerHTML", "href", "src"):
             note_property(frame, target, value)
+
+    def delete(self, frame: Frame, target: ir.Index, key: Value) -> None:
+        note_write(frame, target, key, UNKNOWN)
+
+    def index(self, frame: Frame, node: ir.Index, owner: Value, key: Value) -> Value | None:
+        return download_named(frame, node, owner, key)
 
     def answer(self, frame: Frame, node: ir.Node, value: Value, state: State) -> Value:
         note_markup(frame, node, value)

@@ -29,9 +29,10 @@ from scanner.languages.javascript.semantics.arrays import ARRAY_METHODS, RUN_A_F
 from scanner.languages.javascript.semantics.conditions import has_own, is_a_number, is_not_a_number
 from scanner.languages.javascript.semantics.databases import STATEMENT, call_database
 from scanner.languages.javascript.semantics.events import LISTENS, listen, listener_is_given
-from scanner.languages.javascript.semantics.libraries import LIBRARY_CALLS, query_of
+from scanner.languages.javascript.semantics.libraries import LIBRARY_CALLS, download_named, query_of
 from scanner.languages.javascript.semantics.pages import PAGE_METHODS, call_on_page
 from scanner.languages.javascript.semantics.pollution import keys_of_copies
+from scanner.languages.javascript.semantics.processes import names_a_program, spawn
 from scanner.languages.javascript.semantics.responses import call_on_response
 from scanner.languages.javascript.semantics.schemas import validated
 from scanner.languages.javascript.semantics.strings import TEXT_METHODS, call_on_text
@@ -80,6 +81,12 @@ def call_javascript(frame: Frame, node: ir.Call, name: str, function: Value, arg
         return result
     if _RUNS_A_SHELL.fullmatch(name) and not function.library and _is_a_command_line(name, first.start):
         return call_by_rule(frame, node, "child_process.exec", function, arguments)
+    if function.library not in LIBRARY_CALLS and len(node.args) > 1 and names_a_program(arguments):
+        spawn(frame, node, arguments)
+    if name == "AsyncFunction":  # which has no global name, and is got in many ways
+        return call_by_rule(frame, node, "Function", function, arguments)
+    if name in ("get", "getHeader") and (result := download_named(frame, node, receiver or UNKNOWN, first)):
+        return result
     if name in PAGE_METHODS and (result := call_on_page(frame, node, name, arguments)):
         return result
     if len(node.args) > 1 and _copies_fields(frame, node, name):

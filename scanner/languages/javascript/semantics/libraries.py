@@ -56,6 +56,13 @@ def path_of(address: Value, site: Site) -> Value:
     return _without_dots(Value(path.taints), site) if address.library == "URL()" else Value(path.taints)
 
 
+def download_named(frame: Frame, node: ir.Node, headers: Value, header: Value) -> Value | None:
+    """The server that a file is fetched from says what to call it."""
+    if (header.text or "").lower() != "content-disposition" or headers.from_request:
+        return None
+    return library_value(frame.rules, "http.Download.name", frame.site(node))
+
+
 def _parse_address(frame: Frame, node: ir.Call, arguments: Arguments) -> Value | None:
     address = arguments.at(0) or UNKNOWN
     if not (arguments.at(1) or UNKNOWN).truth:

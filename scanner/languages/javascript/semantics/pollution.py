@@ -12,9 +12,11 @@ from scanner.dataflow.summary import Danger, Summary
 from scanner.dataflow.taint import ANY, KEYS, OPAQUE, Constraint, Taint
 from scanner.dataflow.unproven import unproven
 from scanner.dataflow.values import UNKNOWN, Value
+from scanner.languages.javascript.semantics.exports import is_public
 from scanner.languages.javascript.semantics.writes import (
     COPIES_INTO,
     Write,
+    compares_strictly,
     is_a_pick,
     nearest_writes,
     origins_of,
@@ -40,6 +42,19 @@ def note_write(frame: Frame, target: ir.Index, key: Value, value: Value) -> None
     is_a_step = value.depth and not value.members() and not value.taints
     if _chosen(key):
         _reach(frame, frame.site(target), _keys_behind(frame, target.value), is_lead=bool(is_a_step))
+
+
+def cursor_keys(frame: Frame, field: ir.Attribute) -> list[Taint]:
+    """Those by which a parser steps down, in `this.table = this.table[name]`."""
+    return _keys_behind(frame, field) if any(is_a_pick(frame.unit, each) for each in origins_of(frame.unit, field)) else []
+
+
+def note_cursor(frame: Frame, field: ir.Attribute, keys: list[Taint]) -> None:
+    """Its other methods write to where it stands."""
+    for method in frame.program.scope(frame.unit_id.path).children(frame.unit.parent) if frame.unit.parent else ():
+        at = UnitId(frame.unit_id.path, method.key)
+        for site, is_a_step in own_writes(at, method, lambda owner: spelling(owner) == spelling(field)):
+            _reach(frame, site, keys, is_lead=is_a_step)
 
 
 def note_call(frame: Frame, node: ir.Call, arguments: Arguments) -> None:
@@ -124,8 +139,20 @@ def without_own_keys(test: Value, owner: Value) -> Value:
 
 def _reach(frame: Frame, site: Site, keys: list[Taint], *, is_lead: bool = False) -> None:
     if keys and any(tests_keys(frame.program, each) for each in {frame.unit_id, site.unit_id}):
-        keys = [taint.knowing(unproven("prototype")) for taint in keys]
+        doubt, is_open = unproven("prototype"), _lets_arrays_pass(frame)
+        keys = [replace(t, facts=t.facts - doubt) if is_open and _is_an_item(t) else t.knowing(doubt) for t in keys]
     frame.reach(site, _LEAD if is_lead else _POLLUTION, keys)
+
+
+def _lets_arrays_pass(frame: Frame) -> bool:
+    """`["__proto__"]` is not strictly equal to the name, yet it picks the same member."""
+    program, at = frame.program, frame.unit_id
+    return compares_strictly(program, at) and is_public(program, at)
+
+
+def _is_an_item(key: Taint) -> bool:
+    """Of an array that a caller passes."""
+    return key.origin == "parameter" and key.exact and key.path in ((ANY,), ("0",), ("shift",))
 
 
 def _chosen(key: Value) -> list[Taint]:

@@ -8,12 +8,16 @@ from scanner.model import ir
 from scanner.model.ir import Site, Unit, UnitId
 from scanner.program.outline import outline_of, per_unit, spelling
 from scanner.program.symbols import Program
-from scanner.program.syntax import called_name
+from scanner.program.syntax import called_name, receiver_of, text_of
+from scanner.program.unit_index import index_of
 
 _NAMES_THE_PROTOTYPE = re.compile(r"""['"`/|(^:]__proto__""")
 _NAMES_THE_CONSTRUCTOR = re.compile(r"""['"`/|(^:](?:constructor|prototype)\b""")
 _ASKS_ANOTHER_WAY = re.compile(r"[hH]as(?:Own|\()|instanceof|\.constructor\b|create\(null")
 _WRITES = re.compile(r"\] ?=[^=]")
+_STRICTLY_TESTED = re.compile(r"""([\w$\]\[]+)(?: [!=]== ?['"]__proto__|(?<=[\w\]])\))""")
+_TYPE_TESTED = re.compile(r"""typeof ?\(?([\w$\]\[]+)\)? [!=]==? ['"]string['"](?! ?\?)""")
+_MAKES_TEXT = re.compile(r"""\bString\b|toString\(\)|toKey|\+ ?(?:''|"")|(?:''|"") ?\+|`\$\{\w+\}`|\.test\(|[^=!][=!]= ?['"]__p|[hH]asOwn""")
 COPIES_INTO = frozenset({"Object.assign", "Object.defineProperty"})
 _LONGEST_TEST = 12  # rows of a helper or a list that tells which keys are refused
 _DEEPEST_HELPER = 2
@@ -31,6 +35,15 @@ def origins_of(unit: Unit, expr: ir.Expr, *, with_containers: bool = False) -> l
                 names.add(name)
                 found += (v for v, _ in outline.origins.get(name, ()) if v and not isinstance(v, ir.Import))
                 found += _accumulated(unit).get(name, ())
+            case ir.Attribute(value=ir.Name(id="this"), name=field) if f".{field}" not in names:
+                names.add(f".{field}")
+                found += (v for v, _ in outline.fields.get(("this", field), ()) if v and not isinstance(v, ir.Import))
+            case (
+                ir.Index(value=ir.Name(id=stack))
+                | ir.Call(callee=ir.Attribute(value=ir.Name(id=stack), name="pop" | "at" | "shift"))
+            ) if stack in _pushed(unit) and not with_containers:
+                found += _pushed(unit)[stack] if f"{stack}[]" not in names else ()
+                names.add(f"{stack}[]")
             case ir.Binary(op="or" | "and", left=one, right=other) | ir.Conditional(then=one, otherwise=other):
                 found += (one, other)
             case ir.Call(callee=ir.Name(id="Object"), args=(boxed,)):
@@ -55,6 +68,16 @@ def _accumulated(unit: Unit) -> dict[str, list[ir.Expr]]:
     for call in outline_of(unit).calls:
         if step := reducer_of(call):
             found.setdefault(step.parameters[0].name, []).extend((*results_of(step), *call.args[1:]))
+    return found
+
+
+@per_unit
+def _pushed(unit: Unit) -> dict[str, list[ir.Expr]]:
+    """What each stack holds, where a walk keeps its place in one and does not call itself."""
+    found: dict[str, list[ir.Expr]] = {}
+    for call in outline_of(unit).calls:
+        if called_name(call) in ("push", "unshift") and isinstance(stack := receiver_of(call), ir.Name):
+            found.setdefault(stack.id, []).extend(call.args)
     return found
 
 
@@ -118,7 +141,28 @@ def tests_keys(program: Program, unit_id: UnitId) -> bool:
     rows = list(_rows_of_tests(program, unit_id, _DEEPEST_HELPER))
     if not any("__proto__" in row and _NAMES_THE_PROTOTYPE.search(row) for row in rows):
         return False
+    if _tests_one_end(program.unit(unit_id), sum("__proto__" in row for row in rows)):
+        return False
     return any(map(_NAMES_THE_CONSTRUCTOR.search, rows)) or not _enters_anything(program.unit(unit_id))
+
+
+def _tests_one_end(unit: Unit, mentions: int) -> bool:
+    """Whether a loop walks a path, of which only the first or the last key is tested, or only the whole."""
+    tests = [each for each in index_of(unit).comparisons if text_of(each.right) == "__proto__"]
+    if len(tests) < mentions or any(called_name(call) in unit.binds for call in outline_of(unit).calls):
+        return False
+    split = {spelling(receiver_of(call)) for call in outline_of(unit).calls if called_name(call) == "split"}
+    is_repeated = any(isinstance(node, ir.Loop | ir.Lambda) for test in tests for node in index_of(unit).around(test))
+    walks = any(isinstance(node, ir.Loop | ir.Lambda) for node in ir.walk(unit.body))
+    return walks and not is_repeated and bool(split)
+
+
+def compares_strictly(program: Program, unit_id: UnitId) -> bool:
+    """Whether keys are tested as they come, with nothing to make text of them or to refuse what is none."""
+    rows = list(_rows_of_tests(program, unit_id, _DEEPEST_HELPER))
+    tested = {name for row in rows for name in _STRICTLY_TESTED.findall(row)}
+    typed = {name for row in rows for name in _TYPE_TESTED.findall(row)}
+    return tested.isdisjoint(typed) and not any(map(_MAKES_TEXT.search, rows))
 
 
 def _rows_of_tests(program: Program, unit_id: UnitId, depth: int) -> Iterator[str]:
