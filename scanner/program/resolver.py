@@ -472,7 +472,11 @@ def code_run(resolver: Resolver, target: Target | None, reads: ReadSet) -> UnitI
 
 def _makes_itself(function: Unit, returned: Expr) -> bool:
     """`return new Cart()`, in a `Cart` that was called without `new`."""
-    return isinstance(returned, ir.Call) and spelling(returned.callee) in function.binds and bool(outline_of(function).fields)
+    return (
+        isinstance(returned, ir.Call)
+        and spelling(returned.callee) in function.binds
+        and bool(outline_of(function).fields)
+    )
 
 
 def _is_mixin(member: Library) -> bool:

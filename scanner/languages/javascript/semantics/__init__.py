@@ -12,12 +12,20 @@ from scanner.dataflow.values import UNKNOWN, Value, constant
 from scanner.languages.javascript.semantics.calls import call_javascript, has_run_callback, is_callback
 from scanner.languages.javascript.semantics.checkouts import with_found_names
 from scanner.languages.javascript.semantics.conditions import compared
+from scanner.languages.javascript.semantics.databases import note_statement
 from scanner.languages.javascript.semantics.entries import entry_values, route_checks
 from scanner.languages.javascript.semantics.exports import given_settings, is_public
 from scanner.languages.javascript.semantics.handovers import handed_over
 from scanner.languages.javascript.semantics.libraries import download_named, path_of
 from scanner.languages.javascript.semantics.pages import TEXT_PROPERTIES, note_markup, note_property, page_text
-from scanner.languages.javascript.semantics.pollution import cursor_keys, note_call, note_cursor, note_write, refused_keys, without_own_keys
+from scanner.languages.javascript.semantics.pollution import (
+    cursor_keys,
+    note_call,
+    note_cursor,
+    note_write,
+    refused_keys,
+    without_own_keys,
+)
 from scanner.languages.javascript.semantics.responses import assign_body, note_answer
 from scanner.languages.javascript.semantics.schemas import through_schema
 from scanner.model import ir
@@ -96,6 +104,7 @@ class JavaScriptSemantics(Semantics):
 
     def answer(self, frame: Frame, node: ir.Node, value: Value, state: State) -> Value:
         note_markup(frame, node, value)
+        note_statement(frame, node, value)
         return UNKNOWN if note_answer(frame, node, value, state) else value
 
     def conventional_name(self, frame: Frame, parameter: ir.Parameter) -> str:

@@ -46,7 +46,9 @@ def note_write(frame: Frame, target: ir.Index, key: Value, value: Value) -> None
 
 def cursor_keys(frame: Frame, field: ir.Attribute) -> list[Taint]:
     """Those by which a parser steps down, in `this.table = this.table[name]`."""
-    return _keys_behind(frame, field) if any(is_a_pick(frame.unit, each) for each in origins_of(frame.unit, field)) else []
+    return (
+        _keys_behind(frame, field) if any(is_a_pick(frame.unit, each) for each in origins_of(frame.unit, field)) else []
+    )
 
 
 def note_cursor(frame: Frame, field: ir.Attribute, keys: list[Taint]) -> None:

@@ -17,7 +17,10 @@ _ASKS_ANOTHER_WAY = re.compile(r"[hH]as(?:Own|\()|instanceof|\.constructor\b|cre
 _WRITES = re.compile(r"\] ?=[^=]")
 _STRICTLY_TESTED = re.compile(r"""([\w$\]\[]+)(?: [!=]== ?['"]__proto__|(?<=[\w\]])\))""")
 _TYPE_TESTED = re.compile(r"""typeof ?\(?([\w$\]\[]+)\)? [!=]==? ['"]string['"](?! ?\?)""")
-_MAKES_TEXT = re.compile(r"""\bString\b|toString\(\)|toKey|\+ ?(?:''|"")|(?:''|"") ?\+|`\$\{\w+\}`|\.test\(|[^=!][=!]= ?['"]__p|[hH]asOwn""")
+_MAKES_TEXT = re.compile(
+    r"""\bString\b|toString\(\)|toKey|\+ ?(?:''|"")|(?:''|"") ?\+|`\$\{\w+\}`|\.test\("""
+    r"""|[^=!][=!]= ?['"]__p|[hH]asOwn"""
+)
 COPIES_INTO = frozenset({"Object.assign", "Object.defineProperty"})
 _LONGEST_TEST = 12  # rows of a helper or a list that tells which keys are refused
 _DEEPEST_HELPER = 2

@@ -1,0 +1,12 @@
+"""Defences whose own code shows that they can be got round, whoever calls them."""
+
+from scanner.checks import Check
+from scanner.languages.javascript.defences import addresses, folders, hosts, quoting
+
+DEFENCE_CHECKS = (
+    Check(addresses.claims, addresses.HINTS),
+    Check(folders.claims, folders.HINTS),
+    Check(hosts.claims, hosts.HINTS),
+    Check(hosts.path_claims, ("pathname",)),
+    Check(quoting.claims, quoting.HINTS),
+)

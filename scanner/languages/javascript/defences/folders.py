@@ -1,0 +1,72 @@
+"""A path that is held inside a folder by its text alone, so that `/data-old` passes for being in `/data`."""
+
+import re
+from collections.abc import Iterator
+
+from scanner.checks.subject import Subject
+from scanner.languages.javascript.semantics.writes import origins_of
+from scanner.model import ir
+from scanner.model.findings import Claim
+from scanner.program.code import Code
+from scanner.program.name_hints import Words
+from scanner.program.syntax import called_name, last_name, receiver_of
+
+HINTS = ("startswith(", "indexof(", ".length) ")
+
+_MAKES_A_PATH = re.compile(r"path\.(?:resolve|join|normalize)|fs\.realpath(?:Sync)?")
+_NAMED_AS_MAKING_ONE = re.compile(r"(?i)(?:resolve|normali[sz]e|real|canonical\w*|absolute)_?path\w*")
+_TESTS_A_SEPARATOR = re.compile(r"""(?i)\bsep\b|separator|slash|(?:[=!]= |\+ |sWith\()["']/["']|\}/`|\brelative\(""")
+_ADDS_A_SEPARATOR = re.compile(r"""(?:\+=? ?|\$\{)(?:[\w.]*\bsep\b|["']/["'])|\}/`|(?i:slash)""")
+_GUARDS = Words(
+    "traversal outside denied forbidden illegal malicious escape escapes allowed safe unsafe secure security "
+    "unauthorized jail sandbox permitted 403"
+)
+_ASKS = Words("inside within contains subpath subdir subdirectory validate valid")
+_FOLDERS = Words("root dir directory folder base basedir")
+
+
+def claims(subject: Subject) -> Iterator[Claim]:
+    code = subject.code
+    for call in code.index.calls:
+        path = receiver_of(call)
+        if path is None or called_name(call) != "startsWith" or len(call.args) != 1:
+            continue
+        made = [each for each in origins_of(code.unit, path) if _makes_a_path(code, each)]
+        is_asked = _ASKS.within(code.name) or _GUARDS.within(code.name)
+        is_a_path = made or _makes_a_path(code, code.written(call.args[0])[1])
+        is_a_path = is_a_path or (
+            is_asked and _FOLDERS.within(last_name(call.args[0])) and "url" not in code.lower_text
+        )
+        if is_a_path and not _TESTS_A_SEPARATOR.search(code.text) and _may_end_in_a_name(code, call.args[0]):
+            is_chosen = any(each.is_chosen for each in code.inputs(path))
+            is_a_guard = is_chosen or is_asked or _refuses(code, call)
+            message = "The folder's path ends in no separator, so `/data-old` passes for being inside `/data`."
+            yield subject.claim("partial-path-check", call, message, confidence=None if is_a_guard else "low")
+
+
+def _makes_a_path(code: Code, expr: ir.Expr) -> bool:
+    if not isinstance(expr, ir.Call):
+        return False
+    function = code.program.rules_for(code.unit_id.path).canonical(code.library(expr.callee))
+    return bool(_MAKES_A_PATH.fullmatch(function) or _NAMED_AS_MAKING_ONE.fullmatch(called_name(expr)))
+
+
+def _may_end_in_a_name(code: Code, folder: ir.Expr) -> bool:
+    owner, written = code.written(folder)
+    match written:
+        case ir.Const(value=text):
+            return isinstance(text, str) and text.startswith("/") and not text.endswith("/")
+        case ir.Concat() | ir.Binary(op="+"):
+            return False
+        case ir.Call(args=(*_, last)) if called_name(written) in ("join", "normalize") and owner.string(last):
+            return not str(owner.string(last)).endswith(("/", "\\"))
+    name = last_name(folder)
+    rows = (row for unit in code.program.scope(code.unit_id.path).units.values() for row in unit.text if name in row)
+    return not any(re.search(rf"\b{re.escape(name)} ?\+?[=:]", row) and _ADDS_A_SEPARATOR.search(row) for row in rows)
+
+
+def _refuses(code: Code, test: ir.Call) -> bool:
+    """As opposed to cutting the folder off a path, or sorting files by where they are."""
+    branch = next((node for node in code.index.around(test) if isinstance(node, ir.If)), None)
+    raises = branch is not None and any(isinstance(each, ir.Raise) for each in (*branch.then, *branch.otherwise))
+    return raises or not _GUARDS.isdisjoint(code.words) or "403" in code.text

@@ -1,0 +1,92 @@
+"""Tests of where an address leads that another site passes."""
+
+import re
+from collections.abc import Iterator
+
+from scanner.checks.subject import Subject
+from scanner.languages.javascript.semantics.writes import origins_of
+from scanner.model import ir
+from scanner.model.findings import Claim
+from scanner.program.code import Code
+from scanner.program.name_hints import Words
+from scanner.program.outline import spelling
+from scanner.program.syntax import called_name, chain, last_name, receiver_of
+
+HINTS = ("host", "domain", "origin", "url")
+
+_HOST = re.compile(r"(?i)(?!allow|trust|white|valid)\w*host(?:name)?|domain")
+_ORIGIN = re.compile(r"(?i)\w*origin|(?:base|site|app|public|frontend|client|server)_?ur[il]")
+_DOMAIN = re.compile(r"\.?(?:[\w-]+\.)+[a-z]{2,}")
+_BARE_ORIGIN = re.compile(r"https?://[\w.-]*\w")
+_MINDS_THE_DOT = re.compile(r"""["'`]\*?\.["'$]|\*\.|\\\*|["']\*["']|(?i:wildcard|suffix)""")
+_ALLOWS = Words("allow allowed allowlist trust trusted whitelist whitelisted safe valid permitted authorized")
+_DENIES = Words("blocked blocklist denylist blacklisted private cookie email cors")
+_REDIRECTS = Words("redirect redirects redirected returnto returnurl callbackurl")
+_REFUSES_TWO_SLASHES = re.compile(r"""["'`]//["'`]|\^\[?\\?/|\^\[\\\\""")
+_GOES_ON = Words("return next callback continue safe sanitize")
+_SITE = frozenset({"origin", "host", "hostname"})
+_TESTS = {"endsWith": "ends with", "startsWith": "starts with", "includes": "holds"}
+
+
+def claims(subject: Subject) -> Iterator[Claim]:
+    code = subject.code
+    for at, whole, test, part in _tests(code):
+        if _is_loose(code, whole, test, part):
+            names = (code.name, last_name(part), *code.words)
+            redirects = _REDIRECTS.within(*names) or _REDIRECTS.within(code.text)
+            if (redirects or _ALLOWS.within(*names)) and not _DENIES.within(code.name, spelling(part)):
+                rule = "partial-redirect-check" if redirects else "partial-host-check"
+                yield subject.claim(rule, at, f"Anyone can register a host whose name {_TESTS[test]} the allowed one.")
+
+
+def _tests(code: Code) -> Iterator[tuple[ir.Node, ir.Expr, str, ir.Expr]]:
+    for call in code.index.calls:
+        name = "endsWith" if called_name(call) == "indexOf" and _counts_from_the_end(call) else called_name(call)
+        if name in _TESTS and call.args and (whole := receiver_of(call)):
+            yield call, whole, name, call.args[0]
+    yield from ((each, each.right, "includes", each.left) for each in code.index.comparisons if each.op.endswith("in"))
+
+
+def _counts_from_the_end(call: ir.Call) -> bool:
+    return len(call.args) == 2 and isinstance(call.args[1], ir.Binary) and last_name(call.args[1].left) == "length"
+
+
+def _is_loose(code: Code, whole: ir.Expr, test: str, part: ir.Expr) -> bool:
+    text, written = code.string(part), code.written(part)[1]
+    if isinstance(written, ir.Concat | ir.Call) or (isinstance(written, ir.Binary) and written.op == "+"):
+        return False
+    if not any(_HOST.fullmatch(_named(each)) for each in origins_of(code.unit, whole)):
+        is_an_origin = _BARE_ORIGIN.fullmatch(text) if text else _ORIGIN.fullmatch(last_name(part))
+        return test == "startsWith" and bool(is_an_origin) and "path" not in spelling(whole).lower()
+    if text is not None:
+        return bool(_DOMAIN.fullmatch(text)) and not (test == "endsWith" and text.startswith("."))
+    return test != "startsWith" and not _MINDS_THE_DOT.search(code.text)
+
+
+def _named(expr: ir.Expr) -> str:
+    names = (last_name(link) for link in chain(expr))
+    return next((name for name in names if name not in ("toLowerCase", "trim")), "")
+
+
+def path_claims(subject: Subject) -> Iterator[Claim]:
+    """`https://own.example//other.example` has the right origin, and its path alone is another site's address."""
+    code = subject.code
+    tested = (side for each in code.index.comparisons for side in (each.left, each.right))
+    parsed = {spelling(side.value) for side in tested if isinstance(side, ir.Attribute) and side.name in _SITE}
+    if not parsed or _REFUSES_TWO_SLASHES.search(code.text):
+        return
+    targets = [call.args[-1] for call in code.index.calls if called_name(call) == "redirect" and call.args]
+    if _REDIRECTS.within(code.name) or _GOES_ON.within(code.name):
+        targets += (each.value for each in code.index.returns if each.value)
+    for target in (origin for each in targets for origin in origins_of(code.unit, each)):
+        start = _start_of(target)
+        if isinstance(start, ir.Attribute) and start.name == "pathname" and spelling(start.value) in parsed:
+            message = "The origin is checked, but the path alone can start with `//` and name another host."
+            yield subject.claim("partial-redirect-check", start, message)
+
+
+def _start_of(text: ir.Expr) -> ir.Expr:
+    while isinstance(text, ir.Binary) and text.op == "+":
+        text = text.left
+    parts = text.parts if isinstance(text, ir.Concat) else ()
+    return next((part for part in parts if part != ir.Const(part.row, "")), text)
