@@ -19,7 +19,7 @@ from scanner.dataflow.state import checked
 from scanner.dataflow.substitution import Substitution
 from scanner.dataflow.summaries import KnownSummaries
 from scanner.dataflow.summary import Hit
-from scanner.dataflow.taint import IN_ATTRIBUTE, MARKUP, OPERANDS, QUOTED, SEAL, SEGMENT, Taint
+from scanner.dataflow.taint import ANY, IN_ATTRIBUTE, MARKUP, OPERANDS, QUOTED, SEAL, SEGMENT, Taint
 from scanner.dataflow.templates import RAW_OUTPUT, SCRIPT_OUTPUT
 from scanner.dataflow.text import INTO_MARKUP, INTO_TEXT
 from scanner.dataflow.untraced import untraced_confidence
@@ -177,7 +177,8 @@ def _flaw(claim: Claim, kind: Kind, hit: Hit, taint: Taint) -> object:
     ):
         return (kind.name, claim.site.unit_id)
     if kind.name in _ONCE_PER_VALUE:
-        return (kind.name, claim.site.unit_id, hit.taint.root, hit.taint.path[:1])
+        is_an_item = kind.name == "prototype" and hit.taint.path[:1] in (("0",), (ANY,))  # in any round of a loop
+        return (kind.name, claim.site.unit_id, hit.taint.root, hit.taint.path[:1] if not is_an_item else ())
     if hit.danger == RAW_OUTPUT and taint.origin != "request" and SEAL not in hit.taint.path:
         return (kind.name, claim.site.unit_id, hit.taint.root, hit.taint.path)  # one field, shown several times
     if kind.name == "sql" and taint.built_at is not None and taint.built_at.unit_id == claim.site.unit_id:

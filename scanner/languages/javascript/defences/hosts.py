@@ -34,7 +34,8 @@ def claims(subject: Subject) -> Iterator[Claim]:
         if _is_loose(code, whole, test, part):
             names = (code.name, last_name(part), *code.words)
             redirects = _REDIRECTS.within(*names) or _REDIRECTS.within(code.text)
-            if (redirects or _ALLOWS.within(*names)) and not _DENIES.within(code.name, spelling(part)):
+            decides = redirects or _ALLOWS.within(*names) or (test == "endsWith" and "throw " in code.text)
+            if decides and not _DENIES.within(code.name, spelling(part)):
                 rule = "partial-redirect-check" if redirects else "partial-host-check"
                 yield subject.claim(rule, at, f"Anyone can register a host whose name {_TESTS[test]} the allowed one.")
 

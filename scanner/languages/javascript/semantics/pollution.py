@@ -154,7 +154,7 @@ def _lets_arrays_pass(frame: Frame) -> bool:
 
 def _is_an_item(key: Taint) -> bool:
     """Of an array that a caller passes."""
-    return key.origin == "parameter" and key.exact and key.path in ((ANY,), ("0",), ("shift",))
+    return key.origin == "parameter" and key.exact and key.path in ((ANY,), ("0",))
 
 
 def _chosen(key: Value) -> list[Taint]:
