@@ -2,8 +2,10 @@
 
 import re
 
+from msgspec.structs import replace
+
 from scanner.dataflow.taint import NORMALISED, OPERANDS, Taint, distinct
-from scanner.dataflow.values import UNKNOWN, Value, sequence
+from scanner.dataflow.values import HOLE, UNKNOWN, Value, sequence
 
 # Each has an option that runs a command or names a file to write.
 _HAS_HARMFUL_OPTIONS = re.compile(
@@ -19,6 +21,7 @@ _HARMLESS = frozenset({
 _OF_VERSION_CONTROL = frozenset({"clone", "fetch", "pull", "push", "ls-remote", "checkout"})
 # With one of these, `--upload-pack` or `--receive-pack` runs any command.
 NAMES_A_REMOTE = re.compile(r"""["'](?:clone|fetch|pull|push|ls-remote)["']""")
+_REVISIONS = tuple(HOLE + mark for mark in ("..", "^", "~"))  # built, and still they start with the data
 _TAKES_A_VALUE = re.compile(
     r"-[a-eg-kmopuw-zA-Z]|-i?name|--(?:message|branch|depth|url|data[\w-]*|header|user|host|port|output|author|format)"
 )
@@ -45,7 +48,8 @@ def operands(arguments: Value) -> Value:
         if item.text in ("--", "--end-of-options") or item.text in _HARMLESS:
             break
         if not _TAKES_A_VALUE.fullmatch(previous):
-            found += item.all_taints()
+            is_a_revision = item.start.startswith(_REVISIONS)
+            found += (replace(taint, built_at=None) if is_a_revision else taint for taint in item.all_taints())
         previous = item.text or ""
     else:
         found += (t.member(OPERANDS) if t.exact and t.origin == "parameter" else t for t in arguments.taints)

@@ -13,7 +13,19 @@ from scanner.dataflow.semantics import semantics_of
 from scanner.dataflow.substitution import Substitution
 from scanner.dataflow.summaries import flow_of
 from scanner.dataflow.summary import Danger
-from scanner.dataflow.taint import COMPARED, CONTENT, FROM_THE_PAGE, MARKUP, NO_FACTS, OPAQUE, PLAIN, SEAL, TEXT, Taint
+from scanner.dataflow.taint import (
+    COMPARED,
+    CONTENT,
+    FROM_THE_PAGE,
+    KEYS,
+    MARKUP,
+    NO_FACTS,
+    OPAQUE,
+    PLAIN,
+    SEAL,
+    TEXT,
+    Taint,
+)
 from scanner.dataflow.unproven import unproven
 from scanner.dataflow.values import UNKNOWN, Value, any_of, record
 from scanner.model.findings import Confidence, Step
@@ -24,6 +36,7 @@ from scanner.program.targets import Definition
 from scanner.rules.schema import Kind
 
 _SORT_KEY = re.compile(r"(?i)column|order|sort|group|limit|offset")  # applications let their users choose these
+_FILTER = re.compile(r"(?i)filter|where|criteria|condition")
 _PLAIN_FIELD = re.compile(
     r"text|title|label|\w+(?:Text|Title|Label)|caption|placeholder|(?:file_?|user_?)?[nN]ame|query|term"
 )
@@ -59,9 +72,15 @@ def confidence_in_argument(kind: Kind, danger: Danger, taint: Taint) -> Confiden
     is_built |= (
         taint.built_at is not None and kind.name == "sql" and bool(_SORT_KEY.search(taint.root + last_name(taint)))
     )
+    is_built |= taint.built_at is not None and kind.name == "sql" and _names_a_column(taint)
     is_unexpected = danger.from_callers or kind.library in ("any", "joined") or is_built
     is_unexpected = is_unexpected or (CONTENT in taint.facts and kind.name not in {*_MEANT_FOR_FILES, "command"})
     return "medium" if is_unexpected and taint.facts.isdisjoint(unproven(kind.name, "*")) else "low"
+
+
+def _names_a_column(taint: Taint) -> bool:
+    """Applications pass on a client's filter, and expect its keys to be no more trusted than its values."""
+    return KEYS in taint.path and bool(_FILTER.search(" ".join((taint.root, *taint.path))))
 
 
 def _is_plain_text(taint: Taint) -> bool:

@@ -95,7 +95,8 @@ def _outer_value(frame: Frame, node: ir.Name) -> Value:
         usual = rules.parameters.get(node.original or name)
         return Value(library=usual) if usual else symbolic(name, library)
     value = static_value(frame, target, node)
-    return symbolic(name) if value is UNKNOWN and is_set_by_functions(frame, target) else value
+    value = symbolic(name) if value is UNKNOWN and is_set_by_functions(frame, target) else value
+    return semantics_of(frame.language).global_value(frame, target, value) if isinstance(target, Variable) else value
 
 
 def is_set_by_functions(frame: Frame, target: Target | None) -> bool:

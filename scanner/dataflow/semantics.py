@@ -16,6 +16,7 @@ from scanner.program.language import Language
 from scanner.program.outline import outline_of
 from scanner.program.routes.route import Route
 from scanner.program.symbols import Program
+from scanner.program.targets import Variable
 
 Method = Callable[[Frame, ir.Call, Value, Arguments], Value | None]
 
@@ -124,6 +125,10 @@ class Semantics:
     def conventional_name(self, frame: Frame, parameter: ir.Parameter) -> str:
         """The name under which the rules' `parameters` may list it, whatever the code calls it."""
         return parameter.name
+
+    def global_value(self, frame: Frame, variable: Variable, value: Value) -> Value:
+        """`value`, with what other functions may have left in the variable."""
+        return value
 
     def is_filled_later(self, unit: Unit, name: str, initial: object) -> bool:
         """Whether a global that starts as `initial` is one in which requests leave data for each other."""

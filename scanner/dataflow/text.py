@@ -39,7 +39,7 @@ _TAG = re.compile(r"</?[a-zA-Z][a-zA-Z0-9]*(?:\s[^<>]*)?(?:/?>|$)")
 _IN_A_VALUE = re.compile(r"""<[a-zA-Z][^<>]*\s([\w:-]+)=(?:(")[^"<>]*|(')[^'<>]*|)\Z""")
 # The start of a link may be `javascript:`, and a script needs no quote or tag to be harmed.
 _RUNS_WHAT_FOLLOWS = re.compile(r"""<(?:a\s[^<>]*?(?<![\w-])href=["']|script>[^<"'`]*[=(]\s*)\Z""")
-_BEFORE_A_VALUE = re.compile(r"""(?:['"]%?|[=<>]\s*|\b(?:like|values\s*\(|in\s*\()\s*)$""", re.IGNORECASE)
+_BEFORE_A_VALUE = re.compile(r"""(?:['"]%?|'\$\.|[=<>]\s*|\b(?:like|values\s*\(|in\s*\()\s*)$""", re.IGNORECASE)
 _BEFORE_A_BARE_VALUE = re.compile(r"(?:[=<>]\s*|\b(?:by|limit|offset|from)\s+|\bin\s*\()$", re.IGNORECASE)
 _PERCENT_FIELD = re.compile(r"%(?:\(([^)]*)\))?[-+ #0]*[\d*]*(?:\.[\d*]+)?([a-zA-Z%])")
 _FIELD_PARTS = re.compile(r"[^.\[\]]+")
@@ -66,7 +66,7 @@ def concatenated(parts: Sequence[Value], site: Site, rows: Sequence[int] = ()) -
             facts = shared | (_FIXED_HOST if _HOST_IS_SETTLED.match(start) else NO_FACTS)
             facts |= {AFTER_A_HOST} if "://" in start and not start.endswith("://") else NO_FACTS
             facts |= {COMPARED} if _BEFORE_A_VALUE.search(before[-24:]) else NO_FACTS
-            facts |= {QUOTED} if before.endswith(("'", '"', "'%")) else NO_FACTS
+            facts |= {QUOTED} if before.endswith(("'", '"', "'%", "'$.")) else NO_FACTS
             facts |= {UNQUOTED} if _BEFORE_A_BARE_VALUE.search(before[-24:]) else NO_FACTS
             facts |= _place_in(tag) if tag else NO_FACTS
             is_run = MARKUP in facts and bool(_RUNS_WHAT_FOLLOWS.search(before[-_LONGEST_TAG:]))

@@ -8,5 +8,6 @@ DEFENCE_CHECKS = (
     Check(folders.claims, folders.HINTS),
     Check(hosts.claims, hosts.HINTS),
     Check(hosts.path_claims, ("pathname",)),
+    Check(hosts.slash_claims, ("startswith(",)),
     Check(quoting.claims, quoting.HINTS),
 )

@@ -24,6 +24,8 @@ _DENIES = Words("blocked blocklist denylist blacklisted private cookie email cor
 _REDIRECTS = Words("redirect redirects redirected returnto returnurl callbackurl")
 _REFUSES_TWO_SLASHES = re.compile(r"""["'`]//["'`]|\^\[?\\?/|\^\[\\\\""")
 _GOES_ON = Words("return next callback continue safe sanitize")
+_CLEANS = Words("validate sanitize sanitise")
+_PARSES_OR_MINDS_BACKSLASHES = re.compile(r"\\\\|(?i:%5c)|\.origin\b|\.test\(")
 _SITE = frozenset({"origin", "host", "hostname"})
 _TESTS = {"endsWith": "ends with", "startsWith": "starts with", "includes": "holds"}
 
@@ -84,6 +86,21 @@ def path_claims(subject: Subject) -> Iterator[Claim]:
         if isinstance(start, ir.Attribute) and start.name == "pathname" and spelling(start.value) in parsed:
             message = "The origin is checked, but the path alone can start with `//` and name another host."
             yield subject.claim("partial-redirect-check", start, message)
+
+
+def slash_claims(subject: Subject) -> Iterator[Claim]:
+    """A browser reads `/\\host` as `//host`."""
+    code = subject.code
+    tests = {code.string(call.args[0]): call for call in code.index.calls if _tests_the_start(call)}
+    is_for_redirects = _REDIRECTS.within(code.name, *(each.name for each in code.unit.parameters))
+    is_a_test = _ALLOWS.within(code.name) or _CLEANS.within(code.name) or "//" in tests
+    if "/" in tests and is_for_redirects and is_a_test and not _PARSES_OR_MINDS_BACKSLASHES.search(code.text):
+        passes = "`/\\host`" if "//" in tests else "`//host`"
+        yield subject.claim("weak-redirect-check", tests["/"], f"{passes} passes for a path on this site.")
+
+
+def _tests_the_start(call: ir.Call) -> bool:
+    return called_name(call) == "startsWith" and len(call.args) == 1
 
 
 def _start_of(text: ir.Expr) -> ir.Expr:

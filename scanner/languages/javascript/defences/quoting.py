@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 
 from scanner.checks.subject import Subject
-from scanner.languages.javascript.semantics.exports import is_shipped
 from scanner.model import ir
 from scanner.model.findings import Claim
 from scanner.program.syntax import text_of
@@ -24,8 +23,7 @@ def claims(subject: Subject) -> Iterator[Claim]:
     for returned in code.index.returns:
         match _parts(returned.value):
             case [opening, ir.Name(), closing] if text_of(opening) == text_of(closing) in ('"', "'", "`"):
-                path = code.unit_id.path
-                if _OF_SQL.search(f"{path} {code.unit.symbol}") and is_shipped(code.program, path):
+                if _OF_SQL.search(f"{code.unit_id.path} {code.unit.symbol}"):
                     message = f"`{code.name}` puts quotes around the text, and does not double those inside it."
                     yield subject.claim("unescaped-sql-quoting", returned, message)
 

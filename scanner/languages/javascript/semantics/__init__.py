@@ -28,6 +28,7 @@ from scanner.languages.javascript.semantics.pollution import (
 )
 from scanner.languages.javascript.semantics.responses import assign_body, note_answer
 from scanner.languages.javascript.semantics.schemas import through_schema
+from scanner.languages.javascript.semantics.settings import kept_setting
 from scanner.model import ir
 from scanner.model.ir import Site, UnitId
 from scanner.program.import_aliases import parameter_names
@@ -54,6 +55,7 @@ class JavaScriptSemantics(Semantics):
     assumed = staticmethod(refused_keys)
     entry_values = staticmethod(entry_values)
     injected_values = staticmethod(given_settings)
+    global_value = staticmethod(kept_setting)
     is_public = staticmethod(is_public)
     route_checks = staticmethod(route_checks)
 

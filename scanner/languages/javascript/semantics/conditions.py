@@ -4,7 +4,7 @@ from scanner.dataflow.arguments import Arguments
 from scanner.dataflow.conditions import checks_on, comparison, negated, starts_with, without_dots
 from scanner.dataflow.frame import Frame
 from scanner.dataflow.regex_calls import pattern_of
-from scanner.dataflow.taint import TEXT
+from scanner.dataflow.taint import ADDRESS, TEXT
 from scanner.dataflow.values import UNKNOWN, Value, constant
 from scanner.model import ir
 from scanner.program.outline import spelling
@@ -15,6 +15,8 @@ def compared(frame: Frame, node: ir.Binary, left: Value, right: Value) -> Value 
         return _key_tested(frame, node, left, right)
     if node.op not in ("==", "!="):
         return None
+    if right.text and (pieces := _pieces_of_the_address(left)):
+        return comparison(node, pieces, right, frame.rules.all_kinds, frame.site(node))
     if left.taints and right.taints:
         return _name_tested(frame, node, left, right) or _name_tested(frame, node, right, left)
     return _segment_tested(frame, node, left) if right.text == ".." else _type_tested(frame, node, right.text)
@@ -27,6 +29,12 @@ def beginning_tested(frame: Frame, name: str, receiver: Value, arguments: Argume
     # Node sends `/\host` as it is, and a browser reads that as `//host`.
     is_half_a_test = name == "startsWith" and first.text == "//" and not any("\\\\" in row for row in frame.unit.text)
     return UNKNOWN if is_half_a_test else None
+
+
+def _pieces_of_the_address(route: Value) -> Value | None:
+    """A router compares the address with its query cut off, if it has one. That says nothing of the query."""
+    pieces = tuple(taint for taint in route.taints if ADDRESS in taint.facts and "split" in taint.path)
+    return Value(pieces) if 0 < len(pieces) < len(route.taints) else None
 
 
 def _name_tested(frame: Frame, node: ir.Binary, name: Value, whole: Value) -> Value | None:

@@ -7,7 +7,7 @@ from scanner.dataflow.frame import Frame
 from scanner.dataflow.free_text import last_name
 from scanner.dataflow.library_calls import call_by_rule, call_unknown
 from scanner.dataflow.summary import Danger
-from scanner.dataflow.taint import OPAQUE, QUOTED, UNQUOTED, Taint
+from scanner.dataflow.taint import OPAQUE, QUOTED
 from scanner.dataflow.values import UNKNOWN, Value
 from scanner.languages.javascript.semantics.exports import is_shipped
 from scanner.model import ir
@@ -27,21 +27,18 @@ _BUILDS_QUERIES = re.compile(
     r"(?i)knex|db|database|tr?x|transaction|sql|prisma|conn|builder|model|orm|^(?:this\.)?(?:client|pg|qb|em)$"
 )
 _CLAUSE = re.compile(r"\b(?:SELECT|WHERE|VALUES|I?LIKE|LIMIT|OFFSET|UPDATE|(?i:json_\w+\())|->>")
-_A_VALUE = re.compile(r"(?i)val(?:ue)?s?$|search|term|keyword|pattern|text$|path$")
+_A_VALUE = re.compile(r"(?i)val(?:ue)?s?$|search|term|keyword|pattern|text$|path$|limit|offset")
 _NO_COLLECTION = re.compile(r"(?i)service|repo(?:sitory)?$|\bquer(?:y|ies)\.|\bapi\b")
 
 
 def note_statement(frame: Frame, node: ir.Node, text: Value) -> None:
     """A library that returns SQL cannot see where it is run. Its users expect values, if not names, to be escaped."""
-    values = [taint for taint in text.taints if taint.origin == "parameter" and _is_a_raw_value(taint)]
-    if values and _CLAUSE.search(text.start) and is_shipped(frame.program, frame.unit_id.path):
-        frame.reach(frame.site(node), Danger("sql", "the returned statement", precondition="library"), values)
-
-
-def _is_a_raw_value(taint: Taint) -> bool:
-    name = last_name(taint)
-    is_placed = QUOTED in taint.facts and _A_VALUE.search(name)
-    return OPAQUE not in taint.facts and bool(is_placed or (UNQUOTED in taint.facts and name in ("limit", "offset")))
+    given = [taint for taint in text.taints if taint.origin == "parameter" and OPAQUE not in taint.facts]
+    if given and _CLAUSE.search(text.start) and is_shipped(frame.program, frame.unit_id.path):
+        for taint in (each for each in given if QUOTED in each.facts or last_name(each) in ("limit", "offset")):
+            is_a_name = not _A_VALUE.search(last_name(taint))
+            danger = Danger("sql", "the returned statement", precondition="library", lead=is_a_name)
+            frame.reach(frame.site(node), danger, [taint])
 
 
 def call_database(frame: Frame, node: ir.Call, name: str, function: Value, arguments: Arguments) -> Value | None:

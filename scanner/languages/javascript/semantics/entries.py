@@ -55,6 +55,10 @@ _TAKES_AN_EVENT = re.compile(
     r"(?:/\+server|/src/pages/.*)\.[jt]s (?:GET|POST|PUT|PATCH|DELETE|ALL|fallback)$"
     r"|/\+(?:page|layout)\.server\.[jt]s (?:load|actions\.\w+)$|/routes/.* (?:loader|action)$"
 )
+# `({ req, res })`. A client's hooks take a request and a response too, but do not answer.
+_TAKES_BOTH = re.compile(
+    r"(?s)\A[^{]*\{(?=[^}]*\breq(?:uest)?\b)[^}]*\b(res(?:ponse)?)\b.*\b\1\.(?:end|send|writeHead|redirect|download)\("
+)
 _STRIP_OPERATORS = frozenset({"express-mongo-sanitize", "koa-mongo-sanitize", "@exortek.express-mongo-sanitize"})
 _UPLOAD = "express.Request.file"
 
@@ -208,7 +212,9 @@ def _by_form(unit: Unit, path: str) -> Iterator[tuple[ir.Parameter, str]]:
     ):
         if first.name not in ("req", "request", "ctx"):
             yield first, "aws-lambda.Event"
-    elif _TAKES_AN_EVENT.search(f"/{path} {unit.symbol}") and first.name not in ("req", "request", "_"):
+    elif (_TAKES_AN_EVENT.search(f"/{path} {unit.symbol}") and first.name not in ("req", "request", "_")) or (
+        first.name == "<argument 0>" and _TAKES_BOTH.search("\n".join(unit.text))
+    ):
         yield first, "web.Event"
     elif name == "<on connection>":
         yield first, "socket.Connection"

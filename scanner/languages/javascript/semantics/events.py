@@ -48,8 +48,8 @@ def member_named(frame: Frame, name: ir.Expr) -> Value | None:
     """`entry.path`, where the function treats `entry` as a member of an archive."""
     if not isinstance(name, ir.Attribute) or name.name not in ("path", "name") or not isinstance(name.value, ir.Name):
         return None
-    uses = (use for row in frame.unit.text for use in row.split(f"{name.value.id}.")[1:])
-    if any(map(_OF_A_MEMBER.match, uses)) and opens_archives(frame.program, frame.unit_id.path):
+    uses = [use for row in frame.unit.text for use in row.split(f"{name.value.id}.")[1:] if _OF_A_MEMBER.match(use)]
+    if uses and (any(use.startswith("link") for use in uses) or opens_archives(frame.program, frame.unit_id.path)):
         return library_value(frame.rules, "archive.Entry.path", frame.site(name))
     return None
 

@@ -9,9 +9,11 @@ from scanner.dataflow.summary import Danger
 from scanner.dataflow.text import concatenated
 from scanner.dataflow.values import UNKNOWN, Value, constant, made_from, sequence, taints_of
 from scanner.languages.javascript.frameworks.schemas import entries_of
+from scanner.languages.javascript.semantics.writes import origins_of
 from scanner.model import ir
 from scanner.program.code import code_of
 from scanner.program.outline import spelling
+from scanner.program.syntax import strings_in
 
 _NAMED_AS_GIT = re.compile(r"(?i)\bgit_?(?:bin(?:ary)?|path|cmd|command|exe\w*)?$")
 # These put all that follows together, and read it as one line.
@@ -43,8 +45,12 @@ def spawn(frame: Frame, node: ir.Call, arguments: Arguments) -> None:
         line = concatenated([constant(f"{program.text} "), words], arguments.site) if program.text else words
         frame.reach(arguments.site, Danger("command", name, fix=_SHELL_FIX if shell else _SCRIPT_FIX), line.taints)
         return
-    if not program.text and node.args and _NAMED_AS_GIT.search(spelling(node.args[0])):  # its path is a setting
-        program = Value(start="git")
+    if not program.text and node.args and given.all_taints():  # it is a setting, or differs between systems
+        choices = strings_in(*origins_of(frame.unit, node.args[0]))
+        if "git" in choices or _NAMED_AS_GIT.search(spelling(node.args[0])):
+            program = Value(start="git")
+        elif not _SHELLS.isdisjoint(choices) and given.items:
+            frame.reach(arguments.site, Danger("command", name, fix=_SCRIPT_FIX), given.items[-1].all_taints())
     if not program.text and not program.start and not given.items:
         return
     command = Arguments(frame.rules, arguments.site)

@@ -1,9 +1,11 @@
 """The methods of strings and regular expressions, where JavaScript's differ from those of other languages."""
 
+from msgspec.structs import replace
+
 from scanner.dataflow.arguments import Arguments
 from scanner.dataflow.frame import Frame
 from scanner.dataflow.regex_calls import call_regex, note_cost, pattern_of
-from scanner.dataflow.taint import TEXT
+from scanner.dataflow.taint import ADDRESS, TEXT
 from scanner.dataflow.values import (
     UNKNOWN,
     Value,
@@ -35,6 +37,8 @@ def call_on_text(frame: Frame, node: ir.Call, name: str, receiver: Value, argume
         return call_regex(frame, "RegExp().exec", swapped)
     if name == "split" and first.library == "RegExp()":
         note_cost(frame, pattern_of(first), receiver, arguments, name)
+    if any(ADDRESS in taint.facts for taint in receiver.taints) and _cuts_the_slash(name, arguments):
+        return receiver.mapped(lambda taint: replace(taint.piece(name), facts=taint.facts - {ADDRESS}))
     if name in ("replace", "replaceAll") and (result := replaced(frame, node, receiver, arguments)):
         return result
     if name in _CUTS and not receiver.depth and [each.constant for each in arguments.positional] == [0, 1]:
@@ -44,6 +48,16 @@ def call_on_text(frame: Frame, node: ir.Call, name: str, receiver: Value, argume
     if name in _MAKES_TEXT and receiver.taints:
         return Value(_as_text(receiver).taints, start=receiver.start)
     return None
+
+
+def _cuts_the_slash(name: str, arguments: Arguments) -> bool:
+    """What a proxy finds after its own prefix is a whole address."""
+    first, second = arguments.at(0) or UNKNOWN, arguments.at(1)
+    if name in _CUTS:
+        return first.constant == 1 and second is None
+    sought = (pattern_of(first).text if first.library == "RegExp()" else first.text) or ""
+    is_a_prefix = sought.startswith(("^", "/")) and sought.endswith("/")
+    return name == "replace" and is_a_prefix and second is not None and second.text == ""
 
 
 def _with_its_pattern(frame: Frame, written: ir.Expr, value: Value) -> Value:
