@@ -20,7 +20,7 @@ PROGRAMS = sorted(each for pattern in ("[cd]*", "languages/*") for each in TESTS
 KNOWN_BY_NAME = {
     ("entries", "small_servers.py"), ("handed_over", "views.py"), ("fastify_plugin", "routes.js"),
     ("handlers", "servers.js"), ("listeners", "app.js"), ("node", "notes.js"), ("python_servers", "gateways.py"),
-    ("python_servers", "remote.py"),
+    ("python_servers", "remote.py"), ("published_tools", "servers.js"),
 }  # fmt: skip
 
 

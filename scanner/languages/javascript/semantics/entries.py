@@ -203,7 +203,8 @@ def _by_form(unit: Unit, path: str) -> Iterator[tuple[ir.Parameter, str]]:
     first, second = parameters[0], parameters[min(1, len(parameters) - 1)]
     takes_arguments = second.name in ("args", "<argument 1>") and second is not first
     is_resolver = takes_arguments and (second.name == "args" or name == "resolve" or "resolver" in path.lower())
-    if len(parameters) > 1 and (_OPERATION.search(unit.symbol) or (is_resolver and _PARENT.fullmatch(first.name))):
+    is_an_operation = _OPERATION.search(unit.symbol) and (takes_arguments or not unit.binds)  # a driver has a `Query`
+    if len(parameters) > 1 and (is_an_operation or (is_resolver and _PARENT.fullmatch(first.name))):
         yield second, "graphql.arguments"
     elif _ROOT_VALUE.fullmatch(unit.symbol) and not unit.binds and first.name in ("args", "<argument 0>"):
         yield first, "graphql.arguments"
