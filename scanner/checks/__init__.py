@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from scanner.checks import (
     account_dumps,
+    bypasses,
     ciphers,
     client_privilege,
     cookies,
@@ -21,7 +22,9 @@ from scanner.checks import (
     mass_assignment,
     missing_guard,
     misuses,
+    oauth,
     open_operations,
+    open_servers,
     ownership,
     pages,
     password_rules,
@@ -48,6 +51,7 @@ class Check(NamedTuple):
 
 _CHECKS = (
     Check(account_dumps.claims, on_handlers=True),
+    Check(bypasses.claims, bypasses.HINTS),
     Check(ciphers.claims, ciphers.HINTS),
     Check(client_privilege.claims, client_privilege.HINTS),
     Check(cookies.claims, cookies.HINTS),
@@ -60,7 +64,9 @@ _CHECKS = (
     Check(login.claims, on_handlers=True),
     Check(mass_assignment.claims, on_handlers=True),
     Check(missing_guard.claims, on_handlers=True),
+    Check(oauth.claims, on_handlers=True),
     Check(open_operations.claims, open_operations.HINTS),
+    Check(open_servers.claims, open_servers.HINTS),
     Check(ownership.claims, on_handlers=True),
     Check(password_rules.claims, password_rules.HINTS),
     Check(password_storage.claims, password_storage.HINTS, on_handlers=True),

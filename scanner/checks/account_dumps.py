@@ -56,7 +56,7 @@ def _dumped(subject: Subject) -> Iterator[Claim]:
             selected, is_plain = last_name(model), called_name(call) == "values" or _encodes_any_object(subject)
             sent = _sent(subject, call, _telling_methods(code, model), is_plain=is_plain)
             held = "password" if _holds_a_password(code, model) else _card_number_in(code, model)
-        elif selected := _documents_read(code, call):
+        elif selected := _documents_read(code, call) or _dumped_by_a_schema(code, call):
             sent = _sent(subject, call, frozenset(), is_plain=True)
         elif held := _secret_in_schema(code, call):
             selected, sent = last_name(receiver_of(call)), _sent(subject, call, frozenset(), is_plain=True)
@@ -148,6 +148,29 @@ def _documents_read(code: TracedCode, call: ir.Call) -> str:
     return ""
 
 
+def _dumped_by_a_schema(code: TracedCode, call: ir.Call) -> str:
+    """A Marshmallow schema of accounts, if it has the password and does not keep it for loading only."""
+    receiver = receiver_of(call)
+    if called_name(call) not in ("dump", "dumps", "jsonify") or receiver is None:
+        return ""
+    owner, made = code.written(receiver)
+    if not isinstance(made, ir.Call) or option(made, "only", "exclude", "load_only"):
+        return ""
+    definition = owner.definition(made.callee)
+    if definition is None or not ACCOUNT.within((schema := code.other(definition)).name):
+        return ""
+    meta = next((it for it in map(code.other, code.program.children(definition)) if it.name == "Meta"), schema)
+    listed, model = meta.assigned("fields"), meta.assigned("model")
+    names = strings_in(listed) if listed else fields_of(schema)
+    if not listed and any("AutoSchema" in base or "ModelSchema" in base for base in schema.library_bases):
+        names += fields_of(code.other(found) if (found := meta.definition(model)) else None)
+    hidden = strings_in(meta.assigned("exclude"), meta.assigned("load_only"))
+    hidden += (name for name, each in declarations_of(schema) if "load" in words_in(each.value))
+    is_sent = any(is_stored_password(name) and name not in hidden for name in names)
+    is_edited = any("post_dump" in code.other(each).text for each in code.program.children(definition))
+    return schema.name.removesuffix("Schema") if is_sent and not is_edited else ""
+
+
 def _selects_passwords(code: TracedCode, call: ir.Call) -> str:
     may_run_it = _RUNS_SQL.within(called_name(call)) or (
         isinstance(call.callee, ir.Name) and "select " in code.lower_text
@@ -184,7 +207,8 @@ def _accounts_read(code: TracedCode, call: ir.Call) -> ir.Expr | None:
 def _telling_methods(code: TracedCode, model: ir.Expr) -> frozenset[str]:
     """Those of `to_dict` and its like that give the password out."""
     definition = code.definition(model)
-    methods = {name: code.other(definition).method(name) for name in SERIALISERS} if definition else {}
+    own = (code.other(each).name for each in code.program.children(definition)) if definition else ()
+    methods = {name: code.other(definition).method(name) for name in sorted({*SERIALISERS, *own})} if definition else {}
     shown = {name: first_effect(code.other(each), "shows private data") for name, each in methods.items() if each}
     every_column = {name for name, each in methods.items() if each and _is_every_column(code.other(each))}
     return frozenset(

@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 
 from scanner.checks.effects import first_effect
+from scanner.checks.guards.unseen import has_many_views
 from scanner.checks.subject import Subject
 from scanner.dataflow.traced_code import TracedCode, reach
 from scanner.model import ir
@@ -61,20 +63,23 @@ def _forgeable(subject: Subject) -> Iterator[Claim]:
     if first_effect(code, "checks a password"):
         return  # another site does not know it
     steps = (subject.entry(), Step(change.site, "stored data is changed"))
+    # Browsers keep most cookies from other sites' forms. That leaves little where no account, or no form, is seen.
+    is_doubtful = not (route.guards and route.path and (on_get or _serves_forms(subject)))
+    claim = partial(subject.claim, confidence="low" if is_doubtful and has_many_views(code.program, "") else None)
     if on_get and not any(_TELLS_METHODS_APART.search(each.text) for each in reach(code)):
         if is_grave:
             message = f"{route.label} changes data on a GET request, which no CSRF defence covers."
             is_minor = change.kind != "deletes" and not subject.is_named(_COSTLY)
-            yield subject.claim("change-on-get", code.head, message, *steps, severity="low" if is_minor else None)
+            yield claim("change-on-get", code.head, message, *steps, severity="low" if is_minor else None)
     elif lifted and not route.has("csrf"):
         message = f"{route.label} changes a signed-in user's data, and `{lifted.name}` lifts its CSRF check."
         step = Step(lifted.site, "the check is lifted", "guard")
         severity: Severity | None = None if _serves_forms(subject) and not _may_take_a_header(code) else "low"
-        yield subject.claim("missing-csrf-check", code.head, message, step, *steps, severity=severity)
+        yield claim("missing-csrf-check", code.head, message, step, *steps, severity=severity)
     elif not route.has("csrf") and "no CSRF check to add" not in route.traits and _takes_a_form(subject):
         message = f"{route.label} changes a signed-in user's data, and nothing checks where the request came from."
         is_an_api = not _serves_forms(subject)
-        yield subject.claim("missing-csrf-check", code.head, message, *steps, severity="low" if is_an_api else None)
+        yield claim("missing-csrf-check", code.head, message, *steps, severity="low" if is_an_api else None)
 
 
 def _serves_forms(subject: Subject) -> bool:

@@ -21,7 +21,7 @@ from scanner.checks.records import (
 from scanner.dataflow.traced_code import MAX_CALL_DEPTH, TracedCode, nearby, noted, reach
 from scanner.model import ir
 from scanner.model.ir import Expr, Site, UnitId
-from scanner.program.name_hints import ACCOUNT, CONFIDENTIAL, Words, is_password, is_private, is_stored_password
+from scanner.program.name_hints import ACCOUNT, CONFIDENTIAL, LOGIN, Words, is_password, is_private, is_stored_password
 from scanner.program.outline import outline_of, per_unit
 from scanner.program.symbols import Program
 from scanner.program.syntax import (
@@ -252,7 +252,8 @@ def _checks_password(code: TracedCode, call: ir.Call, name: str) -> bool:
     if name == "validate_password" and not isinstance(call.callee, ir.Attribute):
         return False
     has_several = len(given) > 1 or any(keyword.name is None for keyword in call.keywords)
-    return (name in ("authenticate", "checkpw") and has_several) or any(holds_password(code, value) for value in given)
+    values = (each for each in given if not isinstance(code.written(each)[1], ir.Entries) or LOGIN.within(name))
+    return (name in ("authenticate", "checkpw") and has_several) or any(holds_password(code, each) for each in values)
 
 
 def holds_password(code: TracedCode, expr: Expr) -> bool:

@@ -47,7 +47,7 @@ def _in_helpers(subject: Subject) -> Iterator[Claim]:
             hashed = _hashed(code, call) if algorithm else ()
             if algorithm and any(is_password(each.field) for value in hashed for each in code.chosen(value)):
                 is_stretched = any(map(_stretches, codes))
-                if not is_stretched and not any(_weak(Subject(code.other(code.unit_id), (), ()))):
+                if not is_stretched and not any(_weak(Subject(code.other(code.unit_id), (), subject.access))):
                     message = _TOO_FAST.format(algorithm.upper())
                     yield subject.claim("fast-password-hash", code.site(call), message, subject.entry())
 

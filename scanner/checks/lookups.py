@@ -32,6 +32,8 @@ _OUTCOMES = ("Error", "RowsAffected")  # of a query, whose records are elsewhere
 _MOST_INNER = 5  # lookups of one callee that are weighed
 _ID = Words("id ids pk uid uuid userid username user number no ref reference account")
 _NAMES_A_TABLE = Words("knex trx db table collection from delete update")
+_STATEMENTS = Words("select update delete")
+_RUNS = Words("execute exec scalar scalars first one fetch get")
 _NO_ID = Words("token code key secret filter query search")  # cannot be guessed, or picks no one record
 
 
@@ -49,6 +51,17 @@ def names_a_record(source: Input) -> bool:
     if source.channel == "path":
         return not _NO_ID.ends(source.field)
     return source.channel in ("query", "body") and _ID.ends(source.field)
+
+
+def is_fetched_for_the_user(code: TracedCode, lookup: Lookup) -> bool:
+    """Whether an earlier query asked for the record by this key and the user together."""
+    earlier = (call for call in code.index.calls if call.row < lookup.node.row and _FETCHES.match(called_name(call)))
+    return any(
+        any(each.field == lookup.key.field for each in code.inputs(call))
+        and last_name(model_in(call)) == lookup.model
+        and is_narrowed_to_the_user(code, call)
+        for call in earlier
+    )
 
 
 def lookups_in(code: TracedCode) -> Iterator[tuple[Expr, Lookup]]:
@@ -115,6 +128,17 @@ def _by_name(code: TracedCode, call: ir.Call, whole: Expr, key: Input) -> Lookup
 
 
 def _whole_chain(code: TracedCode, call: ir.Call) -> Expr:
+    """With the call that runs it, if it only builds a statement: `db.scalars(select(Order).where(...)).one()`."""
+    whole = _end_of_chain(code, call)
+    if _STATEMENTS.intersection(chain_names(whole)[:2]) and model_in(whole):
+        uses = (use for bound in code.index.bindings if bound.value is whole for use in bound.uses)
+        for holder in map(code.index.parent, (whole, *uses)):
+            if isinstance(holder, ir.Call) and _RUNS.within(called_name(holder)) and holder.callee is not whole:
+                return _end_of_chain(code, holder)
+    return whole
+
+
+def _end_of_chain(code: TracedCode, call: ir.Call) -> Expr:
     whole: Expr = call
     for outer in code.index.around(call):
         if not (isinstance(outer, ir.Attribute) or (isinstance(outer, ir.Call) and outer.callee is whole)):

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from scanner.checks.effects import first_effect
+from scanner.checks.guards.unseen import has_many_views
 from scanner.checks.records import declarations_of, fields_of, is_shared, is_store, model_in, record_named, sql_of
 from scanner.checks.subject import Subject, described, first
 from scanner.dataflow.inputs import DECLARED, SOME, WHOLE, Input
@@ -12,7 +13,6 @@ from scanner.model import ir
 from scanner.model.findings import Claim, Confidence
 from scanner.model.ir import Expr
 from scanner.program.name_hints import ACCOUNT, PRIVILEGE, Words, is_privileged_field
-from scanner.program.shipping import is_an_application
 from scanner.program.syntax import (
     called_name,
     chain,
@@ -51,7 +51,7 @@ def _assigned(subject: Subject) -> Iterator[Claim]:
             message = "The request's fields are copied to the record, with no list that keeps the sensitive ones out."
             # An application mostly validates the body first, and few of its records have a field worth setting.
             is_likely = (
-                not is_an_application(code.program, "") or subject.is_named(ACCOUNT) or ACCOUNT.within(*words_in(node))
+                not has_many_views(code.program, "") or subject.is_named(ACCOUNT) or ACCOUNT.within(*words_in(node))
             )
             confidence: Confidence = "medium" if is_likely else "low"
             yield subject.claim("mass-assignment", code.site(node), message, subject.entry(), confidence=confidence)

@@ -1,13 +1,15 @@
 """Routes that anyone can reach, or any user, though what they do is not for everyone."""
 
+import re
 from collections.abc import Iterator
 
 from msgspec.structs import replace
 
 from scanner.checks.effects import Effect, EffectKind, distant_effect, first_effect
 from scanner.checks.guards.facts import mostly_asks_for_roles
-from scanner.checks.guards.unseen import calls_a_check, may_ask_for_more, may_be_guarded
-from scanner.checks.lookups import names_a_record
+from scanner.checks.guards.unseen import calls_a_check, has_many_views, may_ask_for_more, may_be_guarded
+from scanner.checks.lookups import lookups_in, names_a_record
+from scanner.checks.ownership_tests import mentions_the_user
 from scanner.checks.records import model_in, rows_served
 from scanner.checks.subject import Subject
 from scanner.dataflow.inputs import DECLARED, WHOLE
@@ -17,7 +19,6 @@ from scanner.model.findings import Claim, Confidence, Severity, Step
 from scanner.program.name_hints import ACCESS_RULE, ACCOUNT, CHANGING, CONFIDENTIAL, RECOVERY, Words
 from scanner.program.routes.registration import path_parameters
 from scanner.program.routes.route import READING_METHODS
-from scanner.program.shipping import is_an_application
 from scanner.program.syntax import arguments_of, called_name, last_name, text_of, words_in
 from scanner.secrets.names import secret_kind, words_of
 
@@ -25,6 +26,7 @@ _ADMINISTRATIVE = Words("admin administrator administration superuser backoffice
 _INTERNAL = Words("internal debug manage management")
 _FOR_STAFF = Words("internal debug manage management staff moderator operator ops maintenance")
 _TAKES_OVER = Words("impersonate impersonation masquerade loginas")
+_SETTING_UP = Words("setup install installer onboarding bootstrap wizard firstrun")
 _WEBHOOK = Words("webhook webhooks hooks")
 _STOPS_THE_SERVER = Words("shutdown restart reboot")
 _GRAVE = Words("transfer withdraw refund balance role promote password config settings approve reset")
@@ -34,6 +36,7 @@ _VERIFIES = Words("verify verified validate authenticate retrieve")
 _GRAVEST_FIRST: tuple[EffectKind, ...] = (
     "shows private data", "deletes", "lists accounts", "lists private records", "writes", "runs a command",
 )  # fmt: skip
+_NARROWS = re.compile(r"request|kwargs|filter|self\.\w")
 _TOLD = {"writes": "changes stored data", "deletes": "deletes data"}
 
 
@@ -51,8 +54,33 @@ def claims(subject: Subject) -> Iterator[Claim]:
         yield _open_to_anyone(subject, effect)
     elif not route.has("authorization", "ownership") and _is_for_administrators(subject):
         yield from _open_administration(subject)
+    elif subject.is_the_exception:
+        yield from _exception(subject)
     elif not route.guards and not subject.knows_user and (effect := first_effect(subject.code, "lists owned records")):
         yield replace(_open_to_anyone(subject, effect), confidence="low")  # they may be meant for all to see
+
+
+def _exception(subject: Subject) -> Iterator[Claim]:
+    """It asks for less than the routes beside it, which says more than what it is seen to do."""
+    code, route = subject.code, subject.route
+    if route.has("public") or is_reached_by_secret(subject) or first_effect(code, "checks a password"):
+        return
+    if subject.knows_user or mentions_the_user(code) or "as_view(" in code.text:
+        return
+    if route.guards:
+        change = first_effect(code, "deletes", "writes")
+        if change and not may_ask_for_more(code, route) and not calls_a_check(code):
+            message = f"{route.label} {_TOLD[change.kind]} for any signed-in user, while the others ask for a right."
+            step = Step(change.site, f"it {_TOLD[change.kind]}")
+            yield subject.claim("missing-role-check", code.head, message, subject.entry(), step)
+    elif any(each.uses for each in code.index.bindings if isinstance(each.node, ir.Parameter)):
+        if any(lookups_in(code)) and not has_many_views(code.program, ""):
+            return  # the check of ownership reports it
+        message = f"{route.label} has no guard, while nearly all other routes to the same record have one."
+        confidence: Confidence = "low" if may_be_guarded(code) else "medium"
+        yield subject.claim(
+            "missing-guard", code.head, message, subject.entry(), severity="medium", confidence=confidence
+        )
 
 
 def _forgotten_guard(subject: Subject) -> Iterator[Claim]:
@@ -148,7 +176,7 @@ def _should_not_write(subject: Subject) -> bool:
     adds_an_account = route.methods == ("POST",) and ACCOUNT.ends(route.path) and not replaces
     signs_up = adds_an_account or subject.takes_a_password
     is_meant = route.has("public") or not {"public", "demo"}.isdisjoint(words_in(*_settings_read(subject.code)))
-    return bool(subject.sibling_guards) and not signs_up and not is_meant
+    return bool(subject.access.sibling_guards) and not signs_up and not is_meant
 
 
 def _settings_read(code: TracedCode) -> Iterator[ir.Const]:
@@ -161,15 +189,21 @@ def _open_to_anyone(subject: Subject, effect: Effect) -> Claim:
     message = f"{subject.route.label} {does} for anyone who asks"
     steps = (subject.entry(), Step(effect.site, f"it {does}"))
     rule, ending = "missing-authentication", ", with no sign-in."
-    if guards := ", ".join(subject.sibling_guards):
+    if guards := ", ".join(subject.access.sibling_guards):
         rule, ending = "missing-guard", f", while other routes of its file are guarded by {guards}."
     # Past the calls that are followed, a guard would not have been seen either.
     is_near = any(each.unit_id == effect.site.unit_id for each in reach(subject.code))
-    is_likely = is_near and not _is_a_side_effect(subject, effect) and not may_be_guarded(subject.code)
+    is_likely = is_near and not _is_a_side_effect(subject, effect) and not _is_first_run(subject)
+    is_likely = is_likely and not may_be_guarded(subject.code)
     severity: Severity | None = "low" if effect.kind == "writes" and _only_adds(subject) else None
     is_likely = is_likely and (bool(guards) or "often internal" not in subject.route.traits)
     confidence: Confidence = "medium" if is_likely else "low"
     return subject.claim(rule, subject.code.head, message + ending, *steps, severity=severity, confidence=confidence)
+
+
+def _is_first_run(subject: Subject) -> bool:
+    """The page that makes the first account can have no guard, and tests whether there is one yet."""
+    return subject.is_named(_SETTING_UP) and bool(subject.code.index.branches)
 
 
 def _only_adds(subject: Subject) -> bool:
@@ -198,7 +232,8 @@ def _open_administration(subject: Subject) -> Iterator[Claim]:
     if route.guards:
         message = f"The administrative route {route.label} asks for a signed-in user, but not for a role."
         # All of an application may lie under `/admin`, its users' own pages included.
-        is_usual = is_an_application(code.program, "") and not mostly_asks_for_roles(code.program, code.unit_id.path)
+        stands_out = mostly_asks_for_roles(code.program, code.unit_id.path) and first_effect(code, *_GRAVEST_FIRST)
+        is_usual = has_many_views(code.program, "") and not stands_out
         has_own_password = any(guard.endswith(".BasicAuth") for guard in route.guards)
         may_be_enough = is_usual or has_own_password or may_ask_for_more(code, route) or calls_a_check(code)
         confidence = "low" if may_be_enough else "medium"
@@ -206,7 +241,7 @@ def _open_administration(subject: Subject) -> Iterator[Claim]:
     elif not subject.knows_user and not _may_turn_away(subject):
         message = f"The administrative route {route.label} has no guard."
         # An application has such pages for setting up, for signing in, and as empty frames for a script.
-        confidence = "low" if may_be_guarded(code) or is_an_application(code.program, "") else "medium"
+        confidence = "low" if may_be_guarded(code) or has_many_views(code.program, "") else "medium"
         yield subject.claim(
             "missing-guard", code.head, message, subject.entry(), severity="medium", confidence=confidence
         )
@@ -230,8 +265,8 @@ def _generic_view(subject: Subject) -> Iterator[Claim]:
     code, route = subject.code, subject.route
     changes = any(base.endswith(("UpdateView", "DeleteView")) for base in code.library_bases)
     changes = changes or not {"PUT", "DELETE"}.isdisjoint(route.methods)
-    narrows = code.method("get_queryset") or code.method("get_object")
-    if narrows or route.guards or is_reached_by_secret(subject):
+    hooks = filter(None, map(code.method, ("get_queryset", "get_object")))
+    if any(_NARROWS.search(code.other(hook).text) for hook in hooks) or route.guards or is_reached_by_secret(subject):
         return
     rows = rows_served(code)
     model = last_name(rows and model_in(rows[1]))

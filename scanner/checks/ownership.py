@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from itertools import islice
 
 from scanner.checks.effects import first_effect
-from scanner.checks.guards.unseen import calls_a_check, may_ask_for_more
-from scanner.checks.lookups import Lookup, lookups_in, names_a_record
+from scanner.checks.guards.unseen import calls_a_check, has_many_views, may_ask_for_more
+from scanner.checks.lookups import Lookup, is_fetched_for_the_user, lookups_in, names_a_record
 from scanner.checks.missing_guard import has_a_secret_path, is_reached_by_secret, unguarded_effect
 from scanner.checks.owners import OWNER, has_an_owner, is_published
 from scanner.checks.ownership_tests import (
     entered_by,
+    files_that_keep,
     is_checked_against_the_user,
-    is_kept_to_its_owner,
     looks_at_the_user,
     may_test_the_user,
 )
@@ -23,13 +23,13 @@ from scanner.dataflow.traced_code import TracedCode, reach
 from scanner.model import ir
 from scanner.model.findings import Claim, Confidence, Severity, Step
 from scanner.program.name_hints import ACCOUNT, ORDINARY_ROLES, PERSONAL, PUBLISHED, Words, is_private
-from scanner.program.shipping import is_an_application
 from scanner.program.syntax import called_name, chain, last_name, strings_in
 from scanner.program.targets import Instance
 
 _PUBLIC_KEYS = ("username", "name", "slug")  # a page that is found by one of these is usually a public profile
 # The other party to something that the user does, who is meant to be someone else.
 _OTHER_PARTY = Words("to recipient receiver payee beneficiary destination dest assignee friend invitee")
+_PICKS_NONE = re.compile(r"\.(?:List|Create|ListCreate)(?:View|APIView|ModelMixin)$|\.GenericViewSet$")
 _SOCIAL = Words("follow unfollow followers following block unblock friend friends invite share mention report")
 
 
@@ -57,10 +57,14 @@ def _unchecked(subject: Subject) -> Iterator[Claim]:
     code, signed_in = subject.code, bool(subject.route.guards) or subject.knows_user
     if has_a_secret_path(subject) or (not signed_in and (is_reached_by_secret(subject) or unguarded_effect(subject))):
         return
+    if subject.route.has("public") and is_reached_by_secret(subject):
+        return
     for result, lookup in lookups_in(code):
         if is_checked_against_the_user(code, result, lookup.key):
             if lookup.key.channel == "path":
                 return  # the record that the address names is checked, and the others are taken to be its parts
+            continue
+        if lookup.code is code and is_fetched_for_the_user(code, lookup):
             continue
         # In an app with no sign-in, a key that is pasted into SQL is an injection before it is anything else.
         if lookup.is_pasted and not signed_in:
@@ -100,7 +104,7 @@ def _may_be_checked(subject: Subject, result: ir.Expr, lookup: Lookup) -> bool:
     code = subject.code
     return (
         may_ask_for_more(code, subject.route)
-        or (not subject.route.guards and not subject.knows_user and is_an_application(code.program, ""))
+        or (not subject.route.guards and not subject.knows_user and has_many_views(code.program, ""))
         or calls_a_check(code)
         or may_test_the_user(code, result)
         or may_test_the_user(lookup.code, lookup.node)
@@ -149,16 +153,20 @@ def _is_someones(code: TracedCode, lookup: Lookup, *, changes: bool, signed_in: 
         return changes or shows_private or (signed_in and lookup.key.field not in _PUBLIC_KEYS)
     is_owned = has_an_owner(lookup.definition, to_change=changes) if fields else PERSONAL.ends(model)
     owned = is_owned or OWNER.within(lookup.key.field)
-    if changes:
-        return signed_in and (owned or (not fields and PUBLISHED.ends(model)))
     private = shows_private or PERSONAL.ends(model) or any(map(is_private, fields))
-    if not owned or private:
-        return owned
-    # If none of an application's many views keeps them to their owner, they are there for the whole team to read.
-    is_shared = is_an_application(code.program, "") and not (
-        is_kept_to_its_owner(code, model) or _is_found_by_owner(lookup)
-    )
-    return signed_in and not _is_published(model, lookup.definition) and not is_shared
+    if changes:
+        is_likely = signed_in and (owned or (not fields and PUBLISHED.ends(model)))
+    else:
+        is_likely = owned and (private or (signed_in and not _is_published(model, lookup.definition)))
+    return is_likely and (_is_found_by_owner(lookup) or not _is_for_the_team(code, model, anywhere=changes or private))
+
+
+def _is_for_the_team(code: TracedCode, model: str, *, anywhere: bool) -> bool:
+    """If none of many views keeps the records to their owner, that is meant. For a plain read, only its file counts."""
+    if not has_many_views(code.program, ""):
+        return False
+    keeping = files_that_keep(code.program, model)
+    return not keeping if anywhere else code.unit_id.path not in keeping
 
 
 def _is_found_by_owner(lookup: Lookup) -> bool:
@@ -178,7 +186,8 @@ def _generic_view(subject: Subject) -> Iterator[Claim]:
     """A library's view over all of a model's rows, one of which the address picks."""
     code, route = subject.code, subject.route
     declared = rows_served(code)
-    if declared is None or not route.guards or not re.search(r"<|\(\?P", route.path) or _narrows_its_rows(code):
+    picks_one = re.search(r"<|\(\?P", route.path) and not all(map(_PICKS_NONE.search, _generic_bases(code)))
+    if declared is None or not route.guards or not picks_one or _narrows_its_rows(code):
         return
     owner, rows = declared
     named = model_in(rows)
@@ -190,11 +199,17 @@ def _generic_view(subject: Subject) -> Iterator[Claim]:
         if only_reads
         else (owned or ACCOUNT.ends(name))
     )
+    is_shared = is_likely and not ACCOUNT.ends(name) and _is_for_the_team(code, name, anywhere=not only_reads)
+    is_likely = is_likely and not is_shared and not may_ask_for_more(code, route)
     site = owner.site(rows) if owner.unit_id == code.unit_id else code.head
     message = f"{route.label} serves any {name} record to any signed-in user."
     yield subject.claim(
         "missing-ownership-check", site, message, subject.entry(), confidence=None if is_likely else "low"
     )
+
+
+def _generic_bases(view: TracedCode) -> list[str]:
+    return [base for base in view.library_bases if base.endswith(("View", "ViewSet", "ModelMixin"))] or [""]
 
 
 def _narrows_its_rows(view: TracedCode) -> bool:

@@ -5,12 +5,14 @@ import re
 from scanner.checks.record_uses import SHOWS, is_changed
 from scanner.checks.records import model_in
 from scanner.dataflow.inputs import Input
-from scanner.dataflow.traced_code import TracedCode, reach, traced
+from scanner.dataflow.traced_code import TracedCode, nearby, reach, traced, traced_handler
 from scanner.model import ir
-from scanner.model.ir import Expr, UnitId
+from scanner.model.ir import Expr
 from scanner.program.memo import Query
 from scanner.program.name_hints import ACCESS_RULE, Words
-from scanner.program.outline import outline_of, spelling
+from scanner.program.outline import spelling
+from scanner.program.routes.index import registration_index
+from scanner.program.routes.table import route_table
 from scanner.program.symbols import Program
 from scanner.program.syntax import arguments_of, called_name, chain_names, key_read, last_name, operands, receiver_of
 
@@ -74,6 +76,11 @@ def looks_at_the_user(code: TracedCode) -> bool:
     return any(code.tells_who(branch.node.test) for branch in code.index.branches)
 
 
+def mentions_the_user(code: TracedCode) -> bool:
+    """By its spelling, since a project's own proxy for the user is not followed."""
+    return any(_THE_USER.search(each.text) for each in reach(code))
+
+
 def may_test_the_user(code: TracedCode, result: Expr) -> bool:
     """Whether the query, or a function that is handed its record, names the user in a way that was not followed."""
     holders = (holder for holder, _ in code.index.onward(result, lambda *_: False))
@@ -86,22 +93,29 @@ def may_test_the_user(code: TracedCode, result: Expr) -> bool:
     return any(_THE_USER.search(spelling(node)) for node in named)
 
 
-def is_kept_to_its_owner(code: TracedCode, model: str) -> bool:
-    """Whether other code of the file holds records of this model against the user."""
-    return model in _held_against_the_user(code.program, code.unit_id.path)
-
-
-def _models_held(program: Program, path: str) -> list[str]:
+def _files_that_keep(program: Program, model: str) -> list[str]:
+    """Those with a handler that holds records of this model against the user."""
+    views = (each for each in registration_index(program).views if not program.is_test(each.path))
     found = set()
-    for code in (traced(program, UnitId(path, key)) for key in program.scope(path).units):
-        if code.unit.kind == "function" and "user" in code.lower_text:
-            compares = any(map(code.tells_who, code.index.comparisons))
-            queries = (call for call in outline_of(code.unit).calls if compares or code.tells_who(call))
-            found |= {last_name(model_in(call)) for call in queries if _may_check(call) and not _creates(code, call)}
+    for unit_id in program.with_descendants(views):
+        if unit_id.path not in found and any(model in each.text for each in nearby(traced(program, unit_id))):
+            handler = traced_handler(program, unit_id, route_table(program).request_parameters(unit_id))
+            if any(_keeps(each, model) for each in reach(handler) if model in each.text):
+                found.add(unit_id.path)
     return sorted(found)
 
 
-_held_against_the_user = Query("models held against the user", _models_held, list[str])
+def _keeps(code: TracedCode, model: str) -> bool:
+    for call in (each for each in code.index.calls if _may_check(each) and not _creates(code, each)):
+        if model in (last_name(model_in(call)), last_name(receiver_of(call))):
+            onward = (holder for holder, _ in code.index.onward(call, lambda *_: True))
+            tests = (each for each in onward if isinstance(each, ir.Binary) and each.op in ("==", "!="))
+            if any(it.tells_who and it.direct for each in (*arguments_of(call), *tests) for it in code.inputs(each)):
+                return True
+    return False
+
+
+files_that_keep = Query("files that keep a model to its owner", _files_that_keep, list[str])
 
 
 def is_checked_against_the_user(code: TracedCode, result: Expr, key: Input) -> bool:
@@ -137,7 +151,8 @@ def _may_check(call: ir.Call) -> bool:
 
 
 def _is_named_as_a_check(call: ir.Call) -> bool:
-    return ACCESS_RULE.within(name := called_name(call)) or "access" in name.lower()
+    asks_a_right = not {"permission", "permissions"}.isdisjoint(chain_names(call)[1:])  # `org.permissions.test()`
+    return asks_a_right or ACCESS_RULE.within(name := called_name(call)) or "access" in name.lower()
 
 
 def _is_handed_the_request(code: TracedCode, call: ir.Call) -> bool:

@@ -58,6 +58,9 @@ def is_changed(code: TracedCode, result: Expr) -> bool:
         return True
     if isinstance(result, ir.Index) and is_deleted(code, result):
         return True
+    statement = code.written(result.args[0])[1] if isinstance(result, ir.Call) and result.args else None
+    if isinstance(statement, ir.Call) and chain_names(statement)[:1] in (["update"], ["delete"]):
+        return True
     if isinstance(result, ir.Call) and (
         code.operation(result, "writes records") or code.operation(result, "deletes records")
     ):

@@ -65,13 +65,14 @@ def advice() -> dict[str, Advice]:
 class Subject:
     """A unit under review. Where it is a handler, its parameters hold what the framework passes."""
 
-    def __init__(self, code: TracedCode, routes: tuple[Route, ...], sibling_guards: tuple[str, ...]) -> None:
-        self.code, self.routes, self.sibling_guards = code, routes, sibling_guards
+    def __init__(self, code: TracedCode, routes: tuple[Route, ...], access: AccessFacts) -> None:
+        self.code, self.routes, self.access = code, routes, access
+        self.is_the_exception = code.unit_id in access.exceptions
         self.name = code.unit.symbol
         self.is_hinted_by_name = False  # whether the name has told a check what its paths do not
 
     def nameless(self) -> "Subject":
-        subject = Subject(self.code, self.routes, self.sibling_guards)
+        subject = Subject(self.code, self.routes, self.access)
         subject.name = ""
         return subject
 
@@ -185,7 +186,7 @@ def subject_of(program: Program, unit_id: UnitId, access: AccessFacts) -> Subjec
         routes = ()  # a page's components mostly run in the browser, where they guard nothing
     elif not routes and _looks_like_a_handler(code):
         routes = (Route(framework="", methods=(), path="", handler=unit_id, site=code.head),)
-    return Subject(code, routes, access.sibling_guards)
+    return Subject(code, routes, access)
 
 
 def _injected_parameters(unit: ir.Unit) -> Iterator[RequestParameter]:

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterator
 
+from scanner.checks.guards.unseen import has_many_views
 from scanner.checks.subject import Subject, first
 from scanner.dataflow.traced_code import TracedCode
 from scanner.model import ir
 from scanner.model.findings import Claim, Confidence
 from scanner.program.name_hints import Words
 from scanner.program.requirements import is_required
-from scanner.program.shipping import is_an_application
 from scanner.program.syntax import argument, called_name, last_name, option, strings_in, text_of
 
 HINTS = ("jwt", "decode(", "unverified", "jsonwebtoken")
@@ -49,7 +49,7 @@ def _confidence(code: TracedCode, read: ir.Call) -> Confidence:
         return "low"
     # An application reads many tokens that were verified before, so it takes a sign that this one signs a user in.
     is_signing_in = code.index.returns and _FINDS_THE_USER.within(code.name)
-    return "medium" if is_signing_in or not is_an_application(code.program, "") else "low"
+    return "medium" if is_signing_in or not has_many_views(code.program, "") else "low"
 
 
 def _is_verified_later(code: TracedCode, read: ir.Call) -> bool:

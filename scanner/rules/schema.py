@@ -132,7 +132,7 @@ class Guard(Table, frozen=True, kw_only=True):
 Does = Literal[
     "sets a cookie", "sets a signed cookie", "allows origins", "allows any origin by default", "signs in", "hashes",
     "is predictable", "issues a token", "verifies a token", "decodes a token", "takes a secret", "removes a file",
-    "reads records", "writes records", "deletes records",
+    "reads records", "writes records", "deletes records", "serves tools", "serves sockets",
 ]  # fmt: skip
 
 

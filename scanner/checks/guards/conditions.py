@@ -14,7 +14,7 @@ from scanner.dataflow.traced_code import TracedCode, noted
 from scanner.model import ir
 from scanner.model.ir import Expr, Site
 from scanner.program.name_hints import ACCESS_RULE, ACCOUNT, CSRF, LOGIN, PRIVILEGE, THROTTLE, Words, is_password
-from scanner.program.syntax import called_name, last_name, strings_in, words_in
+from scanner.program.syntax import called_name, last_name, own_name, strings_in, words_in
 from scanner.program.unit_index import Branch
 
 # "authorization" asks for a role or a right, and "ownership" compares the user with a record or a parameter.
@@ -102,6 +102,7 @@ def _called_conditions(code: TracedCode) -> Iterator[GuardCondition]:
         may_refuse = callee and (
             _RAISES.search(code.other(callee).text)
             or isinstance(code.index.parent(call), ir.Return)
+            or "next" in map(own_name, call.args)  # it leaves it to the callee to go on
             or (code.language.returns_failures and _REFUSES.search(code.other(callee).text))
         )
         if callee is None:
@@ -137,6 +138,7 @@ def _kind_of(code: TracedCode, branch: Branch) -> ConditionKind | None:
         return None
     if _compares_the_user(code, node.test) or not _OWNING.isdisjoint(words):
         return "ownership"
+    words |= words_in(*(outer.test for outer in code.index.around(node) if isinstance(outer, ir.If)))
     return "authentication" if ACCESS_RULE.isdisjoint(words) else "authorization"
 
 

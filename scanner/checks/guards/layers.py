@@ -36,6 +36,13 @@ class Recognised(NamedTuple):
 
 
 def recognise(program: Program, layer: Layer, *, app_wide: bool = False, depth: int = 0) -> list[Recognised]:
+    found = _recognise(program, layer, app_wide=app_wide, depth=depth)
+    if layer.names_a_right and layer.kind is None:
+        found += [it._replace(kind="authorization") for it in found if it.kind == "authentication"]
+    return found
+
+
+def _recognise(program: Program, layer: Layer, *, app_wide: bool, depth: int) -> list[Recognised]:
     if layer.kind is not None:
         return [Recognised(layer.kind)]
     listed = next(filter(None, map(program.rules.guards.get, _rule_names(program, layer))), None)
@@ -49,7 +56,7 @@ def recognise(program: Program, layer: Layer, *, app_wide: bool = False, depth: 
     found = program.memo.shared(
         f"guard {depth} {layer.definition}", partial(_by_definition, program, layer.definition, depth)
     )
-    return found or ([] if app_wide else _named_and_plausible(traced(program, layer.definition), layer.name))
+    return [*found] or ([] if app_wide else _named_and_plausible(traced(program, layer.definition), layer.name))
 
 
 def _by_definition(program: Program, definition: UnitId, depth: int) -> list[Recognised]:
@@ -145,6 +152,6 @@ def kind_by_name(name: str) -> GuardKind | None:
         return "throttle"
     if name.endswith((".route", ".get", ".post", ".put", ".patch", ".delete", "request", ".register", ".middleware")):
         return None
-    if ACCESS_RULE.within(name.rpartition(".")[2]):
+    if ACCESS_RULE.within(name.rpartition(".")[2]) or name.endswith((".require", ".requires")):
         return "authorization"
     return "authentication" if _SIGNING_IN.within(name.rpartition(".")[2]) else None

@@ -9,6 +9,7 @@ from scanner.dataflow.traced_code import TracedCode, reach, traced
 from scanner.model.ir import UnitId
 from scanner.program.memo import Query
 from scanner.program.name_hints import Words
+from scanner.program.routes.index import registration_index
 from scanner.program.routes.registration import Layer
 from scanner.program.routes.route import READING_METHODS, Route
 from scanner.program.routes.table import route_table
@@ -27,6 +28,9 @@ _ASKED_ABOUT = Words(
 )
 _CHECKS = Words("can cannot authorize authorise")
 _FINDS_THE_USER = re.compile(r"(?i)auth|get_?(?:server_?)?session|(?:get_?)?(?:current|logged_?in|auth\w*)_?user")
+# A base class from the application that a plug-in is written for, which mostly brings its own guards.
+_FOREIGN_VIEW = re.compile(r"(?!django|rest_framework|flask|aiohttp|tornado)\w+\..*View(?:Set)?")
+_MANY_VIEWS = 40
 _FEWEST_OPEN = 15  # handlers that take changes, before it is likelier that their guard went unseen
 
 
@@ -52,6 +56,11 @@ def may_ask_for_more(handler: TracedCode, route: Route) -> bool:
     kinds = set(map(kind_by_name, own))
     is_a_second_guard = None in kinds and len(route.guards) > 1
     return "authorization" in kinds or is_a_second_guard or _has_unexplained_layer(handler, "route")
+
+
+def layers_of_route(handler: TracedCode) -> list[UnitId]:
+    """The project's own, without those that the whole app has."""
+    return [layer.definition for layer, _ in _layers(handler, "route") if layer.definition]
 
 
 def _has_unexplained_layer(handler: TracedCode, *scopes: str) -> bool:
@@ -95,7 +104,7 @@ _not_relied_on = Query("layers beside guards", _layers_beside_guards, list[str])
 
 def _may_refuse(handler: TracedCode, layer: Layer, *, is_app_wide: bool) -> bool:
     if layer.definition is None:  # a library's is known by its name
-        return not (layer.library or is_app_wide)
+        return not (layer.library or is_app_wide) or bool(_FOREIGN_VIEW.fullmatch(layer.library))
     parts = [handler.other(each) for each in handler.program.with_descendants([layer.definition])]
     text = "\n".join(code.text for part in parts for code in reach(part) if code.depth < 2)
     return bool((_REFUSES if is_app_wide else _STOPS).search(text) and _ASKS_WHO.search(text.lower()))
@@ -115,3 +124,11 @@ def _shows_few_guards(program: Program, _: str) -> bool:
 
 
 _is_mostly_open = Query("is mostly open", _shows_few_guards, bool)
+
+
+def _counts_many_views(program: Program, _: str) -> bool:
+    """Among so many, what none of them checks is left open on purpose, or is checked out of sight."""
+    return sum(not is_named_aside(program, view.path) for view in registration_index(program).views) >= _MANY_VIEWS
+
+
+has_many_views = Query("has many views", _counts_many_views, bool)

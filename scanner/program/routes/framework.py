@@ -13,11 +13,13 @@ from scanner.program.routes.registration import (
     HTTP_METHODS,
     Endpoint,
     Layer,
+    Middleware,
     Proof,
     Registration,
     layer_of,
     layers_of,
     path_parameters,
+    proof_of,
 )
 from scanner.program.routes.route import RequestParameter, Trait
 from scanner.program.syntax import called_name
@@ -112,6 +114,15 @@ def frameworks_of(language: Language) -> tuple[Framework, ...]:
 def injected_layers(function: Code) -> list[Layer]:
     frameworks = frameworks_of(function.program.language(function.unit_id.path))
     return [layer for framework in frameworks for layer in framework.injected_layers(function)]
+
+
+def same_site_cookies(code: Code, app: str, setting: str) -> Iterator[Middleware]:
+    """A cookie that other sites cannot send with a form defends every route of the app."""
+    for store in (each for each in code.index.stores if each.name == setting):
+        value = code.constant(store.value)
+        if value and str(value.value).lower() in ("lax", "strict", "true"):
+            cookie = Layer("a SameSite session cookie", code.site(store.row), kind="csrf")
+            yield Middleware(router=app, layers=(cookie,), proof=proof_of(code, store.value))
 
 
 def decorator_layers(code: Code, decorator: ir.Expr) -> tuple[Layer, ...]:

@@ -10,10 +10,11 @@ from msgspec import Struct
 from scanner.model import ir
 from scanner.model.ir import Expr, Node, Site, UnitId
 from scanner.program.code import Code
+from scanner.program.name_hints import ACCESS_RULE
 from scanner.program.outline import spelling
 from scanner.program.read_sets import ReadSet
 from scanner.program.routes.route import GuardKind, ValidatedField
-from scanner.program.syntax import called_name, last_row, original_spelling
+from scanner.program.syntax import called_name, last_row, original_spelling, strings_in, words_in
 from scanner.program.targets import Definition, Instance, Library, Target, Variable
 
 
@@ -36,6 +37,7 @@ class Layer(Struct, frozen=True, array_like=True):
     definition: UnitId | None = None
     kind: GuardKind | None = None  # given where the framework itself says what it is
     proof: Proof = Proof()
+    names_a_right: bool = False  # among its arguments: `secure(admin_permission)`, `auth(role="staff")`
 
 
 class Position(NamedTuple):
@@ -99,6 +101,7 @@ HTTP_METHODS = ("get", "post", "put", "patch", "delete", "head", "options")
 _PATH_PARAMETER = re.compile(
     r"\(\?P<(\w+)>([^)]*+)|<(?:(\w+)(?:\([^)]*+\))?:)?(\w+)>|\{(\w+)(?::([^}]*+))?\}|(?<=/):(\w+)"
 )
+_ADDRESS = re.compile(r"/|log_?in")
 _TYPED_CONVERTERS = frozenset({"int", "uuid", "float", "slug", "any", r"\d+", "[0-9]+"})
 
 
@@ -164,7 +167,17 @@ def _made_by(code: Code, expr: Expr) -> Target | None:
 def layer_for(target: Target | None, name: str, code: Code, node: Node, kind: GuardKind | None = None) -> Layer:
     library = target.name.removesuffix("()") if isinstance(target, Library) else ""
     definition = target.unit_id if isinstance(target, Definition | Instance) else None
-    return Layer(name, code.site(node), library, definition, kind, proof_of(code, node))
+    return Layer(name, code.site(node), library, definition, kind, proof_of(code, node), _names_a_right(code, node))
+
+
+def _names_a_right(code: Code, node: Node) -> bool:
+    given = (*node.args, *node.keywords) if isinstance(node, ir.Call) else ()
+    values = ((each, each.value if isinstance(each, ir.Keyword) else each) for each in given)
+    return any(
+        not ACCESS_RULE.isdisjoint(words_in(each))
+        for each, value in values
+        if not code.definition(value) and not _ADDRESS.search(" ".join(strings_in(value)))
+    )
 
 
 def layers_of(code: Code, listed: Expr | None) -> tuple[Layer, ...]:

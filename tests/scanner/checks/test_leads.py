@@ -64,6 +64,15 @@ LARGE = {f"part{n}.py": "" for n in range(80)} | {
 OWN_CIPHER = "def encrypt(text, key): return bytes(a ^ b for a, b in zip(text, key))"
 UNCALLED = {"tools.py": "def load(source):\n    exec(source.read())"}
 
+MANY = {"pages.py": FLASK + "".join(f"@app.get('/p{n}')\ndef p{n}(): pass\n" for n in range(40))}
+NOTES = FLASK + (
+    "from flask_login import current_user\nclass Note:\n    owner_id = Column()\n"
+    "@app.delete('/n/<id>')\n@login_required\ndef drop(id): Note.query.get(id).delete()\n"
+    "@app.get('/n')\n@login_required\ndef listed(): return Note.query.filter_by({}).count()"
+)
+TOOLS = "from fastmcp import FastMCP\nFastMCP('notes').run(transport='sse', host='{}')"
+EDITOR = "import {}\nclass Edit({}.UpdateView):\n    model = Note\nurlpatterns = [path('n/<pk>', Edit.as_view())]"
+
 # A rule, a program in which it is a finding, and its twin in which it is a lead.
 TWINS = {
     "an example": ("flow/ssrf", {"com/example/app.py": OPEN_FETCH}, {"examples/app.py": OPEN_FETCH}),
@@ -144,6 +153,21 @@ TWINS = {
         {"lib/a.py": OWN_CIPHER} | LARGE,
         {"static/libs/a.py": OWN_CIPHER} | LARGE,
     ),
+    "records that no view keeps to their owner": (
+        "missing-ownership-check",
+        {"a.py": NOTES.format("owner_id=current_user.id")} | MANY,
+        {"a.py": NOTES.format("done=False")} | MANY,
+    ),
+    "tools on the loopback address": (
+        "missing-authentication",
+        {"a.py": TOOLS.format("0.0.0.0")},
+        {"a.py": TOOLS.format("127.0.0.1")},
+    ),
+    "a view of the host application": (
+        "missing-authentication",
+        {"a.py": EDITOR.format(*["django.views.generic"] * 2)},
+        {"a.py": EDITOR.format(*["corp.views"] * 2)},
+    ),
     "resolvers": (
         "missing-guard",
         {"resolvers.js": RESOLVERS.format("if (!context.user) throw new Error();")},
@@ -213,6 +237,31 @@ def test_a_check_that_is_skipped_only_for_an_empty_value_holds(test, is_flawed):
 def test_what_only_looks_like_a_flaw_is_not_even_a_lead(program):
     result = scanned({"app.py": program})
     assert not (result.findings or result.hidden)
+
+
+@pytest.mark.parametrize(
+    ("usual", "own", "rule"),
+    [("@login_required\n", "", "missing-guard"), ("@admin_required\n", "@login_required\n", "missing-role-check")],
+)
+def test_a_route_that_asks_for_less_than_its_siblings_is_found(usual, own, rule):
+    def rules(siblings):
+        view = "@app.put('/n/<name>/{0}')\n{1}def {0}(name): {2}\n"
+        views = "".join(view.format(f"v{n}", usual, "pass") for n in range(siblings))
+        odd = view.format("odd", own, "db.session.commit()" if own else "corp.run(name)")
+        return [(each.rule, each.symbol) for each in scanned({"a.py": FLASK + views + odd}).findings]
+
+    assert rules(3) == [(rule, "odd")]
+    assert not rules(2)
+
+
+def test_a_password_is_shown_only_if_the_page_is_given_one():
+    def rules(entries):
+        view = ROUTE.format("/", "GET", "", f"return render_template('p.html', account={{{entries}}})")
+        page = "{{ account.login }} {{ account.password }}"
+        return [each.rule for each in scanned({"a.py": view, "templates/p.html": page}).findings]
+
+    assert "data-exposure" in rules("'login': row.login, 'password': row.password")
+    assert not rules("'login': row.login")
 
 
 def test_a_hook_is_not_the_guard_where_other_routes_add_their_own():

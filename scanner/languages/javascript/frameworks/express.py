@@ -23,6 +23,7 @@ from scanner.model import ir
 from scanner.program.code import Code
 from scanner.program.import_aliases import parameter_names
 from scanner.program.routes.callbacks import as_written, handler_of, layers_in, parameter_key
+from scanner.program.routes.framework import same_site_cookies
 from scanner.program.routes.registration import (
     Endpoint,
     Layer,
@@ -45,10 +46,13 @@ _APPS = frozenset({"express()", "express.Application()", "express.Express()", "k
 class Express(NodeFramework):
     name = "express"
     traits: tuple[Trait, ...] = ("server-side sessions", "query apart from body")
-    hint = re.compile(rf"\.(?:{'|'.join(sorted(VERBS))}|use)\b[^(\n]{{0,99}}\(|\(\s*(?:app|router|server)\s*[,)]")
+    hint = re.compile(
+        rf"sameSite|\.(?:{'|'.join(sorted(VERBS))}|use)\b[^(\n]{{0,99}}\(|\(\s*(?:app|router|server|fastify)\s*[,)]"
+    )
 
     def registrations(self, code: Code) -> Iterator[Registration]:
         """Middleware reaches only what is registered after it."""
+        yield from same_site_cookies(code, APP, "sameSite")
         served: set[str] = set()
         late: defaultdict[str, tuple[Layer, ...]] = defaultdict(tuple)
         for call in sorted(code.index.calls, key=_place_in_source):

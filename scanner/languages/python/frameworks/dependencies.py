@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from scanner.model import ir
 from scanner.program.code import Code
 from scanner.program.routes.registration import Layer, items_of, layer_of
@@ -17,6 +19,9 @@ def markers_of(code: Code, parameter: ir.Parameter) -> Iterator[tuple[Code, ir.C
         yield code, parameter.default
     if parameter.annotation is not None:
         owner, annotation = code.written(parameter.annotation)
+        if isinstance(annotation, ir.Call) and (factory := owner.callee(annotation)):  # `user: needing("notes")`
+            owner = code.other(factory)
+            annotation = next((each.value for each in owner.index.returns if each.value), annotation)
         if isinstance(annotation, ir.Index) and last_name(annotation.value) == "Annotated":
             extras = annotation.key.items[1:] if isinstance(annotation.key, ir.Items) else ()
             yield from ((owner, extra) for extra in extras if isinstance(extra, ir.Call))
@@ -53,4 +58,5 @@ def _injected(code: Code, marker: ir.Call) -> Iterator[Layer]:
     made = code.written(dependency)[1]
     refuses = option(made, "auto_error") if isinstance(made, ir.Call) else None
     if not (isinstance(refuses, ir.Const) and refuses.value is False):
-        yield layer_of(code, dependency)
+        layer = layer_of(code, dependency)
+        yield replace(layer, names_a_right=True) if option(marker, "scopes") else layer

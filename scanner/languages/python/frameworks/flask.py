@@ -12,6 +12,7 @@ from scanner.languages.python.frameworks.decorated import (
 )
 from scanner.model import ir
 from scanner.program.code import Code
+from scanner.program.routes.framework import same_site_cookies
 from scanner.program.routes.registration import (
     Endpoint,
     Layer,
@@ -55,13 +56,7 @@ class Flask(DecoratedFramework):
             yield from _made(code, call)
             yield from _added(code, call)
             yield from _added_by_a_helper(code, call)
-        for store in code.index.stores:
-            if store.name == "SESSION_COOKIE_SAMESITE" and (code.string(store.value) or "").lower() in (
-                "lax",
-                "strict",
-            ):
-                cookie = Layer("a SameSite session cookie", code.site(store.row), kind="csrf")
-                yield Middleware(router=_APP, layers=(cookie,), proof=proof_of(code, store.value))
+        yield from same_site_cookies(code, _APP, "SESSION_COOKIE_SAMESITE")
 
     def handlers(self, view: Code, endpoint: Endpoint) -> Iterable[Endpoint]:
         return list(super().handlers(view, endpoint)) or self.by_method(view, endpoint, {"dispatch_request": ()})
