@@ -60,7 +60,7 @@ class FileTypes(Generic[T]):
             return found
         line = data[:200].partition(b"\n")[0].decode(errors="replace") + "\n"
         run = (each for each in self.all if each.interpreters)
-        return next((each for each in run if re.search(rf"[/ ](?:{each.interpreters})[\d.]*\s", line)), None)
+        return next((each for each in run if re.search(rf"[/ !](?:{each.interpreters})[\d.]*\s", line)), None)
 
     def is_application(self, path: str, data: bytes = b"") -> bool:
         found = self.of_file(path, data)

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,6 +26,7 @@ from scanner.sources.snapshot import Snapshot, SourceFile
 from scanner.sources.walk import Closed, Disk, Entry, File, Folder, printable_name
 
 _LONGEST_POINTER = 1000  # bytes
+_MOST_PRODUCTS = 20  # differently named files that a build makes for each source, with its formats and chunks
 
 
 class _Visit(NamedTuple):
@@ -125,19 +127,17 @@ class Selection:
                         pending.append((prefix + name, entry.entries()))
 
     def _has_sources(self, prefix: str, folder: Folder) -> bool:
-        """Whether some file in the folder is named as one that was read beside the folder, and could be made of it."""
+        """Whether a file in the folder could be made of one that was read beside it, and those are not far too few."""
         project = prefix[: prefix.rfind("/", 0, -1) + 1]
         pointer = f"./{prefix[len(project) : -1]}".encode()  # a short file that only loads the build is no source
         beside = (file for file in self._files if file.path.startswith(project))
         paths = (file.path for file in beside if len(file.data) > _LONGEST_POINTER or pointer not in file.data)
-        products = {name for path in paths if not self._types.is_test_path(path) for name in self._types.products(path)}
-        pending = [folder]
-        while pending:
-            entries = pending.pop().entries()
-            if not products.isdisjoint(entries):
-                return True
-            pending += [entry for entry in entries.values() if isinstance(entry, Folder)]
-        return False
+        products = [
+            names for path in paths if not self._types.is_test_path(path) and (names := self._types.products(path))
+        ]
+        built = [path.rpartition("/")[2] for path in self._sources_in(prefix, folder.entries())]
+        is_named_alike = not set(chain.from_iterable(products)).isdisjoint(built)
+        return is_named_alike and len(set(built)) <= _MOST_PRODUCTS * len(products)
 
 
 def _unreadable(path: str, error: OSError) -> Skip:

@@ -35,6 +35,10 @@ KEPT = {
     "tool/package.json": b"{}",
     "tool/webpack.config.js": CODE,
     "tool/dist/server.js": CODE,
+    "kit/package.json": b"{}",
+    "kit/config.js": CODE,
+    **{f"kit/dist/{name}.js": CODE for name in ("config", *"abcdefghijklmnopqrst")},
+    "shop-1.0.data/scripts/shop": b"#!python\nx = 1\n",
 }
 SKIPPED = {
     "node_modules/a/index.js": (CODE, "node_modules/", "vendored"),
