@@ -1,4 +1,4 @@
-"""Parsing valid code that a grammar rejects, by putting it otherwise in as many bytes."""
+"""Parsing valid code that a grammar rejects or misreads, by putting it otherwise in as many bytes."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -14,18 +14,18 @@ class Respelling(NamedTuple):
     pattern: bytes  # its groups are replaced
     within: str  # the types of node that they may then lie in. Anywhere else the match was a coincidence
     filler: bytes = b" "
+    misread_as: str = ""  # the type of node that the grammar may put them in instead, and then see no error
 
 
 def parse_respelt(grammar: str, data: bytes, respellings: Iterable[Respelling]) -> Syntax:
     root = parse(grammar, data)
-    if not root.has_error:
-        return root
     edits = [
         (*match.span(group), respelling)
         for respelling in respellings
+        if root.has_error or respelling.misread_as
         for match in islice(re.finditer(respelling.pattern, data, re.MULTILINE), _MOST_MATCHES)
         for group, text in enumerate(match.groups(), 1)
-        if text
+        if text and (root.has_error or _type_around(root, *match.span(group)) == respelling.misread_as)
     ]
     trial = parse(grammar, _edited(data, edits)) if edits else root
     kept = [edit for edit in edits if _type_around(trial, *edit[:2]) in edit[2].within.split()]

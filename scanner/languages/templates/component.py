@@ -14,12 +14,13 @@ from scanner.languages.units import landmarks, whole_file_module
 from scanner.model import ir
 from scanner.sources.file_types import extension_of
 
+_BALANCED = rb"(?:[^{}]|\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*+\})*+\})*+\})*+"
 _DELIMITERS = (
     Delimiter("raw", rb'v-html="', rb'"'),
     Delimiter("raw", rb"v-html='", rb"'"),
-    Delimiter("raw", rb"\{@html ", rb"\}(?![^{}\n]{0,200}\})"),
+    Delimiter("raw", rb"\{@html\s", rb"(?<=\{@html\s)(?:%s|[^}]*+)\}" % _BALANCED),
 )
-_SHOWS = b";$$raw("  # no longer than any delimiter
+_SHOWS = b";$raw("  # no longer than any delimiter
 _HOLDS = frozenset({"ref", "shallowRef", "reactive", "$state", "$derived"})
 _WRAPPING_LEVELS = 4
 
@@ -34,7 +35,7 @@ def lower(path: str, text: str) -> ir.Module:
         rows = {line - 1: row for row, line in enumerate(excerpt.lines)}
         lowering = _ComponentScript(rows, "v-html" if extension_of(path) == "vue" else "@html")
         lowering.descend(_WRAPPING_LEVELS)
-        ordered = sorted(parts_of(root), key=lambda node: text_of(node).startswith("$$raw"))
+        ordered = sorted(parts_of(root), key=lambda node: text_of(node).startswith("$raw"))
         statements = lowering.statements(ordered)
         declared = tuple(ir.Assign(0, (ir.Name(0, name),), None) for name in sorted(lowering.members))
         return (ir.Evaluate(0, pseudo_call(PAGE_SCRIPT, 0, ir.Lambda(0, (), (*declared, *statements)))),)
@@ -48,6 +49,7 @@ def _code_of(page: Page) -> bytes:
     code = bytearray(re.sub(rb"[^\n]", b" ", data))
     for tag in page.tags:
         start = tag.start + (len(b"{@html ") if data[tag.start] == ord("{") else len(b'v-html="'))
+        start -= data[start - 1] == ord("\n")  # which must stay
         code[start - len(_SHOWS) : tag.end] = _SHOWS + data[start : tag.end - 1] + b")"
     for start, end in page.markup.comments:
         code[start:end] = re.sub(rb"[^\n]", b" ", data[start:end])
@@ -66,7 +68,7 @@ class _ComponentScript(JavaScriptLowering):
         self._references: set[str] = set()
 
     def expr_identifier(self, node: Syntax, row: int) -> ir.Expr:
-        return ir.Name(row, self._directive if text_of(node) == "$$raw" else text_of(node))
+        return ir.Name(row, self._directive if text_of(node) == "$raw" else text_of(node))
 
     def expr_member_expression(self, node: Syntax, row: int) -> ir.Expr:
         match member := super().expr_member_expression(node, row):

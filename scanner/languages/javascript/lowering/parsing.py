@@ -17,6 +17,8 @@ _RESPELLINGS = (
     Respelling(rb"\bkeyof\s+(readonly)\b", "index_type_query"),
     Respelling(rb"""(?:\btypeof\s+|[=:<|,]\s*(?=[^)\n]*\)\.[A-Z]))(import\([^()\n]*\))""", "identifier", b"_"),
     Respelling(rb"^[ \t]*(abstract|in|instanceof)(?:_\w+|\d\w*)?\??:", "property_identifier", b"_"),
+    Respelling(rb"(<(?<=\w<)(?:[^<>`]|<[^<>`]*+>){1,2000}+>)`", "call_expression", misread_as="binary_expression"),
+    Respelling(rb"[{(,=]\s*+(::)this\b", "jsx_expression arguments assignment_expression"),  # Babel's bind operator
     Respelling(rb"[^\s;,{]\n[ \t]*([ \t])<\w[^\n]*>\(", _MEMBERS, b";"),
 )
 
