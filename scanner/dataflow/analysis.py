@@ -71,6 +71,7 @@ class Analysis:
             hits=tuple(sorted(hits, key=lambda hit: hit.danger.kind == "log")[:MOST_SUMMARY_HITS]),
             changes=self._changes(end) if end else {},
             ensures=self._on_parameters(reduce(common, (checks for _, checks in exits))) if exits else (),
+            asserts=_asserted(frame.unit),
             never_returns=not exits and self._class is None and isinstance(frame.unit.body[-1], ir.Raise | ir.Evaluate),
             delegated=frame.delegated,
             options=frame.options,
@@ -188,6 +189,13 @@ class Analysis:
 
     def _on_parameters(self, checks: tuple[Constraint, ...]) -> tuple[Constraint, ...]:
         return tuple(dict.fromkeys(c for c in checks if c.root in self._initial or c.root == self._receiver))
+
+
+def _asserted(unit: ir.Unit) -> str:
+    match unit.body:
+        case (ir.If(test=ir.Unary(op="not", operand=ir.Name(id=name)), then=(*_, ir.Raise())), *_):
+            return name
+    return ""
 
 
 def _is_changed(name: str, value: Value) -> bool:

@@ -10,7 +10,7 @@ from scanner.dataflow.entries import request_values
 from scanner.dataflow.folding import folded_method
 from scanner.dataflow.frame import TEMPLATE_PREFIX, Frame
 from scanner.dataflow.function_values import as_value, call_open, invoke, run_wrappers
-from scanner.dataflow.library_calls import call_by_rule, call_unknown, own_rule
+from scanner.dataflow.library_calls import call_by_rule, call_unknown, inherited_rule, own_rule
 from scanner.dataflow.project_calls import call_one_of, call_project, note_delegation
 from scanner.dataflow.regex_calls import call_regex
 from scanner.dataflow.semantics import by_name, semantics_of
@@ -73,7 +73,7 @@ def _result(frame: Frame, node: ir.Call, callee: Callee | None, function: Value,
         library = links.inferred.get(call_at(spelling(node.callee), node.row))
         function = replace(function, library=library) if library else function
     if callee:
-        rule = own_rule(frame, callee)
+        rule = own_rule(frame, callee) or inherited_rule(frame, callee)
         if rule:
             return call_by_rule(frame, node, rule, Value(), arguments)
         if _makes_the_page(frame, node, arguments):

@@ -19,7 +19,7 @@ from scanner.dataflow.state import checked
 from scanner.dataflow.substitution import Substitution
 from scanner.dataflow.summaries import KnownSummaries
 from scanner.dataflow.summary import Hit
-from scanner.dataflow.taint import ANY, IN_ATTRIBUTE, MARKUP, OPERANDS, QUOTED, SEAL, SEGMENT, Taint
+from scanner.dataflow.taint import ANY, IN_ATTRIBUTE, INDIRECT, MARKUP, OPERANDS, QUOTED, SEAL, SEGMENT, Taint
 from scanner.dataflow.templates import RAW_OUTPUT, SCRIPT_OUTPUT
 from scanner.dataflow.text import INTO_MARKUP, INTO_TEXT
 from scanner.dataflow.untraced import untraced_confidence
@@ -196,6 +196,8 @@ def _claim(frame: Frame, hit: Hit, kind: Kind, taint: Taint, facts: UnitFacts, c
         severity, caveat = "medium", f" Nothing here requires {danger.before}, in which that is safe."
     if kind.name == "path" and danger.precondition == "local":  # it tells only whether a file is there
         severity = "low"
+    if kind.name == "ssrf" and taint.origin == "stored":  # a webhook or a feed, which is there to be called
+        severity = "low"
     if kind.name in ("html", "redirect") and taint.origin == "request" and origin.endswith(_NOT_IN_A_LINK):
         severity, caveat = "low", " An attacker can seldom make another's browser send that."
     if kind.name == "path" and SEGMENT in taint.facts:
@@ -218,6 +220,7 @@ def _claim(frame: Frame, hit: Hit, kind: Kind, taint: Taint, facts: UnitFacts, c
         risk=kind.risk,
         fix=_BEYOND_ESCAPING if kind.name == "html" and IN_ATTRIBUTE[""] in taint.facts else danger.fix or kind.fix,
         confidence=confidence,
+        origin="indirect" if INDIRECT in taint.facts else taint.origin,
     )
 
 

@@ -2,6 +2,8 @@
 
 import re
 
+from msgspec.structs import replace
+
 from scanner.dataflow.characters import harmless_without_text
 from scanner.dataflow.state import CLOSES_QUOTE, NO_INNER_QUOTE, NO_OTHER_HOST, NO_TWO_SLASHES, ONE_SLASH, OPENS_QUOTE
 from scanner.dataflow.taint import (
@@ -9,12 +11,14 @@ from scanner.dataflow.taint import (
     ANY,
     DECODED,
     EACH,
+    KEYS,
     NO_DOTS,
     NO_PLAIN_DOTS,
     NORMALISED,
     NOT_CUT_AT_A_DOT,
     RELATIVE,
     SEAL,
+    TEXT,
     Constraint,
     Taint,
 )
@@ -67,7 +71,7 @@ def comparison(node: ir.Binary, left: Value, right: Value, kinds: frozenset[str]
         if not left.from_request:
             result = Value(when_true=result.when_true + _contained(right, site), when_false=result.when_false)
     elif node.op in ("==", "!=", "is", "is not"):
-        data, known = (right, left) if left.is_constant or not left.taints else (left, right)
+        data, known = (right, left) if left.is_constant or not (left.taints or right.is_constant) else (left, right)
         if known.is_constant and (data.when_true or data.when_false):
             result = data if known.constant else negated(data)
         elif _is_trusted(known, data):
@@ -149,6 +153,25 @@ def _matched(value: Value, known: Value, kinds: frozenset[str], site: Site) -> t
         elif taint.path[-1:] in (("parent",), ("dirname",)):  # no `..` can be part of a folder that is known
             checks += _whole(taint, frozenset({"path"}), site, "its folder is checked")
     return checks + _contained(value, site)
+
+
+def of_each_item(checks: tuple[Constraint, ...], item: Value, *, are_keys: bool) -> tuple[Constraint, ...]:
+    """What a loop that ran to its end has proved of all the items, or all the keys, of what it went over."""
+    items = {(t.root, t.path): t for t in item.all_taints() if t.path[-1:] in ((ANY,), (EACH,), (KEYS,))}
+    found = []
+    for check in checks:
+        if (taint := items.get((check.root, check.path))) and check.step.note != LOOKED_UP:
+            may_be_a_key = are_keys and check.path[-1] != KEYS
+            if may_be_a_key:
+                found.append(replace(check, path=(*check.path[:-1], KEYS)))
+            if not may_be_a_key or check.path[-1] == EACH or TEXT in taint.facts:
+                found.append(check)
+    return tuple(found)
+
+
+def host_matched(value: Value, site: Site) -> tuple[Constraint, ...]:
+    hosts = (taint for taint in value.taints if _HOST_PARTS.intersection(taint.path[-1:]))
+    return tuple(check for taint in hosts for check in _whole(taint, ADDRESS_KINDS, site, "its host is checked"))
 
 
 def _contained(value: Value, site: Site) -> tuple[Constraint, ...]:

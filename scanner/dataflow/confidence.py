@@ -10,6 +10,7 @@ from scanner.dataflow.guesses import (
     NEVER_MEANT,
     functions_crossed,
     is_a_poor_guess,
+    is_an_id,
     is_grave,
     is_passed_on_unseen,
 )
@@ -18,6 +19,7 @@ from scanner.dataflow.summary import Danger, Hit
 from scanner.dataflow.taint import (
     ADDRESS,
     AFTER_A_HOST,
+    CONTENT,
     INDIRECT,
     JOINED,
     JSON,
@@ -39,6 +41,7 @@ _CALLED_BACK = re.compile(r"(?i)(?:^|hook_?|callback_?|target_?|endpoint_?|feed_
 _FETCHED = ("requests.", "urllib.")  # their `text` and `content` are no fields of a record
 _NAMED_BY_A_PARSER = frozenset({"filepath", "tempFilePath"})  # `files.photo[0].filepath`, where an upload was put
 _A_RESPONSE = "reads a server's response"
+_OWN_STORES = ("reads the database", "reads a stored record", "reads Redis")
 _NAMES_A_TARGET = re.compile(r"(?i)file|path|host|url|domain|command|cmd")
 _HOST = frozenset({"hostname", "host", "netloc"})
 
@@ -59,6 +62,8 @@ def confidence_of(hit: Hit, taint: Taint, facts: UnitFacts) -> Confidence | None
         return "medium" if _is_likely_a_clients(hit, taint, facts) and not is_cleaned else "low"
     if danger.kind == "path" and _is_not_the_senders_name(taint):
         return "low"
+    if facts.in_an_application and _only_picks(danger, taint):
+        return "low"
     if INDIRECT in taint.facts:  # `names[0]` is the folder that an archive unpacks into
         return "low" if danger.precondition == "local" or taint.path[:1] == ("0",) else "medium"
     is_a_name = danger.kind == "reflection" or (danger.kind == "lookup" and facts.in_an_application)
@@ -73,6 +78,13 @@ def _is_not_the_senders_name(taint: Taint) -> bool:
     """It is where a parser put an upload, or a host's name."""
     last = "".join(taint.path[-1:])
     return last == "temporary_file_path()" or (len(taint.path) > 2 and last in _NAMED_BY_A_PARSER | _HOST)
+
+
+def _only_picks(danger: Danger, taint: Taint) -> bool:
+    """One of the app's own templates, or a record that the client could as well have asked for by its id."""
+    if danger.kind == "nosql":
+        return not danger.plain and taint.origin == "request" and is_an_id(last_name(taint))
+    return danger.kind in ("template", "code") and CONTENT in taint.facts and taint.origin == "request"
 
 
 def _assumes_a_link(hit: Hit, taint: Taint) -> bool:
@@ -120,7 +132,8 @@ def _is_likely_a_clients(hit: Hit, taint: Taint, facts: UnitFacts) -> bool:
     """Much that is stored was never a client's, so each kind asks for a further sign."""
     danger, name = hit.danger, last_name(taint)
     if danger.precondition in ("output", "returned"):
-        return is_typed_in(name) or not facts.in_an_application
+        is_a_column = "".join(taint.path[-1:]).isdecimal()  # of a row, which has no names
+        return is_typed_in(name) or is_a_column or not facts.in_an_application
     if danger.kind == "formula":
         return is_typed_in(name)
     if danger.kind == "sql":
@@ -136,8 +149,9 @@ def _is_likely_a_clients(hit: Hit, taint: Taint, facts: UnitFacts) -> bool:
         is_typed = is_written_by_users(name) if facts.in_an_application else is_typed_in(name) and name != "message"
         return danger.kind == "html" and _is_in_markup(taint) and is_typed
     if danger.kind != "html":
-        is_by_administrators = danger.kind == "template" and facts.in_an_application
-        return not (is_by_administrators or (danger.kind == "xml" and danger.before))
+        is_a_cache = danger.kind == "deserialization" and taint.steps[0].note in _OWN_STORES
+        is_its_own = facts.in_an_application and (is_a_cache or danger.kind == "template")  # or an administrator's
+        return not (is_its_own or (danger.kind == "xml" and danger.before))
     if JSON in taint.facts and marks_as_safe(hit):
         return True
     is_prose = bool(taint.path) and is_free_text(taint.path[-1]) and not taint.root.startswith(_FETCHED)
@@ -146,7 +160,7 @@ def _is_likely_a_clients(hit: Hit, taint: Taint, facts: UnitFacts) -> bool:
         has_a_name = any(map(str.isidentifier, taint.path))
         is_near = functions_crossed(hit, taint) <= FARTHEST_GUESS + 1
         is_a_records = is_near and not has_a_name and ("__str__()" in taint.path or not facts.in_an_application)
-        return not is_rendered and (is_typed_in(name) or is_a_records)
+        return not is_rendered and (is_typed_in(name) or is_a_records or taint.source.endswith(" message"))
     return is_prose and danger != SCRIPT_OUTPUT and (marks_as_safe(hit) or not facts.in_an_application)
 
 

@@ -7,6 +7,7 @@ from scanner.dataflow.arguments import Arguments
 from scanner.dataflow.frame import Frame
 from scanner.dataflow.members import key_of
 from scanner.dataflow.semantics import Method
+from scanner.dataflow.tables import found_in
 from scanner.dataflow.taint import ANY
 from scanner.dataflow.values import UNKNOWN, Value, constant, either, made_from, overlaid, record, sequence, taints_of
 from scanner.model import ir
@@ -32,6 +33,10 @@ def get(frame: Frame, node: ir.Call, owner: Value, arguments: Arguments) -> Valu
         frame.assume(conditions.looked_up(arguments.positional[0], arguments.site))
     if value.taints and isinstance(node.callee, ir.Attribute):
         value = frame.as_declared(node.callee.value, keys[0], value)
+    if len(keys) == 1 and isinstance(node.callee, ir.Attribute) and not arguments.named:
+        checks = found_in(frame, node.callee.value, owner, arguments.positional[0])
+        if checks:
+            return replace(either(value, UNKNOWN), when_true=checks)
     return either(value, arguments.at(1) or UNKNOWN)
 
 

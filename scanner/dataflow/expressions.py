@@ -13,6 +13,8 @@ from scanner.dataflow.names import PROJECT, outer_value, static_value
 from scanner.dataflow.outer_variables import is_own_class, read_class_variable
 from scanner.dataflow.project_calls import read_property
 from scanner.dataflow.semantics import semantics_of
+from scanner.dataflow.state import checked
+from scanner.dataflow.tables import found_in
 from scanner.dataflow.taint import KEYS, TEXT
 from scanner.dataflow.values import UNKNOWN, Value, constant, made_from, overlaid, record, sequence, taints_of
 from scanner.model import ir
@@ -67,6 +69,8 @@ def _index(frame: Frame, node: ir.Index) -> Value:
     if owner.text is not None:
         return folding.folded_index(owner.text, key) or UNKNOWN
     value = semantics_of(frame.language).index(frame, node, owner, key) or frame.member(owner, key_of(key), node)
+    if checks := found_in(frame, node.value, owner, key):
+        return replace(value, when_true=checks)
     return frame.as_declared(node.value, key.text, value) if value.taints and key.text else value
 
 
@@ -116,7 +120,7 @@ def _comprehension(frame: Frame, node: ir.Comprehension) -> Value:
         frame.assign(target, frame.item_of(frame.evaluate(iterable), node))
     for condition in node.conditions:
         frame.state = operators.branches(frame, condition)[0] or frame.state
-    element = frame.evaluate(node.element)
+    element = checked(frame.evaluate(node.element), frame.state.checks)  # a key, by the call that makes its value
     frame.state, frame.ended = outside, False
     if element.fields and KEYS in element.fields:  # `{key: value for ...}`
         return element

@@ -27,7 +27,7 @@ _NAMES_AN_ADDRESS = re.compile(r"(?i)next|ur[il]|redirect|return|relay|goto|targ
 _FIELDS_OF_A_FILE = frozenset({"filename", "path", "url"})
 # What makes a structure of it, all of whose members are then the sender's.
 _PARSES = re.compile(
-    r"(?i).*(?:pars|decod|unquot|query|params|json|groups|reader|valid|context).*|loads|body|fields|files"
+    r"(?i).*(?:pars|decod|unquot|query|params|json|groups|reader|valid|context).*|loads|cleaned_data|body|fields|files"
 )
 
 
@@ -38,6 +38,10 @@ def functions_crossed(hit: Hit, taint: Taint) -> int:
 def is_grave(danger: Danger, taint: Taint) -> bool:
     """Such a flow is not hidden by its length alone, nor by the name of a call on its way."""
     return danger.kind in NEVER_MEANT and taint.origin == "request"
+
+
+def is_an_id(name: str) -> bool:
+    return bool(_SELECTS.search(name))
 
 
 def is_a_poor_guess(hit: Hit, taint: Taint, *, in_an_application: bool) -> bool:
@@ -64,7 +68,7 @@ def _is_one_of_many_objects(hit: Hit, taint: Taint) -> bool:
     if danger.kind in INJECTIONS:
         return not taint.exact and crossed > _FARTHEST_TRAIL and (INDIRECT in taint.facts or bool(_foreign(taint)))
     if INDIRECT in taint.facts and danger.kind == "path":  # a name in an archive or a page, which is text
-        return False
+        return crossed > _FARTHEST_TRAIL
     calls = [name.removesuffix(CALLED) for name in taint.path if name.endswith(CALLED) and name.islower()]  # no getters
     if any(_LOOKS_UP.match(name) for name in calls) and not taint.exact:
         return True
@@ -89,6 +93,8 @@ def _made(taint: Taint) -> list[str]:
 
 def _foreign(taint: Taint) -> list[str]:
     made = _made(taint)
+    if made[:1] == ["data"] and OPAQUE not in taint.facts:  # the fields of a form or a serializer
+        return []
     if "pathname" in made:  # so whatever came before parses addresses
         made = made[made.index("pathname") :]
     before_parsing = takewhile(lambda name: not _PARSES.fullmatch(name), made)
@@ -119,7 +125,7 @@ def _is_no_longer_what_was_sent(hit: Hit, taint: Taint, in_an_application: bool)
         return len(foreign) > 1 or is_found or not (is_a_call and is_text) or crossed > FARTHEST_GUESS
     if field and _is_plain_all_the_way(taint):
         return False
-    if kind == "path" and _SELECTS.search(field):  # by then, it has most likely found its record
+    if kind == "path" and is_an_id(field):  # by then, it has most likely found its record
         return crossed > FARTHEST_GUESS
     is_some_part = not field and not made and (ANY in taint.path or hit.danger == RAW_OUTPUT)
     if is_some_part and kind in ("html", "path"):

@@ -6,6 +6,7 @@ from itertools import count
 from typing import NamedTuple
 
 from scanner.dataflow.arguments import Arguments
+from scanner.dataflow.conditions import of_each_item
 from scanner.dataflow.expressions import EVALUATORS
 from scanner.dataflow.frame import STATE_HOLDERS, Frame
 from scanner.dataflow.function_values import as_value, closed, invoke
@@ -276,6 +277,7 @@ class Interpreter(Frame):
             head, done = (head, None) if over.items else (None, done)
         elif isinstance(node.over, ir.Call) and node.over.args and last_name(node.over) == "split":
             done = None  # there is always one piece
+        end = None
         for passes in count(1):
             if head is None:
                 break
@@ -294,6 +296,8 @@ class Interpreter(Frame):
         if done is None and node.target is None and not isinstance(node.over, ir.Const):
             done = head  # what it waits for may be changed out of sight
         breaks, self.exits = self.exits.breaks, outer
+        if done and end and item.taints and not breaks:
+            done = done.assuming(of_each_item(end.checks, item, are_keys=self.language.loops_over_keys))
         return join((self.run(node.otherwise, done), *breaks))
 
     def _widens(self, head: State, again: State, node: ir.Loop, *, is_late: bool) -> bool:

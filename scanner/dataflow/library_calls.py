@@ -36,6 +36,7 @@ from scanner.model import ir
 from scanner.model.findings import Step
 from scanner.program.outline import spelling
 from scanner.program.syntax import original_spelling
+from scanner.program.targets import Library
 from scanner.rules.index import RuleIndex
 from scanner.rules.schema import Propagator, Sanitiser, Sink, Source
 
@@ -65,6 +66,15 @@ def own_rule(frame: Frame, callee: Callee) -> str | None:
     spellings = [".".join(parts[start:]) for start in range(len(parts))]
     spellings += [f"{owner}().{parts[-1]}" for name in spellings if (owner := name.rpartition(".")[0])]
     return next((name for name in (*spellings, f"*.{parts[-1]}") if name in own), None)
+
+
+def inherited_rule(frame: Frame, callee: Callee) -> str | None:
+    """A class of the project tests what it is given as its base does, such as an enumeration."""
+    if callee.summary.sort != "class" or not frame.program.has(callee.unit_id):
+        return None
+    bases = (each.name for each in frame.program.ancestors(callee.unit_id) if isinstance(each, Library))
+    names = map(frame.rules.canonical, bases)
+    return next((name for name in names if name in frame.rules.validators), None)
 
 
 def reach_sinks(frame: Frame, sinks: list[Sink], arguments: Arguments, spelt: str) -> None:

@@ -54,9 +54,15 @@ def caught(pattern: str) -> frozenset[str]:
 def backtracks(pattern: str, *, is_whole: bool = False) -> bool:
     """Whether a repeated group can split one text in exponentially many ways, as `(a+)+` and `(\\w+\\s?)*` can."""
     nodes = _parsed(pattern) or []
-    if nodes and _is_endless(*nodes[-1]) and nodes[-1][1][0] < 2 and not is_whole:  # nothing after it can fail
-        nodes = [*nodes[:-1], *_children(*nodes[-1])[0]]
-    return any(_is_ambiguous(body) for body in _repeated(nodes))
+    return any(map(_is_ambiguous, _repeated(nodes if is_whole else _without_last_repeat(nodes))))
+
+
+def _without_last_repeat(nodes: _Nodes) -> _Nodes:
+    """Nothing after it can fail, so it is never tried another way."""
+    if nodes and nodes[-1][0] in ("BRANCH", "SUBPATTERN"):
+        return [*nodes[:-1], *(node for child in _children(*nodes[-1]) for node in _without_last_repeat(child))]
+    is_last = nodes and _is_endless(*nodes[-1]) and nodes[-1][1][0] < 2
+    return [*nodes[:-1], *_children(*nodes[-1])[0]] if is_last else nodes
 
 
 def _is_anchor(node: tuple[str, Any], side: str) -> bool:

@@ -86,7 +86,7 @@ def call_project(
                 frame.assign(place, after)
     if REQUEST_STATE in summary.changes:
         frame.state.variables[REQUEST_STATE] = returning.value(summary.changes[REQUEST_STATE])
-    frame.assume(substitution.checks(summary.ensures))
+    frame.assume(substitution.checks(summary.ensures) + given.get(summary.asserts, UNKNOWN).when_true)
     frame.ended = frame.ended or summary.never_returns
     result = returning.value(summary.returned)
     for method, (*values, named) in summary.delegated.items():

@@ -5,7 +5,7 @@ import re
 from scanner.dataflow import patterns
 from scanner.dataflow.arguments import Arguments
 from scanner.dataflow.characters import harmless_without
-from scanner.dataflow.conditions import ADDRESS_KINDS, checks_on, without_dots
+from scanner.dataflow.conditions import ADDRESS_KINDS, checks_on, host_matched, without_dots
 from scanner.dataflow.frame import Frame
 from scanner.dataflow.library_calls import reach_sinks
 from scanner.dataflow.summary import Danger
@@ -20,6 +20,7 @@ _OWN_PATH = re.compile(r"\^?\\?/(?:(?:\(\?!\[?|\[\^)\\{0,3}/|(?:\[[\w-]+\]|\\w|\
 # Anywhere, or as a whole segment: `\.\.`, or `(^|/)\.\.(/|$)`.
 _FINDS_DOTS = re.compile(r"(?:^|\||\|[^|()]+\)|\|\^\))\\\.(?:\\\.|\{2,?\})(?:$|\||\()")
 _NAMES_A_HOST = re.compile(r"://(?!\(*(?:\?:)?\.[*+]).*\\\.")  # after `://.*`, the name may be in the path
+_NAMES_A_DOMAIN = re.compile(r"(?:^\^?|\\\.\)?[?*]?)[a-z][a-z\d-]+\\\.[a-z]{2}")  # whole, or after a dot
 _COMPILED = ("re.compile()", "RegExp()")
 
 
@@ -81,7 +82,10 @@ def proved_by_match(
     absent = harmless_without(patterns.caught(pattern)) if pattern and not from_start else frozenset()
     note = "checked against a pattern"
     dots = without_dots(subject, arguments.site) if pattern and not from_start and _FINDS_DOTS.search(pattern) else ()
-    return checks_on(subject, facts, arguments.site, note), checks_on(subject, absent, arguments.site, note) + dots
+    names_hosts = pattern and _NAMES_A_DOMAIN.search(pattern) and (operation == "fullmatch" or pattern.endswith("$"))
+    hosts = host_matched(subject, arguments.site) if names_hosts else ()
+    matched = checks_on(subject, facts, arguments.site, note) + hosts
+    return matched, checks_on(subject, absent, arguments.site, note) + dots
 
 
 def _harmless(frame: Frame, pattern: str | None, *, from_start: bool, to_end: bool) -> frozenset[str]:

@@ -58,6 +58,7 @@ class Summary(Struct, frozen=True, omit_defaults=True, gc=False):
     hits: tuple[Hit, ...] = ()  # parameters that reach sinks
     changes: dict[str, Value] = {}  # parameters and outer variables whose members it sets
     ensures: tuple[Constraint, ...] = ()  # what holds of its parameters once it has returned
+    asserts: str = ""  # the parameter that must be true for it to return
     never_returns: bool = False
     # What it hands to code that only its caller can name: the positional arguments, then a record of the others.
     delegated: dict[str, tuple[Value, ...]] = {}

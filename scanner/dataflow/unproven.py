@@ -25,6 +25,9 @@ _SIGNS = {
         r"\.is_(?:private|global|loopback)\b|\.is(?:Loopback|SiteLocal)Address\(|169\.254\."
         rf"|(?s:\A(?=.*\.hostname\b)(?=.*\b(?:throw|raise) ).*(?:{_JUDGES_A_HOST}))"
     ),
+    "nosql": re.compile(
+        r"""/\^\\\$/|(?i:startswith)\(["']\$["']\)|\[0\] [=!]==? ["']\$["']"""
+    ),  # it looks for operators
     "formula": re.compile(r"""["`]'["{$]"""),
 }
 _CLIENTS = frozenset({"Client", "AsyncClient", "ClientSession"})

@@ -52,6 +52,7 @@ class Claim(Struct, frozen=True):
     fix: str = ""
     confidence: Confidence = "medium"
     sinks: int = 1  # that it stands for, since one fix ends them all
+    origin: str = ""  # of a flow's data: a `Taint`'s, or "indirect" if nothing shows that a client sent it
 
 
 def without_leads(claims: Iterable[Claim]) -> tuple[Claim, ...]:

@@ -4,6 +4,7 @@ import re
 
 from scanner.model.findings import Severity
 from scanner.model.ir import UnitId
+from scanner.program.aliases import PUBLISHED
 from scanner.program.memo import Query
 from scanner.program.name_hints import Words
 from scanner.program.routes.index import registration_index
@@ -20,8 +21,8 @@ _FILES = re.compile(
 _BORROWED = re.compile(
     r"(?:^|/)(?:_?vendor(?:ed)?|third.?party|3rdparty)[/.]|(?:^|/)(?:static|public|assets)/(?:.*/)?libs?/"
 )
-_CONTAINER = re.compile(r"(?i)(?:docker/)?(?:dockerfile|(?:docker-)?compose\.ya?ml)")
-_FEWEST_VIEWS, _FEWEST_FILES = 20, 80  # of an application
+_DEPLOYS = re.compile(r"(?i)(?:docker/)?(?:dockerfile|procfile|(?:docker-)?compose[\w.-]*\.ya?ml)")
+_FEWEST_VIEWS = 20  # or pages, of a site. A library may bring a few
 
 
 def is_set_aside(program: Program, unit_id: UnitId, severity: Severity) -> bool:
@@ -38,18 +39,24 @@ def is_set_aside(program: Program, unit_id: UnitId, severity: Severity) -> bool:
     return True
 
 
-def _is_large_and_served(program: Program, _: str) -> bool:
-    """It has no callers outside itself, and much of what it does to be safe lies where the analysis does not look."""
+def _is_served(program: Program, _: str) -> bool:
+    """It is run rather than imported, so it has no callers outside itself. How much other code it has says nothing."""
     paths = [path for path in program.paths.files if not is_named_aside(program, path)]
     pages = sum(path in program.paths.templates for path in paths)
     views = sum(not is_named_aside(program, view.path) for view in registration_index(program).views)
-    is_deployed = pages >= _FEWEST_VIEWS or any(map(_CONTAINER.fullmatch, paths))
-    if views >= _FEWEST_VIEWS or (views and is_deployed):
-        return len(paths) - pages >= _FEWEST_FILES
-    return is_deployed and len(paths) - pages >= _FEWEST_FILES * 4  # on a framework that is not known
+    is_deployed = any(map(_DEPLOYS.fullmatch, paths))
+    if views:
+        return is_deployed or max(views, pages) >= _FEWEST_VIEWS
+    return is_deployed and bool(pages) and not has_a_package(program, "")  # on a framework that is not known
 
 
-is_an_application = Query("is an application", _is_large_and_served, bool)
+def _is_published(program: Program, _: str) -> bool:
+    manifests = filter(program.languages.is_manifest, program.paths.files)
+    return any(program.has(UnitId(path, PUBLISHED)) for path in manifests if not is_named_aside(program, path))
+
+
+is_an_application = Query("is an application", _is_served, bool)
+has_a_package = Query("has a package", _is_published, bool)
 
 
 def is_borrowed(program: Program, path: str, severity: Severity) -> bool:

@@ -8,57 +8,77 @@ from msgspec.structs import replace
 from scanner.model.findings import Claim
 from scanner.program.name_hints import Words
 from scanner.program.routes.route import Route
-from scanner.program.shipping import is_an_application
+from scanner.program.shipping import has_a_package, is_an_application
 from scanner.program.symbols import Program
 
 _ADMINISTRATOR = Words("admin admins administrator superuser staff")
+_ADMINISTRATORS_PAGES = re.compile(r"(?:/api(?:/v\d+)?)?/admin/")
 _TRIES_OUT = Words("test")
 _QUOTED_NAME = re.compile(r"""\(["']([\w:.-]+)["']""")
-# Administrators are trusted with the server's files and patterns, though not with a shell or the database.
-_LEFT_TO_ADMINISTRATORS = frozenset(
-    f"flow/{kind}" for kind in ("path", "upload", "regex", "backtracking", "format", "reflection", "xpath")
-)
-_ONLY_SLOW_IT_DOWN = frozenset({"flow/regex", "flow/backtracking"})
-# Elsewhere in an application it is assumed that the flow is served, or that it is not what the app is for.
-_NEVER_A_FEATURE = frozenset(
-    f"flow/{kind}" for kind in ("sql", "nosql", "ldap", "command", "code", "deserialization", "xml", "html", "redirect")
-)
-_NEED_A_VICTIM = frozenset({"flow/html", "flow/redirect"})
+# They slow the server down, or show a little of it. That is worth little to someone who has an account.
+_LEFT_TO_USERS = frozenset({"regex", "backtracking", "format"})
+# Administrators are trusted with the server's files, records and templates, though not with a shell or SQL.
+_LEFT_TO_ADMINISTRATORS = _LEFT_TO_USERS | {"path", "upload", "reflection", "xpath", "nosql", "lookup", "template"}
+# Elsewhere in an application it is assumed that the flow is served, that it is not what the app is for, or that no
+# schema stops it.
+_NEVER_A_FEATURE = frozenset({"sql", "ldap", "command", "code", "deserialization", "xml", "html", "redirect"})
+_NEED_A_VICTIM = frozenset({"html", "redirect"})
 _SENT_BY_OTHER_SITES = frozenset({"GET", "POST"})
 
 
 def for_its_audience(program: Program, claim: Claim, routes: Sequence[Route]) -> Claim:
-    if not claim.rule.startswith("flow/") or claim.confidence == "low":
+    family, _, kind = claim.rule.partition("/")
+    if family != "flow":
         return claim
-    if is_an_application(program, "") and not (routes and claim.rule in _NEVER_A_FEATURE):
+    if claim.severity == "critical" and not routes and _is_never_run(program, claim):
+        claim = replace(claim, severity="high", confidence="low" if claim.confidence == "low" else "medium")
+    if claim.confidence == "low":
+        return claim
+    if is_an_application(program, "") and not (routes and kind in _NEVER_A_FEATURE):
+        is_its_own = claim.origin == "indirect" and kind != "html" and not (routes or has_a_package(program, ""))
+        if is_its_own:  # an update or a model that it unpacks for itself
+            return replace(claim, confidence="low")
         claim = replace(claim, confidence="medium")
     for_administrators = bool(routes) and all(_admits_only_administrators(program, route) for route in routes)
-    is_open = any(not route.guards for route in routes)
-    if claim.rule == "flow/ssrf" and (for_administrators or _tries_a_connection(program, claim, routes)):
+    for_users = bool(routes) and all(route.guards for route in routes)
+    if kind == "ssrf" and (for_administrators or _tries_a_connection(program, claim, routes)):
         return replace(claim, confidence="low")  # they are meant to name the servers that the app talks to
-    if claim.rule in _NEED_A_VICTIM and _is_echoed(claim, routes):
+    if kind in _NEED_A_VICTIM and routes and claim.origin == "request":
         methods = {method for route in routes for method in route.methods or _SENT_BY_OTHER_SITES}
         if methods.isdisjoint(_SENT_BY_OTHER_SITES):
             return replace(claim, confidence="low")
-        if "GET" not in methods and not is_open:  # the victim's cookie must come with a form from another site
+        if "GET" not in methods and for_users:  # the victim's cookie must come with a form from another site
             return replace(claim, confidence="medium", severity="low" if for_administrators else claim.severity)
     elif for_administrators:
-        return replace(
-            claim, confidence="medium", severity="low" if claim.rule in _LEFT_TO_ADMINISTRATORS else claim.severity
-        )
-    elif claim.rule in _ONLY_SLOW_IT_DOWN and routes and not is_open:
+        is_trusted = kind in _LEFT_TO_ADMINISTRATORS
+        return replace(claim, confidence="medium", severity="low" if is_trusted else claim.severity)
+    elif for_users and (kind in _LEFT_TO_USERS or (kind, claim.severity) == ("path", "medium")):  # it lists a folder
         return replace(claim, severity="low")
-    elif claim.rule == "flow/ssrf" and routes and not is_open:  # fetching for its users may be what the app is for
+    elif kind == "ssrf" and for_users:  # fetching for its users may be what the app is for
         return replace(claim, confidence="medium")
     return claim
 
 
-def _is_echoed(claim: Claim, routes: Sequence[Route]) -> bool:
-    """Whether the reply holds what its own request sent. What was stored is capped at medium severity."""
-    return bool(routes) and (claim.rule == "flow/redirect" or claim.severity == "high")
+def _is_never_run(program: Program, claim: Claim) -> bool:
+    """Whether the request is read in a plain function that nothing names, or only functions like it."""
+    start = claim.steps[0]
+    pending = [start.site.unit_id]
+    for each in pending:  # grows as it goes
+        unit = program.unit(each)
+        parent = program.scope(each.path).parent(unit)
+        if unit.kind != "function" or unit.decorators or (parent and parent.bases):  # a framework may run it
+            return False
+        users = (
+            *program.referrers(each),
+            *([each._replace(key=parent.key)] if parent and unit.kind == parent.kind else ()),
+        )
+        pending += [user for user in users if user not in pending and not program.is_test(user.path)]
+    return start.note.startswith("reads ")  # and not a parameter that a framework fills
 
 
 def _admits_only_administrators(program: Program, route: Route) -> bool:
+    if route.guards and _ADMINISTRATORS_PAGES.match(route.path):
+        return True
     guards = [guard for guard in route.protections if guard.kind in ("authentication", "authorization")]
     rows = [row for it in guards for row in program.unit(it.site.unit_id).text[it.site.row : it.site.row + 1]]
     if any(guard.kind == "authorization" and guard.scope == "route" for guard in guards):
@@ -68,9 +88,12 @@ def _admits_only_administrators(program: Program, route: Route) -> bool:
 
 
 def _tries_a_connection(program: Program, claim: Claim, routes: Sequence[Route]) -> bool:
-    """The "Test" button of a page of settings, by its address or by the name of its socket event."""
+    """The "Test" button of a page of settings, by its address, its socket event or the function that it calls."""
     if routes and all(route.guards and _TRIES_OUT.within(route.path) for route in routes):
         return True
     start = claim.steps[0].site
     row = "".join(program.unit(start.unit_id).text[start.row : start.row + 1])
-    return ".on(" in row and _TRIES_OUT.within(*_QUOTED_NAME.findall(row))
+    if ".on(" in row and _TRIES_OUT.within(*_QUOTED_NAME.findall(row)):
+        return True
+    is_closed = all(route.guards for route in routes) and is_an_application(program, "")
+    return is_closed and _TRIES_OUT.within(program.unit(claim.site.unit_id).symbol, program.unit(start.unit_id).symbol)

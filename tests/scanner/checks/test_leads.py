@@ -57,10 +57,10 @@ BACK = ROUTE.format("/", "GET", "", "if fits(request.args['n']): return redirect
     "import Flask", "import redirect, Flask"
 ) + ("def fits(to):\n    return local(to.translate(corp.BLANKS))\ndef local(to):\n    return {}")
 ECHO = "import flask\n" + ROUTE.format("/", "{}", "", "return '<p>' + request.form['n']")
-LARGE = {f"part{n}.py": "" for n in range(80)} | {
-    "Dockerfile": "FROM python",
-    "views.py": ROUTE.format("/", "GET", "", "pass"),
-}
+DEPLOYED = {"Dockerfile": "FROM python", "views.py": ROUTE.format("/", "GET", "", "pass")}
+UNPACK = "import tarfile\ndef unpack():\n    tarfile.open('/tmp/model.tar').extractall('/srv')"
+FIND = "const app = require('express')();\napp.post('/', (req, res) => Note.findOne({{ key: req.body.{} }}));"
+HOOKS = OPEN_FETCH.replace("requests.get(", "{}(") + "\ndef {}(url): requests.post(url)"
 OWN_CIPHER = "def encrypt(text, key): return bytes(a ^ b for a, b in zip(text, key))"
 UNCALLED = {"tools.py": "def load(source):\n    exec(source.read())"}
 
@@ -147,11 +147,27 @@ TWINS = {
         {"accounts.py": "import hashlib\ndef f(password): return hashlib.md5(password)"},
         {"ntlm.py": "import hashlib\ndef f(password): return hashlib.md5(password)"},
     ),
-    "uncalled code in an application": ("flow/code", UNCALLED, UNCALLED | LARGE),
+    "uncalled code in an application": ("flow/code", UNCALLED, UNCALLED | DEPLOYED),
     "a library that an application carries": (
         "weak-cipher",
-        {"lib/a.py": OWN_CIPHER} | LARGE,
-        {"static/libs/a.py": OWN_CIPHER} | LARGE,
+        {"lib/a.py": OWN_CIPHER} | DEPLOYED,
+        {"static/libs/a.py": OWN_CIPHER} | DEPLOYED,
+    ),
+    "an archive that no route brings": (
+        "flow/archive",
+        DEPLOYED
+        | {"models.py": UNPACK, "views.py": "import models\n" + ROUTE.format("/", "GET", "", "models.unpack()")},
+        DEPLOYED | {"models.py": UNPACK},
+    ),
+    "an operator in the place of an id": (
+        "flow/nosql",
+        DEPLOYED | {"a.js": FIND.format("token")},
+        DEPLOYED | {"a.js": FIND.format("noteId")},
+    ),
+    "a connection that is tried out": (
+        "flow/ssrf",
+        DEPLOYED | {"views.py": HOOKS.format("send_alert", "send_alert")},
+        DEPLOYED | {"views.py": HOOKS.format("send_test_alert", "send_test_alert")},
     ),
     "records that no view keeps to their owner": (
         "missing-ownership-check",
@@ -199,6 +215,10 @@ SERVICE_KEY = "'" + "q8Zr4Lm2Xv7T" + "n1Bc6Kd9Wf3H" + "'"
 # A program in which a finding is grave, and its twin in which it can do little harm.
 MINOR = {
     "a file that an administrator names": (READ.format("login_required"), READ.format("admin_required")),
+    "a file on the administrators' pages": (
+        READ.format("login_required"),
+        READ.format("permission_required('logs')").replace("'/'", "'/admin/logs'"),
+    ),
     "a test for a file": (READ.format("login_required"), ROUTE.format("/", "GET", "", "os.stat(request.args['p'])")),
     "a debugger on the loopback address": (RUN.format("host='0.0.0.0', "), RUN.format("")),
     "a stranger who only adds": (ADD.format("/notes/<id>").replace("**_", "id"), ADD.format("/notes")),
@@ -214,6 +234,18 @@ MINOR = {
 def test_what_can_do_little_harm_is_shown_with_low_severity(grave, minor):
     [before], [after] = (scanned({"app.py": each}).findings for each in (grave, minor))
     assert (before.rule, before.severity, after.severity) == (after.rule, "high", "low")
+
+
+@pytest.mark.parametrize(("rest", "severity"), [("", "high"), ("def b(): a()", "high"), ("hooks = [a]", "critical")])
+def test_code_that_nothing_runs_is_not_critical(rest, severity):
+    [finding] = scanned({"app.py": FLASK + "def a(): eval(request.args['e'])\n" + rest}).findings
+    assert finding.severity == severity
+
+
+def test_unrelated_files_change_no_finding():
+    files = UNCALLED | DEPLOYED | {"app.py": READ.format("login_required")}
+    before, after = scanned(files), scanned(files | {f"part{n}.py": "" for n in range(100)})
+    assert (before.findings, before.hidden) == (after.findings, after.hidden)
 
 
 @pytest.mark.parametrize(
@@ -299,7 +331,11 @@ REAL = {
     "a path through an application's layers": {
         "app.py": SENT.format("a(request.args['file_id'])")
         + "def a(x): return b(x)\ndef b(x): return c(x)\ndef c(x): return os.path.join('/srv', x)",
-        **LARGE,
+        **DEPLOYED,
+    },
+    "a form's field": {
+        "views.py": "from django import forms\nclass Upload(forms.Form):\n    short_name = forms.CharField()\n"
+        "def add(request):\n    open('/srv/' + Upload(request.POST).cleaned_data['short_name'], 'w')"
     },
     "a host that only has to be there": {"app.py": HOST.format("not parts.hostname")},
     "a hopeful name": {"app.py": "import corp\n" + SHELL.replace("request.args['c']", "corp.escape_html(request.url)")},

@@ -24,7 +24,7 @@ def test_separated_and_bounded_repeats_do_not(pattern):
     assert not backtracks(pattern)
 
 
-@pytest.mark.parametrize("pattern", [r'"(\\.|[^"\\])*"', r"(.|\n)*x", r"(a|(?!b)c)*d", r"^(\d+)+"])
+@pytest.mark.parametrize("pattern", [r'"(\\.|[^"\\])*"', r"(.|\n)*x", r"(a|(?!b)c)*d", r"^(\d+)+", r"-|(\w+|#)+"])
 def test_choices_that_differ_and_repeats_that_cannot_fail_do_not(pattern):
     assert not backtracks(pattern)
 

@@ -23,7 +23,9 @@ from scanner.program.syntax import called_name, last_name
 
 GLOBAL_PIPES = group("nest pipes")  # those that validate
 _NAMES_THE_USER = re.compile(r"User|Account|Principal|Session|Auth|Claims|Jwt|^Me$")
-CONVERTING_PIPE = re.compile(r"Parse(?:Int|Float|Bool|UUID|Enum|Date|ObjectId)Pipe")
+CONVERTING_PIPE = re.compile(
+    r"Parse(?:Int|Float|Bool|UUID|Enum|Date|ObjectId)Pipe|\w*By(?:Id|Uuid|Slug)Pipe"
+)  # or finds a record
 
 
 class Nest(ControllerFramework):
