@@ -49,7 +49,6 @@ _AUDIT_ENTRY = re.compile(r"(?i)log(?:ged)?.?in\b(?!_required)|sign.?in|audit|pa
 _RETURN_ADDRESS = re.compile(r"(?i)next|redirect|return|url|ref")
 _NAMED_ENTRY = re.compile(r"""(?i)session(?:\(\))?(?:\[["']|\.(?:\w+\(["'])?)(?=\w+\b(?!\())(\w+)""")
 _IDENTITY = re.compile(r"(?i)user|uid|role|admin|auth|account|tenant|email|login|perm|staff|^name$")
-_SERVED = re.compile(r"(?i)static|public|media|www|uploads\b|upload_?(?:dir|folder)")
 _NOT_IN_A_LINK = ("a cookie", "header")
 _DOWNLOAD = re.compile(r"text/csv|attachment")
 # What Django's models make of their own routes and choices, whoever picked the record.
@@ -69,7 +68,7 @@ def claims_among(program: Program, facts: UnitFacts, hits: Iterable[Hit]) -> lis
     for hit in hits:
         kind = frame.rules.kinds[hit.danger.kind]
         for taint, confidence in _harmful(frame, hit, kind, facts):
-            is_lead = hit.danger.lead or _is_routine(frame, hit, taint, kind, facts)
+            is_lead = hit.danger.lead or _is_routine(frame, hit, taint, kind)
             is_lead |= (
                 taint.origin == "argument" and facts.in_an_application and not _may_be_remote(program, kind, taint)
             )
@@ -136,7 +135,7 @@ def _may_be_remote(program: Program, kind: Kind, taint: Taint) -> bool:
     return is_grave and is_near and program.has(start) and not program.callers(start)
 
 
-def _is_routine(frame: Frame, hit: Hit, taint: Taint, kind: Kind, facts: UnitFacts) -> bool:
+def _is_routine(frame: Frame, hit: Hit, taint: Taint, kind: Kind) -> bool:
     """Most apps put input in logs, sessions and tables. Without a sign that it matters here, it is only a lead."""
     if kind.name == "session":
         return not _is_trusted_entry(frame, hit)
@@ -144,9 +143,7 @@ def _is_routine(frame: Frame, hit: Hit, taint: Taint, kind: Kind, facts: UnitFac
         return "/.well-known/" in _row_at(frame, taint.built_at or hit.site)
     if kind.name == "html":  # escaped by a table of its own
         return ".translate(" in _row_at(frame, hit.site) and marks_as_safe(hit)
-    sign = {"log": _AUDIT_ENTRY, "formula": _DOWNLOAD, "upload": _SERVED if facts.in_an_application else None}.get(
-        kind.name
-    )
+    sign = {"log": _AUDIT_ENTRY, "formula": _DOWNLOAD}.get(kind.name)
     return sign is not None and not any(map(sign.search, frame.unit.text))
 
 

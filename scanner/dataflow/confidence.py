@@ -137,7 +137,7 @@ def _is_likely_a_clients(hit: Hit, taint: Taint, facts: UnitFacts) -> bool:
     if danger.kind == "formula":
         return is_typed_in(name)
     if danger.kind == "sql":
-        return QUOTED in taint.facts and (is_typed_in(name) or not facts.in_an_application)
+        return QUOTED in taint.facts and not (facts.in_an_application and is_an_id(name))
     if danger.kind == "ssrf":
         is_near = functions_crossed(hit, taint) <= FARTHEST_GUESS
         is_a_field = taint.exact and taint.steps[0].note == "reads the database"

@@ -15,7 +15,8 @@ _OF_THE_APPLICATION = re.compile(r"(?i)(?:^|_)(?:help|error|label|alt|html|rende
 
 
 def last_name(taint: Taint) -> str:
-    return next((name for name in reversed(taint.path) if name.isidentifier()), taint.root)
+    names = (taint.root.partition(":")[0], *taint.path)  # a stored value's root ends in its row
+    return next(filter(str.isidentifier, reversed(names)), taint.root)
 
 
 def is_written_by_users(name: str) -> bool:
