@@ -7,7 +7,7 @@ from scanner.dataflow.arguments import Arguments
 from scanner.dataflow.frame import Frame
 from scanner.dataflow.members import key_of
 from scanner.dataflow.semantics import Method
-from scanner.dataflow.tables import found_in
+from scanner.dataflow.tables import as_found, is_written_out
 from scanner.dataflow.taint import ANY
 from scanner.dataflow.values import UNKNOWN, Value, constant, either, made_from, overlaid, record, sequence, taints_of
 from scanner.model import ir
@@ -33,11 +33,11 @@ def get(frame: Frame, node: ir.Call, owner: Value, arguments: Arguments) -> Valu
         frame.assume(conditions.looked_up(arguments.positional[0], arguments.site))
     if value.taints and isinstance(node.callee, ir.Attribute):
         value = frame.as_declared(node.callee.value, keys[0], value)
-    if len(keys) == 1 and isinstance(node.callee, ir.Attribute) and not arguments.named:
-        checks = found_in(frame, node.callee.value, owner, arguments.positional[0])
-        if checks:
-            return replace(either(value, UNKNOWN), when_true=checks)
-    return either(value, arguments.at(1) or UNKNOWN)
+    value, key = either(value, arguments.at(1) or UNKNOWN), arguments.positional[0]
+    is_plain = bool(key.taints) and len(arguments.all()) == 1  # with no default
+    if is_plain and isinstance(node.callee, ir.Attribute) and is_written_out(frame, node.callee.value):
+        return as_found(frame, node, owner, key, value)
+    return value
 
 
 def _set(frame: Frame, node: ir.Call, owner: Value, arguments: Arguments) -> Value | None:

@@ -14,7 +14,7 @@ from scanner.dataflow.outer_variables import is_own_class, read_class_variable
 from scanner.dataflow.project_calls import read_property
 from scanner.dataflow.semantics import semantics_of
 from scanner.dataflow.state import checked
-from scanner.dataflow.tables import found_in
+from scanner.dataflow.tables import as_found
 from scanner.dataflow.taint import KEYS, TEXT
 from scanner.dataflow.values import UNKNOWN, Value, constant, made_from, overlaid, record, sequence, taints_of
 from scanner.model import ir
@@ -69,8 +69,8 @@ def _index(frame: Frame, node: ir.Index) -> Value:
     if owner.text is not None:
         return folding.folded_index(owner.text, key) or UNKNOWN
     value = semantics_of(frame.language).index(frame, node, owner, key) or frame.member(owner, key_of(key), node)
-    if checks := found_in(frame, node.value, owner, key):
-        return replace(value, when_true=checks)
+    if key.taints:
+        return as_found(frame, node, owner, key, value)
     return frame.as_declared(node.value, key.text, value) if value.taints and key.text else value
 
 

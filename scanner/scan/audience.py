@@ -96,4 +96,4 @@ def _tries_a_connection(program: Program, claim: Claim, routes: Sequence[Route])
     if ".on(" in row and _TRIES_OUT.within(*_QUOTED_NAME.findall(row)):
         return True
     is_closed = all(route.guards for route in routes) and is_an_application(program, "")
-    return is_closed and _TRIES_OUT.within(program.unit(claim.site.unit_id).symbol, program.unit(start.unit_id).symbol)
+    return is_closed and _TRIES_OUT.within(*(program.unit(step.site.unit_id).symbol for step in claim.steps))
