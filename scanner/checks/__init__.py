@@ -101,9 +101,8 @@ def _claims(program: Program, unit_id: UnitId, access: AccessFacts | None) -> It
     if program.is_test(unit_id.path) and not (kind == "function" and is_mounted(program, unit_id)):
         checks, access = () if kind == "template" else _TEST_CHECKS, AccessFacts()
     else:
-        checks = (
-            _TEMPLATE_CHECKS if kind == "template" else (*_CHECKS, *program.language(unit_id.path).part("checks", ()))
-        )
+        shared = _TEMPLATE_CHECKS if kind == "template" else _CHECKS
+        checks = (*shared, *program.language(unit_id.path).part("checks", ()))
     subject = subject_of(program, unit_id, access_facts(program, (unit_id,)) if access is None else access)
     for claim in _run(checks, subject):
         is_a_live_key = claim.rule == "hardcoded-key" and claim.confidence == "high"

@@ -49,6 +49,18 @@ def deduplicated(findings: Iterable[Finding]) -> tuple[Finding, ...]:
     )
 
 
+def without_echoes(findings: Sequence[Finding]) -> tuple[Finding, ...]:
+    """A check that sees one function may mark a place on a flow that is reported, and the flow says more."""
+    flows = (each for each in findings if each.rule.startswith("flow/") and each.confidence != "low")
+    traced = {(step.path, step.line, flow.cwe) for flow in flows for step in flow.evidence}
+    return tuple(
+        each
+        for each in findings
+        if each.rule != "unescaped-text"
+        or any((step.path, step.line, each.cwe) not in traced for step in each.evidence if step.role == "sink")
+    )
+
+
 def set_back(finding: Finding) -> int:
     return (finding.reachability == "test") + bool(finding.opinion and not finding.opinion.agrees)
 

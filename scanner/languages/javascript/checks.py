@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from scanner.checks import Check
 from scanner.checks.subject import Subject
 from scanner.languages.javascript.defences import DEFENCE_CHECKS
+from scanner.languages.javascript.markup import MARKUP_CHECKS
 from scanner.languages.javascript.semantics.replacements import replaces_once
 from scanner.model import ir
 from scanner.model.findings import Claim
@@ -32,6 +33,7 @@ def _partial_escapes(subject: Subject) -> Iterator[Claim]:
 
 
 CHECKS = (
+    *MARKUP_CHECKS,
     Check(_partial_escapes, ("&lt;", "&quot;", "&apos;", "&#", "''\"", "''`", "\\'\\'", "''$")),
     *DEFENCE_CHECKS,
 )

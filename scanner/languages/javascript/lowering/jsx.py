@@ -23,7 +23,8 @@ class JsxExpressions(JavaScriptExpressions):
         if name is not None and not text_of(name).islower():
             rendered = ir.Call(row, self.expr(name), (ir.Entries(row, tuple(properties)),))
             return pseudo_call(ELEMENT, row, rendered, *children)
-        values = (value for _, value in properties if not isinstance(value, ir.Const))
+        given = ((key, value) for key, value in properties if not isinstance(value, ir.Const))
+        values = (_as_a_link(text_of(name), key, value) or value for key, value in given)
         return pseudo_call(ELEMENT, row, *values, *children)
 
     expr_jsx_self_closing_element = expr_jsx_element
@@ -38,3 +39,10 @@ class JsxExpressions(JavaScriptExpressions):
         if name == "dangerouslySetInnerHTML":
             value = pseudo_call(RAW, row, ir.Attribute(row, value, "__html"))
         return ir.Const(row, name), value
+
+
+def _as_a_link(tag: str, attribute: ir.Expr | None, value: ir.Expr) -> ir.Expr | None:
+    """An address that is followed keeps a name, since escaping does not stop `javascript:`."""
+    if isinstance(attribute, ir.Const) and (tag, attribute.value) in (("a", "href"), ("iframe", "src")):
+        return ir.Entries(value.row, ((ir.Const(value.row, "href"), value),))
+    return None

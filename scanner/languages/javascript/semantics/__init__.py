@@ -8,6 +8,7 @@ from scanner.dataflow.members import library_value
 from scanner.dataflow.semantics import Semantics, by_name
 from scanner.dataflow.state import State
 from scanner.dataflow.string_methods import to_text
+from scanner.dataflow.taint import FROM_THE_PAGE
 from scanner.dataflow.values import UNKNOWN, Value, constant
 from scanner.languages.javascript.semantics.calls import call_javascript, has_run_callback, is_callback
 from scanner.languages.javascript.semantics.checkouts import with_found_names
@@ -84,6 +85,8 @@ class JavaScriptSemantics(Semantics):
             return constant("/")
         if name in TEXT_PROPERTIES and not owner.from_request:
             return page_text(frame, Site(*frame.unit_id, _first_row_with(frame, name)), "", is_plain=True)
+        if name in ("innerHTML", "outerHTML") and any(FROM_THE_PAGE in taint.facts for taint in owner.taints):
+            return UNKNOWN  # the page has escaped its text
         if name == "pathname" and any(not taint.exact for taint in owner.taints):
             return path_of(owner, Site(*frame.unit_id, 0))
         return handed_over(frame.rules, owner, name) if owner.library and not is_called else None

@@ -16,12 +16,15 @@ from scanner.model.ir import Site
 from scanner.program.outline import outline_of, spelling
 from scanner.program.syntax import called_name, chain, own_name, receiver_of, text_of
 
-_INSERTS = frozenset({"append", "prepend", "after", "before", "replaceWith", "wrap", "wrapAll", "wrapInner"})
+INSERTS = frozenset({"append", "prepend", "after", "before", "replaceWith", "wrap", "wrapAll", "wrapInner"})
 _ONLY_OF_JQUERY = frozenset({"jQuery", "addClass", "removeClass", "appendTo", "empty", "attr", "css"})
 _READS_TEXT = frozenset({"text", "val"})
 _READS_AN_ATTRIBUTE = frozenset({"attr", "getAttribute", "data"})
 _SETS_AN_ATTRIBUTE = frozenset({"attr", "prop", "setAttribute"})
-PAGE_METHODS = _INSERTS | _READS_TEXT | _READS_AN_ATTRIBUTE | _SETS_AN_ATTRIBUTE | {"$", "jQuery", "createElement"}
+# As JSX and Vue's templates are compiled.
+_MAKES_AN_ELEMENT = frozenset({"createElement", "jsx", "jsxs", "_jsx", "_jsxs", "h", "_c", "createElementVNode"})
+_RAW_PROPERTIES = ("dangerouslySetInnerHTML.__html", "innerHTML", "domProps.innerHTML")
+PAGE_METHODS = INSERTS | _READS_TEXT | _READS_AN_ATTRIBUTE | _SETS_AN_ATTRIBUTE | _MAKES_AN_ELEMENT | {"$", "jQuery"}
 TEXT_PROPERTIES = frozenset({"textContent", "innerText", "nodeValue"})
 _TEXT_ATTRIBUTE = re.compile(
     r"value|(?:data-|aria-)?(?:[a-z]+-)?(?:title|alt|placeholder|label|caption|(?:sub)?text|tooltip)"
@@ -41,19 +44,21 @@ def call_on_page(frame: Frame, node: ir.Call, name: str, arguments: Arguments) -
         if read := [taint for taint in first.taints if FROM_THE_PAGE in taint.facts and taint.built_at is None]:
             frame.reach(arguments.site, Danger("html", name, fix=_SELECTOR_FIX, from_callers=True), read)
         return call_by_rule(frame, node, "$", UNKNOWN, arguments)  # a plugin gets it as a parameter
-    if name == "createElement":  # as JSX is compiled
-        for raw in arguments.select("1.dangerouslySetInnerHTML.__html") if len(given) > 1 and given[1].depth else ():
-            frame.reach(arguments.site, Danger("html", "dangerouslySetInnerHTML"), raw.all_taints())
-    elif name in _INSERTS:
-        if len(given) == 1 and (_is_jquery(node) or any(MARKUP in taint.facts for taint in first.taints)):
+    if name in _MAKES_AN_ELEMENT:
+        for raw in _RAW_PROPERTIES if len(given) > 1 and given[1].fields else ():
+            if raw.partition(".")[0] in (given[1].fields or ()):  # and not one that a spread may hold
+                for markup in arguments.select(f"1.{raw}"):
+                    frame.reach(arguments.site, Danger("html", raw.partition(".")[0]), markup.all_taints())
+    elif name in INSERTS:
+        if len(given) == 1 and (is_jquery(node) or any(MARKUP in taint.facts for taint in first.taints)):
             return call_by_rule(frame, node, "$().append", UNKNOWN, arguments) if _may_be_text(first) else None
     elif name in _SETS_AN_ATTRIBUTE and len(given) == 2:
         _note_link(frame, node.callee, first.text or "", given[1])
-    elif name in _READS_TEXT and not given and (name == "val" or _is_jquery(node)):
+    elif name in _READS_TEXT and not given and (name == "val" or is_jquery(node)):
         _note_parsing(frame, receiver_of(node))
         return page_text(frame, arguments.site, "", is_plain=True)
     elif name in _READS_AN_ATTRIBUTE and len(given) == 1 and first.text:
-        attribute = f"data-{first.text}" if name == "data" and _is_jquery(node) else first.text
+        attribute = f"data-{first.text}" if name == "data" and is_jquery(node) else first.text
         is_plain = bool(_TEXT_ATTRIBUTE.fullmatch(attribute))
         if is_plain or attribute.startswith(("data-", "href")):
             return page_text(frame, arguments.site, attribute, is_plain=is_plain)
@@ -106,6 +111,13 @@ def _note_parsing(frame: Frame, filled: ir.Expr | None) -> None:
                 frame.reach(frame.site(filled), danger, frame.seen.get(id(markup), UNKNOWN).taints)
 
 
+def is_inert(unit: ir.Unit, element: ir.Expr | None) -> bool:
+    """Whether what the element is filled with stays text."""
+    made = (origin.value for origin in outline_of(unit).origins.get(spelling(element), ()))
+    tags = (text_of(each.args[0]) for each in made if isinstance(each, ir.Call) and each.args)
+    return any(tag in _INERT_ELEMENTS for tag in tags)
+
+
 def _is_only_parsed(unit: ir.Unit, element: ir.Expr) -> bool:
     """Whether a new element is filled to read its text or its markup back, as a sanitiser does."""
     outline, name = outline_of(unit), spelling(element)
@@ -135,7 +147,7 @@ def _may_be_text(value: Value) -> bool:
     return not value.library and not value.depth
 
 
-def _is_jquery(call: ir.Call) -> bool:
+def is_jquery(call: ir.Call) -> bool:
     """By convention, its objects have names that start with `$`."""
     names = (called_name(link) if isinstance(link, ir.Call) else own_name(link) for link in chain(receiver_of(call)))
     return any(name.startswith("$") or name in _ONLY_OF_JQUERY for name in names)

@@ -1,0 +1,60 @@
+"""Links whose address comes from a document, and may be a `javascript:` one."""
+
+import re
+from collections.abc import Iterator
+
+from scanner.checks.subject import Subject, first
+from scanner.languages.javascript.markup.places import is_in_file
+from scanner.languages.javascript.markup.texts import Texts
+from scanner.languages.javascript.semantics.exports import is_shipped
+from scanner.model import ir
+from scanner.model.findings import Claim
+from scanner.program.code import Code
+from scanner.program.name_hints import Words
+from scanner.program.outline import spelling
+from scanner.program.syntax import called_name, option, text_of
+
+HINTS = ("href", "iframe", "window.open")
+ADDRESSES = Words("url uri href link src website homepage")
+
+# What editors, parsers and feeds call the pieces of a document.
+_CONTENT = Words("element node token mark attrs entity data link block embed annotation target post user author")
+_TESTS_A_SCHEME = re.compile(
+    r"(?i)javascript\\?:(?!\s*(?:void|;))"
+    r"|(?:saniti[sz]e|safe|valid(?:ate)?|clean|allowed)_?(?:url|uri|href|link|protocol|scheme)"
+    r"|\^\(?(?:\?:)?https\?"
+)
+
+
+def claims(subject: Subject) -> Iterator[Claim]:
+    code = subject.code
+    if not is_shipped(code.program, code.unit_id.path):
+        return
+    texts = ((value, text) for value in _addresses(code) for text in Texts().of(code, value))
+    read = (
+        (value, text)
+        for value, text in texts
+        if text.sort == "field" and text.words[-1] in ADDRESSES and _CONTENT.ends(text.owner) and "+" not in text.owner
+    )
+    for value, text in first(read):
+        if not tests_a_scheme(code):
+            message = f"`{text.name}` becomes a link's address, and nothing here refuses `javascript:`."
+            yield subject.claim("unchecked-link", value, message)
+
+
+def tests_a_scheme(code: Code) -> bool:
+    return is_in_file(code, _TESTS_A_SCHEME)
+
+
+def _addresses(code: Code) -> Iterator[ir.Expr]:
+    for store in code.index.stores:
+        is_followed = store.name == "href" or (store.name == "src" and "frame" in spelling(store.holder).lower())
+        if is_followed and store.how in ("field", "entry", "item"):
+            yield store.value
+    for call in code.index.calls:
+        if called_name(call) in ("attr", "prop") and len(call.args) == 2 and text_of(call.args[0]) == "href":
+            yield call.args[1]
+        elif call.args and text_of(call.args[0]) == "iframe":
+            yield from filter(None, [option(call, "src")])
+        elif spelling(call.callee) == "window.open":
+            yield from call.args[:1]

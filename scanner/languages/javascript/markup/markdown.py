@@ -1,0 +1,44 @@
+"""Markdown that is rendered with the HTML in it, and is not cleaned afterwards."""
+
+import re
+from collections.abc import Iterator
+
+from scanner.checks.subject import Subject, first
+from scanner.languages.javascript.markup.places import is_in_file, sinks_in
+from scanner.languages.javascript.semantics.exports import is_shipped
+from scanner.model import ir
+from scanner.model.findings import Claim
+from scanner.program.code import Code
+from scanner.program.outline import spelling
+from scanner.program.requirements import is_required
+from scanner.program.syntax import option
+
+HINTS = ("marked", "snarkdown", "makehtml", "markdown", "remarkable")
+
+_KEEPS_HTML = re.compile(r"_?(?:marked|snarkdown)\d?(?:\.(?:marked|parse|parseInline))*|.*\.makeHtml")
+_KEEPS_IT_IF_TOLD = re.compile(r"(?i)markdown.?it|remarkable")
+_CLEANS = re.compile(r"(?i)purify|saniti[sz]e(?!r?[\"']?\s*:\s*(?:false|null))|xss|insane")
+_READS_OWN_FILES = re.compile(r"\breadFile")
+_SANITISERS = ("dompurify", "isomorphic-dompurify", "sanitize-html", "xss", "rehype-sanitize", "insane")
+
+
+def claims(subject: Subject) -> Iterator[Claim]:
+    code = subject.code
+    for call in first(call for call in code.index.calls if _keeps_html(code, call)):
+        if not is_in_file(code, _CLEANS):
+            program, path = code.program, code.unit_id.path
+            is_shown = is_shipped(program, path) or any(call in ir.walk(value) for _, value in sinks_in(code))
+            may_be_cleaned = any(is_required(program, path, f"{library} 0") for library in _SANITISERS)
+            is_likely = is_shown and not may_be_cleaned and not is_in_file(code, _READS_OWN_FILES)
+            message = "Markdown is rendered with the HTML that it holds, and nothing here cleans the result."
+            yield subject.claim("unescaped-text", call, message, confidence=None if is_likely else "low")
+
+
+def _keeps_html(code: Code, call: ir.Call) -> bool:
+    if not call.args or isinstance(call.args[0], ir.Const):
+        return False
+    name = spelling(call.callee)
+    if _KEEPS_HTML.fullmatch(name) or _KEEPS_HTML.fullmatch(code.library(call.callee)):
+        return not code.callee(call)
+    told = option(call, "html") if _KEEPS_IT_IF_TOLD.search(name) else None
+    return isinstance(told, ir.Const) and told.value is True
