@@ -17,21 +17,22 @@ _DEVELOPMENT = Words(
 )
 _RUN_LOCALLY = Words("dev development local")
 _TOOLING = re.compile(
-    r"(?:^|/)(?:scripts?|extra|hack|dev|devel|development|demos?|demo[_-]?(?:app|site|project)|samples|seeds?|seeders|migrations)/"
+    r"(?:^|/)(?:scripts?|extra|hack|dev|devel|development|demos?|(?:demo|example|sample)[_-]?(?:app|site|project)|samples|seeds?|seeders|migrations)/"
 )
+_TO_FILL_IN = re.compile(r"(?:^|/)(?:values\.ya?ml|\.env\.(?!prod)[^/]+|(?!prod)[\w.-]+\.env)$")
 _PRODUCTION = ("prod", "product", "production")
 _SERVERS = ("gunicorn", "uwsgi", "waitress", "hypercorn", "granian")
 
 
 def is_for_development(code: Code, at: ir.Node | Site | int, options: tuple[str, ...] = ()) -> bool:
     """`options` are further words of a condition that asks for it."""
+    return is_named_for_development(code) or is_tooling(code) or is_under_a_test_for_development(code, at, options)
+
+
+def is_under_a_test_for_development(code: Code, at: ir.Node | Site | int, options: tuple[str, ...] = ()) -> bool:
     around = code.index.around(at) if isinstance(at, ir.Node) else ()
     tested = words_in(*(outer.test for outer in around if isinstance(outer, ir.If | ir.Conditional)))
-    return (
-        is_named_for_development(code)
-        or is_tooling(code)
-        or not tested.isdisjoint(("localhost", *_DEVELOPMENT, *options))
-    )
+    return not tested.isdisjoint(("localhost", *_DEVELOPMENT, *options))
 
 
 def is_named_for_development(code: Code) -> bool:
@@ -53,13 +54,25 @@ def is_in_file_named(code: Code, words: Words) -> bool:
     return not words.isdisjoint(re.split(r"[._-]", code.unit_id.path.rpartition("/")[2].lower()))
 
 
+def is_to_be_filled_in(code: Code) -> bool:
+    """A chart's values, or a file of variables other than the one that is loaded."""
+    return _TO_FILL_IN.search(code.unit_id.path) is not None
+
+
 def is_replaced_in_production(code: Code, name: str) -> bool:
-    """Whether a `production.py` beside the file, or the like, sets the variable too."""
+    """Whether a `production.py` beside the file sets the variable too, or any deployed file that takes all of it."""
     program, path = code.program, code.unit_id.path
-    siblings = (joined(folder_of(path), f"{stem}.{path.rpartition('.')[2]}") for stem in _PRODUCTION)
-    scopes = (program.scope(each) for each in siblings if each != path and each in program.paths.files)
-    rows = (row for scope in scopes for unit in scope.units.values() for row in unit.text)
-    return any(row.lstrip().startswith(f"{name} =") for row in rows)
+    stem, _, extension = path.rpartition("/")[2].rpartition(".")
+    others = program.paths.files_in(folder_of(path)) if name and code.unit.kind == "statement" else []
+    for other in (each for each in others if each != path and each.endswith(f".{extension}")):
+        words = set(re.split(r"[._-]", other.rpartition("/")[2]))
+        is_production = not words.isdisjoint(_PRODUCTION)
+        if is_production or ("settings" in path and words.isdisjoint(_DEVELOPMENT)):
+            rows = [row.lstrip() for unit in program.scope(other).units.values() for row in unit.text]
+            extends = is_production or any(f"{stem} import *" in row for row in rows)
+            if extends and any(row.startswith(f"{name} =") for row in rows):
+                return True
+    return False
 
 
 def has_a_production_server(code: Code) -> bool:

@@ -3,24 +3,26 @@
 import re
 from collections.abc import Iterator
 
-from scanner.checks.development import is_in_file_named
+from scanner.checks.development import is_in_file_named, is_under_a_test_for_development
 from scanner.checks.seeded_accounts import accounts_in
 from scanner.checks.settings import with_fallback
 from scanner.checks.subject import Subject, first
 from scanner.checks.written_secrets import (
+    SETTINGS,
     Found,
-    is_a_clients_key,
+    Opens,
     is_an_id_alone,
-    is_for_sample_data,
     is_public_by_design,
     is_unused_in_production,
+    opens_much,
     row_of,
 )
 from scanner.dataflow.traced_code import TracedCode
 from scanner.model import ir
 from scanner.model.findings import Claim, Confidence, Severity
-from scanner.program.name_hints import Words
+from scanner.program.name_hints import LOGIN, Words
 from scanner.program.syntax import (
+    argument,
     called_name,
     chain_names,
     given_for,
@@ -31,7 +33,7 @@ from scanner.program.syntax import (
     text_of,
 )
 from scanner.program.unit_index import Store
-from scanner.secrets.literals import is_blank, is_secret, is_stand_in, signs_for_the_app
+from scanner.secrets.literals import is_blank, is_secret, signs_for_the_app
 from scanner.secrets.names import SecretKind, secret_kind
 from scanner.secrets.values import PRIVATE_KEY_START, find_credentials, looks_random
 
@@ -43,22 +45,29 @@ HINTS = (
 )
 
 # In a file's name.
-_MADE_UP = Words("example sample template dist fake mock ci test tester runtests quicktest fixtures factories")
+_MADE_UP = Words("example sample template dist fake mock ci test tester testlib runtests quicktest fixtures factories")
 _FOR_TESTS = Words("test testing fake dummy")  # `TestingConfig`, `create_test_data`
 _LOCAL_HOST = re.compile(r"@(?:[\w-]+|127\.0\.0\.1)(?:[:/]|$)")
 _REMOTE_HOST = re.compile(r"\bhost=(?!127\.)[\w-]+\.")
 _READERS = ("get", "read", "load", "fetch", "lookup")  # `get_secret("db")` is given a secret's name
 _TRANSLATIONS = Words("locale locales lang translations i18n docs")
 _EXAMPLE = re.compile(r"example|your[_-]|xxxx|\.\.\.", re.IGNORECASE)
-_PATTERN = re.compile(r"\\S|\[\^?\\[wds]|\[\^.*\][+*]|\\[wd][+*]")
+_PATTERN = re.compile(r"\(\?|\\S|\[\^?\\[wds]|\[\^.*\][+*]|\\[wd][+*]")
 _ACTION = re.compile(r"[a-z]+(?:[-/.][a-zA-Z]+)+")
 _REPEATS = re.compile(r"(\w{3,8})\1\1")
 _PLAIN_TEXT = re.compile(r"^.?$|^/[\w./-]*$|\.html$|^(?:\S+ ){8}")
 _SETTING_NAME = re.compile(r"[a-z][a-zA-Z-]*+(?:\.[a-z][a-zA-Z-]*+){2,}")
-_NOT_VALUES = Words("placeholder placeholders forbidden banned css classes labels widgets icons errors messages help")
-_SETTINGS = Words("config settings env environ")
+_NOT_VALUES = Words(
+    "placeholder placeholders forbidden banned css classes labels widgets icons errors messages help example examples"
+)
 _LOGIN_FIELDS = Words("user username login email host")
-_OF_AN_ACCOUNT = Words("admin administrator superuser default initial master")
+_ADMINISTRATOR = Words("admin administrator superuser superadmin")
+_FIRST_ACCOUNT = Words("default initial master")
+_BARE = ("secret", "SECRET", "secretKey", "secret_key")
+_WHOLE_FILE = ("", "exports", "default", "defaults", "development", "production")
+_MAKES = Words("create insert save add hash set register commit upsert")
+_SERVERS = Words("db database mysql mariadb postgres pg mongo redis rabbitmq broker ldap bind smtp mail")
+_CHECKS = Words("auth check verify validate")
 _SERVICES = Words("db admin database mysql postgres root default")
 # What the client sends is checked as a credential, so its value need not look like one as much.
 _WHEN_SENT: dict[SecretKind | None, SecretKind] = {"maybe": "token", "token": "password"}
@@ -74,16 +83,18 @@ def claims(subject: Subject) -> Iterator[Claim]:
     )
     credentials = sorted(set(_credentials(code)))
     found = sorted({*stored, *_used(code), *credentials})
+    if not found:
+        return
     is_for_tests = bool(code.unit.binds) and code.unit.kind != "statement" and _FOR_TESTS.within(code.name)
     found = [it._replace(is_lead=it.is_lead or is_for_tests or is_unused_in_production(code, it)) for it in found]
     found = [it._replace(is_lead=it.is_lead or is_public_by_design(code, it)) for it in found]
     yield from live_key_claims(subject) if is_for_tests else ()
     passwords = (each for each in found if each.kind == "password")
-    for each in first(sorted(passwords, key=lambda each: (each.is_lead, each.opens_little))):
+    for each in first(sorted(passwords, key=lambda each: (each.is_lead, not opens_much(code, each)))):
         yield _claim(subject, each, "low" if each.is_lead else "medium")
     keys: dict[object, Found] = {}
     issued = {each.message for each in credentials}
-    for each in (each for each in found if each.kind != "password"):
+    for each in sorted((each for each in found if each.kind != "password"), key=lambda each: not each.name):
         keys.setdefault(each.values or each.row, each)  # one key is one finding, however often it is written
     for each in keys.values():
         best = next((other for other in found if other.row == each.row and other.message in issued), each)
@@ -94,8 +105,7 @@ def claims(subject: Subject) -> Iterator[Claim]:
 
 def _claim(subject: Subject, found: Found, confidence: Confidence) -> Claim:
     rule = "hardcoded-password" if found.kind == "password" else "hardcoded-key"
-    is_minor = found.opens_little or is_for_sample_data(subject.code, found) or is_a_clients_key(subject.code, found)
-    severity: Severity | None = "low" if is_minor else None
+    severity: Severity | None = None if opens_much(subject.code, found) else "low"
     return subject.claim(rule, found.row, found.message, severity=severity, confidence=confidence)
 
 
@@ -111,6 +121,7 @@ def _used(code: TracedCode) -> list[Found]:
         *_compared(code),
         *_passed(code),
         *_defaults(code),
+        *_unnamed_defaults(code),
         *_basic_accounts(code),
         *accounts_in(code),
         *_private_keys(code),
@@ -119,12 +130,7 @@ def _used(code: TracedCode) -> list[Found]:
 
 def live_key_claims(subject: Subject) -> Iterator[Claim]:
     """Only keys that a provider issued, for code in which other secrets are made up."""
-    return (
-        subject.claim(
-            "hardcoded-key", each.row, each.message, severity="low" if each.opens_little else None, confidence="high"
-        )
-        for each in _credentials(subject.code, live_only=True)
-    )
+    return (_claim(subject, each, "high") for each in _credentials(subject.code, live_only=True))
 
 
 def _literal(code: TracedCode, value: ir.Expr) -> tuple[str | None, str]:
@@ -162,22 +168,32 @@ def _stored(code: TracedCode, store: Store) -> Iterator[Found]:
         if value and _SETTING_NAME.fullmatch(value) and store.name.upper().endswith(("KEY", "PROPERTY")):
             return
         if value and is_secret(kind, _full_name(code, store), value, signs_in=_signs_in(code, store)):
+            opens = _opened_by(code, store, kind)
+            if opens == "service" and with_fallback(code, store.value)[1]:
+                opens = "shared"
             is_lead = verb != "is" and store.name == "PASSWORD"  # it opens nothing unless the database was given it too
-            message, name = f"`{store.name}` {verb} a secret written in the code.", _full_name(code, store)
-            if kind == "password":  # of a database or a broker, which whoever installs the app sets up
-                opens_little = is_stand_in(value) and not _OF_AN_ACCOUNT.within(name) and _is_a_setting(code, store)
-            else:  # a default for another service's key is handed to every installation on purpose
-                opens_little = with_fallback(code, store.value)[1] and not signs_for_the_app(name)
-            yield Found(store.row, kind, message, (value,), is_lead, name, opens_little)
+            is_lead = is_lead or (opens == "app" and is_under_a_test_for_development(code, store.value))
+            message = f"`{store.name}` {verb} a secret written in the code."
+            yield Found(store.row, kind, message, (value,), opens, store.name, is_lead)
 
 
-def _is_a_setting(code: TracedCode, store: Store) -> bool:
-    return (
-        code.language.holds_settings
-        or store.how == "variable"
-        or not _signs_in(code, store)
-        or _SETTINGS.within(code.unit_id.path)
-    )
+def _opened_by(code: TracedCode, store: Store, kind: SecretKind) -> Opens:
+    name = store.name
+    if kind == "password":
+        is_named = _ADMINISTRATOR.within(name) or (_FIRST_ACCOUNT.within(name) and code.unit.kind != "function")
+        return "account" if (is_named or _makes_an_administrator(code)) and not _SERVERS.within(name) else "service"
+    if name == "KEY" and kind == "key":
+        return "app" if code.unit.kind == "statement" else "service"
+    if name in _BARE and (store.how == "entry" or code.unit.kind == "class"):
+        # It takes its meaning from where it stands: `session: {secret}`, `bucket: {secretKey}`, a table of emoji.
+        owner = _owner(code, store) if store.holder else code.name
+        is_a_setting = SETTINGS.within(owner) or (owner in _WHOLE_FILE and SETTINGS.within(code.unit_id.path))
+        return "app" if is_a_setting or (owner and signs_for_the_app(f"{owner} secret")) else "service"
+    return "app" if signs_for_the_app(name) else "service"
+
+
+def _makes_an_administrator(code: TracedCode) -> bool:
+    return all(words.within(code.name) or not words.isdisjoint(code.words) for words in (_ADMINISTRATOR, _MAKES))
 
 
 def _is_a_cipher_key(code: TracedCode, store: Store, value: str | None) -> bool:
@@ -196,16 +212,22 @@ def _is_about_secrets(code: TracedCode, store: Store) -> bool:
     entries = store.holder.entries if isinstance(store.holder, ir.Entries) and text == store.name else ()
     if len(entries) > 1 and all(text_of(key) == text_of(value) for key, value in entries[:20]):
         return True
-    outer = code.index.parent(store.holder)
-    table = outer.targets[0] if store.how == "entry" and isinstance(outer, ir.Assign) else store.holder
-    table = outer.callee if isinstance(outer, ir.Call) and store.how == "entry" else table  # `defineMessages({…})`
-    return _NOT_VALUES.within(last_name(table))
+    return _NOT_VALUES.within(_owner(code, store))
+
+
+def _owner(code: TracedCode, store: Store) -> str:
+    """The name of the call, variable or entry that holds the table which it stands in."""
+    outer = code.index.parent(store.holder) if isinstance(store.holder, ir.Entries) else store.holder
+    if isinstance(outer, ir.Entries):
+        return next((text_of(key) or "" for key, value in outer.entries if value is store.holder), "")
+    if isinstance(outer, ir.Keyword):
+        return outer.name or ""
+    return last_name(outer.targets[0] if isinstance(outer, ir.Assign) else outer)
 
 
 def _full_name(code: TracedCode, store: Store) -> str:
     """A bare `secret` is named by what it is given to: `session({secret: "…"})`."""
-    holder = code.index.parent(store.holder) if isinstance(store.holder, ir.Entries) else store.holder
-    return f"{called_name(holder)} secret" if store.name == "secret" and isinstance(holder, ir.Call) else store.name
+    return f"{_owner(code, store)} secret" if store.name == "secret" else store.name
 
 
 def _signs_in(code: TracedCode, store: Store) -> bool:
@@ -229,9 +251,12 @@ def _compared(code: TracedCode) -> Iterator[Found]:
             for name in (last_name(held), *(sent if len(sent) == 1 else ())):
                 kind = _WHEN_SENT.get(secret_kind(name), secret_kind(name)) if sent else secret_kind(name)
                 if kind and is_secret(kind, name, text_of(written), signs_in=True):
-                    is_a_default = not sent and _SETTINGS.within(*chain_names(held))  # which the app refuses
-                    message = f"`{name}` is checked against a secret written in the code."
-                    yield Found(comparison.row, "password", message, tuple(strings_in(written)), is_a_default)
+                    is_a_default = not sent and SETTINGS.within(*chain_names(held))  # which the app refuses
+                    # A value that no client sent is as often tested for a mark that means "not set yet".
+                    lets_in = sent or LOGIN.within(code.name) or _CHECKS.within(code.name)
+                    message, values = f"`{name}` is checked against a secret written in the code.", strings_in(written)
+                    opens: Opens = "account" if lets_in else "service"
+                    yield Found(comparison.row, "password", message, tuple(values), opens, is_lead=is_a_default)
 
 
 def _passed(code: TracedCode) -> Iterator[Found]:
@@ -243,7 +268,10 @@ def _passed(code: TracedCode) -> Iterator[Found]:
                     noun = "password" if kind == "password" else "key"
                     message = f"`{called_name(call)}` is given a {noun} written in the code."
                     written = given.body[-1] if isinstance(given, ir.Lambda) else given
-                    yield Found(written.row, kind, message, (value,))
+                    opens: Opens = "app" if signs_for_the_app(name) else "service"
+                    if kind == "password" and _makes_an_administrator(code):
+                        opens = "account"
+                    yield Found(written.row, kind, message, (value,), opens)
 
 
 def _defaults(code: TracedCode) -> Iterator[Found]:
@@ -257,6 +285,16 @@ def _defaults(code: TracedCode) -> Iterator[Found]:
             yield from _stored(code, store._replace(name=name))
 
 
+def _unnamed_defaults(code: TracedCode) -> Iterator[Found]:
+    """The app's key, wherever it is read with a fallback: `return getConfig("session.secret", "…")`."""
+    for string in code.index.strings if "secret" in code.lower_text else ():
+        read = code.index.parent(string)
+        if isinstance(read, ir.Call | ir.Binary):
+            name = text_of(argument(read, 0)) if isinstance(read, ir.Call) else last_name(read.left)
+            if name and signs_for_the_app(name) and with_fallback(code, read) == (string, True):
+                yield from _stored(code, Store(name, read, "variable", None, string.row))
+
+
 def _basic_accounts(code: TracedCode) -> Iterator[Found]:
     """The map of users to passwords that a middleware is given, in a language whose options are no maps."""
     calls = code.index.calls if code.language.declares_types else ()
@@ -264,7 +302,8 @@ def _basic_accounts(code: TracedCode) -> Iterator[Found]:
     for table in (value for owner, value in given if owner is code and isinstance(value, ir.Entries)):
         for _, password in table.entries:
             if (value := text_of(password)) and is_secret("password", "password", value, signs_in=True):
-                yield Found(password.row, "password", "An account's password is written in the code.", (value,))
+                message = "An account's password is written in the code."
+                yield Found(password.row, "password", message, (value,), "account")
 
 
 def _may_be_a_secret(given: ir.Expr) -> bool:
@@ -273,7 +312,7 @@ def _may_be_a_secret(given: ir.Expr) -> bool:
         return _returned_text(given) is not None
     if isinstance(given, ir.Call):
         return bool(given.args[1:] or given.keywords) or text_of(receiver_of(given)) is not None
-    text = text_of(given)
+    text = text_of(given.right if isinstance(given, ir.Binary) and given.op == "or" else given)
     return text is not None and not _PLAIN_TEXT.search(text[:200])
 
 
@@ -308,9 +347,9 @@ def _credentials(code: TracedCode, *, live_only: bool = False) -> Iterator[Found
                 message, values = f"The code holds {credential.description}.", () if credential.is_issued else (value,)
                 names_no_server = "dbname=" in text and not _REMOTE_HOST.search(text)
                 is_local = bool(_LOCAL_HOST.match(text, credential.stop) or names_no_server) and not looks_random(value)
-                opens_little = is_local or value.startswith("AIza") or "sentry" in text  # made to be shipped in clients
-                opens_little = opens_little or is_an_id_alone(code, value)
-                yield Found(row_of(code, string, value), "key", message, values, opens_little=opens_little)
+                is_shared = is_local or value.startswith("AIza") or "sentry" in text  # made to be shipped in clients
+                opens: Opens = "shared" if is_shared or is_an_id_alone(code, value) else "service"
+                yield Found(row_of(code, string, value), "key", message, values, opens)
 
 
 def _private_keys(code: TracedCode) -> Iterator[Found]:

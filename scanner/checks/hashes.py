@@ -3,13 +3,12 @@
 import re
 from collections.abc import Iterator
 
-from scanner.checks.purposes import is_sent_away, names_given
+from scanner.checks.purposes import is_own_cryptography, is_sent_away, names_given
 from scanner.checks.subject import Subject, first
 from scanner.dataflow.traced_code import TracedCode, reach
 from scanner.model import ir
 from scanner.model.findings import Claim, Confidence, Severity
-from scanner.program.name_hints import THROTTLE, Words, is_password
-from scanner.program.shipping import is_an_application
+from scanner.program.name_hints import ACCOUNT, THROTTLE, Words, is_password
 from scanner.program.syntax import called_name, chain_names, given_for, last_name, option, words_in
 
 HINTS = ("md5", "md4", "md2", "sha", "hashlib.new", "createhash")
@@ -25,7 +24,12 @@ _HARMLESS = Words(
     "etag cache checksum gravatar avatar fingerprint filename color colour bucket shard dedupe unique pwned"
 )
 _SETTINGS = Words("cfg conf config settings options env")
-_RANDOM = Words("urandom random uuid bytes")
+_CREDENTIALS = Words("token otp sessionid apikey sharecode invitecode resetcode")
+_UNGUESSABLE = Words("urandom random uuid bytes secret token key")
+_KEEPS = Words(
+    "hash hashed hashing encrypt check verify validate compare equal equals matches set save store create insert "
+    "execute register change"
+)
 _FEEDS = ("update", "digest", "Write")
 _STRETCHING = Words("bcrypt scrypt argon pbkdf pwned")
 _TOO_FAST = "A password is hashed with {}, which allows billions of guesses a second."
@@ -49,7 +53,8 @@ def _in_helpers(subject: Subject) -> Iterator[Claim]:
                 is_stretched = any(map(_stretches, codes))
                 if not is_stretched and not any(_weak(Subject(code.other(code.unit_id), (), subject.access))):
                     message = _TOO_FAST.format(algorithm.upper())
-                    yield subject.claim("fast-password-hash", code.site(call), message, subject.entry())
+                    site = code.site(call)
+                    yield subject.claim("fast-password-hash", site, message, subject.entry(), confidence="high")
 
 
 def _weak(subject: Subject) -> Iterator[Claim]:
@@ -64,12 +69,13 @@ def _weak(subject: Subject) -> Iterator[Claim]:
         if any(map(is_password, taken)) or any(is_password(name.lower().replace("hash", "")) for name in given):
             if not _stretches(code):
                 message = _TOO_FAST.format(algorithm.upper())
-                yield subject.claim("fast-password-hash", call, message, confidence=_confidence(code, call, hashed))
+                is_kept = any(map(code.chosen, hashed)) or _is_kept(code, call, given)
+                severity: Severity | None = None if is_kept else "low"
+                confidence = _confidence(code, call, hashed)
+                yield subject.claim("fast-password-hash", call, message, severity=severity, confidence=confidence)
         elif algorithm in _BROKEN and _is_for_security(subject, taken, given):
             message = f"{algorithm.upper()} is broken, and is used here for security."
-            # An application's are nearly all keys of a cache, which nobody gains by making collide.
-            is_minor = not _is_forgeable(taken, given) or is_an_application(code.program, "")
-            severity: Severity | None = "low" if is_minor else None
+            severity = None if _is_forgeable(taken, given) else "low"
             yield subject.claim("weak-hash", call, message, severity=severity)
 
 
@@ -83,9 +89,20 @@ def _confidence(code: TracedCode, call: ir.Call, hashed: tuple[ir.Expr, ...]) ->
     return "low" if passwords and all(_SETTINGS.within(*chain_names(each)) for each in passwords) else "medium"
 
 
+def _is_kept(code: TracedCode, call: ir.Call, given: list[str]) -> bool:
+    """Whether the digest is what this app stores or compares, and not what another service wants to be sent."""
+    holders = [holder for holder, _ in code.index.onward(call, lambda *_: True)]
+    is_compared = any(isinstance(each, ir.Binary) and each.op in ("==", "!=") for each in holders)
+    targets = (target for each in holders if isinstance(each, ir.Assign) for target in each.targets)
+    called = (called_name(each) for each in holders if isinstance(each, ir.Call) and called_name(each) not in _FEEDS)
+    is_a_field = any(isinstance(each, ir.Attribute) for each in targets)
+    is_a_helper = code.name in given and (is_own_cryptography(code) or ACCOUNT.within(code.unit.symbol))
+    return is_compared or is_a_field or is_a_helper or _KEEPS.within(*called, code.name) or ACCOUNT.within(*given)
+
+
 def _is_forgeable(taken: list[str], given: list[str]) -> bool:
-    """Whether the digest is itself a proof. One of random bytes, or one that only stands for a secret, is as good."""
-    return _SECURITY.within(*given) and not _RANDOM.within(*taken)
+    """Whether the digest is handed out as a credential, with nothing unguessable in it."""
+    return any(map(_CREDENTIALS.ends, given)) and not _UNGUESSABLE.within(*taken)
 
 
 def _stretches(code: TracedCode) -> bool:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from scanner.checks.development import is_tooling
+from scanner.checks.development import is_tooling, is_under_a_test_for_development
 from scanner.checks.subject import Subject, first
 from scanner.dataflow.inputs import DECLARED, WHOLE
 from scanner.dataflow.traced_code import TracedCode
@@ -26,6 +26,8 @@ HINTS = ("log", "print", ".info(", ".debug(", ".warn", ".error(")
 
 _LEVELS = frozenset({"debug", "info", "warning", "warn", "error", "exception", "critical", "log"})
 _ISSUES_TOKENS = Words("reset forgot recovery login otp")
+_OF_AN_ACCOUNT = Words("username user email login signin auth authenticate account admin register smtp db database")
+_REFUSED = Words("invalid malformed expired unknown bad wrong")
 _LOGS = re.compile(r"\b(?:debug|info|warning|warn|error|exception|critical|log|print|println)\(|\.[PIDWEF]\w+\(")
 _CAPITALISED_LEVEL = re.compile(r"(?:Print|Debug|Info|Warn|Error|Fatal)(?:f|ln)?")
 _LOGGERS = Words("log slog logger logrus klog glog")
@@ -47,12 +49,13 @@ def _logged(subject: Subject) -> Iterator[Claim]:
         # A script that prints a secret is handing it to the person who ran it.
         if logs or (name in ("print", "println") and subject.routes):
             for secret in first(secret for given in arguments_of(call) for secret in _secrets_in(code, given)):
+                is_lead = _is_known_to_be_none(code, call, secret) or is_tooling(code)
                 yield subject.claim(
                     "secret-in-log",
                     call,
                     f"`{secret}` is written to the log.",
-                    severity="low" if _is_for_debugging(code, call) and not is_password(secret) else None,
-                    confidence="low" if _is_known_to_be_none(code, call, secret) or is_tooling(code) else None,
+                    severity=None if _leaks_a_live_one(subject, call, secret) else "low",
+                    confidence="low" if is_lead else None,
                 )
             if (
                 subject.routes
@@ -64,8 +67,16 @@ def _logged(subject: Subject) -> Iterator[Claim]:
                 )
 
 
-def _is_for_debugging(code: TracedCode, call: ir.Call) -> bool:
-    return any(name.lower().startswith("debug") for name in (called_name(call), code.library(call.callee)))
+def _leaks_a_live_one(subject: Subject, call: ir.Call, secret: str) -> bool:
+    """A password must be an account's, since files and archives have them too. A key must be one that works."""
+    code = subject.code
+    if is_under_a_test_for_development(code, call):
+        return False
+    if is_password(secret):
+        names = (last_name(node) for node in ir.walk(call.args) if isinstance(node, ir.Name | ir.Attribute))
+        return bool(subject.routes) or _OF_AN_ACCOUNT.within(code.unit.symbol, *names)
+    is_for_debugging = any(name.lower().startswith("debug") for name in (called_name(call), code.library(call.callee)))
+    return not is_for_debugging and not _REFUSED.within(*strings_in(call.args))
 
 
 def _is_known_to_be_none(code: TracedCode, call: ir.Call, secret: str) -> bool:

@@ -8,7 +8,7 @@ from scanner.checks.written_secrets import Found, row_of
 from scanner.dataflow.traced_code import TracedCode
 from scanner.model import ir
 from scanner.program.name_hints import ACCOUNT, Words
-from scanner.program.syntax import last_name, strings_in, text_of
+from scanner.program.syntax import key_read, last_name, strings_in, text_of
 from scanner.secrets.literals import is_digest, is_secret
 from scanner.secrets.names import secret_kind
 from scanner.secrets.values import is_account_pair
@@ -46,7 +46,8 @@ def _tables(code: TracedCode) -> Iterator[Found]:
                 isinstance(value, ir.Entries) and _are_logins(store.name, rows)
             ):
                 passwords = tuple(each for row in rows for each in strings_in(row)[1:])  # any column may be the one
-                yield Found(store.row, "password", f"`{store.name}` lists accounts with their passwords.", passwords)
+                message = f"`{store.name}` lists accounts with their passwords."
+                yield Found(store.row, "password", message, passwords, "account")
 
 
 def _are_logins(table: str, rows: Iterable[tuple[ir.Expr | None, ...]]) -> bool:
@@ -77,7 +78,8 @@ def _looped(code: TracedCode) -> Iterator[Found]:
                 row.items for row in (table.items if isinstance(table, ir.Items) else ()) if isinstance(row, ir.Items)
             )
             if owner is code and (passwords := _passwords_in(columns, rows)):
-                yield Found(table.row, "password", "Accounts are made with passwords written in the code.", passwords)
+                message = "Accounts are made with passwords written in the code."
+                yield Found(table.row, "password", message, passwords, "account")
 
 
 def _passwords_in(columns: list[str], rows: Iterable[tuple[ir.Expr, ...]]) -> tuple[str, ...]:
@@ -96,11 +98,12 @@ def _seeded(code: TracedCode) -> Iterator[Found]:
         passwords = _passwords_in(columns, (row.items for row in ir.walk(bound) if isinstance(row, ir.Items)))
         if passwords and owner is code:
             message = f"An account is added to `{insert[1]}` with a password written in the code."
-            yield Found(bound.row, "password", message, passwords)
+            yield Found(bound.row, "password", message, passwords, "account")
 
 
 def _is_privileged_account(row: tuple[ir.Expr | None, ...]) -> bool:
-    name, *rest = strings_in(tuple(part for part in row if isinstance(part, ir.Const | ir.Call))) or [""]
+    cells = (part for part in row if isinstance(part, ir.Const) or (isinstance(part, ir.Call) and not key_read(part)))
+    name, *rest = strings_in(tuple(cells)) or [""]
     return name.lower() in _PRIVILEGED_NAMES and any(
         is_account_pair(name, each) and not is_digest(each) for each in rest
     )
@@ -120,6 +123,7 @@ def _inserted(code: TracedCode) -> Iterator[Found]:
                     "password",
                     message,
                     tuple(value for _, value in quoted),
+                    "account",
                 )
                 break
 

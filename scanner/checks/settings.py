@@ -9,8 +9,14 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from scanner.checks.development import has_a_production_server, is_for_development, is_replaced_in_production
+from scanner.checks.development import (
+    has_a_production_server,
+    is_for_development,
+    is_replaced_in_production,
+    is_to_be_filled_in,
+)
 from scanner.checks.subject import Subject, advice
+from scanner.checks.written_secrets import SETTINGS
 from scanner.dataflow.traced_code import TracedCode
 from scanner.model import ir
 from scanner.model.findings import Claim, Confidence
@@ -44,7 +50,9 @@ HINTS = (*sorted({name.lower() for name in _SETTINGS}), ".run(", "serveindex")
 # A deployment often starts the app in another way, or with further settings.
 _UNLESS_OVERRIDDEN = frozenset({"debugger", "debug-mode", "any-host", "open-cors", "open-management"})
 _SENDS_CREDENTIALS = re.compile(r"passw|authorization|\bauth\b|api.?key|token|secret|sasl")
+_CONNECTS = re.compile(r"http|\bur[li]\b|requests|client|ssl|tls|connect")
 _ONLY_READS = Words("parser parse reader read loader load loads decoder save delete copy")  # and connects to nothing
+_NO_CLIENTS = Words("defaults createserver")
 _TRUE = frozenset({"true", "1"})
 _ENVIRONMENT_READERS = Words("getenv env environ envbool config")
 
@@ -67,6 +75,8 @@ def _claim(subject: Subject, store: Store, setting: Setting, *, is_fallback: boo
     claim = subject.claim(rule, store.row, f"{message}.", library=setting.library)
     confidence: Confidence = "medium" if is_fallback or rule in _UNLESS_OVERRIDDEN else "high"
     is_minor = is_fallback or (rule == "debugger" and _is_on_a_developers_machine(code, store))
+    is_minor = is_minor or (rule == "debug-mode" and not _is_deployed_setting(code, store))
+    is_minor = is_minor or (store.name == "check_hostname" and _trusts_its_own_authority(code))
     is_minor = is_minor or (rule == "open-cors" and not _allows_credentials(code))
     if rule == "unverified-tls":
         confidence = (
@@ -74,6 +84,8 @@ def _claim(subject: Subject, store: Store, setting: Setting, *, is_fallback: boo
             if store.how == "keyword" and _SENDS_CREDENTIALS.search(code.lower_text) and not is_fallback
             else "medium"
         )
+        if _can_be_turned_on(code, store):
+            confidence = "low"
     if is_for_development(code, store.value, advice()[rule].unless_tested) or is_replaced_in_production(
         code, store.name
     ):
@@ -83,6 +95,26 @@ def _claim(subject: Subject, store: Store, setting: Setting, *, is_fallback: boo
     if setting.before and is_required(code.program, code.unit_id.path, setting.before):
         confidence = "low"
     return replace(claim, severity="low" if is_minor else claim.severity, confidence=confidence)
+
+
+def _is_deployed_setting(code: TracedCode, store: Store) -> bool:
+    """As opposed to one in a launcher's environment, a table, or a file of variables that is there to be copied."""
+    if store.how == "entry" and not SETTINGS.within(code.unit_id.path, code.unit.symbol):
+        return False
+    return not is_to_be_filled_in(code) and last_name(store.holder) != "environ"
+
+
+def _trusts_its_own_authority(code: TracedCode) -> bool:
+    return "CERT_NONE" not in code.text and ("load_verify_locations" in code.text or "cafile" in code.text)
+
+
+def _can_be_turned_on(code: TracedCode, store: Store) -> bool:
+    """It is one of two clients, a default that options replace, or a server's check of its clients."""
+    others = (code.constant(each.value) for each in code.index.stores if each.name == store.name)
+    if store.how == "entry" and any(each and each.value is True for each in others):
+        return True
+    calls = (called_name(each) for each in code.index.around(store.value) if isinstance(each, ir.Call))
+    return "requestCert" in code.text or _NO_CLIENTS.within(*calls)
 
 
 def _allows_credentials(code: TracedCode) -> bool:
@@ -131,7 +163,9 @@ def _is_placed(code: TracedCode, store: Store, setting: Setting) -> bool:
             and "BaseSettings" in code.text.partition("\n")[0]
         )
     if "?" in setting.holders:
-        reads = store.name == "verify" and _ONLY_READS.ends(last_name(store.holder))
+        reads = store.name == "verify" and (
+            _ONLY_READS.ends(last_name(store.holder)) or not _may_connect(code, store.holder)
+        )
         return store.holder is not None and last_name(store.holder) not in setting.never_for and not reads
     if setting.holders:
         return "*" in setting.holders or not set(setting.holders).isdisjoint(chain_names(holder))
@@ -144,6 +178,12 @@ def _is_placed(code: TracedCode, store: Store, setting: Setting) -> bool:
     return store.how != "variable" or code.unit.kind != "function"
 
 
+def _may_connect(code: TracedCode, holder: ir.Expr | None) -> bool:
+    """A project's own `verify` may be of anything: an address, a signature."""
+    own = code.definition(holder.callee) if isinstance(holder, ir.Call) else None
+    return own is None or any(_CONNECTS.search(each.lower_text) for each in (code, code.other(own)))
+
+
 def with_fallback(code: TracedCode, value: ir.Expr) -> tuple[ir.Expr, bool]:
     """The value, or the one that is used when the environment gives none; and whether it is the second."""
     owner, value = code.written(value)
@@ -152,6 +192,8 @@ def with_fallback(code: TracedCode, value: ir.Expr) -> tuple[ir.Expr, bool]:
         value = receiver_of(value) or value  # `getenv("HOSTS", "*").split(",")`
     if isinstance(value, ir.Call) and called_name(value) == "Field" and "BaseSettings" in owner.text.partition("\n")[0]:
         fallback = argument(value, 0, "default")
+    if isinstance(value, ir.Call) and called_name(value) == "default" and isinstance(receiver_of(value), ir.Call):
+        fallback = argument(value, 0)  # in a schema of the environment: `z.string().default("…")`
     if isinstance(value, ir.Binary) and value.op in ("==", "in") and _TRUE.intersection(_spellings(value.right)):
         value = value.left  # `getenv("DEBUG", "True").lower() == "true"`
         if isinstance(value, ir.Call) and called_name(value) == "lower":

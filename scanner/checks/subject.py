@@ -12,6 +12,7 @@ from msgspec import Struct
 
 from scanner.checks.development import is_for_development
 from scanner.checks.guards.facts import AccessFacts
+from scanner.checks.purposes import guards_secrets
 from scanner.dataflow.inputs import Input
 from scanner.dataflow.traced_code import TracedCode, nearby, reach, traced_handler
 from scanner.model import ir
@@ -51,6 +52,7 @@ class Advice(Struct, frozen=True, forbid_unknown_fields=True):
     only_in_production: bool = False  # so that in code for development it is a lead
     unless_tested: tuple[str, ...] = ()  # so it is under a condition with one of these words
     unless_prescribed: bool = False  # and in code that speaks a protocol which leaves no choice
+    only_for_secrets: bool = False  # so that a cipher which shows no sign of guarding any has low severity
     once: bool = False  # for each function, since one change mends them all
     fixes: dict[str, str] = {}  # by framework, library or language
 
@@ -143,6 +145,8 @@ class Subject:
             confidence = "low"
         if told.unless_prescribed and _PROTOCOLS.within(self.code.unit_id.path, self.code.unit.symbol):
             confidence = "low"
+        if told.only_for_secrets and not (self.routes or guards_secrets(self.code)):
+            severity = "low"
         users = (library, *(route.framework for route in self.routes), self.code.language.rules)
         fix = next((told.fixes[user] for user in users if user in told.fixes), told.fix)
         path = (*steps, Step(site, message, "sink"))

@@ -17,8 +17,14 @@ _APP_PASSWORD = re.compile(r"[a-z]{4}(?: [a-z]{4}){3}")  # as mail providers iss
 _MAIL = frozenset({"mail", "email", "smtp", "gmail"})
 _SIGNING = frozenset({"jwt", "signing", "session", "app", "flask", "cookie", "key"})
 _SECRET_WORDS = ("password", "secret", "key", "token")
-_OF_THE_APP = _SIGNING | {"django", "csrf", "wtf", "auth", "sign", "encryption", "hmac", "token"}
+_OF_THE_APP = frozenset(
+    {"jwt", "session", "cookie", "csrf", "signing", "encryption", "hmac", "fernet", "django", "flask", "nextauth"}
+)
+_OF_NOBODY_ELSE = frozenset(
+    {"secret", "secretkey", "key", "app", "auth", "sign", "token", "access", "refresh", "default", "fallback", "base"}
+)
 _OF_A_SERVICE = frozenset({"api", "client", "consumer", "aws", "s3", "oauth", "oidc", "webhook", "stripe"})
+_MADE_UP = re.compile(r"(?i)test|example|demo|dummy|fake|sample|123456|[/:].*[/:]")
 _ABOUT_A_SECRET = frozenset({"msg", "message", "error", "err", "invalid", "label", "text", "hint", "description"})
 _ACTIONS = frozenset({"change", "reset", "update", "edit", "enter", "confirm", "wrong"})
 # A blanked sample, a regular expression or a sentence of help.
@@ -49,11 +55,17 @@ def is_stand_in(value: str) -> bool:
 def signs_for_the_app(name: str) -> bool:
     """Whether a key of this name is the app's own, for its sessions and tokens, and not one that a service issued."""
     words = set(words_of(name))
-    return (
-        secret_kind(name) == "key"
-        and words.isdisjoint(_OF_A_SERVICE)
-        and (words == {"secret"} or bool(words & _OF_THE_APP))
-    )
+    if secret_kind(name) != "key" or words & _OF_A_SERVICE or {"access", "key"} <= words:
+        return False
+    return bool(words & _OF_THE_APP) or words <= _OF_NOBODY_ELSE
+
+
+def looks_chosen(value: str) -> bool:
+    """Whether someone made it to be hard to guess, as opposed to a word that stands where a secret goes."""
+    if _APP_PASSWORD.fullmatch(value):
+        return True
+    is_mixed = _NO_LABEL.fullmatch(value) is not None and not _MADE_UP.search(value)
+    return (is_mixed or looks_random(value)) and not is_stand_in(value)
 
 
 def is_secret(kind: SecretKind, name: str, value: str | None, *, signs_in: bool = False) -> bool:

@@ -383,7 +383,7 @@ ORIGIN = ROUTE.format("/", "GET", "", "r.headers['Access-Control-Allow-Origin'] 
 @pytest.mark.parametrize(
     ("grave", "minor"),
     [
-        ({"maps.py": f"API_KEY = {SERVICE_KEY}"}, {"plugins/maps.py": f"API_KEY = {SERVICE_KEY}"}),
+        ({"maps.py": f"API_KEY = {SERVICE_KEY}"}, {"maps.py": f"class Maps: API_KEY = {SERVICE_KEY}"}),
         ({"a.py": AWS_ID + f"REST = '{'q8Zr4Lm2Xv' * 4}'"}, {"a.py": AWS_ID}),
         ({"a.py": ORIGIN.format("request.headers['Origin']")}, {"a.py": ORIGIN.format("'*'")}),
     ],
@@ -392,3 +392,52 @@ def test_what_opens_little_has_low_severity(grave, minor):
     [before], [after] = (scanned(each).findings for each in (grave, minor))
     assert before.rule == after.rule
     assert before.severity != after.severity == "low"
+
+
+def function(name, body, head=""):
+    return f"{head}def {name}:\n    {body}"
+
+
+MD5, DRAW = "hashlib.md5(password).hexdigest()", "''.join(random.choices('abc', k=9))"
+ECB = "return AES.new(key, AES.MODE_ECB).encrypt({})"
+# A program that shows the harm, and its twin that does not.
+HARM = {
+    "a key that signs": ({"a.py": "JWT_SECRET = 'tulip'"}, {"a.py": "BUCKET_SECRET_KEY = 'tulip'"}),
+    "a key by its table": tuple({"a.js": f"use({{ {it}: {{ secret: 'tulip' }} }})"} for it in ("session", "emoji")),
+    "a key in the settings": ({"config.yml": "jwt_secret: tulip"}, {"chart/values.yaml": "jwt_secret: tulip"}),
+    "a chosen password": ({"a.py": "LDAP_PASSWORD = 'Tulip-99x'"}, {"a.py": "LDAP_PASSWORD = 'myTulip'"}),
+    "an administrator's password": tuple(
+        {"a.py": function("start(people)", f"people.create_{it}('ann', password='tulip')")}
+        for it in ("superuser", "user")
+    ),
+    "a password that lets in": tuple(
+        {"a.py": function(f"{it}(password)", "return password == 'tulip'")} for it in ("log_in", "is_unset")
+    ),
+    "a hash that is kept": tuple(
+        {"a.py": function("f(row, password)", f"{it} = {MD5}", "import hashlib\n")} for it in ("row.pw", "row['pw']")
+    ),
+    "a token of an account": tuple(
+        {"a.py": function(f"f({it})", f"{it}.token = {DRAW}", "import random\n")} for it in ("member", "lock")
+    ),
+    "a cipher for secrets": tuple(
+        {"a.py": function(f"f(key, {it})", ECB.format(it), "from Crypto.Cipher import AES\n")}
+        for it in ("card", "sector")
+    ),
+    "an account's password in a log": tuple(
+        {"a.py": function(f"f({it}, password)", f"log.info('%s %s', {it}, password)")} for it in ("email", "archive")
+    ),
+    "debug mode that is deployed": ({".env": "DEBUG=true"}, {".env.docker": "DEBUG=true"}),
+}
+
+
+@pytest.mark.parametrize(("grave", "minor"), HARM.values(), ids=HARM)
+def test_only_a_sign_of_harm_lifts_a_finding_above_low_severity(grave, minor):
+    [before], [after] = (scanned(each).findings for each in (grave, minor))
+    assert before.rule == after.rule
+    assert before.severity != after.severity == "low"
+
+
+@pytest.mark.parametrize(("extends", "shown"), [("from .base import *", 0), ("import os", 1)])
+def test_a_key_is_replaced_by_any_deployed_settings_that_extend_its_file(extends, shown):
+    files = {"settings/base.py": KEY, "settings/cloud.py": f"{extends}\nSECRET_KEY = read_key()"}
+    assert len(scanned(files).findings) == shown
