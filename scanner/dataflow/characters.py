@@ -2,7 +2,7 @@
 
 from collections.abc import Set
 
-from scanner.dataflow.taint import IN_ATTRIBUTE, NO_DOUBLE_QUOTE, NO_QUOTE, NO_TAGS
+from scanner.dataflow.taint import IN_ATTRIBUTE, NO_DOTS, NO_DOUBLE_QUOTE, NO_QUOTE, NO_TAGS
 
 # A kind is harmless in text that lacks every character of any one of its groups.
 _NEEDS: dict[str, tuple[str, ...]] = {
@@ -40,7 +40,7 @@ def harmless_without(absent: Set[str]) -> frozenset[str]:
 
 def harmless_without_text(absent: str) -> frozenset[str]:
     if absent in ("..", "../", "/..", "..\\"):
-        return frozenset({"path"})
+        return frozenset({NO_DOTS})  # it may still be absolute
     return harmless_without({absent}) if len(absent) == 1 else frozenset()
 
 

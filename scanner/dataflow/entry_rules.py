@@ -9,7 +9,7 @@ from scanner.model.findings import Step
 from scanner.model.ir import Site, UnitId
 from scanner.program.outline import outline_of
 from scanner.program.symbols import Program
-from scanner.program.syntax import arguments_of, called_name, last_name
+from scanner.program.syntax import arguments_of, last_name, own_name
 from scanner.program.targets import Library
 from scanner.rules.schema import Entry
 
@@ -42,9 +42,11 @@ def _marks(program: Program, unit_id: UnitId, own: str) -> Iterator[tuple[str, s
                 yield f"{owner}.*", "method"
     for user in program.referrers(unit_id):
         for call in outline_of(program.unit(user)).calls if unit_id not in program.callees(user) else ():
-            given = arguments_of(call) if called_name(call) in rules.entry_words else ()
-            if any(last_name(each) == own and program.definition(user, each) == unit_id for each in given):
-                yield from _names(program, user, call.callee, "argument")
+            taker = call.callee.callee if isinstance(call.callee, ir.Call) else call.callee  # `server.tool()(read)`
+            given = arguments_of(call) if own_name(taker) in rules.entry_words else ()
+            listed = (item for each in given for item in (each.items if isinstance(each, ir.Items) else (each,)))
+            if any(own_name(each) == own and program.definition(user, each) == unit_id for each in listed):
+                yield from _names(program, user, taker, "argument")
 
 
 def _names(program: Program, at: UnitId, written: ir.Expr, on: str) -> Iterator[tuple[str, str]]:

@@ -10,9 +10,11 @@ from scanner.dataflow.state import State
 from scanner.dataflow.summary import Callee, Danger, Hit, OpenCall, Passing, Summaries
 from scanner.dataflow.taint import (
     ANY,
+    BELOW,
     CONTENT,
     DECODED,
     EACH,
+    IN_OWN_FOLDER,
     JOINED,
     NO_DOTS,
     NO_PLAIN_DOTS,
@@ -25,6 +27,7 @@ from scanner.dataflow.taint import (
     REQUEST_STATE,
     SEEMS_INSIDE,
     SEGMENT,
+    SERVED,
     TEXT,
     UNQUOTED,
     Constraint,
@@ -40,6 +43,12 @@ TEMPLATE_PREFIX = "template:"  # in `callees`, before a template's name
 # A file that a client names is often one that a client uploaded.
 HARMED_BY_CONTENT = frozenset({"archive", "deserialization", "xml", "expansion", "template", "code"})
 _A_KEY = re.compile(r"[ _](?:key|s?id|slug|token|digest|username)$")
+_AN_ADDRESS = re.compile(r"(?i)(?:ur[il]|href|link)$")
+_AN_ENTRY = re.compile(
+    r"(?:[ _](?:file)?name| (?:rel\w*)?path|[ _]version|[ _]uri| namespace)$"
+)  # of an object's own folder
+_A_METHOD = re.compile(r"\.(?!__init__|constructor)")
+_FARTHEST_NAME = 3  # functions
 _A_NAME = re.compile(r"(?:^| )(?:name|file_?name|path)$")
 _SERVES = re.compile(r"(?i)static|serve(?!r)|upload|asset|attachment|storage")  # by the name of the public function
 _UNPACKS = re.compile(r"(?i)extract|unpack|unzip|untar")
@@ -70,8 +79,9 @@ def harms(kind: Kind, danger: Danger, taint: Taint) -> bool:
             return False
     elif CONTENT in taint.facts and kind.name not in HARMED_BY_CONTENT:
         return False
-    is_built = taint.built_at is not None or (kind.name == "path" and JOINED in taint.facts)
-    if (taint.origin == "stored" and not kind.stored) or (danger.built and not is_built):
+    is_built = taint.built_at is not None or (kind.name == "path" and not taint.facts.isdisjoint((JOINED, BELOW)))
+    is_a_servers_name = kind.name == "path" and BELOW in taint.facts and SERVED in taint.facts
+    if (taint.origin == "stored" and not (kind.stored or is_a_servers_name)) or (danger.built and not is_built):
         return False
     return not kind.needs or f"+{kind.needs}" in taint.facts
 
@@ -80,13 +90,24 @@ def counts_from_callers(kind: Kind, taint: Taint) -> bool:
     """Whoever passes a path means one. A key, or a name in a file that is read, is not meant to leave its folder."""
     if kind.library != "joined":
         return kind.library != "never"
-    if JOINED not in taint.facts:
+    if taint.facts.isdisjoint((JOINED, BELOW)):
         return False
-    if CONTENT in taint.facts or DECODED in taint.facts:
-        return bool(taint.path) and (PARSED in taint.facts or CONTENT not in taint.facts)
+    if CONTENT in taint.facts:
+        return bool(taint.path) and PARSED in taint.facts
+    function = taint.steps[0].note.rpartition(" ")[2]
+    is_near = len({step.site.unit_id for step in taint.steps}) <= _FARTHEST_NAME
+    if DECODED in taint.facts and (taint.path or is_near):
+        return True
+    if is_near and (NO_DOTS in taint.facts or ("path" in taint.path and _AN_ADDRESS.search(taint.root))):
+        return True  # the library itself does not trust it, or it is the path of an address
     is_a_name = bool(_A_NAME.search(taint.path[-1] if taint.path else taint.root))
-    purpose = (_UNPACKS if taint.path else _SERVES).search(taint.steps[0].note.rpartition(" ")[2])
-    return (is_a_name and bool(purpose)) or (not taint.path and bool(_A_KEY.search(taint.root)))
+    if taint.path:
+        return is_a_name and bool(_UNPACKS.search(function))
+    is_in_a_store = IN_OWN_FOLDER in taint.facts and is_near and bool(_A_METHOD.search(function))
+    is_a_key = _A_KEY.search(taint.root) and (JOINED in taint.facts or is_near)
+    return bool(
+        is_a_key or (is_a_name and _SERVES.search(function)) or (is_in_a_store and _AN_ENTRY.search(taint.root))
+    )
 
 
 def _has_no_dots(taint: Taint) -> bool:

@@ -30,6 +30,7 @@ from scanner.dataflow.taint import (
     joined,
 )
 from scanner.dataflow.templates import render
+from scanner.dataflow.text import below
 from scanner.dataflow.unproven import hoped_of, is_guarded_client, unproven
 from scanner.dataflow.values import HOLE, UNKNOWN, Value, constant, record, taints_of
 from scanner.model import ir
@@ -196,10 +197,15 @@ def _propagated(rule: Propagator, name: str, arguments: Arguments) -> Value:
         )
     if rule.normalises:
         taints = tuple(taint.knowing(frozenset({NORMALISED})) for taint in taints)
-    last = (arguments.positional or [UNKNOWN])[-1]
-    if rule.joins and len(arguments.positional) > 1 and not last.start:
-        taints = tuple(taint.knowing(frozenset({JOINED})) if _is_in(taint, last) else taint for taint in taints)
-    ending = (last.text or last.start) if rule.joins else ""
+    if not rule.joins:
+        return Value(taints)
+    is_on_a_path = arguments.receiver and (arguments.receiver.taints or arguments.receiver.library.endswith("()"))
+    folder, *names = _inputs(arguments) if is_on_a_path else arguments.all() or [UNKNOWN]
+    last = (folder, *names)[-1]
+    for part in names:
+        facts = below(folder) | ({JOINED} if part is last and not last.start else set())
+        taints = tuple(taint.knowing(facts) if _is_in(taint, part) else taint for taint in taints)
+    ending = last.text or last.start
     return Value(taints, start=f"{HOLE}/{ending}" if ending else "")
 
 

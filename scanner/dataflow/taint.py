@@ -42,9 +42,12 @@ PARSED = "+parsed"  # parsed from text, so its sender chose its structure
 JSON = "+json"  # written out as JSON, which escapes no markup
 FILENAME = "+filename"  # the name of an upload
 INDIRECT = "+indirect"  # someone outside wrote it, though nothing shows that a client did
+SERVED = "+served"  # by another server
 NO_DOTS = "+no-dots"  # it was checked for `..`
 NO_PLAIN_DOTS = "+no-plain-dots"  # likewise, but before it was decoded, so that `%2e%2e` passed
 JOINED = "+joined"  # to a folder, which it replaces if it is absolute
+BELOW = "+below"  # put after a folder's path, in any way
+IN_OWN_FOLDER = "+in-own-folder"  # and that folder is not one that the function was given
 RELATIVE = "+relative"  # it starts with no slash
 NORMALISED = "+normalised"  # a file path with no `..` left in it
 SEEMS_INSIDE = "+seems-inside"  # a folder, by its spelling, which proves it only of a normalised path
@@ -52,7 +55,7 @@ SEEMS_INSIDE = "+seems-inside"  # a folder, by its spelling, which proves it onl
 FROM_THE_PAGE = "+from-the-page"  # read from a browser's page, by a library that runs in it
 PLAIN = "+plain"  # meant to be read as text, and never as markup
 CONTENT = "+content"  # not the data itself, but what the file that it names holds
-_SIGNS_OF_HARM = frozenset({MARKUP, COMPARED, UNQUOTED, PARSED, FILENAME, JOINED, *IN_ATTRIBUTE.values()})
+_SIGNS_OF_HARM = frozenset({MARKUP, COMPARED, UNQUOTED, PARSED, FILENAME, JOINED, BELOW, *IN_ATTRIBUTE.values()})
 
 NO_FACTS: frozenset[str] = frozenset()
 

@@ -7,8 +7,10 @@ from string import Formatter
 from scanner.dataflow.taint import (
     AFTER_A_HOST,
     ANY,
+    BELOW,
     COMPARED,
     IN_ATTRIBUTE,
+    IN_OWN_FOLDER,
     JSON,
     MARKUP,
     NO_FACTS,
@@ -34,6 +36,7 @@ _LONGEST_TAG = 300
 _FIXED_HOST = frozenset({"ssrf", "redirect"})
 # After any of these, more text cannot change the host: an address with its path begun, a relative path, a base.
 _HOST_IS_SETTLED = re.compile(rf"(?:[\w{HOLE}+.-]*:)?//[^/?#]+[/?#]|/[^/\\]|[^/:]*[?#]|[^/:]+/|{HOLE}$")
+_IN_A_FOLDER = re.compile(rf"[\w{HOLE}.~-]*+/[\w{HOLE}./-]*+")
 _EXTENSION = re.compile(r"\.\w{1,8}$")
 _TAG = re.compile(r"</?[a-zA-Z][a-zA-Z0-9]*(?:\s[^<>]*)?(?:/?>|$)")
 _IN_A_VALUE = re.compile(r"""<[a-zA-Z][^<>]*\s([\w:-]+)=(?:(")[^"<>]*|(')[^'<>]*|)\Z""")
@@ -65,6 +68,7 @@ def concatenated(parts: Sequence[Value], site: Site, rows: Sequence[int] = ()) -
                 shared |= {"upload"} if _EXTENSION.search(parts[-1].text or "") else NO_FACTS
             facts = shared | (_FIXED_HOST if _HOST_IS_SETTLED.match(start) else NO_FACTS)
             facts |= {AFTER_A_HOST} if "://" in start and not start.endswith("://") else NO_FACTS
+            facts |= below(parts[0] if parts[0].text != "" else parts[1]) if _IN_A_FOLDER.fullmatch(start) else NO_FACTS
             facts |= {COMPARED} if _BEFORE_A_VALUE.search(before[-24:]) else NO_FACTS
             facts |= {QUOTED} if before.endswith(("'", '"', "'%", "'$.")) else NO_FACTS
             facts |= {UNQUOTED} if _BEFORE_A_BARE_VALUE.search(before[-24:]) else NO_FACTS
@@ -81,6 +85,12 @@ def concatenated(parts: Sequence[Value], site: Site, rows: Sequence[int] = ()) -
         if len(start) > _LONGEST_START:  # how it ends tells where the next part goes
             start = start[: _LONGEST_START - _KEPT_END - 1] + HOLE + start[-_KEPT_END:]
     return Value(distinct(taints), start=start.replace(HOLE * 2, HOLE))
+
+
+def below(folder: Value) -> frozenset[str]:
+    """The facts of a name that is put after this folder."""
+    is_given = any(taint.root not in ("self", "this") for taint in folder.taints)
+    return frozenset({BELOW} if is_given else {BELOW, IN_OWN_FOLDER})
 
 
 def _is_as_it_was_sent(taint: Taint) -> bool:

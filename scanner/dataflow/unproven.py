@@ -15,6 +15,10 @@ _JUDGES_A_HOST = (
 )
 # What a function does that may make data safe for each kind: it tests an address's host, or quotes a formula.
 _SIGNS = {
+    "path": re.compile(  # it keeps paths in a folder, if it has been given one
+        r"(?m)^\s*if (?:self\.)?\w*(?:allowed|root|workspace|restrict|sandbox)\w*(?: is not None)?:\n"
+        r"(?:.*\n){0,4}.*(?:relative_to|commonpath|under|within|inside).*\n(?:.*\n){0,2}\s*raise "
+    ),
     "redirect": re.compile(
         r"""(?m)^\s*(?:if|return)\b.*(?:\.(?:netloc|hostname|origin)\b.*(?:[=!]=| in )|["']//["']|\^\\?/(?:\[|\(\?!))"""
         r"|\burl_map\b|\bis_valid_path\(|\bResolver404\b"  # or whether it is one of the app's own routes

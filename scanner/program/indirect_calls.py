@@ -7,11 +7,13 @@ from scanner.model.ir import UnitId
 from scanner.program.inference import Inference
 from scanner.program.outline import outline_of
 from scanner.program.read_sets import ReadSet, members_of
-from scanner.program.resolver import Resolver
+from scanner.program.resolver import Resolver, resolution_of
 from scanner.program.syntax import arguments_of, own_name
 from scanner.program.targets import Anonymous, Definition, Instance, Library, Target, Variable
 from scanner.program.usages import defining
 from scanner.rules.index import RuleIndex
+
+_MOST_NAMESAKES = 4
 
 
 def choice_at(spelt: str, row: int, index: int) -> str:
@@ -79,6 +81,8 @@ def inferred(
         is_defined = (is_open or is_own) and bool(inference.users(defining(callee.name)))
         if is_open and (is_defined or is_own or (callee.name in rules.sink_words and arguments_of(call))):
             found = inference.targets(at, callee)
+        if target is None and is_defined and not (found or is_own) and arguments_of(call):
+            found = _namesakes(inference, rules, at, call, callee.name)
         may_be_an_heir = is_defined and (is_own or is_blank)
         if not is_blank and not is_own and arguments_of(call):  # a parameter's declared class is only a bound
             may_be_an_heir = _is_a_parameter(resolver, at, callee.value, reads)
@@ -91,6 +95,34 @@ def inferred(
     # What led nowhere is no part of the unit's meaning, though an edit to it may change that.
     reads.update(e if found or isinstance(e, str) else members_of(e) for e in inference.reads)
     return found
+
+
+def _namesakes(
+    inference: Inference, rules: RuleIndex, at: UnitId, call: ir.Call, name: str
+) -> list[Target | Anonymous]:
+    """On an object of no known class, a method's name tells, if it is one that few of the project's classes have."""
+    resolver, defined = inference.resolver, inference.users(defining(name))
+    language = resolver.scope_of(at.path).language
+    if len(defined) > _MOST_NAMESAKES or f"*.{name}" in rules.described or name in rules.sink_words:
+        return []
+    if not resolution_of(language).is_telling(name):
+        return []
+    found: list[Target | Anonymous] = []
+    for each in defined:
+        scope, unit = resolver.scope_of(each.path), resolver.unit(each)
+        inference.reads.add(members_of(each))
+        owner = scope.parent(unit)
+        if each != at and scope.language is language and owner and owner.kind == "class" and _accepts(unit, call):
+            found += [] if _is_stub(unit) else [Definition(each)]
+    inference.reads.update(each.unit_id for each in found if isinstance(each, Definition))
+    return found
+
+
+def _accepts(method: ir.Unit, call: ir.Call) -> bool:
+    kinds = [each.kind for each in method.parameters]
+    names = {None, *(each.name for each in method.parameters)}
+    takes_keywords = "keywords" in kinds or all(each.name in names for each in call.keywords)
+    return takes_keywords and ("rest" in kinds or len(call.args) <= kinds.count("plain"))
 
 
 def _is_of_interest(rules: RuleIndex, target: Target | Anonymous) -> bool:

@@ -1,4 +1,4 @@
-"""Finds what an expression names, across files, and never by a bare name alone."""
+"""Finds what an expression names, across files."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
@@ -50,6 +50,10 @@ class Resolution:
     def implied_calls(self, unit: Unit) -> Iterable[ir.Call]:
         """The calls that a framework makes with what the unit lists."""
         return ()
+
+    def is_telling(self, method: str) -> bool:
+        """Whether a library's object is unlikely to have a method of this name."""
+        return False
 
     def shelf(self, holder: Expr, target: Target | None) -> str:
         """Which of a framework's objects `holder` is, if it is one on which code leaves things for other code."""

@@ -78,6 +78,17 @@ class UnitIndex:
     def reaching(self, name: ir.Name) -> tuple[Binding, ...]:
         return self._reaching.get(id(name), ())
 
+    def backward(self, end: Node | None) -> list[Node]:
+        """The nodes of `end`, and of whatever was assigned to the names among them."""
+        found = list(ir.walk(end))
+        seen: set[int] = set()
+        for node in found:  # grows as it goes
+            for bound in self.reaching(node) if isinstance(node, ir.Name) and len(found) < _MOST_STEPS else ():
+                if id(bound) not in seen:
+                    seen.add(id(bound))
+                    found += ir.walk(bound.value)
+        return found
+
     def onward(self, start: Node, passes: Callable[[ir.Call, Node], bool]) -> Iterator[tuple[Node, Node]]:
         """Each (holder, part) that the value of `start` gets into. `passes` says if a call's result carries it."""
         pending, seen = [start], {id(start)}

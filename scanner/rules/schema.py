@@ -10,7 +10,7 @@ Names = Annotated[tuple[Annotated[str, Meta(min_length=1, max_length=2000)], ...
 Cwe = Annotated[int, Meta(ge=1, le=99_999)]
 Argument = Annotated[int, Meta(ge=0, le=99)] | str
 Setting = str | bool | int
-Trait = Literal["text", "path", "address", "filename", "opaque", "indirect"]
+Trait = Literal["text", "path", "address", "filename", "opaque", "indirect", "served"]
 GuardKind = Literal["authentication", "authorization", "csrf", "csrf_exempt", "throttle", "public", "method"]
 # A "form" holds declared fields only. "attributes" is an object on which middleware may leave the signed-in user.
 Channel = Literal[

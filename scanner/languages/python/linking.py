@@ -15,6 +15,9 @@ from scanner.program.targets import Definition, Instance, Library, Target
 
 _BY_NAME = Library("getattr()")
 _VALIDATORS = ("validator", "field_validator", "validates")
+_COMMON_METHODS = frozenset(
+    {"to_dict", "from_dict", "to_json", "from_json", "is_valid", "add_argument", "get_or_create", "model_dump"}
+)
 # By the names that Flask, Starlette, aiohttp, Sanic and Tornado give them.
 _SHELVES = {name: name for name in ("state", "ctx", "extensions", "config", "request")} | dict.fromkeys(
     ("app", "application", "current_app", "config_dict"), "app"
@@ -63,6 +66,9 @@ class PythonLinking(Linking):
                 case ir.Items(items=(_, handler, given, *_)) | ir.Call(args=(_, handler, given, *_)):
                     if isinstance(handler, ir.Name | ir.Attribute) and (keywords := _keywords(given)):
                         yield ir.Call(node.row, ir.Attribute(node.row, handler, "initialize"), (), keywords)
+
+    def is_telling(self, method: str) -> bool:
+        return "_" in method.strip("_") and method not in _COMMON_METHODS
 
     def shelf(self, holder: ir.Expr, target: Target | None) -> str:
         library = target.name if isinstance(target, Library) else ""

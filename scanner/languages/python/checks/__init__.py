@@ -1,9 +1,10 @@
 """The checks that only Python's libraries call for."""
 
 from scanner.checks import Check
-from scanner.languages.python.checks import serializers
+from scanner.languages.python.checks import addresses, serializers, traversal_filters
 from scanner.languages.python.checks.comparisons import timed_comparisons
 from scanner.languages.python.checks.containment import weak_containment
+from scanner.languages.python.checks.prefixes import partial_prefixes
 from scanner.languages.python.checks.redirects import own_paths, weak_validators
 from scanner.languages.python.checks.template_engines import rendered_twice, stored_templates, unescaped_pages
 
@@ -11,6 +12,12 @@ CHECKS = (
     Check(serializers.claims, serializers.HINTS),
     Check(timed_comparisons, ("hmac.",)),
     Check(weak_containment, ("commonprefix", "relative_to", "startswith")),
+    Check(partial_prefixes, ("startswith(",)),
+    Check(traversal_filters.weak_filters, traversal_filters.HINTS),
+    Check(traversal_filters.own_member_filters, ("extractall(",)),
+    Check(addresses.followed_redirects, ("url", "uri")),
+    Check(addresses.unresolved_hosts, ("hostname", "netloc", "url(")),
+    Check(addresses.partial_hosts, ("hostname", "netloc", "url.", "uri.", "in url", "in uri")),
     Check(unescaped_pages, ("environment(", "template(", "templatelookup(")),
     Check(stored_templates, ("def get_source",)),
     Check(rendered_twice, (".render(", "render_template_string(")),

@@ -12,14 +12,14 @@ from scanner.model.findings import Claim
 from scanner.program.outline import spelling
 from scanner.program.syntax import called_name, receiver_of
 
-_NORMALISERS = frozenset({"resolve", "abspath", "realpath", "normpath"})
+NORMALISERS = frozenset({"resolve", "abspath", "realpath", "normpath"})
 # Where a call stands if a path is refused by it. Elsewhere, it only picks how to shorten one.
 _TESTED_IN: dict[str, tuple[type, ...]] = {
     "relative_to": (ir.Evaluate,),
     "is_relative_to": (ir.Unary, ir.Return),
     "startswith": (ir.Unary, ir.Return),
 }
-_DECODERS = frozenset({"unquote", "unquote_plus", "url_unquote", "url_unescape"})
+DECODERS = frozenset({"unquote", "unquote_plus", "url_unquote", "url_unescape"})
 _SEPARATOR = re.compile(r"""\bsep\b|\+=? ["']/["']|, ["']{2}\)""")
 _DOTS = re.compile(r"""["'/]\.\.["'/]|pardir""")
 
@@ -31,13 +31,13 @@ def weak_containment(subject: Subject) -> Iterator[Claim]:
 def _claims(subject: Subject, call: ir.Call) -> Iterator[Claim]:
     code, name = subject.code, called_name(call)
     if name == "commonprefix" and _is_compared(code, call) and not _SEPARATOR.search(code.text):
-        if any(called_name(each) in _NORMALISERS for each in code.index.calls):
+        if any(called_name(each) in NORMALISERS for each in code.index.calls):
             message = "`commonprefix` compares characters, so `/data-private` passes for a path inside `/data`."
             yield subject.claim("weak-path-check", call, message)
     elif _is_a_test(code, call) and _is_only_joined(code, receiver_of(call), call.args[0]):
         message = f"`{name}` is asked of a path that was not resolved, so `folder/../other` passes."
         yield subject.claim("weak-path-check", call, message)
-    elif name in _DECODERS and call.args and _was_tested_last(code, call) and _is_opened(code, call):
+    elif name in DECODERS and call.args and _was_tested_last(code, call) and _is_opened(code, call):
         message = "The path is decoded after its folder is tested, so `%2e%2e` passes the test and becomes `..`."
         yield replace(subject.claim("weak-path-check", call, message), fix="Decode the name first, then test the path.")
 
@@ -47,7 +47,7 @@ def _was_tested_last(code: TracedCode, decoding: ir.Call) -> bool:
     tests = [call for call in code.index.calls if called_name(call) in _TESTED_IN and call.args]
     if any(test.row >= decoding.row for test in tests):
         return False
-    normalised = (call for call in code.index.calls if called_name(call) in _NORMALISERS)
+    normalised = (call for call in code.index.calls if called_name(call) in NORMALISERS)
     uses = ({id(holder) for holder, _ in code.index.onward(call, _keeps_the_path)} for call in normalised)
     return any(id(decoding) in used and any(id(test) in used for test in tests) for used in uses)
 
@@ -84,6 +84,6 @@ def _is_only_joined(code: TracedCode, path: ir.Expr | None, folder: ir.Expr) -> 
         )
     else:
         return False
-    is_normalised = any(isinstance(each, ir.Call) and called_name(each) in _NORMALISERS for each in ir.walk(name))
+    is_normalised = any(isinstance(each, ir.Call) and called_name(each) in NORMALISERS for each in ir.walk(name))
     is_chosen = code.constant(name) is None and not is_normalised and not _DOTS.search(code.text)
     return is_chosen and spelling(base) == spelling(folder) and "?" not in spelling(base)

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from scanner.model import ir
 from scanner.program.code import Code
 from scanner.program.routes.framework import Framework
@@ -29,9 +31,8 @@ _ALIKE = {
 class DecoratedFramework(Framework):
     def may_register(self, unit: ir.Unit, text: str) -> bool:
         marks = (mark for mark in unit.decorators if isinstance(mark, ir.Call))
-        return any(called_name(mark) in _DECORATORS and _takes_a_path(mark) for mark in marks) or super().may_register(
-            unit, text
-        )
+        is_marked = any(called_name(mark) in _DECORATORS and _takes_a_path(mark) for mark in marks)
+        return is_marked or (")(" in text and '("/' in text.replace("'", '"')) or super().may_register(unit, text)
 
 
 def _takes_a_path(mark: ir.Call) -> bool:
@@ -71,6 +72,16 @@ def decorated_endpoints(code: Code, framework: str) -> Iterator[tuple[ir.Call, E
                 groups=(group(framework),),
             ),
         )
+
+
+def applied_endpoints(code: Code, call: ir.Call, framework: str) -> Iterator[Endpoint]:
+    """Those of a decorator that is called by hand, as on a method: `app.get("/items")(self.items)`."""
+    mark = call.callee
+    if isinstance(mark, ir.Call) and called_name(mark) in _DECORATORS and len(call.args) == 1:
+        path, name = argument(mark, 0, "path", "rule"), called_name(mark)
+        if (framework_of(code, mark.callee) or _guess(code, mark, written_path(code, path))) == framework:
+            for endpoint in added_endpoints(code, mark, framework, call.args[0], path):
+                yield replace(endpoint, methods=(name.upper(),)) if name in HTTP_METHODS else endpoint
 
 
 def _guess(code: Code, mark: ir.Call, path: str) -> str | None:

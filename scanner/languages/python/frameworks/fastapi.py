@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from scanner.languages.python.frameworks.decorated import (
     DecoratedFramework,
     added_endpoints,
+    applied_endpoints,
     decorated_endpoints,
     framework_of,
 )
@@ -62,7 +63,10 @@ class FastApi(DecoratedFramework):
             yield replace(endpoint, layers=_layers(code, mark))
         for call in code.index.calls:
             name = called_name(call)
-            if name.endswith(("FastAPI", "NinjaAPI", "Router")):
+            if isinstance(call.callee, ir.Call):
+                applied = applied_endpoints(code, call, self.name)
+                yield from (replace(each, layers=each.layers + _layers(code, call.callee)) for each in applied)
+            elif name.endswith(("FastAPI", "NinjaAPI", "Router")):
                 yield from _made(code, call)
             elif name in ("include_router", "add_router"):
                 yield _mount(code, call, router_first=name == "include_router")

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from scanner.languages.python.frameworks.decorated import (
     DecoratedFramework,
     added_endpoints,
+    applied_endpoints,
     decorated_endpoints,
     framework_of,
 )
@@ -55,6 +56,7 @@ class Flask(DecoratedFramework):
         for call in code.index.calls:
             yield from _made(code, call)
             yield from _added(code, call)
+            yield from applied_endpoints(code, call, self.name)
             yield from _added_by_a_helper(code, call)
         yield from same_site_cookies(code, _APP, "SESSION_COOKIE_SAMESITE")
 

@@ -117,7 +117,8 @@ def operate(frame: Frame, node: ir.Binary, left: Value, right: Value) -> Value |
     if op == "%" and not (is_by_a_number and left.text is None):
         return text.percent_formatted(left, right, lambda owner, key: frame.member(owner, key, node), frame.site(node))
     if op == "/" and not is_by_a_number:
-        joined = right if right.start else right.mapped(lambda taint: taint.knowing(frozenset({JOINED})))
+        facts = text.below(left) | (set() if right.start else {JOINED})
+        joined = right.mapped(lambda taint: taint.knowing(facts))
         return Value(taints_of((left, joined)), frame.rules.canonical("pathlib.Path()"))
     if op == "|" and left.fields is not None and right.fields is not None:
         return overlaid(left, right)

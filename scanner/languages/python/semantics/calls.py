@@ -131,11 +131,17 @@ def _get(frame: Frame, node: ir.Call, function: Value, arguments: Arguments) -> 
 
 
 def _fetch(frame: Frame, node: ir.Call, function: Value, arguments: Arguments) -> Value | None:
-    """A client that was made out of sight gives itself away by the options that it takes."""
-    if function.library or not arguments.named or _OF_AN_HTTP_CLIENT.isdisjoint(arguments.named):
+    """A client that was made out of sight gives itself away by the address or the options that it takes."""
+    is_for_an_address = bool(node.args) and last_name(node.args[0]).lower().endswith(("url", "uri"))
+    if function.library or (_OF_AN_HTTP_CLIENT.isdisjoint(arguments.named) and not is_for_an_address):
         return None
     is_a_client = _AN_HTTP_CLIENT.search(last_name(receiver_of(node))) and not frame.program.is_test(frame.unit_id.path)
     return call_by_rule(frame, node, "requests.get", function, arguments) if is_a_client else None
+
+
+def _paginate(frame: Frame, node: ir.Call, function: Value, arguments: Arguments) -> Value | None:
+    is_of_a_bucket = option(node, "Bucket") is not None
+    return call_by_rule(frame, node, "*.list_objects", function, arguments) if is_of_a_bucket else None
 
 
 def _query(frame: Frame, node: ir.Call, function: Value, arguments: Arguments) -> Value | None:
@@ -168,7 +174,8 @@ _SPECIAL = by_name(
         "parse_args": _parse_args,
         "eval query": _query,
         "get getheader": _get,
-        "post": _fetch,
+        "post head": _fetch,
+        "paginate": _paginate,
         "urlparse urlsplit": _parse_address,
         "quote quote_plus": _quote,
         "int float strptime fromisoformat": _convert,

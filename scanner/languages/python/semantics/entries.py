@@ -11,6 +11,7 @@ from scanner.dataflow.frame import Frame
 from scanner.dataflow.taint import INDIRECT, KEYS, OPAQUE, SEGMENT
 from scanner.dataflow.values import UNKNOWN, Value, record
 from scanner.languages.python.semantics.declared_fields import harmless_fields, harmless_in, unchecked_fields
+from scanner.languages.python.semantics.tools import is_a_tool
 from scanner.model import ir
 from scanner.model.ir import UnitId
 from scanner.program.code import code_of
@@ -21,6 +22,7 @@ from scanner.program.symbols import Program
 from scanner.program.syntax import argument, called_name, last_name, original_spelling
 from scanner.program.targets import Instance
 from scanner.program.usages import calling
+from scanner.rules.schema import Entry
 
 _CONTEXT = frozenset(
     {"self", "cls", "root", "parent", "obj", "info", "_", "sid", "context", "ctx", "req", "resp", "request"}
@@ -35,6 +37,7 @@ _PATH_WITH_PARTS = re.compile(r"\^?/.*(?:[<{(]|/:\w)")
 _SOCKET_METHODS = {"receive": "text_data", "receive_json": "content"}
 # How a route names one segment. aiohttp and Tornado decode `%2F` after matching, so theirs can hold a slash.
 _ONE_SEGMENT = {"fastapi": ("{{{}}}",), "flask": ("<{}>", "<string:{}>"), "django": ("<{}>", "<str:{}>")}
+_A_TOOL = Entry(names=("tool",), label="a model's call of a tool")
 
 
 def conventional_name(frame: Frame, parameter: ir.Parameter) -> str:
@@ -107,7 +110,7 @@ def entry_values(program: Program, unit_id: UnitId, routed: dict[str, Value]) ->
     table, unrouted = route_table(program), _channel_without_route(program, unit_id)
     if unrouted == "form":
         return _cleaned(program, unit_id)
-    rule = None if routed else entry_rule(program, unit_id)
+    rule = None if routed else entry_rule(program, unit_id) or (_A_TOOL if is_a_tool(program, unit_id) else None)
     typed = {filled.name for filled in table.request_parameters(unit_id) if filled.kind != "data"}
     values = {name: value for name, value in routed.items() if name in typed}
     if unrouted == "graphql":
