@@ -3,8 +3,6 @@
 import re
 from collections.abc import Iterator
 
-from msgspec.structs import replace
-
 from scanner.checks.subject import Subject, first
 from scanner.dataflow.traced_code import TracedCode
 from scanner.languages.python.checks.gates import must_pass
@@ -87,12 +85,12 @@ def followed_redirects(subject: Subject) -> Iterator[Claim]:
         if _is_a_verdict(code, test):
             step = Step(code.site(test), f"is tested by `{called_name(test)}`", "guard")
             for site in _fetched_after(code, test.row, _names(code, test.args[0])):
-                yield subject.claim("weak-address-check", site, message, step)
+                yield subject.claim("followed-redirect", site, message, step)
     if _PRIVATE.search(code.text) and _PARSES_AN_ADDRESS.search(code.text):
         row = next(row for row, text in enumerate(code.unit.text) if _PRIVATE.search(text))
         parsed = (each for each in code.index.calls if each.args and called_name(each) in ("urlparse", "urlsplit"))
         for site in _fetched_after(code, row, set().union(*(_names(code, each.args[0]) for each in parsed))):
-            yield subject.claim("weak-address-check", site, message, Step(code.site(row), "is tested", "guard"))
+            yield subject.claim("followed-redirect", site, message, Step(code.site(row), "is tested", "guard"))
 
 
 def _fetched_after(code: TracedCode, row: int, tested: set[str]) -> Iterator[ir.Site]:
@@ -129,8 +127,7 @@ def unresolved_hosts(subject: Subject) -> Iterator[Claim]:
     host = next(rows, 0)
     message = "Private hosts are refused by their spelling, so any name that resolves to one passes."
     steps = [Step(code.site(host), "takes the address's host", "guard")] if tests else []
-    claim = subject.claim("weak-address-check", tests[0] if tests else host, message, *steps)
-    yield replace(claim, fix="Resolve the host, test each of its addresses with `is_global`, and connect to that one.")
+    yield subject.claim("partial-address-filter", tests[0] if tests else host, message, *steps)
 
 
 def partial_hosts(subject: Subject) -> Iterator[Claim]:
@@ -139,10 +136,9 @@ def partial_hosts(subject: Subject) -> Iterator[Claim]:
     for test in first(each for each in tests if _matches_a_part(code, each) and must_pass(code, each)):
         message = "Only a part of the host is compared, so `example.com.evil.net` or `evilexample.com` passes."
         is_for_redirects = "redirect" in code.lower_text and "allow_redirects" not in code.text
-        rule = "weak-redirect-check" if is_for_redirects else "weak-address-check"
+        rule = "partial-redirect-check" if is_for_redirects else "partial-host-check"
         is_relied_on = _A_VALIDATOR.search(code.name) or isinstance(code.index.parent(test), ir.Unary)
-        claim = subject.claim(rule, test, message, confidence=None if is_relied_on else "low")
-        yield replace(claim, fix='Compare the whole of `urlsplit(url).hostname`, or its ending with `"." + domain`.')
+        yield subject.claim(rule, test, message, confidence=None if is_relied_on else "low")
 
 
 def _matches_a_part(code: TracedCode, test: ir.Call | ir.Binary) -> bool:
