@@ -80,7 +80,7 @@ def harms(kind: Kind, danger: Danger, taint: Taint) -> bool:
     elif CONTENT in taint.facts and kind.name not in HARMED_BY_CONTENT:
         return False
     is_built = taint.built_at is not None or (kind.name == "path" and not taint.facts.isdisjoint((JOINED, BELOW)))
-    is_a_servers_name = kind.name == "path" and BELOW in taint.facts and SERVED in taint.facts
+    is_a_servers_name = kind.name == "path" and taint.facts >= {BELOW, SERVED} and _is_near(taint)
     if (taint.origin == "stored" and not (kind.stored or is_a_servers_name)) or (danger.built and not is_built):
         return False
     return not kind.needs or f"+{kind.needs}" in taint.facts
@@ -95,7 +95,7 @@ def counts_from_callers(kind: Kind, taint: Taint) -> bool:
     if CONTENT in taint.facts:
         return bool(taint.path) and PARSED in taint.facts
     function = taint.steps[0].note.rpartition(" ")[2]
-    is_near = len({step.site.unit_id for step in taint.steps}) <= _FARTHEST_NAME
+    is_near = _is_near(taint)
     if DECODED in taint.facts and (taint.path or is_near):
         return True
     if is_near and (NO_DOTS in taint.facts or ("path" in taint.path and _AN_ADDRESS.search(taint.root))):
@@ -108,6 +108,10 @@ def counts_from_callers(kind: Kind, taint: Taint) -> bool:
     return bool(
         is_a_key or (is_a_name and _SERVES.search(function)) or (is_in_a_store and _AN_ENTRY.search(taint.root))
     )
+
+
+def _is_near(taint: Taint) -> bool:
+    return len({step.site.unit_id for step in taint.steps}) <= _FARTHEST_NAME
 
 
 def _has_no_dots(taint: Taint) -> bool:
