@@ -13,7 +13,8 @@ _PLUMBING = frozenset({"format", "join", "str", "encode", "decode", "get", "appe
 _CRYPTOGRAPHY = Words("crypt crypto cryptography encrypt encryption encryptor cipher aes des security vault")
 _FILLERS = Words("util utils helper helpers service manager tools data text string value field")
 _PRIVATE = Words(
-    "password passwd secret secrets token credential credentials session cookie card ssn email user settings config env"
+    "password passwd secret secrets token credential credentials session cookie card ssn email user settings config "
+    "env environ getenv"
 )
 _SENDS = re.compile(r"get|post|urlopen|urlencode|fetch|(?:api|http|send|make|do)_?[rR]equest")
 

@@ -27,7 +27,8 @@ SETTINGS = Words("config configs configuration conf cfg settings env environ sec
 _LOCAL_SET_UP = Words("compose dockerfile")
 _SAMPLE_DATA = Words("demo sample dummy fake")
 _IN_PAGES = Words("captcha recaptcha hcaptcha turnstile analytics gtag mixpanel posthog amplitude")
-_KEPT_BACK = Words("secret private priv server personal admin master encryption aws stripe sendgrid twilio openai")
+_KEPT_BACK = Words("secret private priv server personal admin master encryption")
+_BILLED = Words("pay payment payments billing gateway checkout mail email sms aws stripe sendgrid twilio openai llm")
 _AWS_SECRET = re.compile(r"(?<![\w/+])[A-Za-z0-9/+]{40}(?![\w/+])")
 _COMPARED = re.compile(r"""(?:[=!]==? ?|\.starts[wW]ith\()["']([^"'\n]{1,100})["']""")
 
@@ -62,6 +63,8 @@ def opens_much(code: TracedCode, found: Found) -> bool:
 def _names_the_client(code: TracedCode, found: Found) -> bool:
     """An API key in a service's client, and not in the settings, tells that service which program is calling."""
     is_a_key = words_of(found.name)[-1:] in (("key",), ("apikey",)) and not _KEPT_BACK.within(found.name)
+    if _BILLED.within(found.name, code.unit_id.path, code.unit.symbol):  # whoever has it spends the owner's money
+        return False
     is_a_constant = code.unit.kind == "statement" and found.name.isupper()
     return is_a_key and not (is_a_constant or code.language.holds_settings or SETTINGS.within(code.unit_id.path))
 

@@ -405,6 +405,7 @@ HARM = {
     "a key that signs": ({"a.py": "JWT_SECRET = 'tulip'"}, {"a.py": "BUCKET_SECRET_KEY = 'tulip'"}),
     "a key by its table": tuple({"a.js": f"use({{ {it}: {{ secret: 'tulip' }} }})"} for it in ("session", "emoji")),
     "a key in the settings": ({"config.yml": "jwt_secret: tulip"}, {"chart/values.yaml": "jwt_secret: tulip"}),
+    "a key that is billed": tuple({f"{it}.py": f"api_key = {SERVICE_KEY}"} for it in ("payments", "posters")),
     "a chosen password": ({"a.py": "LDAP_PASSWORD = 'Tulip-99x'"}, {"a.py": "LDAP_PASSWORD = 'myTulip'"}),
     "an administrator's password": tuple(
         {"a.py": function("start(people)", f"people.create_{it}('ann', password='tulip')")}
