@@ -54,6 +54,7 @@ class Analysis:
         self._returns = frame.exits.returns
         for node, value, state in self._returns:
             self._note_returned(node, value, state)
+        semantics_of(frame.language).finish(frame)
         if end is not None:
             self._returns.append((ir.Node(0), constant(None), end))
 

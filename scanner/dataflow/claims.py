@@ -65,8 +65,11 @@ def claims_among(program: Program, facts: UnitFacts, hits: Iterable[Hit]) -> lis
     frame = Frame(program, facts.unit_id, {})
     best: dict[object, tuple[tuple[object, ...], Claim]] = {}
     sinks: dict[tuple[object, bool], set[Site]] = {}  # of each flaw, with those of leads apart
-    for hit in hits:
+    shown: set[tuple[str, Site]] = set()  # the places that a traced flow passes
+    for hit in sorted(hits, key=lambda hit: hit.danger.precondition == "published"):
         kind = frame.rules.kinds[hit.danger.kind]
+        if hit.danger.precondition == "published" and (kind.name, hit.site) in shown:
+            continue
         for taint, confidence in _harmful(frame, hit, kind, facts):
             is_lead = hit.danger.lead or _is_routine(frame, hit, taint, kind)
             is_lead |= (
@@ -84,8 +87,10 @@ def claims_among(program: Program, facts: UnitFacts, hits: Iterable[Hit]) -> lis
             rank = (*weight, is_dull, claim.site, -confidence_rank(claim.confidence), len(claim.steps))
             key = _flaw(claim, kind, hit, taint)
             is_markup = kind.name == "html" and semantics_of(frame.language).reports_where_markup_is_built
-            if is_markup and (site := _where_to_escape(hit, taint)):
+            if is_markup and hit.danger.precondition != "published" and (site := _where_to_escape(hit, taint)):
                 claim, key = replace(claim, site=site), (key, taint.origin)
+            if claim.confidence != "low" and hit.danger.precondition != "published":
+                shown.update((kind.name, step.site) for step in claim.steps)
             sinks.setdefault((key, claim.confidence == "low"), set()).add(hit.site)
             if key not in best or rank < best[key][0]:
                 best[key] = (rank, claim)
@@ -111,6 +116,12 @@ def _harmful(frame: Frame, hit: Hit, kind: Kind, facts: UnitFacts) -> Iterator[t
     if OPERANDS in hit.taint.path and facts.called:  # its callers see the whole command line, and report it
         return
     if hit.danger.before in facts.required:
+        return
+    if hit.danger.precondition == "published":
+        # Its callers know better than a parameter's name what it holds. A value that is quoted is text, whoever calls.
+        is_left_to_callers = facts.called and hit.taint.origin == "parameter" and not hit.taint.path
+        if facts.published and (kind.name == "sql" or not is_left_to_callers):
+            yield hit.taint, "medium"
         return
     taints = [hit.taint]
     if hit.taint.origin == "parameter":
@@ -169,7 +180,7 @@ def _flaw(claim: Claim, kind: Kind, hit: Hit, taint: Taint) -> object:
     """Equal for two flows that one fix would end."""
     if (
         kind.name in _ONCE_PER_UNIT
-        or hit.danger.precondition == "output"
+        or hit.danger.precondition in ("output", "published")
         or (kind.name, taint.origin) == ("template", "stored")
     ):
         return (kind.name, claim.site.unit_id)
@@ -200,8 +211,10 @@ def _claim(frame: Frame, hit: Hit, kind: Kind, taint: Taint, facts: UnitFacts, c
     if kind.name == "path" and SEGMENT in taint.facts:
         severity, caveat = "low", " It holds no slash, so it gets past the parent folder only on Windows."
     if taint.origin == "parameter":
-        origin = f"`{taint.root}`, whose origin is not known,"
-        steps = (Step(Site(*facts.unit_id, 0), f"is given `{taint.root}`", "source"), *steps)
+        is_spelt_out = danger.precondition == "published" or not taint.root.isidentifier()
+        name = ".".join(filter(str.isidentifier, (taint.root, *taint.path))) * is_spelt_out or taint.root
+        origin = f"`{name}`, whose origin is not known,"
+        steps = (Step(Site(*facts.unit_id, 0), f"is given `{name}`", "source"), *steps)
     through = (
         ""
         if danger.precondition == "returned" or " " in danger.name

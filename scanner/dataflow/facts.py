@@ -43,6 +43,7 @@ class UnitFacts(Struct, frozen=True):
     shared_sinks: tuple[Site, ...] = ()  # in helpers that run the statements which several callers build
     required: tuple[str, ...] = ()  # releases that made one of its sinks safe, and that the project asks for
     in_an_application: bool = False  # which is written to be run, so that its functions have no callers outside it
+    published: bool = False  # it is in a published package, and has a sink that counts only there
     cleans_html: bool = False  # it is or renders a template, in a project that depends on a sanitiser of HTML
 
 
@@ -140,13 +141,15 @@ def unit_facts(program: Program, unit_id: UnitId) -> UnitFacts:
         required=_required(program, unit_id, callees),
         in_an_application=is_an_application(program, "")
         and not semantics_of(program.language(unit_id.path)).is_in_a_library(program, unit_id.path),
+        published="published" in flow_of(program, unit_id).preconditions
+        and semantics_of(program.language(unit_id.path)).is_published(program, unit_id.path),
         cleans_html=(program.unit(unit_id).kind == "template" or bool(program.links(unit_id).templates))
         and has_an_html_sanitiser(program, unit_id.path),
     )
     is_open = (
         not is_idle_test(program, unit_id) and _can_hold_outside_data(program, facts) and _has_an_outlet(program, facts)
     )
-    return facts if is_open else replace(facts, sealed=True)
+    return facts if is_open or facts.published else replace(facts, sealed=True)
 
 
 def has_an_html_sanitiser(program: Program, path: str) -> bool:
@@ -180,7 +183,7 @@ def _protections(program: Program, unit_id: UnitId) -> Iterator[str]:
 
 
 def _has_an_outlet(program: Program, facts: UnitFacts) -> bool:
-    preconditions = set(flow_of(program, facts.unit_id).preconditions)
+    preconditions = set(flow_of(program, facts.unit_id).preconditions) - {"published"}
     if not facts.returns_page and (facts.called or facts.served):
         preconditions -= {"returned", "markup"}
     if not facts.inflow.unescaped:

@@ -95,6 +95,9 @@ class Semantics:
         """Note what a framework does with a returned value, and give the part that it may send as a page."""
         return value
 
+    def finish(self, frame: Frame) -> None:
+        """Note the harm that shows only once the whole unit has been read."""
+
     def is_the_user(self, call: ir.Call) -> bool:
         """Whether the call gives the signed-in user, though neither a rule nor its code shows it."""
         return False
@@ -142,6 +145,10 @@ class Semantics:
 
     def is_in_a_library(self, program: Program, path: str) -> bool:
         """Whether its build says so, which outweighs the pages and containers that make a tree look like a site."""
+        return False
+
+    def is_published(self, program: Program, path: str) -> bool:
+        """Whether the file is part of a package that others install."""
         return False
 
     def is_public(self, program: Program, unit_id: UnitId) -> bool:

@@ -24,7 +24,8 @@ class Danger(Struct, frozen=True, omit_defaults=True, gc=False):
     fix: str = ""
     # "returned" counts only if the result becomes a page, and "output" only if the template does not escape.
     # "local" counts only for data that its own function read, and "library" only for a published function's argument.
-    precondition: Literal["", "returned", "output", "local", "library"] = ""
+    # "published" counts only in a published package, whatever the data's origin.
+    precondition: Literal["", "returned", "output", "local", "library", "published"] = ""
     plain: bool = False  # it is harmed by the text that was sent, and not by what an unknown call made of it
     before: str = ""  # the release of its library that made it safe
     from_callers: bool = False  # a published function's argument counts, even whole

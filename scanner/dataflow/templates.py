@@ -129,8 +129,9 @@ def _in_context(frame: Frame, node: ir.Node, context: Value, variable: str) -> V
 
 def call_in_template(frame: Frame, node: ir.Call, name: str, arguments: Arguments) -> Value | None:
     if name in _OUTPUTS:
-        # A form's widgets escape what they show.
-        shown = [taint for taint in made_from(*arguments.positional).taints if not taint.root.endswith("form")]
+        # A form's widgets escape what they show. `request.form`, read in the page itself, has none.
+        given = made_from(*arguments.positional).taints
+        shown = [t for t in given if not t.root.endswith("form") or (t.origin == "request" and len(t.steps) == 1)]
         frame.reach(arguments.site, _OUTPUTS[name], shown)
         return UNKNOWN
     if name == "<page script>":

@@ -18,7 +18,7 @@ _KEPT_PRIVATE = re.compile(r"(?m)Private ::|^package(?:-mode)? ?= ?false")
 
 def lower(path: str, text: str) -> ir.Module:
     is_published = _FOR_AN_INDEX.search(text) and not _KEPT_PRIVATE.search(text)
-    is_published = is_published and (path.endswith("/METADATA") or not is_an_application(text))
+    is_published = is_published and (path.endswith("/METADATA") or path == "PKG-INFO" or not is_an_application(text))
     rows = {
         REQUIRES: tuple(sorted({f"{name.lower()} {version}" for name, version in _LEAST.findall(text)})),
         PUBLISHED: ("published",) if is_published else (),

@@ -9,7 +9,7 @@ from scanner.sources.file_types import extension_of
 _BY_EXTENSION = {
     "ejs": "ejs", "pug": "pug", "jade": "pug", "hbs": "handlebars", "handlebars": "handlebars",
     "mustache": "handlebars", "vue": "component", "svelte": "component", "ftl": "freemarker", "ftlh": "freemarker",
-    "gohtml": "actions", "gotmpl": "actions",
+    "gohtml": "actions", "gotmpl": "actions", "mako": "mako", "mak": "mako", "pt": "zope", "zpt": "zope", "cpt": "zope",
 }  # fmt: skip
 _THYMELEAF = re.compile(r"\s(?:th:|data-th-)[a-z]+=|xmlns:th=")
 _ACTIONS = re.compile(r'\{\{-?\s*+(?:(?:\w++ ++)?\.(?:[A-Za-z]|\s*+-?\}\})|(?:define|template|block) "|end\s*+-?\}\})')

@@ -5,7 +5,9 @@ import re
 from scanner.dataflow.semantics import Semantics, by_name
 from scanner.dataflow.string_methods import to_text
 from scanner.languages.python.semantics.builtins import FUNCTIONS, operate
+from scanner.languages.python.semantics.exports import is_published
 from scanner.languages.python.semantics.methods import READING_METHODS
+from scanner.languages.python.semantics.unvouched import note_unvouched
 
 _AN_ACTION = re.compile(r"\{\{(?:[^{}]{0,200}?[\s(])?(?:\.(?!\d)|\$\w*+[\s.)}])")
 
@@ -15,6 +17,8 @@ class TemplateSemantics(Semantics):
     functions = by_name(FUNCTIONS, {"String": to_text})
 
     binary = staticmethod(operate)
+    finish = staticmethod(note_unvouched)
+    is_published = staticmethod(is_published)
 
     def output_fix(self, row: str) -> str:
         if "utext" in row or "[(" in row:

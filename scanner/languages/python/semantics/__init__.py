@@ -11,13 +11,14 @@ from scanner.languages.python.semantics.builtins import FUNCTIONS, operate
 from scanner.languages.python.semantics.calls import after_call, call_library
 from scanner.languages.python.semantics.declared_fields import as_declared
 from scanner.languages.python.semantics.entries import conventional_name, entry_values
-from scanner.languages.python.semantics.exports import can_be_imported, is_public
+from scanner.languages.python.semantics.exports import can_be_imported, is_public, is_published
 from scanner.languages.python.semantics.global_state import is_filled_later
 from scanner.languages.python.semantics.injected import injected_values
 from scanner.languages.python.semantics.methods import OWN_METHODS, READING_METHODS
 from scanner.languages.python.semantics.origins import is_disposition, suggested_name
 from scanner.languages.python.semantics.responses import body_of, note_returned, returns_page
 from scanner.languages.python.semantics.sessions import note_kept
+from scanner.languages.python.semantics.unvouched import field_of_unknown, note_unvouched
 from scanner.model import ir
 from scanner.model.ir import Unit
 from scanner.program.syntax import last_name
@@ -43,6 +44,8 @@ class PythonSemantics(Semantics):
     is_filled_later = staticmethod(is_filled_later)
     conventional_name = staticmethod(conventional_name)
     entry_values = staticmethod(entry_values)
+    finish = staticmethod(note_unvouched)
+    is_published = staticmethod(is_published)
     is_public = staticmethod(is_public)
     can_be_imported = staticmethod(can_be_imported)
     injected_values = staticmethod(injected_values)
@@ -58,10 +61,15 @@ class PythonSemantics(Semantics):
             return frame.as_declared(field.value, field.name, value)
         return value
 
+    def attribute(self, frame: Frame, owner: Value, name: str, *, is_called: bool) -> Value | None:
+        return None if is_called else field_of_unknown(frame, owner, name)
+
     def index(self, frame: Frame, node: ir.Index, owner: Value, key: Value) -> Value | None:
         if owner.library == "globals()":
             frame.reach(frame.site(node), Danger("reflection", "globals()"), key.taints)
-        return suggested_name(frame, frame.site(node)) if is_disposition(owner, key) else None
+        if is_disposition(owner, key):
+            return suggested_name(frame, frame.site(node))
+        return field_of_unknown(frame, owner, key.text or "")
 
     def answer(self, frame: Frame, node: ir.Node, value: Value, state: State) -> Value:
         if value.taints or value.depth:

@@ -5,13 +5,11 @@ import re
 from msgspec.structs import replace
 
 from scanner.dataflow.arguments import Arguments
-from scanner.dataflow.declared_types import is_harmless_type
 from scanner.dataflow.frame import Frame
 from scanner.dataflow.members import source_value
 from scanner.dataflow.summary import Danger
 from scanner.dataflow.taint import QUOTED
 from scanner.dataflow.values import Value
-from scanner.languages.python.semantics.origins import PASSED
 from scanner.model import ir
 from scanner.program.syntax import original_spelling
 from scanner.rules.schema import Source
@@ -47,17 +45,10 @@ def note_statement(frame: Frame, node: ir.Call, name: str, function_library: str
 
 
 def note_returned_statement(frame: Frame, node: ir.Node, value: Value) -> None:
-    """SQL that code out of sight will run: that of a Django expression, or of a published builder of statements."""
+    """The SQL of a Django expression, which code out of sight will run."""
     text, site = (value.items or (value,))[0], frame.site(node)
     quoted = [taint for taint in text.taints if QUOTED in taint.facts and taint.origin == "parameter"]
     if quoted and _COMPILES.search(frame.unit.symbol):
         (source,) = source_value(frame.rules, _AN_OPERAND, "operand", site).taints
         own = (replace(t, origin="stored", steps=source.steps + t.steps) for t in quoted if t.root == "self")
         frame.reach(site, Danger("sql", "the returned clause", built=True, fix=_FIX), list(own))
-    elif quoted and _STATEMENT.match(text.start):
-        texts = (
-            p.name for p in frame.unit.parameters if not is_harmless_type(frame.program, frame.unit_id, p.annotation)
-        )
-        names = set(texts) - {"self", "cls"}
-        passed = [replace(taint, root=PASSED, path=()) for taint in quoted if taint.root in names]
-        frame.reach(site, Danger("sql", "the returned statement", built=True, fix=_FIX), passed)

@@ -88,7 +88,7 @@ def _published(program: Program, _: str) -> list[str]:
     files = program.paths.files
     manifests = (path for path in files if program.languages.is_manifest(path) and not path.endswith(".json"))
     said = sorted(path for path in manifests if program.has(UnitId(path, PUBLISHED)))
-    wheels = [home_of(path) for path in said if path.endswith("/METADATA")]
+    wheels = [home_of(path) for path in said if path.endswith("/METADATA") or path == "PKG-INFO"]
     scripts = (path for path in program.paths.ending_with("setup.py") if _has_classifiers(program, path))
     homes = {home for home in map(home_of, (*said, *scripts)) if wheels.count(home) < 2}
     return sorted(home for home in homes if home in wheels or not _is_a_site(program, home))

@@ -14,29 +14,32 @@ from scanner.dataflow.summaries import flow_of
 from scanner.dataflow.taint import INDIRECT, Taint
 from scanner.dataflow.unproven import unproven
 from scanner.dataflow.values import Value, record
-from scanner.languages.python.semantics.exports import can_be_imported, is_published
+from scanner.languages.python.semantics.exports import is_published
 from scanner.model import ir
 from scanner.model.findings import Step
 from scanner.model.ir import Site, UnitId
 from scanner.program.code import code_of
 from scanner.program.outline import outline_of, spelling
 from scanner.program.symbols import Program
-from scanner.program.syntax import argument, called_name
+from scanner.program.syntax import argument, called_name, last_name, receiver_of
 from scanner.program.targets import Instance
 from scanner.rules.schema import Source
 
 _TAR = re.compile(r"(?<![a-z])tar(?:file|ball)?(?![a-z])")
 _BUILDS_PLAIN_DATA = re.compile(r"(?:Safe|Base|RoundTrip)(?:Loader|Constructor)$")
-# Hidden parameters: whatever a function reads, and whatever a caller that is out of sight passes to it.
-_READ, PASSED = "outside.read", "outside.passed"
+_READ = "outside.read"  # a hidden parameter: whatever a function reads
 _OUTSIDE = Source(names=("outside",), label="outside the package", origin="stored")
 _A_COLUMN = Source(names=("column",), label="a stored record", origin="stored")
 _RUN = frozenset({"command", "code", "template", "deserialization"})
 _COLUMNS = ("TextField", "CharField", "BinaryField", "JSONField", "Column", "mapped_column")
 _A_SOCKET = Source(names=("socket",), label="a socket", origin="stored")
 _READS_YAML = re.compile(r"(?:ruamel\.)?yaml\.(?:YAML\(\)\.)?(?:unsafe_|full_)?load(?:_all)?")
+_A_LANGUAGE_MODEL = re.compile(r"(?i)(?:^|_)(?:llm|chain|chat_model|gpt)(?:_client)?$")
 _ITS_OWN_FILE = re.compile(r"__file__|resource_(?:string|stream|filename)|resources\.|pkgutil\.")
-_WAS_SENT = re.compile(r"b64decode|\.(?:content|body|payload)\b|(?i:cookie)")
+_WAS_SENT = re.compile(
+    r"(?i)b64decode|\.(?:content|body|payload)\b|cookie|redis|memcache|recv|sock|zmq|request|response|\bmsg|message"
+    r"|urlopen|download|cached_path"
+)
 _TESTS_MEMBERS = re.compile(
     r"(?m)^\s*(?:if|assert) .*(?:within|is_?safe|relative_to|startswith|commonp|isabs|\.\.['\"])"
 )
@@ -48,27 +51,29 @@ def _mark_loaded(frame: Frame, node: ir.Call, library: str, arguments: Arguments
     if data.is_constant or data.start or data.from_request:
         return
     if library == "eval":
-        kind, is_needless = "code", len(arguments.all()) == 1 and node is not frame.discarded
-    elif library.endswith("ickle.loads"):
-        kind, is_needless = "deserialization", bool(_WAS_SENT.search(frame.unit.text[node.row]))
+        kind, is_needless = "code", node is not frame.discarded and "globals" not in frame.unit.text[node.row]
     elif library.startswith("lxml."):
         kind, is_needless = "xml", any(arguments.has(f"{each}.resolve_entities", (True,)) for each in ("1", "parser"))
     else:
-        kind, is_needless = "deserialization", bool(_READS_YAML.fullmatch(library))
+        kind, is_needless = "deserialization", bool(_READS_YAML.fullmatch(library)) or _may_have_been_sent(frame, node)
     is_vetted = any(not taint.facts.isdisjoint((kind, *unproven(kind, "*"))) for taint in data.taints)
     if is_needless and not is_vetted and not any(map(_ITS_OWN_FILE.search, frame.unit.text)):
         arguments.positional[0] = data.holding(Value((Taint("parameter", _READ),)))
 
 
+def _may_have_been_sent(frame: Frame, load: ir.Call) -> bool:
+    """Whether the function deals with a peer, a download or a shared store, and does more than copy an object."""
+    is_a_copy = ".dumps(" in frame.unit.text[load.row]
+    return not is_a_copy and any(map(_WAS_SENT.search, (frame.unit.symbol, *frame.unit.text[: load.row + 1])))
+
+
 def outside_values(program: Program, unit_id: UnitId) -> dict[str, Value]:
-    """What the hidden parameters hold in a published package, and what an object's declared fields do."""
-    hits = [hit for hit in flow_of(program, unit_id).summary.hits if hit.taint.root in (_READ, PASSED, "self")]
+    """What the hidden parameter holds in a published package, and what an object's declared fields do."""
+    hits = [hit for hit in flow_of(program, unit_id).summary.hits if hit.taint.root in (_READ, "self")]
     if not hits:
         return {}
     rules = program.rules_for(unit_id.path)
     sites = {hit.taint.root: hit.site for hit in hits if hit.site.unit_id == unit_id and hit.taint.root != "self"}
-    if PASSED in sites and (program.callers(unit_id) or not can_be_imported(program, unit_id)):
-        del sites[PASSED]
     values = {root: source_value(rules, _OUTSIDE, root, site) for root, site in sites.items()}
     values = values if is_published(program, unit_id.path) else {}
     run = (hit for hit in hits if hit.taint.root == "self" and hit.danger.kind in _RUN and not hit.danger.severity)
@@ -141,6 +146,12 @@ def load(frame: Frame, node: ir.Call, function: Value, arguments: Arguments) -> 
     return None
 
 
+def _ask_a_model(frame: Frame, node: ir.Call, function: Value, arguments: Arguments) -> Value | None:
+    """Frameworks hand a model around, and it goes by few names."""
+    is_a_model = _A_LANGUAGE_MODEL.search(last_name(receiver_of(node)))
+    return call_by_rule(frame, node, "litellm.completion", function, arguments) if is_a_model else None
+
+
 def _get_filename(frame: Frame, node: ir.Call, function: Value, arguments: Arguments) -> Value | None:
     is_of_a_mail = any(word in row for row in frame.unit.text for word in ("get_payload", ".walk()", "attachments()"))
     return suggested_name(frame, arguments.site) if is_of_a_mail else None
@@ -149,6 +160,7 @@ def _get_filename(frame: Frame, node: ir.Call, function: Value, arguments: Argum
 ORIGIN_CALLS: dict[str, Method] = {
     "extract extractall": _extract,
     "load loads load_all unsafe_load unsafe_load_all full_load fromstring parse XML": load,
+    "invoke ainvoke predict apredict complete acomplete chat achat generate agenerate": _ask_a_model,
     "get_filename": _get_filename,
     "recv_pyobj": _mark_received,
 }
