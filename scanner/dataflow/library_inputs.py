@@ -36,6 +36,7 @@ from scanner.program.targets import Definition
 from scanner.rules.schema import Kind
 
 _SORT_KEY = re.compile(r"(?i)column|order|sort|group|limit|offset")  # applications let their users choose these
+_MEANT_AS_OPTIONS = re.compile(r"(?i)(?:options|flags)$|\bmax|count$|limit$|depth$")  # or as numbers
 _FILTER = re.compile(r"(?i)filter|where|criteria|condition")
 _PLAIN_FIELD = re.compile(
     r"text|title|label|\w+(?:Text|Title|Label)|caption|placeholder|(?:file_?|user_?)?[nN]ame|query|term"
@@ -68,6 +69,8 @@ def confidence_in_argument(kind: Kind, danger: Danger, taint: Taint) -> Confiden
         return "low" if unproven("*") & taint.facts else "medium"
     if FROM_THE_PAGE in taint.facts:  # other attributes are settings, which the page's author wrote
         return "medium" if danger.from_callers else "low"
+    if kind.name == "option" and _MEANT_AS_OPTIONS.search(last_name(taint)):
+        return "low"
     is_built = taint.built_at is not None and _BUILT_AS.get(kind.name, TEXT) in taint.facts
     is_built |= (
         taint.built_at is not None and kind.name == "sql" and bool(_SORT_KEY.search(taint.root + last_name(taint)))

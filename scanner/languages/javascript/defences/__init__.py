@@ -5,6 +5,7 @@ from scanner.languages.javascript.defences import addresses, folders, hosts, quo
 
 DEFENCE_CHECKS = (
     Check(addresses.claims, addresses.HINTS),
+    Check(addresses.redirect_claims, ("fetch(", "axios", "got(", "got.", "ky.", "superagent")),
     Check(folders.claims, folders.HINTS),
     Check(hosts.claims, hosts.HINTS),
     Check(hosts.path_claims, ("pathname",)),

@@ -1,10 +1,14 @@
-"""Lists of private addresses that are written by hand, and leave out a way to reach one."""
+"""Filters of private addresses that leave a way to reach one: a gap in the list, or a redirect."""
 
 import re
 from collections.abc import Iterator
 
 from scanner.checks.subject import Subject
-from scanner.model.findings import Claim
+from scanner.languages.javascript.semantics.writes import origins_of
+from scanner.model import ir
+from scanner.model.findings import Claim, Step
+from scanner.program.code import Code
+from scanner.program.syntax import called_name
 
 HINTS = ("168", "127.0.0.1")
 
@@ -13,6 +17,10 @@ _REFUSES_LOOPBACK = re.compile(r"""(?s)127\.0\.0\.1.*\bthrow .*(?i:not allowed|b
 _IS_A_FILTER = re.compile(r"(?i)ssrf|is_?(?:private|internal|reserved|blocked)|(?:blocked|denied|forbidden|disallowed)")
 _OF_A_TARGET = re.compile(r"(?i)ssrf|hostname|\bnew URL\(|\bfetch\(|\blookup\(")
 _BY_A_LIBRARY = re.compile(r"ipaddr|ip-address|BlockList|netmask|(?i:cidr|subnet|inrange)")
+_FOLLOWS_REDIRECTS = re.compile(r"fetch|(?:axios|got|ky|superagent)(?:\.(?:get|post|head|stream))?")
+_MINDS_REDIRECTS = re.compile(r"(?i)redirect|agent\b(?!['\"])|dispatcher|lookup:|\.\.\.")
+_NAMED_AS_A_FILTER = re.compile(r"(?i)ssrf|^(?:is|assert|ensure|check|valid)\w*(?:private|internal|public|blocked)")
+_KNOWS_THE_RANGES = re.compile(r"169\\*\.254|192\\*\.168|ipaddr|(?i:is_?private)")
 # What each gap lets through, and the sign that it is closed. `URL` writes a mapped address in hexadecimal.
 _GAPS = {
     "`169.254.169.254`, where clouds keep credentials": re.compile(r"\b169\b"),
@@ -42,3 +50,33 @@ def claims(subject: Subject) -> Iterator[Claim]:
         message = f"This list of private addresses lets through {' and '.join(gaps)}."
         is_shown = is_a_filter and _OF_A_TARGET.search(file)
         yield subject.claim("partial-address-filter", rows[0], message, confidence=None if is_shown else "low")
+
+
+def redirect_claims(subject: Subject) -> Iterator[Claim]:
+    code = subject.code
+    if _MINDS_REDIRECTS.search(code.text):
+        return
+    rules = code.program.rules_for(code.unit_id.path)
+    for call in code.index.calls:
+        has_plain_options = call.args and all(isinstance(each, ir.Entries) for each in call.args[1:])
+        client = code.library(call.callee) if has_plain_options else ""
+        if client and "()" not in client and _FOLLOWS_REDIRECTS.fullmatch(rules.canonical(client)):
+            names = _names_behind(code, call.args[0])
+            earlier = (each for each in code.index.calls if each.row < call.row and each.args)
+            tests = (each for each in earlier if names & _names_behind(code, each.args[0]) and _is_a_filter(code, each))
+            if test := next(tests, None):
+                step = Step(code.site(test), "the first address is checked", "guard")
+                message = "Private addresses are refused, but a redirect to one is followed."
+                yield subject.claim("followed-redirect", call, message, step)
+
+
+def _names_behind(code: Code, address: ir.Expr) -> set[str]:
+    named = (node for node in ir.walk(*origins_of(code.unit, address)) if isinstance(node, ir.Name))
+    return {name.id for name in named if code.index.reaching(name)}
+
+
+def _is_a_filter(code: Code, call: ir.Call) -> bool:
+    callee = code.callee(call)
+    return bool(_NAMED_AS_A_FILTER.search(called_name(call))) or bool(
+        callee and _KNOWS_THE_RANGES.search(code.other(callee).text)
+    )

@@ -27,7 +27,7 @@ from scanner.languages.javascript.semantics.pollution import (
     refused_keys,
     without_own_keys,
 )
-from scanner.languages.javascript.semantics.responses import assign_body, note_answer
+from scanner.languages.javascript.semantics.responses import assign_body, keep_for_later, note_answer
 from scanner.languages.javascript.semantics.schemas import through_schema
 from scanner.languages.javascript.semantics.settings import kept_setting
 from scanner.model import ir
@@ -96,6 +96,8 @@ class JavaScriptSemantics(Semantics):
             note_write(frame, target, key, value)
         elif spelling(target.value) == "this" and (keys := cursor_keys(frame, target)):
             note_cursor(frame, target, keys)
+        elif spelling(target.value).endswith(".session"):
+            keep_for_later(frame, target, value)
         elif target.name == "body" and owner.library == "koa.Context":
             assign_body(frame, target, value)
         elif target.name in ("innerHTML", "href", "src"):

@@ -127,10 +127,24 @@ def _writes_beside(frame: Frame, picked: ir.Expr) -> list[Write]:
 def refused_keys(frame: Frame) -> tuple[Constraint, ...]:
     """Whether a test of keys is complete is hard to prove, so a function that has one makes its flows leads."""
     parameters = frame.unit.parameters
-    if not parameters or not tests_keys(frame.program, frame.unit_id):
+    if not parameters or not tests_keys(frame.program, frame.unit_id) or _tests_only_the_top(frame):
         return ()
     step = Step(Site(*frame.unit_id, 0), "its keys are compared with `__proto__`", "guard")
     return tuple(Constraint(parameter.name, (), unproven("prototype"), step) for parameter in parameters)
+
+
+def _tests_only_the_top(frame: Frame) -> bool:
+    """It leaves the levels below to a function that calls itself, and that tests nothing."""
+    program = frame.program
+    if not outline_of(frame.unit).stores:
+        return False
+    helpers = (each.unit_id for each in frame.callees.values() if program.has(each.unit_id))
+    return any(_merges_deeply(program.unit(each)) and not tests_keys(program, each) for each in helpers)
+
+
+def _merges_deeply(unit: ir.Unit) -> bool:
+    calls = (call for call in outline_of(unit).calls if called_name(call) in unit.binds)
+    return any(len(call.args) > 1 and all(isinstance(each, ir.Index) for each in call.args[:2]) for call in calls)
 
 
 def without_own_keys(test: Value, owner: Value) -> Value:

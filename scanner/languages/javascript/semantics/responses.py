@@ -7,7 +7,7 @@ from scanner.dataflow.frame import Frame
 from scanner.dataflow.library_calls import reach_sinks
 from scanner.dataflow.state import State
 from scanner.dataflow.summary import Danger
-from scanner.dataflow.taint import MARKUP, NORMALISED, OPAQUE, Taint
+from scanner.dataflow.taint import ADDRESS, MARKUP, NORMALISED, OPAQUE, Taint
 from scanner.dataflow.values import HOLE, UNKNOWN, Value, constant
 from scanner.model import ir
 from scanner.program.syntax import called_name, chain, strings_in
@@ -18,6 +18,7 @@ _SETS_TYPE = frozenset({"type", "contentType"})
 _SETS_HEADERS = frozenset({"set", "header", "headers", "setHeader", "writeHead"})
 _RETURNS_ITSELF = _SETS_TYPE | _SETS_HEADERS | {"status", "code", "cookie", "clearCookie", "attachment"}
 _PAGE_TYPE = re.compile(r"html|svg|xml")
+_LEADS_BACK = re.compile(r"(?i)\w*(?:return_?(?:to|ur[il]|path)|redirect(?:_?(?:to|ur[il]|path))?)|next(?:_?url)?")
 _KOA_TYPE = re.compile(r"""(?:\.type\s*=|(?i:content-type)["'],)\s*["'`]([\w/+.-]+)""")
 
 
@@ -45,6 +46,14 @@ def _refused_if_it_climbs(taint: Taint) -> Taint:
     """Express refuses a path that still holds `..`, so only one that was resolved first gets out of its folder."""
     is_below_a_folder = taint.origin == "request" and taint.built_at is not None and NORMALISED not in taint.facts
     return taint.knowing(frozenset({"path"})) if is_below_a_folder else taint
+
+
+def keep_for_later(frame: Frame, target: ir.Attribute, address: Value) -> None:
+    """Where to go after signing in waits in the session, and is taken to be used as it is."""
+    if _LEADS_BACK.fullmatch(target.name):
+        sent = (taint for taint in address.taints if taint.origin == "request" and ADDRESS not in taint.facts)
+        kept = [taint.derived().knowing(frozenset({OPAQUE})) for taint in sent]
+        frame.reach(frame.site(target), Danger("redirect", f"session.{target.name}"), kept)
 
 
 def assign_body(frame: Frame, target: ir.Attribute, body: Value) -> None:
