@@ -42,7 +42,7 @@ from scanner.rules.schema import Kind
 TEMPLATE_PREFIX = "template:"  # in `callees`, before a template's name
 # A file that a client names is often one that a client uploaded.
 HARMED_BY_CONTENT = frozenset({"archive", "deserialization", "xml", "expansion", "template", "code"})
-_A_KEY = re.compile(r"[ _](?:key|s?id|slug|token|digest|username)$")
+_A_KEY = re.compile(r"[ _](?:key|s?id|slug|token|digest|username|lang|lng|locale)$|[a-z](?:Id|Key)$")
 _AN_ADDRESS = re.compile(r"(?i)(?:ur[il]|href|link)$")
 _AN_ENTRY = re.compile(
     r"(?:[ _](?:file)?name| (?:rel\w*)?path|[ _]version|[ _]uri| namespace)$"

@@ -25,7 +25,7 @@ from scanner.dataflow.taint import (
     TEXT,
     Taint,
 )
-from scanner.dataflow.text import percent_formatted
+from scanner.dataflow.text import below, percent_formatted
 from scanner.dataflow.unproven import unproven
 from scanner.dataflow.values import HOLE, UNKNOWN, Value, constant, either, made_from, record
 from scanner.languages.javascript.frameworks.schemas import entries_of
@@ -96,7 +96,10 @@ def _normalise(frame: Frame, node: ir.Call, arguments: Arguments) -> Value | Non
     _resolve(frame, node, arguments)
     *folders, name = arguments.positional or [UNKNOWN]
     if folders and name.taints and is_shipped(frame.program, frame.unit_id.path):
-        arguments.positional[-1] = name.mapped(lambda taint: taint.knowing(frozenset({JOINED, RELATIVE})))
+        facts = below(folders[0]) | {JOINED, RELATIVE}
+        arguments.positional[-1] = name.mapped(lambda taint: taint.knowing(facts))
+    if folders and is_shipped(frame.program, frame.unit_id.path):  # `join(root, name, "index.json")`
+        arguments.positional[1:-1] = (each.mapped(lambda t: t.knowing(below(folders[0]))) for each in folders[1:])
     first = arguments.at(0) or UNKNOWN
     is_own = len(arguments.positional) == 1 and bool(first.taints)
     is_own = is_own and all(map(_starts_at_the_root, first.taints)) and not _is_trimmed(frame, node.args[0])
