@@ -17,7 +17,8 @@ from scanner.program.syntax import called_name, last_name, text_of
 _SHORT_CODES = Words("otp totp pin resetcode verificationcode mfacode smscode otpcode")
 _SECOND_FACTOR = Words("otp totp mfa fa twofactor")
 _PASSWORD = Words("password passwd chpasswd pwd pw")
-_SIGNING_UP = Words("register registration signup create")
+_SIGNING_UP = Words("register registration signup")
+_CREATING = Words("create")
 _ACCOUNT_KEYS = ("pk", "id", "username", "email")
 _VERIFYING = Words("sign signed signer signing unsign signature serializer verify hmac jwt")
 _NAMES_AN_ACCOUNT = Words("user username email userid uid")
@@ -90,7 +91,7 @@ def _adds_an_account(subject: Subject) -> bool:
     """A sign-up may go on to sign the new user in, with the password that they have just chosen."""
     write = first_effect(subject.code, "writes")
     inserts = write is not None and ACCOUNT.ends(write.subject) and "insert into" in subject.code.lower_text
-    return inserts or (write is not None and subject.is_named(_SIGNING_UP))
+    return inserts or subject.is_named(_SIGNING_UP) or (write is not None and subject.is_named(_CREATING))
 
 
 def _guessable_code(subject: Subject) -> Iterator[Claim]:

@@ -64,11 +64,22 @@ def is_fetched_for_the_user(code: TracedCode, lookup: Lookup) -> bool:
     )
 
 
+def _key_given(code: TracedCode, call: ir.Call) -> Input | None:
+    return next((each for given in arguments_of(call) for each in code.chosen(given) if names_a_record(each)), None)
+
+
+def own_lookups(code: TracedCode) -> Iterator[Lookup]:
+    """Those that the function itself makes through a library, and that the user plays no part in."""
+    for call in code.index.calls:
+        key = _key_given(code, call) if code.callee(call) is None else None
+        if key and not is_narrowed_to_the_user(code, whole := _whole_chain(code, call)):
+            yield from _by_library(code, call, whole, key)
+
+
 def lookups_in(code: TracedCode) -> Iterator[tuple[Expr, Lookup]]:
     """Each lookup that the user plays no part in, with the expression of `code` that gives its result."""
     for call in code.index.calls:
-        key = next((each for given in arguments_of(call) for each in code.chosen(given) if names_a_record(each)), None)
-        if key is None:
+        if (key := _key_given(code, call)) is None:
             continue
         whole, entered = _whole_chain(code, call), entered_by(code, call)
         if entered is None or _KEYED_SQL.search(sql_of(code, call)):

@@ -9,6 +9,7 @@ from scanner.checks.effects import Effect, EffectKind, distant_effect, first_eff
 from scanner.checks.guards.facts import mostly_asks_for_roles
 from scanner.checks.guards.unseen import calls_a_check, has_many_views, may_ask_for_more, may_be_guarded
 from scanner.checks.lookups import lookups_in, names_a_record
+from scanner.checks.owners import has_an_owner
 from scanner.checks.ownership_tests import mentions_the_user
 from scanner.checks.records import model_in, rows_served
 from scanner.checks.subject import Subject
@@ -27,6 +28,7 @@ _INTERNAL = Words("internal debug manage management")
 _FOR_STAFF = Words("internal debug manage management staff moderator operator ops maintenance")
 _TAKES_OVER = Words("impersonate impersonation masquerade loginas")
 _SETTING_UP = Words("setup install installer onboarding bootstrap wizard firstrun")
+_PICTURES = Words("avatar picture logo icon favicon banner badge")  # which a page loads with no token
 _WEBHOOK = Words("webhook webhooks hooks")
 _STOPS_THE_SERVER = Words("shutdown restart reboot")
 _GRAVE = Words("transfer withdraw refund balance role promote password config settings approve reset")
@@ -68,12 +70,15 @@ def _exception(subject: Subject) -> Iterator[Claim]:
     if subject.knows_user or mentions_the_user(code) or "as_view(" in code.text:
         return
     if route.guards:
-        change = first_effect(code, "deletes", "writes")
+        is_someones = any(has_an_owner(each.definition, to_change=True) for _, each in lookups_in(code))
+        change = None if is_someones else first_effect(code, "deletes", "writes")  # which ownership reports
         if change and not may_ask_for_more(code, route) and not calls_a_check(code):
             message = f"{route.label} {_TOLD[change.kind]} for any signed-in user, while the others ask for a right."
             step = Step(change.site, f"it {_TOLD[change.kind]}")
             yield subject.claim("missing-role-check", code.head, message, subject.entry(), step)
     elif any(each.uses for each in code.index.bindings if isinstance(each.node, ir.Parameter)):
+        if subject.is_named(_PICTURES) and READING_METHODS.issuperset(route.methods):
+            return
         if any(lookups_in(code)) and not has_many_views(code.program, ""):
             return  # the check of ownership reports it
         message = f"{route.label} has no guard, while nearly all other routes to the same record have one."

@@ -25,8 +25,7 @@ def claims(subject: Subject) -> Iterator[Claim]:
     if not any(each.channel == "query" and each.field == "code" for each in subject.chosen):
         return
     redeeming = next((each for each in reach(code) if _REDEEMS.search(each.lower_text)), None)
-    around = (code.other(each) for each in code.program.with_descendants(layers_of_route(code)))
-    if redeeming and not any(_BINDS.search(each.lower_text) for each in (*reach(code), *around)):
+    if redeeming and not any(_BINDS.search(each.lower_text) for each in (*reach(code), *layers_of_route(code))):
         row = next((row for row, text in enumerate(redeeming.unit.text) if _REDEEMS.search(text.lower())), 0)
         message = f"{subject.route.label} redeems an OAuth `code` without checking a `state`."
         step = Step(redeeming.site(row), "the code is exchanged for a token")

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from itertools import islice
 
 from scanner.checks.effects import first_effect
-from scanner.checks.guards.unseen import calls_a_check, has_many_views, may_ask_for_more
+from scanner.checks.guards.unseen import calls_a_check, has_many_views, is_read_by_a_guard, may_ask_for_more
 from scanner.checks.lookups import Lookup, is_fetched_for_the_user, lookups_in, names_a_record
 from scanner.checks.missing_guard import has_a_secret_path, is_reached_by_secret, unguarded_effect
 from scanner.checks.owners import OWNER, has_an_owner, is_published
+from scanner.checks.ownership_below import unchecked_below
 from scanner.checks.ownership_tests import (
     entered_by,
     files_that_keep,
@@ -34,6 +35,13 @@ _SOCIAL = Words("follow unfollow followers following block unblock friend friend
 
 
 def claims(subject: Subject) -> Iterator[Claim]:
+    found = list(_never_checked(subject))
+    if all(each.confidence == "low" for each in found) and subject.code.unit.kind == "function":
+        found = list(first(unchecked_below(subject))) or found
+    yield from found
+
+
+def _never_checked(subject: Subject) -> Iterator[Claim]:
     code = subject.code
     if subject.always("ownership") or (subject.always("authorization") and not _admits_ordinary_users(code)):
         return
@@ -57,10 +65,10 @@ def _unchecked(subject: Subject) -> Iterator[Claim]:
     code, signed_in = subject.code, bool(subject.route.guards) or subject.knows_user
     if has_a_secret_path(subject) or (not signed_in and (is_reached_by_secret(subject) or unguarded_effect(subject))):
         return
-    if subject.route.has("public") and is_reached_by_secret(subject):
-        return
+    if subject.route.has("public") and (subject.route.guards or is_reached_by_secret(subject)):
+        return  # it is open to all on purpose, and asks for a proof of its own
     for result, lookup in lookups_in(code):
-        if is_checked_against_the_user(code, result, lookup.key):
+        if is_checked_against_the_user(code, result, lookup.key) or is_read_by_a_guard(code, lookup.key.field):
             if lookup.key.channel == "path":
                 return  # the record that the address names is checked, and the others are taken to be its parts
             continue
@@ -78,7 +86,7 @@ def _unchecked(subject: Subject) -> Iterator[Claim]:
         if is_only_tested(code, result) and not (lookup.is_search or is_an_outcome):
             continue
         if _is_at_stake(subject, result, lookup, changes=changes, signed_in=signed_in):
-            is_likely = _is_someones(code, lookup, changes=changes, signed_in=signed_in)
+            is_likely = _is_someones(subject, lookup, changes=changes, signed_in=signed_in)
             confidence: Confidence = "medium" if is_likely and not _may_be_checked(subject, result, lookup) else "low"
             action = "changed" if changes else "read"
             message = f"The {lookup.model} record that {described(lookup.key)} picks is {action}, whoever owns it."
@@ -146,8 +154,8 @@ def _is_run_for_a_cursor(code: TracedCode, result: ir.Expr) -> bool:
     return isinstance(code.index.parent(result), ir.Evaluate)
 
 
-def _is_someones(code: TracedCode, lookup: Lookup, *, changes: bool, signed_in: bool) -> bool:
-    model, fields = lookup.model, fields_of(lookup.definition)
+def _is_someones(subject: Subject, lookup: Lookup, *, changes: bool, signed_in: bool) -> bool:
+    code, model, fields = subject.code, lookup.model, fields_of(lookup.definition)
     shows_private = first_effect(code, "shows private data") is not None
     if ACCOUNT.ends(model) or is_table_of_accounts(model):
         return changes or shows_private or (signed_in and lookup.key.field not in _PUBLIC_KEYS)
@@ -158,7 +166,8 @@ def _is_someones(code: TracedCode, lookup: Lookup, *, changes: bool, signed_in: 
         is_likely = signed_in and (owned or (not fields and PUBLISHED.ends(model)))
     else:
         is_likely = owned and (private or (signed_in and not _is_published(model, lookup.definition)))
-    return is_likely and (_is_found_by_owner(lookup) or not _is_for_the_team(code, model, anywhere=changes or private))
+    is_guarded_elsewhere = (changes and subject.is_the_exception) or _is_found_by_owner(lookup)
+    return is_likely and (is_guarded_elsewhere or not _is_for_the_team(code, model, anywhere=changes or private))
 
 
 def _is_for_the_team(code: TracedCode, model: str, *, anywhere: bool) -> bool:

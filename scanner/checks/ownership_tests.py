@@ -62,12 +62,12 @@ def heeds_the_user(code: TracedCode, call: ir.Call) -> bool:
             return True
         for inner in each.index.calls:
             is_handed_on = any(map(each.tells_who, arguments_of(inner))) and each.entering(inner) is None
-            if is_handed_on and _may_check(inner) and not _creates(each, inner):
+            if is_handed_on and may_check(inner) and not creates(each, inner):
                 return True
     return False
 
 
-def _creates(code: TracedCode, call: ir.Call) -> bool:
+def creates(code: TracedCode, call: ir.Call) -> bool:
     name = called_name(call)
     return name.lower() in _CREATES or (name[:1].isupper() and not code.language.capitalises_functions)
 
@@ -84,7 +84,7 @@ def mentions_the_user(code: TracedCode) -> bool:
 def may_test_the_user(code: TracedCode, result: Expr) -> bool:
     """Whether the query, or a function that is handed its record, names the user in a way that was not followed."""
     holders = (holder for holder, _ in code.index.onward(result, lambda *_: False))
-    calls = (each for each in (result, *holders) if isinstance(each, ir.Call) and _may_check(each))
+    calls = (each for each in (result, *holders) if isinstance(each, ir.Call) and may_check(each))
     helpers = (each for call in calls if (entered := code.entering(call)) for each in reach(entered))
     tests = [branch.node.test for each in helpers for branch in each.index.branches]
     tests += (each.value for each in ir.walk(result) if isinstance(each, ir.Keyword))
@@ -100,13 +100,13 @@ def _files_that_keep(program: Program, model: str) -> list[str]:
     for unit_id in program.with_descendants(views):
         if unit_id.path not in found and any(model in each.text for each in nearby(traced(program, unit_id))):
             handler = traced_handler(program, unit_id, route_table(program).request_parameters(unit_id))
-            if any(_keeps(each, model) for each in reach(handler) if model in each.text):
+            if any(keeps(each, model) for each in reach(handler) if model in each.text):
                 found.add(unit_id.path)
     return sorted(found)
 
 
-def _keeps(code: TracedCode, model: str) -> bool:
-    for call in (each for each in code.index.calls if _may_check(each) and not _creates(code, each)):
+def keeps(code: TracedCode, model: str) -> bool:
+    for call in (each for each in code.index.calls if may_check(each) and not creates(code, each)):
         if model in (last_name(model_in(call)), last_name(receiver_of(call))):
             onward = (holder for holder, _ in code.index.onward(call, lambda *_: True))
             tests = (each for each in onward if isinstance(each, ir.Binary) and each.op in ("==", "!="))
@@ -121,12 +121,12 @@ files_that_keep = Query("files that keep a model to its owner", _files_that_keep
 def is_checked_against_the_user(code: TracedCode, result: Expr, key: Input) -> bool:
     """Whether the record or its key meets the user: in a comparison, in a query or as arguments of one call."""
     holders = (holder for holder, _ in code.index.onward(result, lambda *_: True))
-    calls = [each for each in holders if isinstance(each, ir.Call) and _may_check(each)]
+    calls = [each for each in holders if isinstance(each, ir.Call) and may_check(each)]
     checks = (each for each in code.index.calls if isinstance(code.index.parent(each), ir.Evaluate | ir.If | ir.Unary))
     helpers = (
         each
         for each in checks
-        if _may_check(each)
+        if may_check(each)
         and (code.callee(each) or _is_named_as_a_check(each) or called_name(each).endswith(("_or_404", "exists")))
     )
     candidates: list[ir.Call | ir.Binary] = [*calls, *code.index.comparisons, *helpers]
@@ -146,7 +146,7 @@ def is_checked_against_the_user(code: TracedCode, result: Expr, key: Input) -> b
     return any(map(_is_named_as_a_check, calls))
 
 
-def _may_check(call: ir.Call) -> bool:
+def may_check(call: ir.Call) -> bool:
     return not SHOWS.within(called_name(call)) and not _RECORDS.within(*chain_names(call))
 
 
@@ -169,4 +169,4 @@ def _only_notes_the_user(code: TracedCode, call: ir.Call, result: Expr) -> bool:
     """A new record that names both, as a history does, is no check on the change that it tells of."""
     if code.callee(call) is not None:
         return not heeds_the_user(code, call) and (call is result or is_changed(code, result))
-    return _creates(code, call) and is_changed(code, result)
+    return creates(code, call) and is_changed(code, result)

@@ -58,9 +58,19 @@ def may_ask_for_more(handler: TracedCode, route: Route) -> bool:
     return "authorization" in kinds or is_a_second_guard or _has_unexplained_layer(handler, "route")
 
 
-def layers_of_route(handler: TracedCode) -> list[UnitId]:
-    """The project's own, without those that the whole app has."""
-    return [layer.definition for layer, _ in _layers(handler, "route") if layer.definition]
+def layers_of_route(handler: TracedCode) -> list[TracedCode]:
+    """The code of the project's own, without those that the whole app has."""
+    own = [layer.definition for layer, _ in _layers(handler, "route") if layer.definition]
+    return [handler.other(each) for each in handler.program.with_descendants(own)]
+
+
+def is_read_by_a_guard(handler: TracedCode, parameter: str) -> bool:
+    """Whether a layer that can refuse takes this parameter of the path, as `require_member(team_id)` does."""
+    named = re.compile(rf"\b{re.escape(parameter)}\b")
+    if len(words := words_of(parameter)) < 2 or "user" in words:  # a guard has an `id` and a `user_id` of its own
+        return False
+    reading = (each for each in layers_of_route(handler) if named.search(each.text))
+    return any(_STOPS.search(code.text) for each in reading for code in reach(each))
 
 
 def _has_unexplained_layer(handler: TracedCode, *scopes: str) -> bool:
