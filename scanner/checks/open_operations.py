@@ -25,7 +25,7 @@ _NOUNS = {"graphql": "resolver", "socket": "socket handler"}
 _LIFE_CYCLE = Words("connect connection disconnect close error")
 _WHO = Words("user auth authenticated authorized session token")
 _READS_THE_USER = re.compile(
-    r"current_?user|permission_classes|(?<!db\.)\bsession\b"
+    r"current_?user|permission_classes|(?:!|not )\w+\??\.(?:user|viewer)\b|(?<!db\.)\bsession\b"
     r"|\b(?:context|ctx|socket)\b[\w.?\[\"']*(?:user|auth|viewer|token)"
 )
 _GRAVEST_FIRST: tuple[EffectKind, ...] = (

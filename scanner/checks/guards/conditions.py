@@ -60,7 +60,7 @@ def conditions_in(code: TracedCode) -> tuple[GuardCondition, ...]:
 
 def _own_conditions(code: TracedCode) -> Iterator[GuardCondition]:
     exempt: list[str] = []
-    for branch in code.index.branches:
+    for branch in (*code.index.branches, *_choices(code)):
         node = branch.node
         listed, unlisted = _paths_tested(code, node.test, stops(node.then) or not stops(node.otherwise))
         if kind := _kind_of(code, branch):
@@ -82,6 +82,15 @@ def _own_conditions(code: TracedCode) -> Iterator[GuardCondition]:
             and last_name(catch.caught) != "PermissionError"
         ):
             yield GuardCondition("authentication", code.unit.symbol, code.site(catch), (), tuple(exempt))
+
+
+def _choices(code: TracedCode) -> Iterator[Branch]:
+    """`return user ? next() : refuse()`, as the branch that it stands for."""
+    for statement in code.unit.body[-1:]:
+        if isinstance(statement, ir.Return | ir.Evaluate) and isinstance(choice := statement.value, ir.Conditional):
+            then, otherwise = (ir.Return(arm.row, arm) for arm in (choice.then, choice.otherwise))
+            if refuses((then,)) or refuses((otherwise,)) or "redirect" in words_in(choice):
+                yield Branch(ir.If(choice.row, choice.test, (then,), (otherwise,)), ())
 
 
 def _reads_a_credential(code: TracedCode) -> bool:
