@@ -178,9 +178,11 @@ def _answers_with_no_page(frame: Frame) -> bool:
 
 def _flaw(claim: Claim, kind: Kind, hit: Hit, taint: Taint) -> object:
     """Equal for two flows that one fix would end."""
+    if hit.danger.precondition == "published" and taint.built_at is not None:
+        return (kind.name, claim.site.unit_id, hit.danger.lead)
     if (
         kind.name in _ONCE_PER_UNIT
-        or hit.danger.precondition in ("output", "published")
+        or hit.danger.precondition == "output"
         or (kind.name, taint.origin) == ("template", "stored")
     ):
         return (kind.name, claim.site.unit_id)

@@ -6,7 +6,12 @@ from scanner.languages.python.checks.comparisons import timed_comparisons
 from scanner.languages.python.checks.containment import weak_containment
 from scanner.languages.python.checks.prefixes import partial_prefixes
 from scanner.languages.python.checks.redirects import own_paths, weak_validators
-from scanner.languages.python.checks.template_engines import rendered_twice, stored_templates, unescaped_pages
+from scanner.languages.python.checks.template_engines import (
+    rendered_twice,
+    stored_templates,
+    unescaped_pages,
+    unselected_pages,
+)
 
 CHECKS = (
     Check(serializers.claims, serializers.HINTS),
@@ -19,6 +24,7 @@ CHECKS = (
     Check(addresses.unresolved_hosts, ("hostname", "netloc", "url(")),
     Check(addresses.partial_hosts, ("hostname", "netloc", "url.", "uri.", "in url", "in uri")),
     Check(unescaped_pages, ("environment(", "template(", "templatelookup(")),
+    Check(unselected_pages, ("select_autoescape(",)),
     Check(stored_templates, ("def get_source",)),
     Check(rendered_twice, (".render(", "render_template_string(")),
     Check(weak_validators, ("netloc",)),

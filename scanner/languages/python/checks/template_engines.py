@@ -9,7 +9,7 @@ from scanner.languages.python.file_texts import texts_of_units
 from scanner.model import ir
 from scanner.model.findings import Claim
 from scanner.program.paths import folders_above
-from scanner.program.syntax import called_name, last_name, option
+from scanner.program.syntax import arguments_of, called_name, last_name, option
 
 _ENVIRONMENT = re.compile(r"jinja2\.(?:environment\.|sandbox\.(?:Immutable)?Sandboxed)?Environment")
 _RENDERS = frozenset({"render", "render_template", "render_template_string"})
@@ -17,6 +17,7 @@ _COMPILES = re.compile(
     r"jinja2\.(?:\w+\.)?(?:Template|DictLoader|Environment\(\)\.from_string)|flask\.render_template_string"
 )
 _A_PAGE = re.compile(r"""(?<![\w.)])f?["'][\w/{}%.-]*\.html?(?:\.j(?:2|inja2?))?["']|text/html""")
+_ENDS_AS_NO_PAGE = re.compile(r"""\.html?\.(j2|jinja2?|tmpl|tpl)["']""")
 _OTHER_TEXT = re.compile(r"""\.(?:j2|jinja2?|txt|tmpl|tpl|template|conf|cfg|ini|py|ya?ml|md|rst|tex|sql|sh)["']""")
 _READS_A_FILE = re.compile(r"open\w*\(|\.read\w*\(|\.get_source\(|resource|get_data\(")
 
@@ -27,6 +28,18 @@ def unescaped_pages(subject: Subject) -> Iterator[Claim]:
         switch = "default_filters=['h']" if called_name(call) == "TemplateLookup" else "autoescape"
         message = f"`{called_name(call)}` is given no `{switch}`, so its pages escape nothing unless they ask to."
         yield subject.claim("autoescape-off", call, message, severity="medium")
+
+
+def unselected_pages(subject: Subject) -> Iterator[Claim]:
+    """`select_autoescape` goes by the last ending of a name."""
+    code = subject.code
+    for call in (each for each in code.index.calls if called_name(each) == "select_autoescape"):
+        given = " ".join(str(node.value) for node in ir.walk(call) if isinstance(node, ir.Const))
+        endings = set(_ENDS_AS_NO_PAGE.findall(_text_of_file(code)))
+        is_written_out = all(isinstance(each, ir.Items | ir.Const) for each in arguments_of(call))
+        if is_written_out and not option(call, "default") and (missed := sorted(e for e in endings if e not in given)):
+            message = f"`select_autoescape` does not select `.html.{missed[0]}`, so those pages escape nothing."
+            yield subject.claim("autoescape-off", call, message, severity="medium")
 
 
 def _fills_pages(code: TracedCode, call: ir.Call) -> bool:

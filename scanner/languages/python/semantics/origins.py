@@ -35,6 +35,8 @@ _COLUMNS = ("TextField", "CharField", "BinaryField", "JSONField", "Column", "map
 _A_SOCKET = Source(names=("socket",), label="a socket", origin="stored")
 _READS_YAML = re.compile(r"(?:ruamel\.)?yaml\.(?:YAML\(\)\.)?(?:unsafe_|full_)?load(?:_all)?")
 _A_LANGUAGE_MODEL = re.compile(r"(?i)(?:^|_)(?:llm|chain|chat_model|gpt)(?:_client)?$")
+# Code that is given few names is not trusted, and any object leads it back to all of them.
+_CONFINES = re.compile(r"""__builtins__["']\]? ?[:=] (?!_*builtins)|(?i:(?:safe|allowed)_(?:globals|builtins))""")
 _ITS_OWN_FILE = re.compile(r"__file__|resource_(?:string|stream|filename)|resources\.|pkgutil\.")
 _WAS_SENT = re.compile(
     r"(?i)b64decode|\.(?:content|body|payload)\b|cookie|redis|memcache|recv|sock|zmq|request|response|\bmsg|message"
@@ -50,10 +52,14 @@ def _mark_loaded(frame: Frame, node: ir.Call, library: str, arguments: Arguments
     data = arguments.positional[0]
     if data.is_constant or data.start or data.from_request:
         return
-    if library == "eval":
+    if library in ("eval", "exec") and any(map(_CONFINES.search, frame.unit.text)):
+        kind, is_needless = "code", True
+    elif library == "eval":
         kind, is_needless = "code", node is not frame.discarded and "globals" not in frame.unit.text[node.row]
     elif library.startswith("lxml."):
         kind, is_needless = "xml", any(arguments.has(f"{each}.resolve_entities", (True,)) for each in ("1", "parser"))
+    elif library == "exec":
+        return
     else:
         kind, is_needless = "deserialization", bool(_READS_YAML.fullmatch(library)) or _may_have_been_sent(frame, node)
     is_vetted = any(not taint.facts.isdisjoint((kind, *unproven(kind, "*"))) for taint in data.taints)
@@ -159,7 +165,7 @@ def _get_filename(frame: Frame, node: ir.Call, function: Value, arguments: Argum
 
 ORIGIN_CALLS: dict[str, Method] = {
     "extract extractall": _extract,
-    "load loads load_all unsafe_load unsafe_load_all full_load fromstring parse XML": load,
+    "exec load loads load_all unsafe_load unsafe_load_all full_load fromstring parse XML": load,
     "invoke ainvoke predict apredict complete acomplete chat achat generate agenerate": _ask_a_model,
     "get_filename": _get_filename,
     "recv_pyobj": _mark_received,

@@ -14,6 +14,7 @@ from scanner.dataflow.summary import Danger, Hit
 from scanner.dataflow.taint import (
     ANY,
     CALLED,
+    DECODED,
     EACH,
     IN_ATTRIBUTE,
     JSON,
@@ -26,12 +27,14 @@ from scanner.dataflow.taint import (
     SEAL,
     Taint,
 )
-from scanner.dataflow.templates import RAW_OUTPUT
+from scanner.dataflow.templates import RAW_OUTPUT, SCRIPT_OUTPUT
 from scanner.dataflow.text import INTO_MARKUP
 from scanner.dataflow.unproven import unproven
 from scanner.dataflow.values import UNKNOWN, Value
 from scanner.model import ir
 from scanner.model.ir import Site
+from scanner.program.syntax import called_name
+from scanner.program.unit_index import index_of
 
 _PLAIN_TEXT = re.compile(
     r"(?i)(?:^|_)(?:(?:file|user|nick|host|display|full)?name|title|label|caption|subject|summary|abstract|description"
@@ -40,10 +43,14 @@ _PLAIN_TEXT = re.compile(
 )
 # A helper is often given finished markup under one of these, though a record seldom holds any.
 _TEXT_OF_A_RECORD = re.compile(r"(?i)(?:^|_)(?:text|code|value|key|cell|url|uri|href|link|alt)$")
+_PROSE = re.compile(r"(?i)content|body|text")
+_SHOWS_ITSELF = re.compile(r"\.(?:_repr_html_|__html__|(?:to|as)_html)$")
+_IN_A_HANDLER = re.compile(r"""\son[a-z]+="[^"]*""")
+_CLEANING_FILTER = re.compile(r"(?i)\|\s*\w*(?:clean|saniti|escape|bleach|purif)")
 _A_MAPPING = re.compile(r"(?i)(?:meta(?:data)?|headers|params|specs|properties|labels|tags)$")
 _OF_THE_CODE = re.compile(
     r"(?i)^_*(?:form|field|widget|site|settings|config|conf|cfg|meta|opts|options|column|action|menu|attrs|cls"
-    r"|fieldset|app|model|button)s?_*$|^__"
+    r"|fieldset|formset|app|model|button)s?_*$|^__"
     r"|(?:^|_)(?:help|html|rendered|safe|clean|cleaned|sanitized|escaped|quote|theme|schema)(?:_|$)"
     r"|(?:verbose|model|app|class|field|url|view|template|attr|tag|icon|css|input|font|style|element)_?(?:name|label)"
     r"|(?:static|media|base|root|script|js|css|icon|favicon|logo|admin|absolute|edit|add|change)_(?:url|path|file)"
@@ -55,8 +62,10 @@ _HTML = re.compile(
     r"(?i)</?(?:a|b|i|p|br|t[dhr]|div|span|li|h[1-6]|body|html|pre|strong|em|img|input|option|script)[ />]|html"
 )
 _SQL = re.compile(r"(?i)\b(?:select|where)\b|sql|filter|clause|condition")
-_KEYWORD = re.compile(r"\b(?:SELECT|WHERE|VALUES|SET|AND|OR)\b|^\s*(?:select|insert into|update \S+ set|delete from) ")
-_QUOTES_A_VALUE = re.compile(r"(?i)(?:[=<>(,]|like) ?'(?:%|\$\.)?\0")
+_KEYWORD = re.compile(
+    r"\b(?:SELECT|WHERE|VALUES|SET|AND|OR|MATCH|MERGE)\b|^\s*(?:select|insert into|update \S+ set|delete from) "
+)
+_QUOTES_A_VALUE = re.compile(r"(?i)(?:[=<>(,:]|like) ?'(?:%|\$\.)?\0")
 _CONDITION = re.compile(
     r"(?i)\s*(?:(?:and|or|where) )?\S+(?: ?(?:[=<>!]{1,2}|->>) ?| i?like | in \(|, ?)'(?:%|\$\.)?\0"
 )
@@ -89,13 +98,14 @@ def note_unvouched(frame: Frame) -> None:
     for hit in found:
         taint = hit.taint
         names = spelt.get((taint.root, taint.path), [])
-        if _is_text(frame, hit, names):
-            frame.reach(hit.site, replace(hit.danger, precondition="published"), [taint])
+        is_lead = hit.danger.lead or not _is_text(frame, hit, names)
+        if not is_lead or hit.danger.precondition or hit.danger.kind != "html":  # any other is a lead already
+            frame.reach(hit.site, replace(hit.danger, precondition="published", lead=is_lead), [taint])
 
 
 def _is_candidate(hit: Hit) -> bool:
     kind, taint = hit.danger.kind, hit.taint
-    if taint.origin == "request" or hit.danger.severity:
+    if taint.origin == "request" or (hit.danger.severity and hit.danger != SCRIPT_OUTPUT):
         return False
     if kind in ("sql", "xml"):
         return QUOTED in taint.facts if kind == "sql" else taint.origin == "stored"
@@ -112,10 +122,21 @@ def _built_by_hand(frame: Frame) -> Iterator[Hit]:
         site = next((step.site for step in taint.steps if step.note == INTO_MARKUP), None)
         if site and (taint.root, taint.path) not in cleaned and _writes_html(frame, site):
             yield Hit(site, _BY_HAND, taint)
+    yield from _errors_shown(frame) if "</" in text and not _NO_PAGE.search(text) else ()
     for value in built:
-        if "'" in value.start and _is_sql(value.start, text):
+        if "'" in value.start and (danger := _as_sql(value.start, text)):
             quoted = (taint for taint in value.taints if QUOTED in taint.facts and MARKUP not in taint.facts)
-            yield from (Hit(taint.built_at, _QUOTED_BY_HAND, taint) for taint in quoted if taint.built_at)
+            yield from (Hit(taint.built_at, danger, taint) for taint in quoted if taint.built_at)
+
+
+def _errors_shown(frame: Frame) -> Iterator[Hit]:
+    """An error's text quotes what could not be handled."""
+    index = index_of(frame.unit)
+    for use in (use for bound in index.bindings if isinstance(bound.node, ir.Catch) for use in bound.uses):
+        onward = index.onward(use, lambda call, _: called_name(call) in ("str", "repr", "format"))
+        texts = (frame.seen.get(id(holder), UNKNOWN) for holder, _ in onward)
+        if any(_HTML.search(text.start) and "<" in text.start for text in texts):
+            yield Hit(frame.site(use), _BY_HAND, Taint("parameter", "an error", ("error",)))
 
 
 def _writes_html(frame: Frame, site: Site) -> bool:
@@ -123,10 +144,11 @@ def _writes_html(frame: Frame, site: Site) -> bool:
     return not frame.program.has(site.unit_id) or any(map(_HTML.search, frame.program.unit(site.unit_id).text))
 
 
-def _is_sql(start: str, function: str) -> bool:
-    """A whole statement, or a condition alone in a function that deals in such."""
-    is_a_condition = _CONDITION.match(start) and _SQL.search(function)
-    return bool(is_a_condition or (_KEYWORD.search(start) and _QUOTES_A_VALUE.search(start)))
+def _as_sql(start: str, function: str) -> Danger | None:
+    """A condition alone is a lead, unless its function deals in such."""
+    if _KEYWORD.search(start) and _QUOTES_A_VALUE.search(start):
+        return _QUOTED_BY_HAND
+    return replace(_QUOTED_BY_HAND, lead=not _SQL.search(function)) if _CONDITION.match(start) else None
 
 
 def _is_as_given(frame: Frame, hit: Hit) -> bool:
@@ -155,35 +177,53 @@ def _variables(frame: Frame) -> dict[tuple[str, tuple[str, ...]], list[str]]:
 
 def _is_text(frame: Frame, hit: Hit, variables: list[str]) -> bool:
     taint, kind = hit.taint, hit.danger.kind
-    members = [name.removesuffix("()") for name in taint.path if name != SEAL]
-    named = [taint.root, *filter(str.isidentifier, members)]
-    is_a_setting = taint.root in ("self", "cls") and len(taint.path) < 2
+    names = [taint.root, *filter(str.isidentifier, (name.removesuffix("()") for name in taint.path))]
     if kind == "xml":
         return True
     if kind == "template":
         return bool(taint.path) and SEAL not in taint.path and taint.origin == "parameter"
-    if any(map(_OF_THE_CODE.search, (*named, *variables))):
+    is_a_setting = taint.root in frame.language.receivers and len(taint.path) < 2
+    if any(map(_OF_THE_CODE.search, (*names, *variables))) or (
+        is_a_setting and not _SHOWS_ITSELF.search(frame.unit.symbol)
+    ):
         return False
     if kind == "sql":
-        return not is_a_setting and not any(map(_NO_VALUE.search, (named[-1], *variables)))
-    if kind != "html":
-        return not is_a_setting and OPAQUE not in taint.facts and not _OF_THE_OPERATOR.search(named[-1])
-    if JSON in taint.facts or taint.origin == "request":
-        return not is_a_setting
-    if frame.unit.kind == "template" and _is_in_a_script(frame, hit):
-        return not _NO_DATA.search(named[-1])
-    if OPAQUE in taint.facts or is_a_setting:
-        return False
-    if members and members[-1] in (KEYS, ANY, EACH) and _A_MAPPING.search(named[-1]) and MARKUP in taint.facts:
-        return True
-    is_a_member = bool(members) and members[-1].isidentifier()
+        return not any(map(_NO_VALUE.search, (names[-1], *variables)))
+    if kind == "html":
+        return _is_text_in_a_page(frame, hit, names, variables)
+    return OPAQUE not in taint.facts and not _OF_THE_OPERATOR.search(names[-1])
+
+
+def _is_text_in_a_page(frame: Frame, hit: Hit, names: list[str], variables: list[str]) -> bool:
+    taint, last = hit.taint, "".join(hit.taint.path[-1:]).removesuffix("()")
     in_quotes = not taint.facts.isdisjoint(IN_ATTRIBUTE.values())
-    if NO_TAGS in taint.facts and not in_quotes:
+    if hit.danger == SCRIPT_OUTPUT and not _is_in_a_handler(frame, hit):
         return False
-    if (is_a_member or in_quotes) and SEAL not in taint.path[-2:] and _TEXT_OF_A_RECORD.search(named[-1]):
+    if hit.site.unit_id == frame.unit_id and _CLEANING_FILTER.search(frame.unit.text[hit.site.row]):
+        return False
+    if JSON in taint.facts or taint.origin == "request":
+        return True
+    if _is_in_a_script(frame, hit):
+        return not _NO_DATA.search(names[-1])
+    if OPAQUE in taint.facts or (NO_TAGS in taint.facts and not in_quotes):
+        return False
+    is_a_field = last.isidentifier() and taint.path[-2:-1] != (SEAL,)  # and not the name of a call that made it
+    if is_a_field and _PROSE.fullmatch(last) and (DECODED in taint.facts or _PLAIN_TEXT.search(names[-2])):
+        return True  # as Markdown, or a comment's body
+    if last in (KEYS, ANY, EACH) and _A_MAPPING.search(names[-1]):
         return MARKUP in taint.facts
-    is_named = (not members and frame.unit.kind == "function") or (is_a_member and taint.path[-2:-1] != (SEAL,))
-    return any(map(_PLAIN_TEXT.search, (*named[-1:] * is_named, *variables)))
+    is_a_parameter = not taint.path and frame.unit.kind == "function"
+    if is_a_field and _TEXT_OF_A_RECORD.search(names[-1]):
+        return MARKUP in taint.facts
+    return any(map(_PLAIN_TEXT.search, (*names[-1:] * (is_a_field or is_a_parameter), *variables)))
+
+
+def _is_in_a_handler(frame: Frame, hit: Hit) -> bool:
+    """A browser undoes the escaping of an attribute before it runs it."""
+    is_here = hit.site.unit_id == frame.unit_id
+    return is_here and any(
+        name in found for found in _IN_A_HANDLER.findall(frame.unit.text[hit.site.row]) for name in hit.taint.path[-1:]
+    )
 
 
 def _is_in_a_script(frame: Frame, hit: Hit) -> bool:
