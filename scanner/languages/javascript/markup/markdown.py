@@ -18,7 +18,6 @@ HINTS = ("marked", "snarkdown", "makehtml", "markdown", "remarkable")
 _KEEPS_HTML = re.compile(r"_?(?:marked|snarkdown)\d?(?:\.(?:marked|parse|parseInline))*|.*\.makeHtml")
 _KEEPS_IT_IF_TOLD = re.compile(r"(?i)markdown.?it|remarkable")
 _CLEANS = re.compile(r"(?i)purify|saniti[sz]e(?!r?[\"']?\s*:\s*(?:false|null))|xss|insane")
-_READS_OWN_FILES = re.compile(r"\breadFile")
 _SANITISERS = ("dompurify", "isomorphic-dompurify", "sanitize-html", "xss", "rehype-sanitize", "insane")
 
 
@@ -29,7 +28,7 @@ def claims(subject: Subject) -> Iterator[Claim]:
             program, path = code.program, code.unit_id.path
             is_shown = is_shipped(program, path) or any(call in ir.walk(value) for _, value in sinks_in(code))
             may_be_cleaned = any(is_required(program, path, f"{library} 0") for library in _SANITISERS)
-            is_likely = is_shown and not may_be_cleaned and not is_in_file(code, _READS_OWN_FILES)
+            is_likely = is_shown and not may_be_cleaned and "readFile" not in code.text
             message = "Markdown is rendered with the HTML that it holds, and nothing here cleans the result."
             yield subject.claim("unescaped-text", call, message, confidence=None if is_likely else "low")
 
