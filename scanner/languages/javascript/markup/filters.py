@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterator
 
 from scanner.checks.subject import Subject, first
-from scanner.languages.javascript.markup.places import is_in_file
-from scanner.languages.javascript.semantics.exports import is_shipped
+from scanner.languages.javascript.markup.places import is_in_file, is_of_a_library
 from scanner.model import ir
 from scanner.model.findings import Claim
 from scanner.program.code import Code
@@ -46,7 +45,7 @@ def _removals(code: Code) -> Iterator[tuple[ir.Node, str, bool]]:
         pattern, flags, *_ = (*strings_in(code.written(call.args[0])[1]), "", "")
         if "&lt;" in code.text or any(_SANITISER.fullmatch(called_name(each)) for each in code.index.calls):
             return
-        is_a_library = is_shipped(code.program, code.unit_id.path)
+        is_a_library = is_of_a_library(code)
         if _RUNS_SCRIPT.search(pattern):
             message = "A pattern takes scripts out of HTML, which has many other ways to write one."
             yield call.args[0], message, defends or (is_a_library and bool(_STRIPS.search(code.name)))
@@ -79,7 +78,7 @@ def _decodings(code: Code) -> Iterator[tuple[ir.Node, str, bool]]:
             given = code.written(call.args[0])[1]
             if isinstance(given, ir.Call) and _SANITISER.fullmatch(called_name(given)):
                 message = f"What `{spelling(given.callee)}` made harmless is decoded again, so `&lt;` opens a tag."
-                yield call, message, is_shipped(code.program, code.unit_id.path)
+                yield call, message, is_of_a_library(code)
 
 
 def _captures(code: Code) -> Iterator[tuple[ir.Node, str, bool]]:
@@ -91,4 +90,4 @@ def _captures(code: Code) -> Iterator[tuple[ir.Node, str, bool]]:
             is_open = filled and _TAKES_ANYTHING.search(pattern) and filled[1] not in pattern
             if is_open and not is_in_file(code, _ESCAPES_QUOTES):
                 message = "What the pattern matches goes into an attribute, and may hold a quote."
-                yield call.args[1], message, is_shipped(code.program, code.unit_id.path)
+                yield call.args[1], message, is_of_a_library(code)

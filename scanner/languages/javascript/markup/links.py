@@ -4,21 +4,20 @@ import re
 from collections.abc import Iterator
 
 from scanner.checks.subject import Subject, first
-from scanner.languages.javascript.markup.places import is_in_file
-from scanner.languages.javascript.markup.texts import Texts
-from scanner.languages.javascript.semantics.exports import is_shipped
+from scanner.languages.javascript.markup.places import is_in_file, is_of_a_library
+from scanner.languages.javascript.markup.texts import Text, Texts
 from scanner.model import ir
 from scanner.model.findings import Claim
 from scanner.program.code import Code
 from scanner.program.name_hints import Words
 from scanner.program.outline import spelling
-from scanner.program.syntax import called_name, option, text_of
+from scanner.program.syntax import called_name, last_name, option, text_of
 
 HINTS = ("href", "iframe", "window.open")
 ADDRESSES = Words("url uri href link src website homepage")
 
 # What editors, parsers and feeds call the pieces of a document.
-_CONTENT = Words("element node token mark attrs entity data link block embed annotation target post user author")
+_DOCUMENT_PARTS = Words("element node token mark attrs entity data block embed annotation user author")
 _TESTS_A_SCHEME = re.compile(
     r"(?i)javascript\\?:(?!\s*(?:void|;))"
     r"|(?:saniti[sz]e|safe|valid(?:ate)?|clean|allowed)_?(?:url|uri|href|link|protocol|scheme)"
@@ -28,18 +27,18 @@ _TESTS_A_SCHEME = re.compile(
 
 def claims(subject: Subject) -> Iterator[Claim]:
     code = subject.code
-    if not is_shipped(code.program, code.unit_id.path):
+    if not is_of_a_library(code):
         return
     texts = ((value, text) for value in _addresses(code) for text in Texts().of(code, value))
-    read = (
-        (value, text)
-        for value, text in texts
-        if text.sort == "field" and text.words[-1] in ADDRESSES and _CONTENT.ends(text.owner) and "+" not in text.owner
-    )
+    read = ((value, text) for value, text in texts if text.sort == "field" and is_a_documents_address(text))
     for value, text in first(read):
         if not tests_a_scheme(code):
             message = f"`{text.name}` becomes a link's address, and nothing here refuses `javascript:`."
             yield subject.claim("unchecked-link", value, message)
+
+
+def is_a_documents_address(text: Text) -> bool:
+    return text.words[-1] in ADDRESSES and _DOCUMENT_PARTS.ends(text.owner) and text.is_first
 
 
 def tests_a_scheme(code: Code) -> bool:
@@ -49,7 +48,7 @@ def tests_a_scheme(code: Code) -> bool:
 def _addresses(code: Code) -> Iterator[ir.Expr]:
     for store in code.index.stores:
         is_followed = store.name == "href" or (store.name == "src" and "frame" in spelling(store.holder).lower())
-        if is_followed and store.how in ("field", "entry", "item"):
+        if is_followed and store.how in ("field", "entry", "item") and last_name(store.holder) != "location":
             yield store.value
     for call in code.index.calls:
         if called_name(call) in ("attr", "prop") and len(call.args) == 2 and text_of(call.args[0]) == "href":

@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterator
 
 from scanner.checks.subject import Subject, first
-from scanner.languages.javascript.markup.places import is_in_file, sinks_in
-from scanner.languages.javascript.semantics.exports import is_shipped
+from scanner.languages.javascript.markup.places import is_in_file, is_of_a_library, sinks_in
 from scanner.model import ir
 from scanner.model.findings import Claim
 from scanner.program.code import Code
@@ -26,7 +25,7 @@ def claims(subject: Subject) -> Iterator[Claim]:
     for call in first(call for call in code.index.calls if _keeps_html(code, call)):
         if not is_in_file(code, _CLEANS):
             program, path = code.program, code.unit_id.path
-            is_shown = is_shipped(program, path) or any(call in ir.walk(value) for _, value in sinks_in(code))
+            is_shown = is_of_a_library(code) or any(call in ir.walk(value) for _, value in sinks_in(code))
             may_be_cleaned = any(is_required(program, path, f"{library} 0") for library in _SANITISERS)
             is_likely = is_shown and not may_be_cleaned and "readFile" not in code.text
             message = "Markdown is rendered with the HTML that it holds, and nothing here cleans the result."

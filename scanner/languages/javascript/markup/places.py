@@ -6,11 +6,13 @@ from itertools import islice
 from typing import Literal, NamedTuple
 
 from scanner.languages.javascript.lowering.expressions import TAGGED
+from scanner.languages.javascript.semantics.exports import is_shipped
 from scanner.languages.javascript.semantics.pages import INSERTS, is_inert, is_jquery
 from scanner.model import ir
 from scanner.program.code import Code
 from scanner.program.memo import Query
 from scanner.program.outline import spelling
+from scanner.program.shipping import is_an_application
 from scanner.program.symbols import Program
 from scanner.program.syntax import called_name, last_name, own_name, receiver_of, strings_in, text_of
 
@@ -187,6 +189,11 @@ def _placeholders(code: Code) -> Iterator[Place]:
         sought = strings_in(call.args[0]) if called_name(call).startswith("replace") and len(call.args) == 2 else ()
         if sought and _SEEKS_A_PLACEHOLDER.match(sought[0]) and is_in_file(code, _SERVES_MARKUP):
             yield Place(call.args[1], "text")
+
+
+def is_of_a_library(code: Code) -> bool:
+    """An application may be published too, but it knows who writes its data, and may check it when it is stored."""
+    return is_shipped(code.program, code.unit_id.path) and not is_an_application(code.program, "")
 
 
 def is_in_file(code: Code, sign: re.Pattern[str]) -> bool:

@@ -27,6 +27,7 @@ _OF_THE_PROGRAM = re.compile(
     r"|constants?|icons?|session|pkg|constructor|plugin|tool|button|btn|command|cmd|theme|css|class(?:es|names)?)$)|^[A-Z_\d]{2,}$"
 )
 _SAID_TO_BE_SAFE = re.compile(r"(?i)(?<!un)(?:escaped|safe|sanitized|encoded)")
+_A_POSITION = re.compile(r"(?i)[ijn]|\w*(?:index|idx)")
 _AN_INPUT = re.compile(r"(?i)input|textarea|target$")
 _TEXT_TO_MARKUP = re.compile(
     r"(?s)(?:textContent =|innerText =|createTextNode\(|\.text\(\w).*(?:innerHTML|\.html\(\))(?! =)"
@@ -48,6 +49,12 @@ class Text(NamedTuple):
     name: str
     site: Site
     owner: str = ""  # of a field
+    is_first: bool = True  # in the text that it was built into
+    shows_distrust: bool = False  # it marks a call that escapes for HTML
+
+    @property
+    def is_escaped(self) -> bool:
+        return self.sort in ("escaped", "tags escaped")
 
     @property
     def words(self) -> list[str]:
@@ -64,8 +71,12 @@ class Texts:
         if value is None or depth > _DEEPEST or id(value) in self._seen or len(self._seen) > _MOST_STEPS:
             return
         self._seen.add(id(value))
-        if _is_optional(code, value):
-            return
+        found = list(self._by_shape(code, value, depth))
+        if found and _is_optional(code, value):
+            found = [text for text in found if text.is_escaped]
+        yield from found
+
+    def _by_shape(self, code: Code, value: ir.Expr, depth: int) -> Iterator[Text]:
         match value:
             case ir.Name():
                 yield from self._of_variable(code, value, depth + 1)
@@ -79,7 +90,10 @@ class Texts:
                 parts = parts_of(value)
                 is_markup = any("<" in (text := text_of(part) or "") or '="' in text for part in parts)
                 for part in parts[: 1 if is_markup else None]:  # markup is judged where it is written
-                    yield from (_not_first(text, part is parts[0]) for text in self.of(code, part, depth))
+                    yield from (
+                        text._replace(is_first=text.is_first and part is parts[0])
+                        for text in self.of(code, part, depth)
+                    )
             case ir.Lambda(body=body):
                 returned = (each.value for each in ir.walk(body) if isinstance(each, ir.Return))
                 yield from (text for each in returned for text in self.of(code, each, depth))
@@ -87,7 +101,7 @@ class Texts:
                 yield from self._of_call(code, value, depth + 1)
 
     def _of_variable(self, code: Code, name: ir.Name, depth: int) -> Iterator[Text]:
-        own = Text("variable", name.id if name.id[0] != "<" else CELL, code.site(name))
+        own = Text("variable", name.id if name.id[0] != "<" else "item", code.site(name))
         bindings = code.index.reaching(name)
         if _SAID_TO_BE_SAFE.search(name.id):
             return
@@ -107,7 +121,7 @@ class Texts:
         elif not bindings and code.parent and code.parent.unit.kind == "function":
             origins = outline_of(code.parent.unit).origins.get(name.id, ())
             found += [own] if len(origins) == 1 and origins[0].value is None else []
-        yield from [text for text in found if text.sort.endswith("escaped")] or found
+        yield from [text for text in found if text.is_escaped] or found
 
     def _of_parameter(self, code: Code, own: Text, depth: int) -> list[Text]:
         """What the project's own calls pass, where there are any."""
@@ -128,11 +142,7 @@ class Texts:
         name, owners = last_name(field), chain_names(field.value)
         if isinstance(field, ir.Index) and text_of(field.key) is None:  # `item[labelField]`, or one of `names`
             chosen = re.sub(r"(?:Field|Key|Prop\w*|Attr\w*|By)$", "", last_name(field.key))
-            if (
-                isinstance(field.key, ir.Const)
-                or chosen in ("i", "j", "n")
-                or chosen.lower().endswith(("index", "idx"))
-            ):
+            if isinstance(field.key, ir.Const) or _A_POSITION.fullmatch(chosen):
                 yield from (text for text in self.of(code, field.value, depth) if text.name != "value")
                 return
             is_a_cell = bool(_PICKS_A_FIELD.search(last_name(field.key)))
@@ -144,7 +154,7 @@ class Texts:
             found = [text for value in stored for text in self.of(code, value, depth)]
             is_of_an_item = any(isinstance(link, ir.Index) for link in chain(field.value))
             own = Text("field", name, code.site(field), "".join(owners[-1:]) + "[]" * is_of_an_item)
-            yield from [text for text in found if text.sort.endswith("escaped")] or (own, *found)
+            yield from [text for text in found if text.is_escaped] or (own, *found)
 
     def _of_call(self, code: Code, call: ir.Call, depth: int) -> Iterator[Text]:
         name, receiver, site = called_name(call), receiver_of(call), code.site(call)
@@ -204,15 +214,11 @@ class Texts:
         is_as_html = bool(re.search(r"(?i)esc|html|entit|^[eh]$", called_name(call))) and "URI" not in called_name(call)
         is_as_html |= sort == "tags escaped" or bool(callee and "&lt;" in code.other(callee).text)
         yield from (text._replace(sort=sort) for text in given if is_as_html and text.sort != "escaped")
-        yield Text("escaped", "" if given else called_name(call), code.site(call), "html" * is_as_html)
-
-
-def _not_first(text: Text, is_first: bool) -> Text:
-    return text if is_first else text._replace(owner=f"{text.owner}+")
+        yield Text("escaped", "", code.site(call), shows_distrust=is_as_html)
 
 
 def _decoded(text: Text) -> Text:
-    return text._replace(sort="variable") if text.sort.endswith("escaped") else text
+    return text._replace(sort="variable") if text.is_escaped else text
 
 
 def _is_optional(code: Code, value: ir.Expr) -> bool:

@@ -5,10 +5,16 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from scanner.checks.subject import Subject
-from scanner.languages.javascript.markup.links import ADDRESSES, tests_a_scheme
-from scanner.languages.javascript.markup.places import ANY_ATTRIBUTE, Place, is_in_file, parts_of, places_in
+from scanner.languages.javascript.markup.links import ADDRESSES, is_a_documents_address, tests_a_scheme
+from scanner.languages.javascript.markup.places import (
+    ANY_ATTRIBUTE,
+    Place,
+    is_in_file,
+    is_of_a_library,
+    parts_of,
+    places_in,
+)
 from scanner.languages.javascript.markup.texts import CELL, Text, Texts
-from scanner.languages.javascript.semantics.exports import is_shipped
 from scanner.model import ir
 from scanner.model.findings import Claim, Step
 from scanner.program.code import Code
@@ -34,14 +40,14 @@ _ANYONES = Words("filename nickname displayname fullname comment author subject"
 _MARKUP = Words("content body children inner icon template class classes attrs attributes type prefix suffix nonce")
 _OF_A_FILE = Words("name filename file files")
 _LISTS_A_FOLDER = re.compile(r"\breaddir(?:Sync)?\(")
-_NUMBERS = Words("id index idx i j n count length size width height number num page year total")
+_NUMBERS = Words("id index idx i j n x y count length size width height number num page year total")
 _FILLED_WITH_TEXT = frozenset({"href", "src", "title", "alt", "placeholder", "value"})
 _NAMES_CODE = re.compile(
     r"(?i)(?:class|tag|node|icon|event|attr(?:ibute)?|prop(?:erty)?|component|element|plugin|method|func(?:tion)?|font"
     r"|month|day|type|var(?:iable)?|theme|css|html|module|global)_?(?:name|text)"
     r"|html|markup|escaped|safe|^\$|(?-i:^[A-Z_]+$)"
 )
-_SETTINGS = re.compile(r"(?i)_*(?:opt(?:ion)?s|o|config|conf|cfg|settings|this|self|that|me)\d*\+?")
+_SETTINGS = re.compile(r"(?i)_*(?:opt(?:ion)?s|o|config|conf|cfg|settings|this|self|that|me)\d*")
 _SETS_A_GLOBAL = re.compile(r"\s*\(?(?:window|self|globalThis)[.\[]")
 _MOST_PLACES = 8
 
@@ -57,7 +63,7 @@ def claims(subject: Subject) -> Iterator[Claim]:
     """One for a function, which names each value that needs escaping."""
     code = subject.code
     found = [(place, list(Texts().of(code, place.value))) for place in (*places_in(code), *_scripts_in(code))]
-    escapes = any(text.sort == "escaped" and text.owner == "html" for _, texts in found for text in texts)
+    escapes = any(text.shows_distrust for _, texts in found for text in texts)
     flaws = [flaw for place, texts in found for text in texts if (flaw := _flaw(code, place, text, escapes=escapes))]
     flaws = [flaw for flaw in flaws if flaw.is_likely] or flaws
     if flaws:
@@ -71,7 +77,7 @@ def claims(subject: Subject) -> Iterator[Claim]:
 
 def _flaw(code: Code, place: Place, text: Text, *, escapes: bool) -> _Flaw | None:
     """`escapes` is whether the function escapes other values, which shows that its author does not trust them."""
-    is_a_library = is_shipped(code.program, code.unit_id.path)
+    is_a_library = is_of_a_library(code)
     word, name = text.words[-1], text.name if text.name == CELL else f"`{text.name}`"
     if text.sort == "json" and place.within != "whole":
         return _Flaw(place, text, "JSON goes into a page, and keeps any `</script>` or quote in it.", is_a_library)
@@ -83,9 +89,9 @@ def _flaw(code: Code, place: Place, text: Text, *, escapes: bool) -> _Flaw | Non
     if text.sort == "tags escaped" and place.quote == '"':
         message = f"{name} goes into an attribute, but what escapes it leaves quotes as they are."
         return _Flaw(place, text, message, is_a_library or word in _TYPED_IN)
-    if text.sort.endswith("escaped"):
-        is_a_link = place.attribute == "href" and place.is_first and word in ADDRESSES and text.owner and is_data
-        if is_a_link and is_a_library and not text.owner.endswith("+") and not tests_a_scheme(code):
+    if text.is_escaped:
+        is_a_link = place.attribute == "href" and place.is_first and is_a_documents_address(text)
+        if is_a_link and is_a_library and not tests_a_scheme(code):
             return _Flaw(place, text, f"{name} is escaped, but may still start with `javascript:`.", is_likely=True)
         return None
     is_wording = not is_data and text.sort == "field" and len(text.words) > 1 and word in _PLAIN  # `options.closeText`
