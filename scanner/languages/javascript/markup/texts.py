@@ -36,7 +36,7 @@ _SEEKS_QUOTES = re.compile(r'"|\[\^|\\[WDS]')
 _SEEKS_MARKUP = re.compile(rf"<|u003[cC]|{_SEEKS_QUOTES.pattern}")
 _TAKES_TAGS_OUT = re.compile(r"<.+>")
 _PICKS_A_FIELD = re.compile(r"(?i)(?:field|^k|key|prop|property|name|column|attr)$")
-CELL = "an entry"  # whose key is computed
+_CELL = "an entry"  # whose key is computed
 _DEEPEST = 8
 _MOST_STEPS = 200  # for one place
 _MOST_CALLERS = 6
@@ -55,6 +55,10 @@ class Text(NamedTuple):
     @property
     def is_escaped(self) -> bool:
         return self.sort in ("escaped", "tags escaped")
+
+    @property
+    def label(self) -> str:
+        return self.name if " " in self.name else f"`{self.name}`"
 
     @property
     def words(self) -> list[str]:
@@ -101,7 +105,7 @@ class Texts:
                 yield from self._of_call(code, value, depth + 1)
 
     def _of_variable(self, code: Code, name: ir.Name, depth: int) -> Iterator[Text]:
-        own = Text("variable", name.id if name.id[0] != "<" else "item", code.site(name))
+        own = Text("variable", name.id if name.id[0] != "<" else "an item", code.site(name))
         bindings = code.index.reaching(name)
         if _SAID_TO_BE_SAFE.search(name.id):
             return
@@ -146,7 +150,7 @@ class Texts:
                 yield from (text for text in self.of(code, field.value, depth) if text.name != "value")
                 return
             is_a_cell = bool(_PICKS_A_FIELD.search(last_name(field.key)))
-            name = chosen if chosen.lower().endswith(("label", "text", "title")) else CELL if is_a_cell else ""
+            name = chosen if chosen.lower().endswith(("label", "text", "title")) else _CELL if is_a_cell else ""
         if name in TEXT_PROPERTIES or (name == "value" and _AN_INPUT.search("".join(owners[-1:]))):
             yield Text("page", name, code.site(field))
         elif not any(map(_OF_THE_PROGRAM.search, owners)) and not _is_of_a_table(code, field):

@@ -14,7 +14,7 @@ from scanner.languages.javascript.markup.places import (
     parts_of,
     places_in,
 )
-from scanner.languages.javascript.markup.texts import CELL, Text, Texts
+from scanner.languages.javascript.markup.texts import Text, Texts
 from scanner.model import ir
 from scanner.model.findings import Claim, Step
 from scanner.program.code import Code
@@ -70,7 +70,7 @@ def claims(subject: Subject) -> Iterator[Claim]:
         first = flaws[0]
         others = {code.site(flaw.place.sink or flaw.place.value): flaw.message for flaw in flaws[:0:-1]}
         at = code.site(first.place.sink or first.place.value)
-        steps = [Step(first.text.site, f"reads `{first.text.name}`", "source")] * (first.text.site != at)
+        steps = [Step(first.text.site, f"reads {first.text.label}", "source")] * (first.text.site != at)
         steps += [Step(site, message, "sink") for site, message in sorted(others.items()) if site != at][:_MOST_PLACES]
         yield subject.claim("unescaped-text", at, first.message, *steps, confidence=None if first.is_likely else "low")
 
@@ -78,7 +78,7 @@ def claims(subject: Subject) -> Iterator[Claim]:
 def _flaw(code: Code, place: Place, text: Text, *, escapes: bool) -> _Flaw | None:
     """`escapes` is whether the function escapes other values, which shows that its author does not trust them."""
     is_a_library = is_of_a_library(code)
-    word, name = text.words[-1], text.name if text.name == CELL else f"`{text.name}`"
+    word, name = text.words[-1], text.label
     if text.sort == "json" and place.within != "whole":
         return _Flaw(place, text, "JSON goes into a page, and keeps any `</script>` or quote in it.", is_a_library)
     if text.sort == "page":
