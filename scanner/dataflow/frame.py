@@ -47,6 +47,8 @@ _AN_ADDRESS = re.compile(r"(?i)(?:ur[il]|href|link)$")
 _AN_ENTRY = re.compile(
     r"(?:[ _](?:file)?name| (?:rel\w*)?path|[ _]version|[ _]uri| namespace)$"
 )  # of an object's own folder
+_A_SENT_NAME = re.compile(r"(?i)(?:attach|upload|message|msg|mail|payload|media).* file_?name$")
+_SETTINGS = re.compile(r"(?i)conf|cfg|settings")
 _A_METHOD = re.compile(r"\.(?!__init__|constructor)")
 _FARTHEST_NAME = 3  # functions
 _A_NAME = re.compile(r"(?:^| )(?:name|file_?name|path)$")
@@ -92,17 +94,18 @@ def counts_from_callers(kind: Kind, taint: Taint) -> bool:
         return kind.library != "never"
     if taint.facts.isdisjoint((JOINED, BELOW)):
         return False
-    if CONTENT in taint.facts:
-        return bool(taint.path) and PARSED in taint.facts
     function = taint.steps[0].note.rpartition(" ")[2]
     is_near = _is_near(taint)
+    if CONTENT in taint.facts:  # the user's own settings may name any file
+        return bool(taint.path) and PARSED in taint.facts and is_near and not _SETTINGS.search(taint.root)
     if DECODED in taint.facts and (taint.path or is_near):
         return True
-    if is_near and (NO_DOTS in taint.facts or ("path" in taint.path and _AN_ADDRESS.search(taint.root))):
+    if is_near and (NO_DOTS in taint.facts or ({"path", "2"} & {*taint.path} and _AN_ADDRESS.search(taint.root))):
         return True  # the library itself does not trust it, or it is the path of an address
     is_a_name = bool(_A_NAME.search(taint.path[-1] if taint.path else taint.root))
     if taint.path:
-        return is_a_name and bool(_UNPACKS.search(function))
+        is_sent = is_near and _A_SENT_NAME.search(" ".join((taint.root, *taint.path)))
+        return bool(is_sent or (is_a_name and _UNPACKS.search(function)))
     is_in_a_store = IN_OWN_FOLDER in taint.facts and is_near and bool(_A_METHOD.search(function))
     is_a_key = _A_KEY.search(taint.root) and (JOINED in taint.facts or is_near)
     return bool(

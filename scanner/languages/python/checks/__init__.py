@@ -22,7 +22,9 @@ CHECKS = (
     Check(traversal_filters.own_member_filters, ("extractall(",)),
     Check(addresses.followed_redirects, ("url", "uri")),
     Check(addresses.unresolved_hosts, ("hostname", "netloc", "url(")),
-    Check(addresses.partial_hosts, ("hostname", "netloc", "url.", "uri.", "in url", "in uri")),
+    Check(
+        addresses.partial_hosts, ("hostname", "netloc", "url.", "uri.", "in url", "in uri", "next.", "target.", "_to.")
+    ),
     Check(unescaped_pages, ("environment(", "template(", "templatelookup(")),
     Check(unselected_pages, ("select_autoescape(",)),
     Check(stored_templates, ("def get_source",)),

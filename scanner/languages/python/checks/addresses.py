@@ -154,10 +154,14 @@ def _matches_a_part(code: TracedCode, test: ir.Call | ir.Binary) -> bool:
     is_a_host = any(isinstance(each, ir.Attribute) and _HOSTS.match(each.name) for each in _plain(code, whole))
     if any((text_of(each) or "").startswith((".", "*")) or (text_of(each) or "").endswith("/") for each in made):
         return False
+    if last_name(part) in ("host_url", "url_root"):  # Werkzeug's end in a slash
+        return False
     is_approved = text is None and any(_APPROVED.search(last_name(each)) for each in (*made, *_looped(code, test)))
     if is_a_host:
         return bool(_A_DOMAIN.fullmatch(text or "")) or (is_approved and not _is_dotted(code, how))
-    is_an_address = last_name(whole).lower().endswith(("url", "uri")) and how != "endswith"
+    is_an_address = (
+        last_name(whole).lower().endswith(("url", "uri", "next", "target", "redirect_to")) and how != "endswith"
+    )
     return is_an_address and (is_approved or bool((_A_DOMAIN if how == "in" else _A_BARE_ORIGIN).fullmatch(text or "")))
 
 

@@ -13,6 +13,22 @@ from scanner.program.outline import outline_of, spelling
 from scanner.program.syntax import called_name, last_name, own_name, receiver_of, text_of
 
 _KEPT_OUT = re.compile(r"(?i)ignor|exclu|block|den[iy]|forbid|skip|sensitive|system|prefix$|site_?packages")
+_ADD_NO_SEPARATOR = frozenset(
+    {
+        "str",
+        "fspath",
+        "as_posix",
+        "join",
+        "dirname",
+        "getcwd",
+        "expanduser",
+        "normcase",
+        "lower",
+        "rstrip",
+        "get",
+        "getenv",
+    }
+)
 _LOOKS_PAST_IT = re.compile(r"\[len\(.*\].*(?:sep\b|[\"']/[\"'])|commonpath|relative_to\(")
 
 
@@ -59,6 +75,8 @@ def _is_a_folder(code: Code, folder: ir.Expr, lineage: list[ir.Node]) -> bool:
     written = code.written(folder)[1]
     if isinstance(written, ir.Call) and called_name(written) in NORMALISERS:
         return True
+    if isinstance(written, ir.Call) and called_name(written) not in _ADD_NO_SEPARATOR:
+        return False  # a helper, which may add one
     return not any(map(_adds_a_separator, lineage))
 
 

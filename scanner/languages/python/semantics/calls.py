@@ -132,7 +132,8 @@ def _get(frame: Frame, node: ir.Call, function: Value, arguments: Arguments) -> 
 
 def _fetch(frame: Frame, node: ir.Call, function: Value, arguments: Arguments) -> Value | None:
     """A client that was made out of sight gives itself away by the address or the options that it takes."""
-    is_for_an_address = bool(node.args) and last_name(node.args[0]).lower().endswith(("url", "uri"))
+    is_for_an_address = len(node.args) == 1 and last_name(node.args[0]).lower().endswith(("url", "uri"))
+    is_for_an_address |= len(node.args) == 1 and ").json()" in frame.unit.text[node.row]
     if function.library or (_OF_AN_HTTP_CLIENT.isdisjoint(arguments.named) and not is_for_an_address):
         return None
     is_a_client = _AN_HTTP_CLIENT.search(last_name(receiver_of(node))) and not frame.program.is_test(frame.unit_id.path)
@@ -142,6 +143,12 @@ def _fetch(frame: Frame, node: ir.Call, function: Value, arguments: Arguments) -
 def _paginate(frame: Frame, node: ir.Call, function: Value, arguments: Arguments) -> Value | None:
     is_of_a_bucket = option(node, "Bucket") is not None
     return call_by_rule(frame, node, "*.list_objects", function, arguments) if is_of_a_bucket else None
+
+
+def _members(frame: Frame, node: ir.Call, function: Value, arguments: Arguments) -> Value | None:
+    """Only a tar archive is asked for its members with no argument."""
+    is_of_a_tar = not (arguments.all() or function.library)
+    return call_by_rule(frame, node, "tarfile.open().getmembers", function, arguments) if is_of_a_tar else None
 
 
 def _query(frame: Frame, node: ir.Call, function: Value, arguments: Arguments) -> Value | None:
@@ -175,6 +182,7 @@ _SPECIAL = by_name(
         "eval query": _query,
         "get getheader": _get,
         "post head": _fetch,
+        "getmembers": _members,
         "paginate": _paginate,
         "urlparse urlsplit": _parse_address,
         "quote quote_plus": _quote,
