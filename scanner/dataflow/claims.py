@@ -9,11 +9,12 @@ from scanner.dataflow.analysis import Analysis
 from scanner.dataflow.command_lines import NAMES_A_REMOTE
 from scanner.dataflow.confidence import confidence_of
 from scanner.dataflow.facts import UnitFacts
-from scanner.dataflow.frame import Frame, counts_from_callers, harms
+from scanner.dataflow.frame import Frame, harms
 from scanner.dataflow.free_text import is_free_text, last_name
 from scanner.dataflow.guesses import FARTHEST_GUESS
 from scanner.dataflow.library_inputs import confidence_in_argument
 from scanner.dataflow.marked_safe import marks_as_safe
+from scanner.dataflow.outside_names import counts_from_callers
 from scanner.dataflow.semantics import semantics_of
 from scanner.dataflow.state import checked
 from scanner.dataflow.substitution import Substitution

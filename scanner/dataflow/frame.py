@@ -1,11 +1,11 @@
 """One unit, while it is being analysed."""
 
-import re
 from collections.abc import Callable, Mapping
 
 from scanner.dataflow.arguments import Arguments
 from scanner.dataflow.characters import stays_in_its_place
 from scanner.dataflow.members import member
+from scanner.dataflow.outside_names import counts_from_callers, is_named_by_a_server
 from scanner.dataflow.state import State
 from scanner.dataflow.summary import Callee, Danger, Hit, OpenCall, Passing, Summaries
 from scanner.dataflow.taint import (
@@ -14,7 +14,6 @@ from scanner.dataflow.taint import (
     CONTENT,
     DECODED,
     EACH,
-    IN_OWN_FOLDER,
     JOINED,
     NO_DOTS,
     NO_PLAIN_DOTS,
@@ -27,7 +26,6 @@ from scanner.dataflow.taint import (
     REQUEST_STATE,
     SEEMS_INSIDE,
     SEGMENT,
-    SERVED,
     TEXT,
     UNQUOTED,
     Constraint,
@@ -42,18 +40,6 @@ from scanner.rules.schema import Kind
 TEMPLATE_PREFIX = "template:"  # in `callees`, before a template's name
 # A file that a client names is often one that a client uploaded.
 HARMED_BY_CONTENT = frozenset({"archive", "deserialization", "xml", "expansion", "template", "code"})
-_A_KEY = re.compile(r"[ _](?:key|s?id|slug|token|digest|username|lang|lng|locale)$|[a-z](?:Id|Key)$")
-_AN_ADDRESS = re.compile(r"(?i)(?:ur[il]|href|link)$")
-_AN_ENTRY = re.compile(
-    r"(?:[ _](?:file)?name| (?:rel\w*)?path|[ _]version|[ _]uri| namespace)$"
-)  # of an object's own folder
-_A_SENT_NAME = re.compile(r"(?i)(?:attach|upload|message|msg|mail|payload|media).* file_?name$")
-_SETTINGS = re.compile(r"(?i)conf|cfg|settings")
-_A_METHOD = re.compile(r"\.(?!__init__|constructor)")
-_FARTHEST_NAME = 3  # functions
-_A_NAME = re.compile(r"(?:^| )(?:name|file_?name|path)$")
-_SERVES = re.compile(r"(?i)static|serve(?!r)|upload|asset|attachment|storage")  # by the name of the public function
-_UNPACKS = re.compile(r"(?i)extract|unpack|unzip|untar")
 STATE_HOLDERS = frozenset({"web.State", "web.Request"})
 _OWN_MEMBERS = frozenset({"method", "app", "host", "scheme", "remote_addr", "client", "endpoint", "is_json", ANY, EACH})
 
@@ -82,39 +68,10 @@ def harms(kind: Kind, danger: Danger, taint: Taint) -> bool:
     elif CONTENT in taint.facts and kind.name not in HARMED_BY_CONTENT:
         return False
     is_built = taint.built_at is not None or (kind.name == "path" and not taint.facts.isdisjoint((JOINED, BELOW)))
-    is_a_servers_name = kind.name == "path" and taint.facts >= {BELOW, SERVED} and _is_near(taint)
+    is_a_servers_name = kind.name == "path" and is_named_by_a_server(taint)
     if (taint.origin == "stored" and not (kind.stored or is_a_servers_name)) or (danger.built and not is_built):
         return False
     return not kind.needs or f"+{kind.needs}" in taint.facts
-
-
-def counts_from_callers(kind: Kind, taint: Taint) -> bool:
-    """Whoever passes a path means one. A key, or a name in a file that is read, is not meant to leave its folder."""
-    if kind.library != "joined":
-        return kind.library != "never"
-    if taint.facts.isdisjoint((JOINED, BELOW)):
-        return False
-    function = taint.steps[0].note.rpartition(" ")[2]
-    is_near = _is_near(taint)
-    if CONTENT in taint.facts:  # the user's own settings may name any file
-        return bool(taint.path) and PARSED in taint.facts and is_near and not _SETTINGS.search(taint.root)
-    if DECODED in taint.facts and (taint.path or is_near):
-        return True
-    if is_near and (NO_DOTS in taint.facts or ({"path", "2"} & {*taint.path} and _AN_ADDRESS.search(taint.root))):
-        return True  # the library itself does not trust it, or it is the path of an address
-    is_a_name = bool(_A_NAME.search(taint.path[-1] if taint.path else taint.root))
-    if taint.path:
-        is_sent = is_near and _A_SENT_NAME.search(" ".join((taint.root, *taint.path)))
-        return bool(is_sent or (is_a_name and _UNPACKS.search(function)))
-    is_in_a_store = IN_OWN_FOLDER in taint.facts and is_near and bool(_A_METHOD.search(function))
-    is_a_key = _A_KEY.search(taint.root) and (JOINED in taint.facts or is_near)
-    return bool(
-        is_a_key or (is_a_name and _SERVES.search(function)) or (is_in_a_store and _AN_ENTRY.search(taint.root))
-    )
-
-
-def _is_near(taint: Taint) -> bool:
-    return len({step.site.unit_id for step in taint.steps}) <= _FARTHEST_NAME
 
 
 def _has_no_dots(taint: Taint) -> bool:

@@ -5,7 +5,7 @@ from scanner.languages.python.checks import addresses, serializers, traversal_fi
 from scanner.languages.python.checks.comparisons import timed_comparisons
 from scanner.languages.python.checks.containment import weak_containment
 from scanner.languages.python.checks.prefixes import partial_prefixes
-from scanner.languages.python.checks.redirects import own_paths, weak_validators
+from scanner.languages.python.checks.redirects import leading_slashes, own_paths, weak_validators
 from scanner.languages.python.checks.template_engines import (
     rendered_twice,
     stored_templates,
@@ -16,7 +16,7 @@ from scanner.languages.python.checks.template_engines import (
 CHECKS = (
     Check(serializers.claims, serializers.HINTS),
     Check(timed_comparisons, ("hmac.",)),
-    Check(weak_containment, ("commonprefix", "relative_to", "startswith")),
+    Check(weak_containment, ("commonp", "relative_to", "startswith")),
     Check(partial_prefixes, ("startswith(",)),
     Check(traversal_filters.weak_filters, traversal_filters.HINTS),
     Check(traversal_filters.own_member_filters, ("extractall(",)),
@@ -30,5 +30,6 @@ CHECKS = (
     Check(stored_templates, ("def get_source",)),
     Check(rendered_twice, (".render(", "render_template_string(")),
     Check(weak_validators, ("netloc",)),
+    Check(leading_slashes, ('startswith("/")', "startswith('/')")),
     Check(own_paths, ("redirect(", "httpfound(", "permanently(")),
 )

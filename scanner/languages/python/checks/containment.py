@@ -21,6 +21,7 @@ _TESTED_IN: dict[str, tuple[type, ...]] = {
 }
 DECODERS = frozenset({"unquote", "unquote_plus", "url_unquote", "url_unescape"})
 _SEPARATOR = re.compile(r"""\bsep\b|\+=? ["']/["']|, ["']{2}\)""")
+_CLEANS = re.compile(r"^(?:resolve|abspath|realpath|normpath|basename)$|safe|secure|sanit|slug")
 _DOTS = re.compile(r"""["'/]\.\.["'/]|pardir""")
 
 
@@ -36,6 +37,9 @@ def _claims(subject: Subject, call: ir.Call) -> Iterator[Claim]:
             yield subject.claim("weak-path-check", call, message)
     elif _is_a_test(code, call) and _is_only_joined(code, receiver_of(call), call.args[0]):
         message = f"`{name}` is asked of a path that was not resolved, so `folder/../other` passes."
+        yield subject.claim("weak-path-check", call, message)
+    elif name == "commonpath" and _is_compared(code, call) and _is_joined_to_its_neighbour(code, call):
+        message = "`commonpath` is asked of a path that was not resolved, so `folder/../other` passes."
         yield subject.claim("weak-path-check", call, message)
     elif name in DECODERS and call.args and _was_tested_last(code, call) and _is_opened(code, call):
         message = "The path is decoded after its folder is tested, so `%2e%2e` passes the test and becomes `..`."
@@ -74,7 +78,7 @@ def _is_a_test(code: TracedCode, call: ir.Call) -> bool:
 
 def _is_only_joined(code: TracedCode, path: ir.Expr | None, folder: ir.Expr) -> bool:
     """Whether `path` is that very folder with something joined to it."""
-    joined = code.written(path)[1] if isinstance(path, ir.Name) else path
+    joined = _unwrapped(code, path)
     if isinstance(joined, ir.Binary) and joined.op == "/":
         base, name = joined.left, joined.right
     elif isinstance(joined, ir.Call) and called_name(joined) in ("join", "joinpath") and joined.args:
@@ -84,6 +88,31 @@ def _is_only_joined(code: TracedCode, path: ir.Expr | None, folder: ir.Expr) -> 
         )
     else:
         return False
-    is_normalised = any(isinstance(each, ir.Call) and called_name(each) in NORMALISERS for each in ir.walk(name))
+    made = code.index.backward(name)
+    is_normalised = any(isinstance(each, ir.Call) and _CLEANS.search(called_name(each)) for each in made)
     is_chosen = code.constant(name) is None and not is_normalised and not _DOTS.search(code.text)
-    return is_chosen and spelling(base) == spelling(folder) and "?" not in spelling(base)
+    spelt = spelling(_bare(base))
+    return is_chosen and spelt == spelling(_bare(folder)) and "?" not in spelt
+
+
+def _is_joined_to_its_neighbour(code: TracedCode, call: ir.Call) -> bool:
+    match call.args:
+        case (ir.Items(items=(one, other)),):
+            return _is_only_joined(code, one, other) or _is_only_joined(code, other, one)
+    return False
+
+
+def _bare(path: ir.Expr | None) -> ir.Expr | None:
+    """Without the calls around it that leave its `..` in place, as `absolute` does."""
+    match path:
+        case ir.Call(callee=ir.Attribute(value=inner, name="absolute" | "as_posix" | "expanduser"), args=()):
+            return _bare(inner)
+        case ir.Call(args=(inner,)) if called_name(path) in ("str", "fspath", "Path"):
+            return _bare(inner)
+    return path
+
+
+def _unwrapped(code: TracedCode, path: ir.Expr | None) -> ir.Expr | None:
+    path = _bare(path)
+    written = code.written(path)[1] if isinstance(path, ir.Name) else path
+    return path if written is path else _bare(written)

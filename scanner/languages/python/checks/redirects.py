@@ -7,10 +7,11 @@ from scanner.checks.subject import Subject, first
 from scanner.dataflow.state import NO_OTHER_HOST
 from scanner.dataflow.summaries import flow_of
 from scanner.dataflow.traced_code import TracedCode
+from scanner.languages.python.checks.gates import must_pass
 from scanner.model import ir
 from scanner.model.findings import Claim
 from scanner.program.outline import spelling
-from scanner.program.syntax import called_name
+from scanner.program.syntax import called_name, last_name, receiver_of, text_of
 
 _REDIRECTS = re.compile(r"\w*[Rr]edirect|HTTPFound|HTTPMovedPermanently")
 _FOR_A_REDIRECT = re.compile(r"(?i)redirect|next_(?:url|page)|came_from|return_(?:url|to)|safe_url")
@@ -30,6 +31,19 @@ def weak_validators(subject: Subject) -> Iterator[Claim]:
         row = next(row for row, text in enumerate(code.unit.text) if "netloc" in text.lower())
         message = f"`{code.name}` accepts `///host`, in which Python sees no host, though a browser goes there."
         yield subject.claim("weak-redirect-check", row, message)
+
+
+def leading_slashes(subject: Subject) -> Iterator[Claim]:
+    code = subject.code
+    if _MINDS_SLASHES.search(code.text) or re.search(r"netloc|hostname|\[1(?::2)?\]", code.text):
+        return
+    for call in code.index.calls:
+        if called_name(call) == "startswith" and [text_of(each) for each in call.args] == ["/"]:
+            is_a_target = _FOR_A_REDIRECT.search(f"{code.name} {last_name(receiver_of(call))}")
+            if is_a_target and not code.inputs(receiver_of(call)) and must_pass(code, call):  # or else it is a flow
+                yield subject.claim(
+                    "weak-redirect-check", call, "`//host` starts with a slash too, and is another site."
+                )
 
 
 def _is_for_redirects(code: TracedCode) -> bool:
