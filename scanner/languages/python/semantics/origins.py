@@ -135,7 +135,8 @@ def _extract(frame: Frame, node: ir.Call, function: Value, arguments: Arguments)
     """`zipfile` keeps members inside the folder, so an archive of no known type needs a sign that it is a tar."""
     rule = f"tarfile.open().{called_name(node)}"
     written = f"{frame.program.library_name(frame.unit_id, node.callee)} {spelling(node.callee)}".lower()
-    is_untyped = rule.endswith("all") and not any(other in written for other in ("zip", "rar", "7z"))
+    is_unpacked = rule.endswith("all") or any(".getmembers()" in row for row in frame.unit.text)
+    is_untyped = is_unpacked and not any(other in written for other in ("zip", "rar", "7z"))
     if arguments.receiver and (function.library == rule or (is_untyped and any(map(_TAR.search, frame.unit.text)))):
         arguments.receiver = _as_an_archive(frame, arguments.receiver, arguments.site)
         return call_by_rule(frame, node, rule, function, arguments)
