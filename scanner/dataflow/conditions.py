@@ -12,6 +12,7 @@ from scanner.dataflow.taint import (
     DECODED,
     EACH,
     KEYS,
+    KNOWN_SCHEME,
     NO_DOTS,
     NO_PLAIN_DOTS,
     NORMALISED,
@@ -36,6 +37,7 @@ _EXTENSION_PARTS = _SPLITS | {"splitext", "suffix", "extname"}
 _CONTAINMENT_PARTS = frozenset({"commonpath", "commonprefix", "parent", "parents", "dirname"})
 _PRIVATE_ADDRESS = frozenset({"is_private", "is_loopback", "is_link_local"})
 _EACH_SEGMENT = (("split", EACH), ("split", ANY))
+_HARMS_AT_THE_START = {"-": "option", "--": "option", "=": "formula"}
 _QUOTES = ("'", '"')
 _WHOLE_HOST = re.compile(r"[\w+.-]+://[^/]+/|/[^/\\]")
 
@@ -106,8 +108,8 @@ def starts_with(value: Value, prefix: Value, site: Site) -> Value:
     texts = [each.text for each in prefix.items or (prefix,)]
     if "//" in texts:
         return Value(when_false=checks_on(value, frozenset({NO_TWO_SLASHES}), site))
-    if "-" in texts or "--" in texts:
-        return Value(when_false=checks_on(value, frozenset({"option"}), site, "checked to be no option"))
+    if refused := frozenset(_HARMS_AT_THE_START[text] for text in texts if text in _HARMS_AT_THE_START):
+        return Value(when_false=checks_on(value, refused, site, f"checked to be no {min(refused)}"))
     facts: set[str] = set()
     if all(text is None or _WHOLE_HOST.match(text) for text in texts):
         facts |= ADDRESS_KINDS
@@ -148,6 +150,8 @@ def _matched(value: Value, known: Value, kinds: frozenset[str], site: Site) -> t
             may_be_none = any(each.is_constant and not each.constant for each in known.items or (known,))
             facts = ADDRESS_KINDS - {"redirect"} if may_be_none else ADDRESS_KINDS
             checks += _whole(taint, facts | {NO_OTHER_HOST}, site, "its host is checked")
+        elif taint.path[-1:] == ("protocol",):
+            checks += _whole(replace(taint, path=taint.path[:-1]), frozenset({KNOWN_SCHEME}), site)
         elif _EXTENSION_PARTS.intersection(taint.path).difference(_SPLITS if NOT_CUT_AT_A_DOT in taint.facts else ()):
             checks += _whole(taint, frozenset({"upload"}), site, "its extension is checked")
         elif taint.path[-1:] in (("parent",), ("dirname",)):  # no `..` can be part of a folder that is known

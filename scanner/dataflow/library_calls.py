@@ -15,6 +15,7 @@ from scanner.dataflow.taint import (
     CONTENT,
     DECODED,
     JOINED,
+    NO_DOUBLE_QUOTE,
     NO_QUOTE,
     NO_TAGS,
     NORMALISED,
@@ -53,7 +54,12 @@ _TAKE_TEXT = ("$where", "$regex", "*computed", "Location")  # harmed by the very
 _ESCAPED = frozenset(
     {"html", "header", "log", "sql", "xpath", "ldap", "path", "command", "code", "template", TEXT, NO_QUOTE, NO_TAGS}
 )
-_PLACES = {"between tags": ("html", NO_TAGS), "in quotes": ("sql", NO_QUOTE), "outside quotes": ("", OWN_QUOTES)}
+_PLACES = {
+    "between tags": ("html", {NO_TAGS}),
+    "in double quotes": ("html", {NO_TAGS, NO_DOUBLE_QUOTE}),
+    "in quotes": ("sql", {NO_QUOTE}),
+    "outside quotes": ("", {OWN_QUOTES}),
+}
 
 
 def own_rule(frame: Frame, callee: Callee) -> str | None:
@@ -235,7 +241,7 @@ def _cleared_by(rule: Sanitiser) -> frozenset[str]:
     if not rule.only:
         return kinds
     in_full, in_its_place = _PLACES[rule.only]
-    return kinds - {in_full} | {in_its_place}
+    return kinds - {in_full} | in_its_place
 
 
 def _sanitised(value: Value, kinds: frozenset[str], arguments: Arguments, spelt: str) -> Value:

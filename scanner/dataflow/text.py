@@ -33,6 +33,7 @@ _LONGEST_START = 144
 _KEPT_END = 24
 _LONGEST_TAG = 300
 
+_ON_ONE_LINE = frozenset({"log", "header"})
 _FIXED_HOST = frozenset({"ssrf", "redirect"})
 # After any of these, more text cannot change the host: an address with its path begun, a relative path, a base.
 _HOST_IS_SETTLED = re.compile(rf"(?:[\w{HOLE}+.-]*:)?//[^/?#]+[/?#]|/[^/\\]|[^/:]*[?#]|[^/:]+/|{HOLE}$")
@@ -94,7 +95,8 @@ def below(folder: Value) -> frozenset[str]:
 
 
 def _is_as_it_was_sent(taint: Taint) -> bool:
-    return taint.origin == "request" and taint.built_at is None and taint.facts.isdisjoint((OPAQUE, "redirect", JSON))
+    is_changed = not taint.facts.isdisjoint((OPAQUE, "redirect", JSON, OWN_QUOTES))
+    return taint.origin == "request" and taint.built_at is None and not is_changed
 
 
 def _place_in(tag: str) -> frozenset[str]:
@@ -106,9 +108,11 @@ def _place_in(tag: str) -> frozenset[str]:
 
 
 def _undone(had: frozenset[str], place: frozenset[str]) -> set[str]:
-    """The escaping that is of no use in this place. Text that a shell could not misread needs none."""
-    if QUOTED in place and OWN_QUOTES in had and "html" not in had:
-        return {"command"}
+    """The escaping that is of no use in this place. Text that could not be read as code needs none."""
+    if OWN_QUOTES in had and QUOTED in place and "code" not in had:
+        return {"command", "sql", "html"}
+    if OWN_QUOTES in had and UNQUOTED in place:
+        return set()
     return {"html"} if IN_ATTRIBUTE[""] in place and had.isdisjoint(("command", "path", MARKUP)) else set()
 
 
@@ -133,6 +137,8 @@ def percent_formatted(template: Value, values: Value, member: Member, site: Site
             value = member(values, field[1])
         else:
             value = member(values, str(index)) if len(fields) > 1 or values.items is not None else values
+        if field[2] in "ra":
+            value = value.mapped(lambda taint: taint.knowing(_ON_ONE_LINE))
         parts += (constant(text[position : field.start()]), value if field[2] in "sra" else UNKNOWN)
         position = field.end()
     return concatenated([*parts, constant(text[position:])], site) if fields else concatenated([template, values], site)

@@ -85,8 +85,9 @@ class Sanitiser(Table, frozen=True, kw_only=True):
 
     names: Names
     clears: tuple[str, ...] = ()
-    # Where its result must stand: HTML's in no attribute, SQL's between quotes, and a shell's between none.
-    only: Literal["", "between tags", "in quotes", "outside quotes"] = ""
+    # Where its result must stand: HTML's in no attribute, or in none with single quotes; SQL's between quotes;
+    # and between none if it brings its own.
+    only: Literal["", "between tags", "in double quotes", "in quotes", "outside quotes"] = ""
 
 
 class Validator(Table, frozen=True, kw_only=True):

@@ -7,7 +7,17 @@ from scanner.dataflow.frame import Frame
 from scanner.dataflow.free_text import last_name
 from scanner.dataflow.library_calls import call_by_rule
 from scanner.dataflow.summary import Danger
-from scanner.dataflow.taint import FROM_THE_PAGE, IN_ATTRIBUTE, MARKUP, NO_TAGS, OPAQUE, PLAIN, TEXT, Taint
+from scanner.dataflow.taint import (
+    FROM_THE_PAGE,
+    IN_ATTRIBUTE,
+    KNOWN_SCHEME,
+    MARKUP,
+    NO_TAGS,
+    OPAQUE,
+    PLAIN,
+    TEXT,
+    Taint,
+)
 from scanner.dataflow.values import UNKNOWN, Value
 from scanner.languages.javascript.semantics.exports import is_shipped
 from scanner.model import ir
@@ -131,6 +141,7 @@ def _is_only_parsed(unit: ir.Unit, element: ir.Expr) -> bool:
 
 def _note_link(frame: Frame, place: ir.Expr, attribute: str, address: Value) -> None:
     """Whoever chooses how an address starts can choose `javascript:`, or the server that a script comes from."""
+    settled = ("redirect", KNOWN_SCHEME) if attribute == "href" else ("redirect",)
     if attribute == "src" and isinstance(place, ir.Attribute):
         made = (origin.value for origin in outline_of(frame.unit).origins.get(spelling(place.value), ()))
         tags = (text_of(each.args[0]) or "" for each in made if isinstance(each, ir.Call) and each.args)
@@ -138,7 +149,7 @@ def _note_link(frame: Frame, place: ir.Expr, attribute: str, address: Value) -> 
     if attribute != "href" or spelling(place).endswith("location.href"):
         return
     sent = (taint for taint in address.taints if taint.origin == "request" and taint.root.startswith(_OF_THE_BROWSER))
-    chosen = [taint for taint in sent if "redirect" not in taint.facts and (taint.path or not taint.exact)]
+    chosen = [taint for taint in sent if taint.facts.isdisjoint(settled) and (taint.path or not taint.exact)]
     frame.reach(frame.site(place), Danger("html", spelling(place), fix=_LINK_FIX), chosen)
 
 
