@@ -52,3 +52,15 @@ def test_auto_escaping_is_off_for_one_engine_and_the_evidence_says_where(setting
     findings = flows_in({"settings.py": setting, "views.py": view, "templates/hello.html": "<p>{{ name }}</p>"})
     assert len(findings) == len(lines)
     assert [step.line for finding in findings for step in finding.evidence if step.path == "settings.py"] == lines
+
+
+@pytest.mark.parametrize(("release", "lines"), [("6.0.4", [4]), ("6.1.0", [])])
+def test_iterparse_resolves_entities_until_the_release_that_stopped_it(release, lines):
+    text = """
+        from flask import request
+        from lxml import etree
+        def read():
+            return list(etree.iterparse(request.files["f"]))
+    """
+    findings = flows_in({"app.py": text, "requirements.txt": f"lxml=={release}"})
+    assert [finding.line for finding in findings] == lines
