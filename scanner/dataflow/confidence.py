@@ -42,7 +42,7 @@ _FETCHED = ("requests.", "urllib.")  # their `text` and `content` are no fields 
 _NAMED_BY_A_PARSER = frozenset({"filepath", "tempFilePath"})  # `files.photo[0].filepath`, where an upload was put
 _A_RESPONSE = "reads a server's response"
 _OWN_STORES = ("reads the database", "reads a stored record", "reads Redis")
-_NAMES_A_TARGET = re.compile(r"(?i)file|path|host|url|domain|command|cmd")
+_NAMES_A_TARGET = re.compile(r"(?i)file|folder|path|host|url|domain|command|cmd")
 _HOST = frozenset({"hostname", "host", "netloc"})
 
 
@@ -131,19 +131,19 @@ def _confidence_in_own_address(danger: Danger, taint: Taint, facts: UnitFacts) -
 def _is_likely_a_clients(hit: Hit, taint: Taint, facts: UnitFacts) -> bool:
     """Much that is stored was never a client's, so each kind asks for a further sign."""
     danger, name = hit.danger, last_name(taint)
+    is_chosen = is_typed_in(name) or bool(_NAMES_A_TARGET.search(name))
     if danger.precondition in ("output", "returned"):
         is_a_column = "".join(taint.path[-1:]).isdecimal()  # of a row, which has no names
         return is_typed_in(name) or is_a_column or not facts.in_an_application
     if danger.kind == "formula":
         return is_typed_in(name)
     if danger.kind == "sql":
-        return QUOTED in taint.facts and not (facts.in_an_application and is_an_id(name))
+        return QUOTED in taint.facts and (is_chosen or not facts.in_an_application)
     if danger.kind == "ssrf":
         is_near = functions_crossed(hit, taint) <= FARTHEST_GUESS
         is_a_field = taint.exact and taint.steps[0].note == "reads the database"
         return is_near and is_a_field and bool(_CALLED_BACK.search(name))
     if danger.kind == "command":
-        is_chosen = is_typed_in(name) or bool(_NAMES_A_TARGET.search(name))
         return "command" in name or (is_chosen and taint.built_at is not None)
     if taint.steps[0].note == _A_RESPONSE:  # nearly always of the page's own server
         is_typed = is_written_by_users(name) if facts.in_an_application else is_typed_in(name) and name != "message"

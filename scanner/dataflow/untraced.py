@@ -32,7 +32,8 @@ def untraced_confidence(frame: Frame, hit: Hit, kind: Kind, facts: UnitFacts) ->
         if hit.danger != RAW_OUTPUT or not is_here:
             return None
         is_likely = _is_a_users_text(frame, hit, facts) and not facts.cleans_html
-        is_likely = is_likely and (facts.called or not facts.in_an_application)
+        if facts.in_an_application:  # its views mostly escape or render the text first
+            is_likely = is_likely and facts.called and is_written_by_users(last_name(taint))
         is_likely = is_likely or (taint.root, taint.path) == ("widget", ("value",))  # what was typed into a field
     elif kind.name == "html" and _is_shown_as_it_is(frame, hit, facts):
         return "medium"
