@@ -131,7 +131,7 @@ def _confidence_in_own_address(danger: Danger, taint: Taint, facts: UnitFacts) -
 def _is_likely_a_clients(hit: Hit, taint: Taint, facts: UnitFacts) -> bool:
     """Much that is stored was never a client's, so each kind asks for a further sign."""
     danger, name = hit.danger, last_name(taint)
-    is_chosen = is_typed_in(name) or bool(_NAMES_A_TARGET.search(name))
+    is_chosen = is_typed_in(name.removeprefix("parameter ")) or bool(_NAMES_A_TARGET.search(name))
     if danger.precondition in ("output", "returned"):
         is_a_column = "".join(taint.path[-1:]).isdecimal()  # of a row, which has no names
         return is_typed_in(name) or is_a_column or not facts.in_an_application

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from scanner.model.findings import Claim
 from scanner.program.name_hints import Words
+from scanner.program.routes.index import registration_index
 from scanner.program.routes.route import Route
 from scanner.program.shipping import has_a_package, is_an_application
 from scanner.program.symbols import Program
@@ -61,6 +62,8 @@ def for_its_audience(program: Program, claim: Claim, routes: Sequence[Route]) ->
 
 def _is_never_run(program: Program, claim: Claim) -> bool:
     """Whether the request is read in a plain function that nothing names, or only functions like it."""
+    if not registration_index(program).views:  # the routes may be in files that were not scanned
+        return False
     start = claim.steps[0]
     pending = [start.site.unit_id]
     for each in pending:  # grows as it goes

@@ -238,7 +238,7 @@ def test_what_can_do_little_harm_is_shown_with_low_severity(grave, minor):
 
 @pytest.mark.parametrize(("rest", "severity"), [("", "high"), ("def b(): a()", "high"), ("hooks = [a]", "critical")])
 def test_code_that_nothing_runs_is_not_critical(rest, severity):
-    [finding] = scanned({"app.py": FLASK + "def a(): eval(request.args['e'])\n" + rest}).findings
+    [finding] = scanned({"app.py": DEPLOYED["views.py"] + "def a(): eval(request.args['e'])\n" + rest}).findings
     assert finding.severity == severity
 
 
