@@ -122,6 +122,9 @@ def unresolved_hosts(subject: Subject) -> Iterator[Claim]:
     )
     if any(_RESOLVES.search(each.text) for each in (*read, *users)):
         return
+    beside = code.program.scope(code.unit_id.path).units.values()  # a transport may resolve it when it connects
+    if any(_RESOLVES.search(row) for unit in beside for row in unit.text):
+        return
     rows = (row for row, text in enumerate(code.unit.text) if _PARSES_AN_ADDRESS.search(text))
     tests = [row for row, text in enumerate(code.unit.text) if _PRIVATE.search(text) or "localhost" in text]
     host = next(rows, 0)
@@ -132,7 +135,7 @@ def unresolved_hosts(subject: Subject) -> Iterator[Claim]:
 
 def partial_hosts(subject: Subject) -> Iterator[Claim]:
     code = subject.code
-    tests = (*code.index.calls, *code.index.comparisons)
+    tests: tuple[ir.Call | ir.Binary, ...] = (*code.index.calls, *code.index.comparisons)
     for test in first(each for each in tests if _matches_a_part(code, each) and must_pass(code, each)):
         message = "Only a part of the host is compared, so `example.com.evil.net` or `evilexample.com` passes."
         is_for_redirects = "redirect" in code.lower_text and "allow_redirects" not in code.text

@@ -11,7 +11,7 @@ from scanner.languages.python.checks.gates import must_fail
 from scanner.model import ir
 from scanner.model.findings import Claim, Step
 from scanner.program.code import Code
-from scanner.program.syntax import argument, called_name, option, receiver_of, text_of
+from scanner.program.syntax import argument, called_name, last_name, option, receiver_of, text_of
 
 HINTS = ('"..', "'..", "/..", "\\.\\.", "pardir", "unquote", "url_unescape")
 _DOTS = re.compile(r"[/\\]?\.\.[/\\]?")
@@ -77,7 +77,9 @@ def _decoded_late(subject: Subject) -> Iterator[Claim]:
             continue
         origins = _origins(code, call.args[0])
         test = next((each for each in tests if origins & _origins(code, each)), None)
-        if test or (any(map(_is_a_last_part, made)) and any(_name_joined(code, each) for each in onward)):
+        is_a_path = any(_name_joined(code, each) for each in (*made, *onward))
+        is_used = is_a_path or any(isinstance(each, ir.Return) or last_name(each) == "open" for each in onward)
+        if (test and is_used) or (is_a_path and any(map(_is_a_last_part, made))):
             steps = [Step(code.site(test), "is tested for `..`", "guard")] if test else []
             claim = subject.claim("weak-path-check", call, message, *steps)
             yield replace(claim, fix="Decode the name first, then test it or take its last part.")
