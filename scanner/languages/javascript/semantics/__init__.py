@@ -23,6 +23,7 @@ from scanner.languages.javascript.semantics.pollution import (
     cursor_keys,
     note_call,
     note_cursor,
+    note_removal,
     note_write,
     refused_keys,
     without_own_keys,
@@ -50,6 +51,7 @@ class JavaScriptSemantics(Semantics):
     narrows_arguments = passes_functions_around = True
 
     binary = staticmethod(compared)
+    delete = staticmethod(note_removal)
     call = staticmethod(call_javascript)
     has_run_callback = staticmethod(has_run_callback)
     is_continuation = staticmethod(is_callback)
@@ -102,9 +104,6 @@ class JavaScriptSemantics(Semantics):
             assign_body(frame, target, value)
         elif target.name in ("innerHTML", "href", "src"):
             note_property(frame, target, value)
-
-    def delete(self, frame: Frame, target: ir.Index, key: Value) -> None:
-        note_write(frame, target, key, UNKNOWN)
 
     def index(self, frame: Frame, node: ir.Index, owner: Value, key: Value) -> Value | None:
         return download_named(frame, node, owner, key)

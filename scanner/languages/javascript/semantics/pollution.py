@@ -44,6 +44,14 @@ def note_write(frame: Frame, target: ir.Index, key: Value, value: Value) -> None
         _reach(frame, frame.site(target), _keys_behind(frame, target.value), is_lead=bool(is_a_step))
 
 
+def note_removal(frame: Frame, target: ir.Index, key: Value) -> None:
+    """Where the function also writes to that object, the write is the graver half of one flaw."""
+    if _chosen(key):
+        writes = own_writes(frame.unit_id, frame.unit, lambda owner: spelling(owner) == spelling(target.value))
+        is_written = any(not is_a_step and site.row > target.row for site, is_a_step in writes)
+        _reach(frame, frame.site(target), _keys_behind(frame, target.value), is_lead=is_written)
+
+
 def cursor_keys(frame: Frame, field: ir.Attribute) -> list[Taint]:
     """Those by which a parser steps down, in `this.table = this.table[name]`."""
     return (
