@@ -14,7 +14,6 @@ from scanner.dataflow.summary import Danger, Hit
 from scanner.dataflow.taint import (
     ANY,
     CALLED,
-    DECODED,
     EACH,
     IN_ATTRIBUTE,
     JSON,
@@ -51,7 +50,7 @@ _A_MAPPING = re.compile(r"(?i)(?:meta(?:data)?|headers|params|specs|properties|l
 _OF_THE_CODE = re.compile(
     r"(?i)^_*(?:form|field|widget|site|settings|config|conf|cfg|meta|opts|options|column|action|menu|attrs|cls"
     r"|fieldset|formset|app|model|button)s?_*$|^__"
-    r"|(?:^|_)(?:help|html|rendered|safe|clean|cleaned|sanitized|escaped|quote|theme|schema)(?:_|$)"
+    r"|(?:^|_)(?:help|html|rendered|safe|clean|cleaned|sanitized|escaped|quoted?|theme|schema)(?:_|$)"
     r"|(?:verbose|model|app|class|field|url|view|template|attr|tag|icon|css|input|font|style|element)_?(?:name|label)"
     r"|(?:static|media|base|root|script|js|css|icon|favicon|logo|admin|absolute|edit|add|change)_(?:url|path|file)"
 )
@@ -67,7 +66,8 @@ _KEYWORD = re.compile(
 )
 _QUOTES_A_VALUE = re.compile(r"(?i)(?:[=<>(,:]|like) ?'(?:%|\$\.)?\0")
 _CONDITION = re.compile(
-    r"(?i)\s*(?:(?:and|or|where) )?\S+(?: ?(?:[=<>!]{1,2}|->>) ?| i?like | in \(|, ?)'(?:%|\$\.)?\0"
+    r"""(?i)\s*(?:(?:and|or|where) )?(?:\w+[.(])?[\w\0"`]+"""
+    r"""(?: (?:[=<>!]{1,2}|i?like) | in \(| ?->> ?|, ?(?='\$))'(?:%|\$\.)?\0%?'"""
 )
 _NO_PAGE = re.compile(r"\bQ[A-Z][a-z]|Gtk|set_markup|graphviz|pydot|prompt|parse_mode|hovertemplate|send_?_?mail")
 _BY_HAND = Danger(
@@ -205,11 +205,11 @@ def _is_text_in_a_page(frame: Frame, hit: Hit, names: list[str], variables: list
         return True
     if _is_in_a_script(frame, hit):
         return not _NO_DATA.search(names[-1])
-    if OPAQUE in taint.facts or (NO_TAGS in taint.facts and not in_quotes):
+    if OPAQUE in taint.facts or any(map(str.isupper, names[:-1])) or (NO_TAGS in taint.facts and not in_quotes):
         return False
     is_a_field = last.isidentifier() and taint.path[-2:-1] != (SEAL,)  # and not the name of a call that made it
-    if is_a_field and _PROSE.fullmatch(last) and (DECODED in taint.facts or _PLAIN_TEXT.search(names[-2])):
-        return True  # as Markdown, or a comment's body
+    if is_a_field and _PROSE.fullmatch(last) and _PLAIN_TEXT.search(names[-2]):
+        return True  # as a comment's body
     if last in (KEYS, ANY, EACH) and _A_MAPPING.search(names[-1]):
         return MARKUP in taint.facts
     is_a_parameter = not taint.path and frame.unit.kind == "function"
