@@ -72,7 +72,12 @@ def _exception(subject: Subject) -> Iterator[Claim]:
     if route.guards:
         is_someones = any(has_an_owner(each.definition, to_change=True) for _, each in lookups_in(code))
         change = None if is_someones else first_effect(code, "deletes", "writes")  # which ownership reports
-        if change and not may_ask_for_more(code, route) and not calls_a_check(code):
+        if (
+            change
+            and (route.methods or subject.chosen)
+            and not may_ask_for_more(code, route)
+            and not calls_a_check(code)
+        ):
             message = f"{route.label} {_TOLD[change.kind]} for any signed-in user, while the others ask for a right."
             step = Step(change.site, f"it {_TOLD[change.kind]}")
             yield subject.claim("missing-role-check", code.head, message, subject.entry(), step)

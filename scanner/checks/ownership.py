@@ -35,6 +35,8 @@ _SOCIAL = Words("follow unfollow followers following block unblock friend friend
 
 
 def claims(subject: Subject) -> Iterator[Claim]:
+    if subject.route.has("public") and (subject.route.guards or is_reached_by_secret(subject)):
+        return  # it is open to all on purpose, and asks for a proof of its own
     found = list(_never_checked(subject))
     if all(each.confidence == "low" for each in found) and subject.code.unit.kind == "function":
         found = list(first(unchecked_below(subject))) or found
@@ -65,8 +67,6 @@ def _unchecked(subject: Subject) -> Iterator[Claim]:
     code, signed_in = subject.code, bool(subject.route.guards) or subject.knows_user
     if has_a_secret_path(subject) or (not signed_in and (is_reached_by_secret(subject) or unguarded_effect(subject))):
         return
-    if subject.route.has("public") and (subject.route.guards or is_reached_by_secret(subject)):
-        return  # it is open to all on purpose, and asks for a proof of its own
     for result, lookup in lookups_in(code):
         if is_checked_against_the_user(code, result, lookup.key) or is_read_by_a_guard(code, lookup.key.field):
             if lookup.key.channel == "path":
@@ -222,6 +222,9 @@ def _generic_bases(view: TracedCode) -> list[str]:
 
 
 def _narrows_its_rows(view: TracedCode) -> bool:
+    methods = map(view.other, view.program.children(view.unit_id))
+    if any("get_object(" in each.text and "request.user" in each.text and each.index.branches for each in methods):
+        return True
     hooks = (
         view.other(hook) for name in ("get_queryset", "get_object", "filter_queryset") if (hook := view.method(name))
     )

@@ -15,6 +15,7 @@ from scanner.program.syntax import argument, called_name, last_name, option, str
 HINTS = ("jwt", "decode(", "unverified", "jsonwebtoken")
 
 _FINDS_THE_USER = Words("verify validate currentuser required")
+_VERIFIES = Words("verify authenticate")
 _FROM_A_PROVIDER = re.compile(r"id_?token|oidc|openid|oauth")
 
 
@@ -45,7 +46,8 @@ def _confidence(code: TracedCode, read: ir.Call) -> Confidence:
     holders = (holder for holder, _ in code.index.onward(read, lambda *_: False))
     fields = {last_name(each) for each in holders if isinstance(each, ir.Attribute | ir.Index)}
     is_a_providers = _FROM_A_PROVIDER.search(code.lower_text) is not None
-    if is_a_providers or (fields and fields <= {"exp", "iat"}):
+    was_verified = any(call.row < read.row and _VERIFIES.within(called_name(call)) for call in code.index.calls)
+    if is_a_providers or was_verified or (fields and fields <= {"exp", "iat"}):
         return "low"
     # An application reads many tokens that were verified before, so it takes a sign that this one signs a user in.
     is_signing_in = code.index.returns and _FINDS_THE_USER.within(code.name)

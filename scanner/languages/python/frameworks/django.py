@@ -12,6 +12,7 @@ from scanner.program.routes.framework import Framework
 from scanner.program.routes.registration import (
     HTTP_METHODS,
     Endpoint,
+    Layer,
     Middleware,
     Mount,
     Proof,
@@ -34,6 +35,7 @@ from scanner.program.targets import Definition, Namespace
 
 _APP = group("django")
 _PATTERNS = ("path", "re_path", "url")
+_USER_TESTS = ("test_func", "has_permission")
 _ALLOWED_METHODS = {"require_POST": ("POST",), "require_GET": ("GET",), "require_safe": ("GET",)}
 # The methods of a class that serve a request, or that a generic view calls to do so.
 _SERVED: dict[str, tuple[str, ...]] = {
@@ -82,6 +84,12 @@ class Django(Framework):
                 replace(endpoint, layers=endpoint.layers + self.class_layers(view), proof=endpoint.proof + own)
             )
         return found or self.by_method(view, endpoint, {"dispatch": ()})
+
+    def class_layers(self, view: Code) -> tuple[Layer, ...]:
+        """A view that has a test of the user is run by a mixin that applies it, be that Django's or the project's."""
+        tests = (view.other(test) for name in _USER_TESTS if (test := view.method(name)))
+        own = (Layer(it.unit.symbol, it.head, kind="authorization", proof=Proof(units=(it.unit_id,))) for it in tests)
+        return (*super().class_layers(view), *own)
 
     def parameters(self, handler: Code, path: str, endpoint: Endpoint) -> Iterable[RequestParameter]:
         known = {parameter.name: parameter for parameter in super().parameters(handler, path, endpoint)}
