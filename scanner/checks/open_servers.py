@@ -44,6 +44,7 @@ def _tool_server(subject: Subject, call: ir.Call) -> Iterator[Claim]:
         return
     is_exposed = _ANY_ADDRESS.search(text) is not None
     is_local = _LOOPBACK.search(text) or (rule.arguments.get("host") and not re.search(r"\bhost\b", text))
+    is_handed_in = isinstance(made, ir.Name) and made.id in (each.name for each in owner.unit.parameters)
     message = "The MCP server's tools are served over HTTP to any caller, with no authentication."
     steps = [Step(owner.site(made), "the server is made here")] if made is not call and made.row != call.row else []
     yield subject.claim(
@@ -53,7 +54,7 @@ def _tool_server(subject: Subject, call: ir.Call) -> Iterator[Claim]:
         *steps,
         library="mcp",
         severity=None if is_exposed else "medium",
-        confidence="low" if is_local and not is_exposed else None,
+        confidence="low" if (is_local or is_handed_in) and not is_exposed else None,
     )
 
 
