@@ -20,7 +20,18 @@ from scanner.dataflow.state import checked
 from scanner.dataflow.substitution import Substitution
 from scanner.dataflow.summaries import KnownSummaries
 from scanner.dataflow.summary import Hit
-from scanner.dataflow.taint import ANY, IN_ATTRIBUTE, INDIRECT, MARKUP, OPERANDS, QUOTED, SEAL, SEGMENT, Taint
+from scanner.dataflow.taint import (
+    ANY,
+    BARE_NAME,
+    IN_ATTRIBUTE,
+    INDIRECT,
+    MARKUP,
+    OPERANDS,
+    QUOTED,
+    SEAL,
+    SEGMENT,
+    Taint,
+)
 from scanner.dataflow.templates import RAW_OUTPUT, SCRIPT_OUTPUT
 from scanner.dataflow.text import INTO_MARKUP, INTO_TEXT
 from scanner.dataflow.untraced import untraced_confidence
@@ -213,6 +224,8 @@ def _claim(frame: Frame, hit: Hit, kind: Kind, taint: Taint, facts: UnitFacts, c
         severity, caveat = "low", " An attacker can seldom make another's browser send that."
     if kind.name == "path" and SEGMENT in taint.facts:
         severity, caveat = "low", " It holds no slash, so it gets past the parent folder only on Windows."
+    if kind.name == "path" and BARE_NAME in taint.facts:
+        severity, caveat = "medium", " Only its last part is kept, but that may be `..`, the parent folder."
     if taint.origin == "parameter":
         is_spelt_out = danger.precondition == "published" or not taint.root.isidentifier()
         name = ".".join(filter(str.isidentifier, (taint.root, *taint.path))) * is_spelt_out or taint.root

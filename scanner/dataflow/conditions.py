@@ -9,11 +9,13 @@ from scanner.dataflow.state import CLOSES_QUOTE, NO_INNER_QUOTE, NO_OTHER_HOST, 
 from scanner.dataflow.taint import (
     ADDRESS,
     ANY,
+    BARE_NAME,
     DECODED,
     EACH,
     KEYS,
     KNOWN_SCHEME,
     NO_DOTS,
+    NO_PARENT,
     NO_PLAIN_DOTS,
     NORMALISED,
     NOT_CUT_AT_A_DOT,
@@ -69,6 +71,7 @@ def comparison(node: ir.Binary, left: Value, right: Value, kinds: frozenset[str]
         elif _is_trusted(right, left):
             is_refused = any(each.text == ".." for each in right.items or ())
             absent = _among_segments(left, site) if is_refused else ()
+            absent += _among_inherited(left, right, site)
             result = Value(when_true=_matched(left, right, kinds, site), when_false=absent)
         if not left.from_request:
             result = Value(when_true=result.when_true + _contained(right, site), when_false=result.when_false)
@@ -110,6 +113,8 @@ def starts_with(value: Value, prefix: Value, site: Site) -> Value:
         return Value(when_false=checks_on(value, frozenset({NO_TWO_SLASHES}), site))
     if refused := frozenset(_HARMS_AT_THE_START[text] for text in texts if text in _HARMS_AT_THE_START):
         return Value(when_false=checks_on(value, refused, site, f"checked to be no {min(refused)}"))
+    if ("." in texts or ".." in texts) and (no_parent := _no_parent(value, site)):
+        return Value(when_false=no_parent)
     facts: set[str] = set()
     if all(text is None or _WHOLE_HOST.match(text) for text in texts):
         facts |= ADDRESS_KINDS
@@ -207,7 +212,22 @@ def without_dots(value: Value, site: Site) -> tuple[Constraint, ...]:
 
 def _among_segments(segment: Value, site: Site) -> tuple[Constraint, ...]:
     """What it proves that each segment of a path in turn is not `..`."""
-    return without_dots(Value(tuple(t for t in segment.taints if t.path[-2:] in _EACH_SEGMENT)), site)
+    segments = (t for t in segment.taints if t.path[-2:] in _EACH_SEGMENT)
+    return without_dots(Value(tuple(segments)), site) + _no_parent(segment, site)
+
+
+def _no_parent(name: Value, site: Site) -> tuple[Constraint, ...]:
+    bare = Value(tuple(taint for taint in name.taints if BARE_NAME in taint.facts))
+    return checks_on(bare, frozenset({NO_PARENT}), site, "checked for `..`")
+
+
+def _among_inherited(key: Value, refused: Value, site: Site) -> tuple[Constraint, ...]:
+    """What it proves that a key is none of these. One that may be a list gets past, and picks the same member."""
+    names = {each.text for each in refused.items or ()}
+    if "__proto__" not in names or names.isdisjoint(("constructor", "prototype")):
+        return ()
+    texts = (t for t in key.taints if TEXT in t.facts or KEYS in t.path or t.path[-2:] in _EACH_SEGMENT)
+    return checks_on(Value(tuple(texts)), frozenset({"prototype"}), site, "checked against inherited names")
 
 
 def _whole(piece: Taint, facts: frozenset[str], site: Site, note: str = "checked") -> tuple[Constraint, ...]:

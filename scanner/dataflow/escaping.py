@@ -1,4 +1,4 @@
-"""Where an application switches off the auto-escaping of one template engine."""
+"""Where an application switches the auto-escaping of one template engine off, or on."""
 
 import re
 
@@ -8,14 +8,16 @@ from scanner.program.memo import Query
 from scanner.program.paths import folders_above
 from scanner.program.symbols import Program
 
-_SWITCHED_OFF = re.compile(r"""\bautoescape["']?\]?\s*[=:]\s*(?:[Ff]alse|None)\b""")
+_SWITCH = re.compile(r"""\bautoescape["']?\]?\s*[=:]\s*(?:([Ff]alse|None)\b|[^\s=])""")
 
-Switch = tuple[Site, str]  # with the text of its statement
+Switch = tuple[Site, str, bool]  # with the text of its statement, and whether it switches escaping on
 
 
-def switched_off_at(program: Program, template: str, engine: tuple[str, ...]) -> Site | None:
+def switched_at(program: Program, template: str, engine: tuple[str, ...], *, on: bool = False) -> Site | None:
     """`engine` has the words that its settings go by. An application is the nearest folder that holds code."""
-    sites = [site for site, statement in _switches(program, "") if any(word in statement for word in engine)]
+    sites = [
+        site for site, text, is_on in _switches(program, "") if is_on == on and any(word in text for word in engine)
+    ]
     paths = program.paths
     for folder in folders_above(template) if sites else ():
         if not folder or any(path not in paths.templates for path in paths.files_in(folder)):
@@ -30,10 +32,10 @@ def _all_switches(program: Program, _: str) -> list[Switch]:
 
 def _find_switches(program: Program, path: str) -> list[Switch]:
     return sorted(
-        (Site(path, unit.key, row), _statement_at(unit, row))
+        (Site(path, unit.key, row), _statement_at(unit, row), not switch[1])
         for unit in program.modules[path].units
         for row, text in enumerate(unit.text)
-        if "autoescape" in text and _SWITCHED_OFF.search(text)
+        if "autoescape" in text and (switch := _SWITCH.search(text))
     )
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 
 from scanner.dataflow.arguments import Arguments
-from scanner.dataflow.characters import stays_in_its_place
+from scanner.dataflow.characters import is_clean_enough
 from scanner.dataflow.members import member
 from scanner.dataflow.outside_names import counts_from_callers, is_named_by_a_server
 from scanner.dataflow.state import State
@@ -41,7 +41,23 @@ TEMPLATE_PREFIX = "template:"  # in `callees`, before a template's name
 # A file that a client names is often one that a client uploaded.
 HARMED_BY_CONTENT = frozenset({"archive", "deserialization", "xml", "expansion", "template", "code"})
 STATE_HOLDERS = frozenset({"web.State", "web.Request"})
-_OWN_MEMBERS = frozenset({"method", "app", "host", "scheme", "remote_addr", "client", "endpoint", "is_json", ANY, EACH})
+_OWN_MEMBERS = frozenset(
+    {
+        "host",
+        "host_url",
+        "url_root",
+        "root_url",
+        "method",
+        "app",
+        "scheme",
+        "remote_addr",
+        "client",
+        "endpoint",
+        "is_json",
+        ANY,
+        EACH,
+    }
+)
 
 
 def harms(kind: Kind, danger: Danger, taint: Taint) -> bool:
@@ -56,7 +72,7 @@ def harms(kind: Kind, danger: Danger, taint: Taint) -> bool:
         return False
     if kind.name == "option" and taint.built_at is not None:  # most likely the value of one: `--depth=1`
         return False
-    if kind.name == "html" and stays_in_its_place(taint.facts):
+    if is_clean_enough(danger, taint):
         return False
     if danger.plain and OPAQUE in taint.facts and PARSED not in taint.facts:
         return False

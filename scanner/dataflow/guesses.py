@@ -5,7 +5,7 @@ from itertools import dropwhile, takewhile
 
 from scanner.dataflow.conditions import ADDRESS_KINDS
 from scanner.dataflow.summary import Danger, Hit
-from scanner.dataflow.taint import ANY, CALLED, INDIRECT, OPAQUE, PARSED, SEAL, TEXT, Taint
+from scanner.dataflow.taint import ANY, BARE_NAME, CALLED, INDIRECT, OPAQUE, PARSED, SEAL, TEXT, Taint
 from scanner.dataflow.templates import RAW_OUTPUT, SCRIPT_OUTPUT
 
 # Over more functions than this, an object that was made from input has seldom kept it in the field that is used.
@@ -97,6 +97,8 @@ def _foreign(taint: Taint) -> list[str]:
         return []
     if "pathname" in made:  # so whatever came before parses addresses
         made = made[made.index("pathname") :]
+    if BARE_NAME in taint.facts:  # the last part of a path
+        made = [name for name in made if name not in ("name", "base")]
     before_parsing = takewhile(lambda name: not _PARSES.fullmatch(name), made)
     return [name for name in before_parsing if not _CUTS_TEXT.fullmatch(name)]
 

@@ -7,20 +7,23 @@ from typing import Literal
 from msgspec.structs import replace
 
 from scanner.dataflow.arguments import Arguments
+from scanner.dataflow.characters import cleared_by
 from scanner.dataflow.conditions import checks_on, looked_up
 from scanner.dataflow.frame import Frame
 from scanner.dataflow.members import key_of, source_value
 from scanner.dataflow.summary import Callee, Danger
 from scanner.dataflow.taint import (
+    AS_A_FOLDER,
+    BARE_NAME,
     CONTENT,
     DECODED,
     JOINED,
-    NO_DOUBLE_QUOTE,
+    KEEPS,
+    MARKUP,
     NO_QUOTE,
     NO_TAGS,
     NORMALISED,
     OPAQUE,
-    OWN_QUOTES,
     PARSED,
     SEEMS_INSIDE,
     SEGMENT,
@@ -31,7 +34,7 @@ from scanner.dataflow.taint import (
     joined,
 )
 from scanner.dataflow.templates import render
-from scanner.dataflow.text import below
+from scanner.dataflow.text import as_a_folder, below
 from scanner.dataflow.unproven import hoped_of, is_guarded_client, unproven
 from scanner.dataflow.values import HOLE, UNKNOWN, Value, constant, record, taints_of
 from scanner.model import ir
@@ -40,7 +43,7 @@ from scanner.program.outline import spelling
 from scanner.program.syntax import original_spelling
 from scanner.program.targets import Library
 from scanner.rules.index import RuleIndex
-from scanner.rules.schema import Propagator, Sanitiser, Sink, Source
+from scanner.rules.schema import Propagator, Sink, Source
 
 # Used only where neither a rule nor the function's code is at hand. The first two make a flow a lead.
 _NAMED_AS_VALIDATOR = re.compile(r"_?(?:is_?(?:safe|valid|allowed)|allowed_|validate)\w*", re.IGNORECASE)
@@ -54,12 +57,7 @@ _TAKE_TEXT = ("$where", "$regex", "*computed", "Location")  # harmed by the very
 _ESCAPED = frozenset(
     {"html", "header", "log", "sql", "xpath", "ldap", "path", "command", "code", "template", TEXT, NO_QUOTE, NO_TAGS}
 )
-_PLACES = {
-    "between tags": ("html", {NO_TAGS}),
-    "in double quotes": ("html", {NO_TAGS, NO_DOUBLE_QUOTE}),
-    "in quotes": ("sql", {NO_QUOTE}),
-    "outside quotes": ("", {OWN_QUOTES}),
-}
+_SPENT = {KEEPS["<"]: MARKUP, BARE_NAME: AS_A_FOLDER}  # only where it is put afterwards counts
 
 
 def own_rule(frame: Frame, callee: Callee) -> str | None:
@@ -95,7 +93,7 @@ def reach_sinks(frame: Frame, sinks: list[Sink], arguments: Arguments, spelt: st
                 precondition: Literal["local", ""] = "local" if sink.local else ""
                 danger = Danger(sink.kind, spelt, sink.built, sink.cwe, sink.severity, sink.fix, precondition, plain)
                 danger = replace(danger, before=sink.before, from_callers=sink.from_callers, lead=sink.lead)
-                frame.reach(arguments.site, danger, taints)
+                frame.reach(arguments.site, replace(danger, folder=sink.folder), taints)
 
 
 def _applies(sink: Sink, arguments: Arguments) -> bool:
@@ -123,7 +121,8 @@ def call_by_rule(frame: Frame, node: ir.Call, name: str, function: Value, argume
     if renderer := rules.renderers.get(name):
         render(frame, node, arguments, renderer)
     if sanitiser := rules.sanitisers.get(name):
-        result = _sanitised(result, _cleared_by(sanitiser), arguments, spelling(node.callee))
+        kinds = cleared_by(sanitiser, rules.all_kinds) if sanitiser.clears or sanitiser.keeps else frozenset()
+        result = _sanitised(result, kinds, arguments, spelling(node.callee))
     if validator := rules.validators.get(name):
         facts = frozenset(validator.clears) or rules.all_kinds
         tested = Value(taints_of(value for selector in validator.arguments for value in arguments.select(selector)))
@@ -211,6 +210,7 @@ def _propagated(rule: Propagator, name: str, arguments: Arguments) -> Value:
     for part in names:
         facts = below(folder) | ({JOINED} if part is last and not last.start else set())
         taints = tuple(taint.knowing(facts) if _is_in(taint, part) else taint for taint in taints)
+    taints = tuple(taint if _is_in(taint, last) else as_a_folder(taint) for taint in taints)
     ending = last.text or last.start
     return Value(taints, start=f"{HOLE}/{ending}" if ending else "")
 
@@ -236,18 +236,12 @@ def _was_escaped(taint: Taint) -> bool:
     return any(step.role == "sanitiser" for step in taint.steps)
 
 
-def _cleared_by(rule: Sanitiser) -> frozenset[str]:
-    kinds = frozenset(rule.clears)
-    if not rule.only:
-        return kinds
-    in_full, in_its_place = _PLACES[rule.only]
-    return kinds - {in_full} | in_its_place
-
-
 def _sanitised(value: Value, kinds: frozenset[str], arguments: Arguments, spelt: str) -> Value:
     if not kinds:
         return UNKNOWN
     step = Step(arguments.site, f"passes through `{spelt}`", "sanitiser")
+    if spent := {before for fact, before in _SPENT.items() if fact in kinds}:
+        value = value.mapped(lambda taint: replace(taint, facts=taint.facts - spent))
     return value.mapped(lambda taint: taint.knowing(kinds, step))
 
 

@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from scanner.dataflow.characters import cleared_by
 from scanner.dataflow.command_lines import operands
 from scanner.dataflow.taint import ANY, EACH, FILENAME, KEYS, OPAQUE, OPERANDS, SEAL, TEXT, Taint
 from scanner.dataflow.values import MOST_FIELDS, UNKNOWN, Value, any_of, either, taints_of
@@ -49,9 +50,8 @@ def member(rules: RuleIndex, value: Value, name: str, site: Site) -> Value:
     is_filled_in = name in _GENERATED or name.endswith("_id")  # by the database, if it is a record's
     taints = tuple([taint.member(name) for taint in value.taints if not (is_filled_in and _is_a_record(taint))])
     if library in rules.sanitisers and taints:
-        taints = tuple(
-            taint.knowing(frozenset(rules.sanitisers[library].clears) or rules.all_kinds) for taint in taints
-        )
+        cleared = cleared_by(rules.sanitisers[library], rules.all_kinds)
+        taints = tuple(taint.knowing(cleared) for taint in taints)
     if name not in (ANY, "0") and any(OPAQUE in taint.facts for taint in taints):
         taints = tuple(replace(t, facts=t.facts - {OPAQUE}) if t.origin == "request" and t.exact else t for t in taints)
     if name == "filename":

@@ -12,6 +12,7 @@ from scanner.dataflow.summary import Danger
 from scanner.dataflow.taint import Constraint
 from scanner.dataflow.values import UNKNOWN, Value, made_from
 from scanner.model.findings import Step
+from scanner.rules.index import RuleIndex
 
 _MATCHERS = ("match", "fullmatch", "search", "test", "exec")
 _OPERATIONS = frozenset({*_MATCHERS, "sub", "subn", "findall", "finditer", "split"})
@@ -44,7 +45,7 @@ def call_regex(frame: Frame, library: str, arguments: Arguments) -> Value | None
     written = pattern.text or pattern.start or None  # perhaps with holes
     when_true, when_false = proved_by_match(frame, written, operation, subject, arguments)
     # Whatever surrounds the match, the match itself holds only what the pattern admits.
-    inside = _harmless(frame, written, from_start=True, to_end=True)
+    inside = _harmless(frame.rules, written, from_start=True, to_end=True)
     return Value(tuple(piece.knowing(inside) for piece in pieces), when_true=when_true, when_false=when_false)
 
 
@@ -74,11 +75,7 @@ def proved_by_match(
     frame: Frame, pattern: str | None, operation: str, subject: Value, arguments: Arguments
 ) -> tuple[tuple[Constraint, ...], tuple[Constraint, ...]]:
     from_start = operation in ("match", "fullmatch")
-    facts = _harmless(frame, pattern, from_start=from_start, to_end=operation == "fullmatch")
-    if pattern and _NAMES_A_HOST.search(pattern) and (from_start or pattern.startswith("^")):
-        facts |= ADDRESS_KINDS
-    if pattern and (from_start or pattern.startswith("^")) and _OWN_PATH.match(pattern):
-        facts |= {"redirect"}
+    facts = proved_by_pattern(frame.rules, pattern, from_start=from_start, to_end=operation == "fullmatch")
     absent = harmless_without(patterns.caught(pattern)) if pattern and not from_start else frozenset()
     note = "checked against a pattern"
     dots = without_dots(subject, arguments.site) if pattern and not from_start and _FINDS_DOTS.search(pattern) else ()
@@ -88,6 +85,15 @@ def proved_by_match(
     return matched, checks_on(subject, absent, arguments.site, note) + dots
 
 
-def _harmless(frame: Frame, pattern: str | None, *, from_start: bool, to_end: bool) -> frozenset[str]:
+def proved_by_pattern(rules: RuleIndex, pattern: str | None, *, from_start: bool, to_end: bool) -> frozenset[str]:
+    facts = _harmless(rules, pattern, from_start=from_start, to_end=to_end)
+    if pattern and _NAMES_A_HOST.search(pattern) and (from_start or pattern.startswith("^")):
+        facts |= ADDRESS_KINDS
+    if pattern and (from_start or pattern.startswith("^")) and _OWN_PATH.match(pattern):
+        facts |= {"redirect"}
+    return facts
+
+
+def _harmless(rules: RuleIndex, pattern: str | None, *, from_start: bool, to_end: bool) -> frozenset[str]:
     admitted = patterns.admitted(pattern, from_start=from_start, to_end=to_end) if pattern else None
-    return frame.rules.all_kinds if admitted is None else harmless_without(patterns.EVERYTHING - admitted)
+    return rules.all_kinds if admitted is None else harmless_without(patterns.EVERYTHING - admitted)

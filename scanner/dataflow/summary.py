@@ -30,6 +30,8 @@ class Danger(Struct, frozen=True, omit_defaults=True, gc=False):
     before: str = ""  # the release of its library that made it safe
     from_callers: bool = False  # a published function's argument counts, even whole
     lead: bool = False  # it does little harm by itself
+    folder: bool = False  # it lists or removes a whole folder
+    in_a_page: bool = False  # it is an output of a template, never a whole response
 
 
 class Hit(Struct, frozen=True, array_like=True, gc=False):

@@ -34,6 +34,17 @@ NO_QUOTE = "+no-quote"  # so it cannot end a quoted value
 NO_DOUBLE_QUOTE = "+no-double-quote"
 NO_TAGS = "+no-tags"  # so it is harmless between tags, though it may end an attribute
 IN_ATTRIBUTE = {'"': "+in-double-quotes", "'": "+in-single-quotes", "": "+in-a-tag"}  # of markup, by what encloses it
+IN_A_BARE_VALUE = "+in-a-bare-value"  # of an attribute that has no quotes, and is no event handler
+IN_A_SCRIPT = {'"': "+in-a-double-quoted-string", "'": "+in-a-single-quoted-string"}  # or in an event handler
+FITS_A_SCRIPT = "+fits-a-script"  # escaped for a script's string, even in an event handler
+FITS_A_BARE_VALUE = "+fits-a-bare-value"  # escaped, blanks and all
+KEEPS = {mark: f"+keeps {mark}" for mark in "'=/<"}  # what an encoder left as it was
+ENCODED_FOR = {"ssrf": "+encoded-for-ssrf", "redirect": "+encoded-for-redirect"}  # harmless, except as the host
+IN_A_HOST = "+in-a-host"  # built into an address, where its host has not ended
+ENDS_A_HOST = "+ends-a-host"  # and no domain follows
+BARE_NAME = "+bare-name"  # the last part of a path, which may be `..`
+NO_PARENT = "+no-parent"  # a bare name that was checked not to be
+AS_A_FOLDER = "+as-a-folder"  # a bare name, with more of a path after it
 OWN_QUOTES = "+own-quotes"  # quoted as one word or value, which further quotes around it undo
 KNOWN_SCHEME = "+known-scheme"  # an address that cannot be a `javascript:` one
 SEGMENT = "+segment"  # one segment of the address, so it holds no slash

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from scanner.dataflow.arguments import Arguments
-from scanner.dataflow.escaping import switched_off_at
+from scanner.dataflow.escaping import switched_at
 from scanner.dataflow.frame import TEMPLATE_PREFIX, Frame
 from scanner.dataflow.inline_templates import unescaped_outputs
 from scanner.dataflow.members import library_value
@@ -17,13 +17,14 @@ from scanner.model import ir
 from scanner.model.findings import Step
 from scanner.model.ir import Site
 from scanner.program.outline import outline_of
+from scanner.program.requirements import is_required
 from scanner.program.syntax import called_name, text_of
 from scanner.program.targets import Variable
 from scanner.rules.schema import Renderer
 
 _RAW_FIX = "Remove `|safe` (or whatever switches escaping off here), or clean the value with an HTML sanitiser first."
 _SCRIPT_FIX = "Pass the value as JSON (`|tojson`, `json_script`), or put it in a quoted attribute and read it there."
-RAW_OUTPUT = Danger("html", "unescaped output", fix=_RAW_FIX)
+RAW_OUTPUT = Danger("html", "unescaped output", fix=_RAW_FIX, in_a_page=True)
 SCRIPT_OUTPUT = Danger("html", "output in a script or a link", severity="medium", fix=_SCRIPT_FIX)
 ANY_RENDERER = Renderer(names=("the project's own",))
 _OUTPUTS = {
@@ -54,8 +55,16 @@ def render(frame: Frame, node: ir.Call, arguments: Arguments, rule: Renderer) ->
         others = {text_of(given) for call in calls for given in call.args[:2]}  # each has its own engine
         names = [] if names else [name for name in _linked(frame) if name not in others]  # chosen at run time
     for name in names:
-        fill(frame, node, name, context, rule, escapes=escapes and not name.endswith(rule.unescaped_extensions))
+        fill(frame, node, name, context, rule, escapes=escapes and not _is_left_unescaped(frame, name, rule))
     return None
+
+
+def _is_left_unescaped(frame: Frame, name: str, rule: Renderer) -> bool:
+    template = frame.callees.get(TEMPLATE_PREFIX + name)
+    if template is None or not template.unit_id.path.endswith(rule.unescaped_extensions):
+        return False
+    is_that_release = not rule.since or is_required(frame.program, frame.unit_id.path, rule.since)
+    return is_that_release and not switched_at(frame.program, template.unit_id.path, rule.switched_on_by, on=True)
 
 
 def fill_linked(frame: Frame, node: ir.Node, context: Value) -> None:
@@ -100,7 +109,7 @@ def fill(
     note = f"rendered in {template.unit_id.path}"
     apply_hits(frame, template.summary, Substitution(frame.rules, given.get, frame.site(node), note))
     passed = carried(frame, given, frame.site(node), note)
-    if passed and escapes and (switch := switched_off_at(frame.program, template.unit_id.path, _engine(frame, rule))):
+    if passed and escapes and (switch := switched_at(frame.program, template.unit_id.path, _engine(frame, rule))):
         step, escapes = (Step(switch, "auto-escaping is switched off here"),), False
         passed = {key: v.mapped(lambda t: replace(t, steps=joined(t.steps, step))) for key, v in passed.items()}
     frame.hand_over(template.unit_id, passed, unescaped=not escapes)

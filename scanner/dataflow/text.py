@@ -7,13 +7,23 @@ from string import Formatter
 from scanner.dataflow.taint import (
     AFTER_A_HOST,
     ANY,
+    AS_A_FOLDER,
+    BARE_NAME,
     BELOW,
     COMPARED,
+    ENDS_A_HOST,
+    FITS_A_BARE_VALUE,
+    FITS_A_SCRIPT,
+    IN_A_BARE_VALUE,
+    IN_A_HOST,
+    IN_A_SCRIPT,
     IN_ATTRIBUTE,
     IN_OWN_FOLDER,
     JSON,
+    KEEPS,
     MARKUP,
     NO_FACTS,
+    NO_QUOTE,
     OPAQUE,
     OWN_QUOTES,
     QUOTED,
@@ -37,6 +47,8 @@ _ON_ONE_LINE = frozenset({"log", "header"})
 _FIXED_HOST = frozenset({"ssrf", "redirect"})
 # After any of these, more text cannot change the host: an address with its path begun, a relative path, a base.
 _HOST_IS_SETTLED = re.compile(rf"(?:[\w{HOLE}+.-]*:)?//[^/?#]+[/?#]|/[^/\\]|[^/:]*[?#]|[^/:]+/|{HOLE}$")
+_HOST_IS_OPEN = re.compile(rf"(?:[\w{HOLE}+.-]*:)?//[\w.-]*")
+_CLOSED_STRING = re.compile(r"""'[^']*'|"[^"]*\"""")
 _IN_A_FOLDER = re.compile(rf"[\w{HOLE}.~-]*+/[\w{HOLE}./-]*+")
 _EXTENSION = re.compile(r"\.\w{1,8}$")
 _TAG = re.compile(r"</?[a-zA-Z][a-zA-Z0-9]*(?:\s[^<>]*)?(?:/?>|$)")
@@ -60,7 +72,7 @@ def concatenated(parts: Sequence[Value], site: Site, rows: Sequence[int] = ()) -
     taints: list[Taint] = []
     start = before = tag = ""
     worded = any(part.text or part.start for part in parts) or sum(not part.is_constant for part in parts) > 1
-    shared = None
+    shared = script = None  # the latter is the last row of a script that has not ended
     for index, part in enumerate(parts):
         if part.taints or part.depth:
             if shared is None:
@@ -74,15 +86,25 @@ def concatenated(parts: Sequence[Value], site: Site, rows: Sequence[int] = ()) -
             facts |= {QUOTED} if before.endswith(("'", '"', "'%", "'$.")) else NO_FACTS
             facts |= {UNQUOTED} if _BEFORE_A_BARE_VALUE.search(before[-24:]) else NO_FACTS
             facts |= _place_in(tag) if tag else NO_FACTS
+            facts |= _string_in(script) if script and not _IN_A_VALUE.match(tag) else NO_FACTS
+            after = next(
+                (each.text or each.start or HOLE for each in parts[index + 1 : index + 3] if each.text != ""), ""
+            )
+            if _HOST_IS_OPEN.fullmatch(start):
+                facts |= {IN_A_HOST, ENDS_A_HOST} if after[:1] in "/:?#" else {IN_A_HOST}
             is_run = MARKUP in facts and bool(_RUNS_WHAT_FOLLOWS.search(before[-_LONGEST_TAG:]))
             own = site._replace(row=rows[index]) if rows and MARKUP in facts else site
             for taint in part.all_taints():
                 is_bare = is_run and _is_as_it_was_sent(taint)
+                if BARE_NAME in taint.facts:
+                    taint = taint.knowing(_place_of_a_name(taint, before, after))
                 taints.append(_built(taint, facts | {IN_ATTRIBUTE[""]} if is_bare else facts, own if worded else None))
         before = str(part.constant) if part.is_constant else part.start or HOLE
         start += before
         if tag or "<" in before:
             tag = "".join((tag + before).rpartition(">")[2].partition("<")[1:])[:_LONGEST_TAG]
+        if script is not None or "<script" in before:
+            script = _open_script(script, before)
         if len(start) > _LONGEST_START:  # how it ends tells where the next part goes
             start = start[: _LONGEST_START - _KEPT_END - 1] + HOLE + start[-_KEPT_END:]
     return Value(distinct(taints), start=start.replace(HOLE * 2, HOLE))
@@ -92,6 +114,11 @@ def below(folder: Value) -> frozenset[str]:
     """The facts of a name that is put after this folder."""
     is_given = any(taint.root not in ("self", "this") for taint in folder.taints)
     return frozenset({BELOW} if is_given else {BELOW, IN_OWN_FOLDER})
+
+
+def as_a_folder(taint: Taint) -> Taint:
+    """Data that more of a path is put after."""
+    return taint.knowing(frozenset({AS_A_FOLDER})) if BARE_NAME in taint.facts else taint
 
 
 def _is_as_it_was_sent(taint: Taint) -> bool:
@@ -104,7 +131,30 @@ def _place_in(tag: str) -> frozenset[str]:
     value = _IN_A_VALUE.match(tag)
     if value is None:
         return NO_FACTS
-    return frozenset({IN_ATTRIBUTE["" if value[1].lower().startswith("on") else value[2] or value[3] or ""]})
+    quote = value[2] or value[3] or ""
+    if value[1].lower().startswith("on"):
+        return _string_in(tag[value.end(1) + 2 :] if quote else "") | {IN_ATTRIBUTE[""]}
+    return frozenset({IN_ATTRIBUTE[quote]} if quote else {IN_ATTRIBUTE[""], IN_A_BARE_VALUE})
+
+
+def _open_script(script: str | None, text: str) -> str | None:
+    _, opened, code = text.rpartition("<script")
+    code = code if opened else f"{script}{code}"
+    return None if "</script" in code else code.rpartition("\n")[2][-_LONGEST_TAG:]
+
+
+def _string_in(code: str) -> frozenset[str]:
+    """The string that this code leaves open."""
+    quote = next((mark for mark in _CLOSED_STRING.sub("", code) if mark in IN_A_SCRIPT), None)
+    return frozenset({IN_A_SCRIPT[quote]}) if quote else NO_FACTS
+
+
+def _place_of_a_name(name: Taint, before: str, after: str) -> frozenset[str]:
+    """Only as a whole segment is `..` the parent folder."""
+    is_first = BELOW not in name.facts
+    if after[:1] not in "/" or (is_first and before[-1:] not in f"/{HOLE}"):
+        return NO_FACTS if AS_A_FOLDER in name.facts else frozenset({"path"})
+    return frozenset({AS_A_FOLDER}) if after else NO_FACTS
 
 
 def _undone(had: frozenset[str], place: frozenset[str]) -> set[str]:
@@ -112,6 +162,13 @@ def _undone(had: frozenset[str], place: frozenset[str]) -> set[str]:
     if OWN_QUOTES in had and QUOTED in place and "code" not in had:
         return {"command", "sql", "html"}
     if OWN_QUOTES in had and UNQUOTED in place:
+        return set()
+    if KEEPS["'"] in had and NO_QUOTE not in had and MARKUP not in had:  # with no `=`, it can add no handler to a tag
+        ends_a_value = IN_ATTRIBUTE["'"] in place and KEEPS["="] in had
+        return {"html"} if ends_a_value or IN_A_SCRIPT["'"] in place else set()
+    if (FITS_A_BARE_VALUE in had and IN_A_BARE_VALUE in place) or (
+        FITS_A_SCRIPT in had and not place.isdisjoint(IN_A_SCRIPT.values())
+    ):
         return set()
     return {"html"} if IN_ATTRIBUTE[""] in place and had.isdisjoint(("command", "path", MARKUP)) else set()
 
@@ -152,7 +209,7 @@ def brace_formatted(template: Value, positional: Value, named: Value, member: Me
     if pieces is None:
         return concatenated([template, member(positional, ANY), member(named, ANY)], site)
     parts, automatic = [], 0
-    for literal, field, specification, _ in pieces:
+    for literal, field, specification, conversion in pieces:
         parts.append(constant(literal))
         if field is None:
             continue
@@ -162,5 +219,7 @@ def brace_formatted(template: Value, positional: Value, named: Value, member: Me
         value = positional if names and names[0].isdecimal() else named
         for name in names:
             value = member(value, name)
+        if conversion in ("r", "a"):
+            value = value.mapped(lambda taint: taint.knowing(_ON_ONE_LINE))
         parts.append(UNKNOWN if specification and specification[-1] in "dfxXeg%" else value)
     return concatenated(parts, site)

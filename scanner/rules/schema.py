@@ -9,6 +9,7 @@ from scanner.model.findings import Severity
 Names = Annotated[tuple[Annotated[str, Meta(min_length=1, max_length=2000)], ...], Meta(min_length=1)]
 Cwe = Annotated[int, Meta(ge=1, le=99_999)]
 Argument = Annotated[int, Meta(ge=0, le=99)] | str
+Release = Annotated[str, Meta(pattern=r"^$|^\S+ \d+(\.\d+)*$")]
 Setting = str | bool | int
 Trait = Literal["text", "path", "address", "filename", "opaque", "indirect", "served"]
 GuardKind = Literal["authentication", "authorization", "csrf", "csrf_exempt", "throttle", "public", "method"]
@@ -73,8 +74,9 @@ class Sink(Table, frozen=True, kw_only=True):
     used: bool = False  # not where its result is thrown away, as when a pattern is compiled to see if it is one
     local: bool = False  # not data that a caller passes down: for sinks that are too common to report from afar
     from_callers: bool = False  # a published function's argument counts, whatever its kind says
+    folder: bool = False  # it lists or removes a whole folder, so a bare `..` harms it
     lead: bool = False  # it does little harm by itself, and is shown only beside a sink that does more
-    before: Annotated[str, Meta(pattern=r"^$|^\S+ \d+(\.\d+)*$")] = ""  # the release that made it safe: "lxml 5"
+    before: Release = ""  # the release that made it safe: "lxml 5"
     cwe: Cwe | None = None
     severity: Severity | None = None
     fix: str = ""
@@ -88,6 +90,9 @@ class Sanitiser(Table, frozen=True, kw_only=True):
     # Where its result must stand: HTML's in no attribute, or in none with single quotes; SQL's between quotes;
     # and between none if it brings its own.
     only: Literal["", "between tags", "in double quotes", "in quotes", "outside quotes"] = ""
+    also: Literal["", "in script strings", "in unquoted attributes"] = ""  # where escaping HTML is not enough
+    # What it leaves as it is, and so where it does not help: a host, a folder, a script's string, an attribute, a page.
+    keeps: tuple[Literal[".", "/", "..", "'", "=", "<"], ...] = ()
 
 
 class Validator(Table, frozen=True, kw_only=True):
@@ -120,6 +125,8 @@ class Renderer(Table, frozen=True, kw_only=True):
     names: Names
     escapes: bool = True
     unescaped_extensions: tuple[str, ...] = ()  # of the templates in which it escapes nothing
+    since: Release = ""  # that holds only where the manifests require this release
+    switched_on_by: tuple[str, ...] = ()  # and no statement with one of these words switches `autoescape` on
     configured_by: tuple[str, ...] = ()  # one of these stands before `autoescape` in a statement that sets it up
 
 
@@ -171,7 +178,7 @@ class RuleFile(Table, frozen=True, kw_only=True):
     conventional: tuple[str, ...] = ()  # names that a reader knows by their last part, with no import in sight
     exits: tuple[str, ...] = ()  # functions that never return
     parameters: dict[str, str] = {}  # a parameter's name -> the type that it has by convention
-    aliases: dict[str, str] = {}
+    aliases: dict[str, str] = {}  # other names for one thing, and return types
     channels: dict[Channel, Names] = {}  # which part of a request each name stands for, for the checks
     conversions: tuple[str, ...] = ()  # functions whose result is still the value that they were given
     kind: tuple[Kind, ...] = ()

@@ -64,3 +64,33 @@ def test_iterparse_resolves_entities_until_the_release_that_stopped_it(release, 
     """
     findings = flows_in({"app.py": text, "requirements.txt": f"lxml=={release}"})
     assert [finding.line for finding in findings] == lines
+
+
+@pytest.mark.parametrize(
+    ("release", "setting", "found"),
+    [("1.0.0", "", 1), ("0.52.1", "", 0), ("1.0.0", "templates.env.autoescape = True", 0)],
+)
+def test_starlette_stopped_escaping_templates_that_are_not_named_as_html(release, setting, found):
+    text = f"""
+        from starlette.templating import Jinja2Templates
+        templates = Jinja2Templates("templates")
+        {setting}
+        def hello(request):
+            return templates.TemplateResponse(request, "hello.j2", {{"name": request.query_params["name"]}})
+    """
+    files = {"app.py": text, "templates/hello.j2": "<p>{{ name }}</p>", "requirements.txt": f"starlette=={release}"}
+    assert len(flows_in(files)) == found
+
+
+@pytest.mark.parametrize(
+    ("engine", "setting", "found"),
+    [("twig", "", 1), ("twing", "", 0), ("twig", 'app.set("twig options", { autoescape: true });', 0)],
+)
+def test_twig_escapes_nothing_until_it_is_told_to(engine, setting, found):
+    text = f"""
+        const app = require("express")();
+        {setting}
+        app.get("/", (req, res) => res.render("hello", {{ name: req.query.name }}));
+    """
+    manifest = f'{{"dependencies": {{"{engine}": "^1.17.0"}}}}'
+    assert len(flows_in({"app.js": text, "views/hello.twig": "<p>{{ name }}</p>", "package.json": manifest})) == found

@@ -42,7 +42,9 @@ class PythonExpressions(Lowering):
                 text = text.replace("{{", "{").replace("}}", "}") if "f" in prefix else text
                 parts.append(ir.Const(self.row(child), text))
             elif child.type == "interpolation":
-                parts.append(self.field(child, "expression"))
+                value, conversion = self.field(child, "expression"), child.child_by_field_name("type_conversion")
+                is_shown = conversion is not None and text_of(conversion) != "!s"
+                parts.append(ir.Call(value.row, ir.Name(value.row, "repr"), (value,)) if is_shown else value)
             elif child.type == "string_end" and "r" in prefix and (backslashes := text_of(child).rstrip("'\"")):
                 # The grammar counts the backslashes that end a raw string as part of its closing quote.
                 parts.append(ir.Const(self.row(child), backslashes))

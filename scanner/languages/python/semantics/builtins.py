@@ -119,7 +119,7 @@ def operate(frame: Frame, node: ir.Binary, left: Value, right: Value) -> Value |
     if op == "/" and not is_by_a_number:
         facts = text.below(left) | (set() if right.start else {JOINED})
         joined = right.mapped(lambda taint: taint.knowing(facts))
-        return Value(taints_of((left, joined)), frame.rules.canonical("pathlib.Path()"))
+        return Value(taints_of((left.mapped(text.as_a_folder), joined)), frame.rules.canonical("pathlib.Path()"))
     if op == "|" and left.fields is not None and right.fields is not None:
         return overlaid(left, right)
     return made_from(left, right) if op in ("|", "&", "@", "??") or (op == "+" and right.items is not None) else None

@@ -6,7 +6,7 @@ import string
 from msgspec.structs import replace
 
 from scanner.dataflow.arguments import Arguments
-from scanner.dataflow.characters import harmless_without
+from scanner.dataflow.characters import harmless_without, keeping
 from scanner.dataflow.conditions import checks_on
 from scanner.dataflow.frame import HARMED_BY_CONTENT, Frame
 from scanner.dataflow.function_values import with_arguments
@@ -87,6 +87,7 @@ def _quote(frame: Frame, node: ir.Call, function: Value, arguments: Arguments) -
         return None
     facts = harmless_without(set(string.printable) - set(string.ascii_letters + string.digits + "_.-~%" + kept))
     facts |= {"ssrf"} if ":" not in kept else set()
+    facts = keeping(facts, (".", "/") if "/" in kept else (".",))
     step = Step(arguments.site, f"passes through `{spelling(node.callee)}`", "sanitiser")
     return made_from(arguments.positional[0]).mapped(lambda taint: taint.knowing(facts, step))
 

@@ -4,7 +4,8 @@ import re
 
 from scanner.dataflow.declared_types import declared_field, is_harmless_type
 from scanner.dataflow.frame import Frame
-from scanner.dataflow.taint import KEYS, TEXT
+from scanner.dataflow.regex_calls import proved_by_pattern
+from scanner.dataflow.taint import KEYS, NO_QUOTE, TEXT
 from scanner.dataflow.values import UNKNOWN, Value, record
 from scanner.languages.python.linking import LINKING
 from scanner.model import ir
@@ -12,18 +13,20 @@ from scanner.model.findings import Step
 from scanner.model.ir import UnitId
 from scanner.program.outline import outline_of
 from scanner.program.symbols import Program
-from scanner.program.syntax import original_spelling
+from scanner.program.syntax import called_name, original_spelling, text_of
 from scanner.program.targets import Definition, Instance, Variable
 from scanner.rules.index import RuleIndex
 
 _VALIDATED = frozenset({"cleaned_data", "validated_data", "data"})
-_CONSTRAINTS = frozenset({"pattern", "regex", "choices"})
+# Whether each matches from the start of the text. Pydantic 1 does, whose keyword is `regex`.
+_TAKE_A_PATTERN = {"RegexField": False, "RegexValidator": False, "Regexp": True}
+_AS_GOOD_AS_A_CHOICE = frozenset({NO_QUOTE, "command", "html", "path"})
 _HARMLESS_FIELDS = frozenset(
     {"Int", "Integer", "Float", "Decimal", "Bool", "Boolean", "UUID", "Date", "DateTime", "Enum"}
 )
 _HOOKS = {"form_valid": "form", "perform_create": "serializer", "perform_update": "serializer"}
 _ANY_STRUCTURE = frozenset({"Any", "dict", "Dict", "object"})
-_STRICT_VALIDATORS = ("OneOf", "AnyOf", "Regexp", "RegexValidator", "IPAddress")
+_STRICT_VALIDATORS = ("OneOf", "AnyOf", "IPAddress")
 _ALLOWS_SOME = re.compile(r"if \w+ not in |if not (?:[\w.]*(?:match|is_valid\w*|validate_\w+)|\w+\.is(?:al|dig)\w+)\(")
 
 
@@ -51,11 +54,13 @@ def as_declared(frame: Frame, owner: ir.Expr, name: str, value: Value) -> Value:
         return UNKNOWN
     facts = frozenset({TEXT} if original_spelling(annotation) == "str" else ())
     if isinstance(declaration, ir.Call):
-        if is_a_harmless_field(frame.rules, declaration):
+        matched = _proved_by_patterns(frame.rules, declaration)
+        if _is_no_free_text(frame.rules, declaration) or matched >= _AS_GOOD_AS_A_CHOICE | {"ssrf"}:
             return UNKNOWN
+        facts |= matched
         sanitiser = frame.rules.sanitisers.get(f"*.{original_spelling(declaration.callee).rpartition('.')[2]}")
         if sanitiser is not None:
-            facts = frozenset(sanitiser.clears) or frame.rules.all_kinds
+            facts |= frozenset(sanitiser.clears) or frame.rules.all_kinds
     step = Step(frame.site(owner), f"validated as the field `{name}`", "sanitiser") if facts - {TEXT} else None
     return value.mapped(lambda taint: taint.knowing(facts, step))
 
@@ -125,12 +130,30 @@ def harmless_in(program: Program, class_id: UnitId) -> list[str]:
 
 
 def is_a_harmless_field(rules: RuleIndex, declaration: ir.Call) -> bool:
+    """For where a field is either input or not: a pattern counts if it admits only words, or fixes an address."""
+    matched = _proved_by_patterns(rules, declaration)
+    return matched >= _AS_GOOD_AS_A_CHOICE or "ssrf" in matched or _is_no_free_text(rules, declaration)
+
+
+def _proved_by_patterns(rules: RuleIndex, declaration: ir.Call) -> frozenset[str]:
+    facts: frozenset[str] = frozenset()
+    for call in (node for node in ir.walk(declaration) if isinstance(node, ir.Call)):
+        from_start = _TAKE_A_PATTERN.get(called_name(call))
+        written = [(each.value, each.name == "regex") for each in call.keywords if each.name in ("pattern", "regex")]
+        if from_start is not None:
+            written = [(pattern, from_start) for pattern in (*call.args[:1], *(value for value, _ in written))]
+        for pattern, is_anchored in written:
+            facts |= proved_by_pattern(rules, text_of(pattern), from_start=is_anchored, to_end=False)
+    return facts
+
+
+def _is_no_free_text(rules: RuleIndex, declaration: ir.Call) -> bool:
     name = original_spelling(declaration.callee).rpartition(".")[2]
     sanitiser = rules.sanitisers.get(f"*.{name}")
     if name in _HARMLESS_FIELDS or (sanitiser is not None and not sanitiser.clears):
         return True
     return any(
-        keyword.name in _CONSTRAINTS
+        keyword.name == "choices"
         or (keyword.name == "type" and original_spelling(keyword.value) in ("int", "float", "bool"))
         or (keyword.name in ("validate", "validators") and any(map(_allows_some, ir.walk(keyword.value))))
         for keyword in declaration.keywords
