@@ -41,23 +41,10 @@ TEMPLATE_PREFIX = "template:"  # in `callees`, before a template's name
 # A file that a client names is often one that a client uploaded.
 HARMED_BY_CONTENT = frozenset({"archive", "deserialization", "xml", "expansion", "template", "code"})
 STATE_HOLDERS = frozenset({"web.State", "web.Request"})
-_OWN_MEMBERS = frozenset(
-    {
-        "host",
-        "host_url",
-        "url_root",
-        "root_url",
-        "method",
-        "app",
-        "scheme",
-        "remote_addr",
-        "client",
-        "endpoint",
-        "is_json",
-        ANY,
-        EACH,
-    }
-)
+_OWN_MEMBERS = frozenset({
+    "method", "app", "host", "host_url", "url_root", "root_url", "scheme", "remote_addr", "client", "endpoint",
+    "is_json", ANY, EACH,
+})  # fmt: skip
 
 
 def harms(kind: Kind, danger: Danger, taint: Taint) -> bool:
