@@ -56,7 +56,7 @@ _STORAGE = Source(names=("storage",), label="a stored record", origin="stored")
 _TAKE_TEXT = ("$where", "$regex", "*computed", "Location")  # harmed by the very text that was sent
 _ESCAPED = frozenset(
     {"html", "header", "log", "sql", "xpath", "ldap", "path", "command", "code", "template", TEXT, NO_QUOTE, NO_TAGS}
-)
+) | {BARE_NAME}
 _SPENT = {KEEPS["<"]: MARKUP, BARE_NAME: AS_A_FOLDER}  # only where it is put afterwards counts
 
 
