@@ -5,7 +5,7 @@ from scanner.languages.python.checks import addresses, serializers, traversal_fi
 from scanner.languages.python.checks.comparisons import timed_comparisons
 from scanner.languages.python.checks.containment import weak_containment
 from scanner.languages.python.checks.prefixes import partial_prefixes
-from scanner.languages.python.checks.redirects import leading_slashes, own_paths, weak_validators
+from scanner.languages.python.checks.redirects import joined_targets, leading_slashes, own_paths, weak_validators
 from scanner.languages.python.checks.template_engines import (
     rendered_twice,
     stored_templates,
@@ -30,6 +30,7 @@ CHECKS = (
     Check(stored_templates, ("def get_source",)),
     Check(rendered_twice, (".render(", "render_template_string(")),
     Check(weak_validators, ("netloc",)),
+    Check(joined_targets, ("urljoin",)),
     Check(leading_slashes, ('startswith("/")', "startswith('/')")),
     Check(own_paths, ("redirect(", "httpfound(", "permanently(")),
 )

@@ -33,6 +33,21 @@ def weak_validators(subject: Subject) -> Iterator[Claim]:
         yield subject.claim("weak-redirect-check", row, message)
 
 
+def joined_targets(subject: Subject) -> Iterator[Claim]:
+    """The test is made on what `urljoin` gives, and the redirect goes to the target as it was sent."""
+    code = subject.code
+    if _MINDS_SLASHES.search(code.text):
+        return
+    tested = (node for branch in code.index.branches for node in code.index.backward(branch.node.test))
+    joins = [node for node in tested if isinstance(node, ir.Call) and _is_a_join(code, node)]
+    targets = {spelling(join.args[1]) for join in joins if len(join.args) == 2 and code.inputs(join.args[1])}
+    for call in (call for call in code.index.calls if call.args and _REDIRECTS.fullmatch(called_name(call))):
+        is_joined = any(node is join for node in code.index.backward(call.args[0]) for join in joins)
+        if spelling(call.args[0]) in targets and not is_joined:
+            message = "`urljoin` gives `///host` this site's host, but the redirect goes to it as it was sent."
+            yield subject.claim("weak-redirect-check", call, message)
+
+
 def leading_slashes(subject: Subject) -> Iterator[Claim]:
     code = subject.code
     if _MINDS_SLASHES.search(code.text) or re.search(r"netloc|hostname|\[1(?::2)?\]", code.text):
@@ -62,7 +77,11 @@ def _compares_a_joined_host(code: TracedCode) -> bool:
     """`urljoin` gives such a target the site's own host, and the caller then redirects to it as it was sent."""
     answers = [each.value for each in code.index.returns]
     is_a_test = bool(answers) and all(isinstance(each, ir.Binary | ir.Const) for each in answers)
-    return is_a_test and any(code.library(call.callee).endswith("parse.urljoin") for call in code.index.calls)
+    return is_a_test and any(_is_a_join(code, call) for call in code.index.calls)
+
+
+def _is_a_join(code: TracedCode, call: ir.Call) -> bool:
+    return code.library(call.callee).endswith("parse.urljoin")
 
 
 def own_paths(subject: Subject) -> Iterator[Claim]:
