@@ -48,7 +48,11 @@ def checks_on(value: Value, facts: frozenset[str], site: Site, note: str = "chec
     if not facts:
         return ()
     step = Step(site, note, "guard")
-    return tuple(Constraint(taint.root, taint.path, facts, step) for taint in value.all_taints())
+    taints = value.all_taints()
+    # Beside fields of an object, the whole object only stands for those that did not fit. It has not been tested.
+    in_parts = {taint.root for taint in taints if taint.path and taint.path[0] != SEAL}
+    tested = (taint for taint in taints if taint.exact or taint.path or taint.root not in in_parts)
+    return tuple(Constraint(taint.root, taint.path, facts, step) for taint in tested)
 
 
 def looked_up(value: Value, site: Site) -> tuple[Constraint, ...]:

@@ -17,6 +17,7 @@ from scanner.dataflow.taint import (
     COMPARED,
     CONTENT,
     FROM_THE_PAGE,
+    INDIRECT,
     KEYS,
     MARKUP,
     NO_FACTS,
@@ -76,7 +77,7 @@ def confidence_in_argument(kind: Kind, danger: Danger, taint: Taint) -> Confiden
         taint.built_at is not None and kind.name == "sql" and bool(_SORT_KEY.search(taint.root + last_name(taint)))
     )
     is_built |= taint.built_at is not None and kind.name == "sql" and _names_a_column(taint)
-    is_unexpected = danger.from_callers or kind.library in ("any", "joined") or is_built
+    is_unexpected = danger.from_callers or kind.library in ("any", "joined") or is_built or INDIRECT in taint.facts
     is_unexpected = is_unexpected or (CONTENT in taint.facts and kind.name not in {*_MEANT_FOR_FILES, "command"})
     return "medium" if is_unexpected and taint.facts.isdisjoint(unproven(kind.name, "*")) else "low"
 

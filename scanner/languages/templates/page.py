@@ -14,7 +14,7 @@ from scanner.model import ir
 
 # Any other script has no untrusted data to follow.
 _READS_ADDRESS = re.compile(rb"location\b|document\.(?:URL|documentURI|referrer)|window\.name|['\"]message['\"]")
-_FETCHES = re.compile(rb"fetch\((?![^\n]{0,40}static)|axios|XMLHttpRequest|(?:\$|jQuery)\.(?:get|post|ajax)")
+_FETCHES = re.compile(rb"fetch\((?![^\n]{0,40}static)|axios|XMLHttpRequest|(?:\$|jQuery)\.(?:get|post|ajax)|socket\.on")
 _WRITES_HTML = re.compile(rb"HTML|\.(?:html|append|prepend)\(")
 
 TagKind = Literal["output", "raw", "statement", "comment", "literal"]

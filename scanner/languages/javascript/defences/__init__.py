@@ -9,6 +9,7 @@ DEFENCE_CHECKS = (
     Check(folders.claims, folders.HINTS),
     Check(hosts.claims, hosts.HINTS),
     Check(hosts.path_claims, ("pathname",)),
+    Check(hosts.scheme_claims, ("^http", "^(http", 'with("http', "with('http")),
     Check(hosts.slash_claims, ("startswith(",)),
     Check(quoting.claims, quoting.HINTS),
 )

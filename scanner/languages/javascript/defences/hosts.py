@@ -10,7 +10,7 @@ from scanner.model.findings import Claim
 from scanner.program.code import Code
 from scanner.program.name_hints import Words
 from scanner.program.outline import spelling
-from scanner.program.syntax import called_name, chain, last_name, receiver_of
+from scanner.program.syntax import called_name, chain, last_name, receiver_of, strings_in
 
 HINTS = ("host", "domain", "origin", "url")
 
@@ -26,6 +26,9 @@ _REFUSES_TWO_SLASHES = re.compile(r"""["'`]//["'`]|\^\[?\\?/|\^\[\\\\""")
 _GOES_ON = Words("return next callback continue safe sanitize")
 _CLEANS = Words("validate sanitize sanitise")
 _PARSES_OR_MINDS_BACKSLASHES = re.compile(r"\\\\|(?i:%5c)|\.origin\b|\.test\(")
+_ANY_SITE = re.compile(r"\^?\(?https?\??\)?(?::(?:\\?/){0,2})?")
+_LEADS_BACK = re.compile(r"(?i)(?:return|next|continue|back)_?(?:to|ur[il])|redirect_?to|next")
+_MINDS_THE_SITE = re.compile(r"(?i)host|origin|allow|whitelist|trusted")
 _SITE = frozenset({"origin", "host", "hostname"})
 _TESTS = {"endsWith": "ends with", "startsWith": "starts with", "includes": "holds"}
 
@@ -97,6 +100,35 @@ def slash_claims(subject: Subject) -> Iterator[Claim]:
     if "/" in tests and is_for_redirects and is_a_test and not _PARSES_OR_MINDS_BACKSLASHES.search(code.text):
         passes = "`/\\host`" if "//" in tests else "`//host`"
         yield subject.claim("weak-redirect-check", tests["/"], f"{passes} passes for a path on this site.")
+
+
+def scheme_claims(subject: Subject) -> Iterator[Claim]:
+    """A test of the scheme keeps scripts out of a return address, and lets every site in."""
+    code = subject.code
+    for call in code.index.calls:
+        if called_name(call) in ("test", "match", "startsWith") and call.args and (owner := receiver_of(call)):
+            pattern, address = (owner, call.args[0]) if called_name(call) == "test" else (call.args[0], owner)
+            is_of_the_scheme = _ANY_SITE.fullmatch("".join(strings_in(code.written(pattern)[1])[:1]))
+            if is_of_the_scheme and _LEADS_BACK.fullmatch(last_name(address)) and not _MINDS_THE_SITE.search(code.text):
+                for target in (each for each in _destinations(code) if spelling(each) == spelling(address)):
+                    if _is_let_through(code, call, target):
+                        message = f"Only the scheme of `{last_name(address)}` is tested, so it can lead to any site."
+                        yield subject.claim("weak-redirect-check", target, message)
+
+
+def _destinations(code: Code) -> Iterator[ir.Expr]:
+    yield from (store.value for store in code.index.stores if "location" in (store.name, last_name(store.holder)))
+    for call in code.index.calls:
+        if called_name(call) == "redirect" or last_name(receiver_of(call)) == "location":
+            yield from call.args[-1:]
+
+
+def _is_let_through(code: Code, test: ir.Call, target: ir.Expr) -> bool:
+    """The same test may be there to turn whole addresses away."""
+    outer = code.index.parent(test)
+    is_negated = isinstance(outer, ir.Unary)
+    branch = next((each for each in code.index.around(test) if isinstance(each, ir.If)), None)
+    return branch is not None and any(node is target for node in ir.walk(branch.then)) != is_negated
 
 
 def _tests_the_start(call: ir.Call) -> bool:

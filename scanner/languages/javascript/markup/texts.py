@@ -51,6 +51,8 @@ class Text(NamedTuple):
     owner: str = ""  # of a field
     is_first: bool = True  # in the text that it was built into
     shows_distrust: bool = False  # it marks a call that escapes for HTML
+    record: ir.Expr | None = None  # that a field was read from
+    has_lines: bool = False  # its line breaks are turned into `<br>`, so it is plain text
 
     @property
     def is_escaped(self) -> bool:
@@ -78,7 +80,7 @@ class Texts:
         found = list(self._by_shape(code, value, depth))
         if found and _is_optional(code, value):
             found = [text for text in found if text.is_escaped]
-        yield from found
+        yield from (text._replace(has_lines=True) for text in found) if _breaks_lines(value) else found
 
     def _by_shape(self, code: Code, value: ir.Expr, depth: int) -> Iterator[Text]:
         match value:
@@ -157,7 +159,7 @@ class Texts:
             stored = (value for target, value in outline_of(code.unit).stores if spelling(target) == spelling(field))
             found = [text for value in stored for text in self.of(code, value, depth)]
             is_of_an_item = any(isinstance(link, ir.Index) for link in chain(field.value))
-            own = Text("field", name, code.site(field), "".join(owners[-1:]) + "[]" * is_of_an_item)
+            own = Text("field", name, code.site(field), "".join(owners[-1:]) + "[]" * is_of_an_item, record=field.value)
             yield from [text for text in found if text.is_escaped] or (own, *found)
 
     def _of_call(self, code: Code, call: ir.Call, depth: int) -> Iterator[Text]:
@@ -188,7 +190,7 @@ class Texts:
         elif _PASSES_TEXT_ON.fullmatch(name):
             yield from self.of(code, first, depth)
         elif re.match("get[A-Z]", name) and receiver and not first:
-            yield Text("field", name[3:], site, last_name(receiver))
+            yield Text("field", name[3:], site, last_name(receiver), record=receiver)
 
     def _of_helper(self, code: Code, call: ir.Call, helper: Code, depth: int) -> Iterator[Text]:
         if ESCAPES.search(helper.text) or _lets_the_page_escape(helper):
@@ -223,6 +225,14 @@ class Texts:
 
 def _decoded(text: Text) -> Text:
     return text._replace(sort="variable") if text.is_escaped else text
+
+
+def _breaks_lines(value: ir.Expr) -> bool:
+    if not isinstance(value, ir.Call) or called_name(value) not in ("join", "replace", "replaceAll") or not value.args:
+        return False
+    cut = receiver_of(value) if called_name(value) == "join" else value
+    sought = "".join(strings_in(cut.args[:1])) if isinstance(cut, ir.Call) else ""
+    return (text_of(value.args[-1]) or "").startswith("<br") and ("\n" in sought or "\\n" in sought)
 
 
 def _is_optional(code: Code, value: ir.Expr) -> bool:

@@ -14,6 +14,7 @@ from scanner.languages.javascript.markup.places import (
     parts_of,
     places_in,
 )
+from scanner.languages.javascript.markup.replies import is_of_a_reply, is_one_of_many
 from scanner.languages.javascript.markup.texts import Text, Texts
 from scanner.model import ir
 from scanner.model.findings import Claim, Step
@@ -49,6 +50,14 @@ _NAMES_CODE = re.compile(
 )
 _SETTINGS = re.compile(r"(?i)_*(?:opt(?:ion)?s|o|config|conf|cfg|settings|this|self|that|me)\d*")
 _SETS_A_GLOBAL = re.compile(r"\s*\(?(?:window|self|globalThis)[.\[]")
+_OF_A_RECORD = Words("team group tag address organization url link website")
+_SAID = Words("message text")
+_REPORTS_A_STATUS = re.compile(r"alert|flash|toast|error|danger|warning")
+_DESCRIBES_THE_PAGE = Words(
+    "col column field f param priv permission provider plugin tab menu step option opt action lang language locale "
+    "theme type route args series"
+)
+_FROM_THE_SERVER = "What users wrote comes from the server, and goes into markup unescaped."
 _MOST_PLACES = 8
 
 
@@ -70,7 +79,8 @@ def claims(subject: Subject) -> Iterator[Claim]:
         first = flaws[0]
         others = {code.site(flaw.place.sink or flaw.place.value): flaw.message for flaw in flaws[:0:-1]}
         at = code.site(first.place.sink or first.place.value)
-        steps = [Step(first.text.site, f"reads {first.text.label}", "source")] * (first.text.site != at)
+        is_named = first.text.site == at and first.message != _FROM_THE_SERVER
+        steps = [] if is_named else [Step(first.text.site, f"reads {first.text.label}", "source")]
         steps += [Step(site, message, "sink") for site, message in sorted(others.items()) if site != at][:_MOST_PLACES]
         yield subject.claim("unescaped-text", at, first.message, *steps, confidence=None if first.is_likely else "low")
 
@@ -84,6 +94,11 @@ def _flaw(code: Code, place: Place, text: Text, *, escapes: bool) -> _Flaw | Non
     if text.sort == "page":
         return _Flaw(place, text, f"What {name} read as text is written as markup.", is_a_library)
     is_data = text.sort != "variable" and not _SETTINGS.fullmatch(text.owner)
+    if not text.is_escaped and not _NAMES_CODE.search(text.name):
+        if not is_a_library and is_data and _is_a_users(code, place, text):
+            return _Flaw(place, text, _FROM_THE_SERVER, is_likely=True)
+        if text.has_lines and word not in _MARKUP and (is_a_library or _reply_of(code, text)):
+            return _Flaw(place, text, f"Only the line breaks of {name} are turned into markup.", is_likely=True)
     if not _is_text(code, place, text, is_data=is_data, escapes=escapes):
         return None
     if text.sort == "tags escaped" and place.quote == '"':
@@ -102,6 +117,23 @@ def _flaw(code: Code, place: Place, text: Text, *, escapes: bool) -> _Flaw | Non
     is_likely |= is_a_library and not (is_wording or is_wrapped)
     though = ", though other values are escaped" * (escapes and place.within != "whole")
     return _Flaw(place, text, f"The value of {name} goes into markup unescaped{though}.", is_likely)
+
+
+def _reply_of(code: Code, text: Text) -> bool:
+    return text.record is not None and is_of_a_reply(code.other(text.site.unit_id), text.record)
+
+
+def _is_a_users(code: Code, place: Place, text: Text) -> bool:
+    """A reply also holds the server's own messages and markup, and a script has lists of its own."""
+    word = text.words[-1]
+    if text.record is None or _DESCRIBES_THE_PAGE.ends(text.owner) or place.attribute in ("class", "id", "for"):
+        return False
+    is_a_name = word in _TYPED_IN and (place.within != "whole" or word not in ("comment", "description", "desc"))
+    is_plainly_one = is_a_name and len(text.words) == 1 and len(text.owner) > 1
+    if is_plainly_one and is_one_of_many(code.other(text.site.unit_id), text.record):
+        return True
+    is_said = word in _SAID and not _REPORTS_A_STATUS.search(code.lower_text)
+    return (is_a_name or (place.within != "whole" and (is_said or word in _OF_A_RECORD))) and _reply_of(code, text)
 
 
 def _is_text(code: Code, place: Place, text: Text, *, is_data: bool, escapes: bool) -> bool:

@@ -15,6 +15,7 @@ from scanner.languages.javascript.semantics.checkouts import with_found_names
 from scanner.languages.javascript.semantics.conditions import compared
 from scanner.languages.javascript.semantics.databases import note_statement
 from scanner.languages.javascript.semantics.entries import entry_values, route_checks
+from scanner.languages.javascript.semantics.events import members_of_a_zip
 from scanner.languages.javascript.semantics.exports import given_settings, is_public
 from scanner.languages.javascript.semantics.handovers import handed_over
 from scanner.languages.javascript.semantics.libraries import download_named, path_of
@@ -34,7 +35,7 @@ from scanner.languages.javascript.semantics.settings import kept_setting
 from scanner.model import ir
 from scanner.model.ir import Site, UnitId
 from scanner.program.import_aliases import parameter_names
-from scanner.program.outline import spelling
+from scanner.program.outline import outline_of, spelling
 from scanner.program.routes.route import Route
 from scanner.program.routes.table import route_table
 from scanner.program.symbols import Program
@@ -83,6 +84,8 @@ class JavaScriptSemantics(Semantics):
             return UNKNOWN
         if name == "entryName" and owner.taints:  # adm-zip's, whatever is known of the archive
             return library_value(frame.rules, "archive.Entry.path", Site(*frame.unit_id, _first_row_with(frame, name)))
+        if name == "files" and not owner.from_request and (members := _members_read(frame)):
+            return members
         if name == "sep" and owner.library == "path":
             return constant("/")
         if name in TEXT_PROPERTIES and not owner.from_request:
@@ -106,6 +109,10 @@ class JavaScriptSemantics(Semantics):
             note_property(frame, target, value)
 
     def index(self, frame: Frame, node: ir.Index, owner: Value, key: Value) -> Value | None:
+        if spelling(node.value) in ("args", "arguments"):  # a wrapper that takes any signature
+            for name, library in (("req", "express.Request"), ("res", "express.Response")):
+                if any(origin.value is node for origin in outline_of(frame.unit).origins.get(name, ())):
+                    return Value(library=library)
         return download_named(frame, node, owner, key)
 
     def answer(self, frame: Frame, node: ir.Node, value: Value, state: State) -> Value:
@@ -137,6 +144,13 @@ class JavaScriptSemantics(Semantics):
 def _is_used_as_h3(unit: ir.Unit, event: str) -> bool:
     text = "\n".join(unit.text)
     return f"{event}.node.req" in text or f"{event}.context.params" in text
+
+
+def _members_read(frame: Frame) -> Value | None:
+    if not any("zip" in row.lower() for row in frame.unit.text):
+        return None
+    read = (node.value for node in ir.walk(frame.unit.body) if isinstance(node, ir.Attribute) and node.name == "files")
+    return members_of_a_zip(frame, next(read, None))
 
 
 def _first_row_with(frame: Frame, member: str) -> int:

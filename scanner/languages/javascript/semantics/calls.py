@@ -28,7 +28,7 @@ from scanner.dataflow.values import (
 from scanner.languages.javascript.semantics.arrays import ARRAY_METHODS, RUN_A_FUNCTION
 from scanner.languages.javascript.semantics.conditions import has_own, is_a_number, is_not_a_number
 from scanner.languages.javascript.semantics.databases import STATEMENT, call_database
-from scanner.languages.javascript.semantics.events import LISTENS, listen, listener_is_given
+from scanner.languages.javascript.semantics.events import LISTENS, listen, listener_is_given, members_of_a_zip
 from scanner.languages.javascript.semantics.libraries import LIBRARY_CALLS, download_named, query_of
 from scanner.languages.javascript.semantics.pages import PAGE_METHODS, call_on_page
 from scanner.languages.javascript.semantics.pollution import keys_of_copies
@@ -96,6 +96,8 @@ def call_javascript(frame: Frame, node: ir.Call, name: str, function: Value, arg
         return _set_state(frame, name, first)
     if name in ("call", "apply") and (result := _call_on(frame, node, receiver, arguments)):
         return result
+    if name == "forEach":
+        receiver = members_of_a_zip(frame, receiver_of(node)) or receiver
     is_of_a_module = first.taints and not (receiver.taints or receiver.depth) and len(node.args) > 1  # `_.filter(x, f)`
     of_arrays = None if is_of_a_module and name != "concat" else ARRAY_METHODS.get(name)
     if of_arrays and (result := of_arrays(frame, node, receiver, first)):

@@ -4,14 +4,14 @@ import re
 
 from scanner.dataflow.arguments import Arguments
 from scanner.dataflow.frame import Frame
-from scanner.dataflow.taint import TEXT, Taint
+from scanner.dataflow.taint import INDIRECT, TEXT, Taint
 from scanner.dataflow.values import UNKNOWN, Value
 from scanner.languages.javascript.semantics.exports import is_shipped
 from scanner.model import ir
 from scanner.model.findings import Step
 from scanner.program.syntax import words_in
 
-_LISTS_FILES = re.compile(r"readdir(?:Sync)?|glob(?:by)?(?:Sync|Stream|Iterate)?|fg|klawSync")
+_LISTS_FILES = re.compile(r"readdir(?:Sync)?|glob(?:by)?(?:Sync|Stream|Iterate)?|fg|klawSync|watch")
 _RUNS = re.compile(r"(?i)\w*(?:exec|spawn)\w*|run\w*|sh")
 # Git allows `$(`, backticks and semicolons in the names of branches and tags.
 _PRINTS_NAMES = re.compile(
@@ -30,7 +30,7 @@ def with_found_names(frame: Frame, node: ir.Call, name: str, arguments: Argument
     if not is_shipped(frame.program, frame.unit_id.path):
         return result
     step = Step(arguments.site, f"reads the name of {named}", "source")
-    facts = frame.rules.all_kinds - {"command"} | {TEXT}
+    facts = frame.rules.all_kinds - {"command"} | {TEXT, INDIRECT}
     return result.holding(Value((Taint("argument", f"names:{node.row}", facts=facts, steps=(step,)),)))
 
 

@@ -9,6 +9,8 @@ from scanner.dataflow.members import library_value
 from scanner.dataflow.values import UNKNOWN, Value
 from scanner.model import ir
 from scanner.model.ir import UnitId
+from scanner.program.outline import spelling
+from scanner.program.requirements import is_required
 from scanner.program.symbols import Program
 
 LISTENS = frozenset({"on", "once", "addEventListener"})
@@ -17,6 +19,7 @@ _CONNECTION = "socket.Connection"
 _ARCHIVE_LIBRARY = re.compile(
     r'"(?:(?:node-)?unzip(?:per|-stream|-2)?|tar(?:-stream)?|decompress(?:-\w+)?|zip|js-untar)"'
 )
+_A_ZIP = re.compile(r"(?i)(?:zip|archive)(?:_?(?:file|data|contents?|obj\w*))?$|^z$")
 _OF_A_MEMBER = re.compile(
     r"""(?:linkname|linkpath|autodrain|buffer\(|stream\(|type ===? ["'](?i:directory|file|symlink))"""
 )
@@ -44,8 +47,19 @@ def opens_archives(program: Program, path: str) -> bool:
     return any(_ARCHIVE_LIBRARY.search(row) for unit in imports for row in unit.text)
 
 
+def members_of_a_zip(frame: Frame, archive: ir.Expr | None) -> Value | None:
+    """JSZip's object is mostly passed around, so its name has to tell."""
+    if archive is None or not _A_ZIP.search(spelling(archive)):
+        return None
+    program, path = frame.program, frame.unit_id.path
+    keeps_dots = is_required(program, path, "jszip 0") and not is_required(program, path, "jszip 3.8")
+    return library_value(frame.rules, "archive.Members", frame.site(archive)) if keeps_dots else None
+
+
 def member_named(frame: Frame, name: ir.Expr) -> Value | None:
     """`entry.path`, where the function treats `entry` as a member of an archive."""
+    if spelling(name).endswith("header.name") and opens_archives(frame.program, frame.unit_id.path):
+        return library_value(frame.rules, "archive.Entry.path", frame.site(name))
     if not isinstance(name, ir.Attribute) or name.name not in ("path", "name") or not isinstance(name.value, ir.Name):
         return None
     uses = [use for row in frame.unit.text for use in row.split(f"{name.value.id}.")[1:] if _OF_A_MEMBER.match(use)]
