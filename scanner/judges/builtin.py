@@ -60,10 +60,11 @@ def _alone(facts: UnitFacts) -> UnitFacts:
 
 
 def distinct_claims(claims: list[Claim]) -> tuple[Claim, ...]:
-    ordered = sorted(
-        claims,
-        key=lambda c: (c.site, c.cwe, c.confidence == "low", -severity_rank(c.severity), len(c.steps), c.message),
-    )
+    def rank(c: Claim) -> tuple[bool, int, bool, int, str]:
+        is_untraced = not c.rule.startswith("flow/")  # a trail from its source tells more than a check can
+        return c.confidence == "low", -severity_rank(c.severity), is_untraced, len(c.steps), c.message
+
+    ordered = sorted(claims, key=lambda c: (c.site, c.cwe, rank(c)))
     first: dict[object, Claim] = {}
     for claim in ordered:
         first.setdefault((claim.site, claim.cwe), claim)

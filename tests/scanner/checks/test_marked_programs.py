@@ -41,7 +41,9 @@ def test_finds_the_marked_flaws_and_spares_their_safe_twins(name):
 
 
 def test_every_rule_has_a_fixture():
-    assert {finding.rule for name in PROGRAMS for finding in findings_of(name)} == set(advice())
+    library = read_tree(FIXTURES.parents[1] / "languages/javascript/fixtures/markup")  # no chunk shows its manifest
+    found = [*checked(library, None), *(finding for name in PROGRAMS for finding in findings_of(name))]
+    assert {finding.rule for finding in found} == set(advice())
 
 
 @pytest.mark.slow
