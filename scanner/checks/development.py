@@ -1,6 +1,8 @@
 """Code that is not meant for production, by the names of its file, class and function, and by its conditions."""
 
 import re
+from collections.abc import Iterator
+from itertools import pairwise
 
 from scanner.model import ir
 from scanner.model.ir import Site
@@ -21,6 +23,7 @@ _TOOLING = re.compile(
 )
 _TO_FILL_IN = re.compile(r"(?:^|/)(?:values\.ya?ml|\.env\.(?!prod)[^/]+|(?!prod)[\w.-]+\.env)$")
 _PRODUCTION = ("prod", "product", "production")
+_OFF = ("false", "0", "none", "-1")
 _SERVERS = ("gunicorn", "uwsgi", "waitress", "hypercorn", "granian")
 
 
@@ -30,9 +33,31 @@ def is_for_development(code: Code, at: ir.Node | Site | int, options: tuple[str,
 
 
 def is_under_a_test_for_development(code: Code, at: ir.Node | Site | int, options: tuple[str, ...] = ()) -> bool:
-    around = code.index.around(at) if isinstance(at, ir.Node) else ()
-    tested = words_in(*(outer.test for outer in around if isinstance(outer, ir.If | ir.Conditional)))
-    return not tested.isdisjoint(("localhost", *_DEVELOPMENT, *options))
+    """What stands under `if not DEBUG`, or in the `else` of `if DEBUG`, is for production."""
+    for inner, outer in pairwise((at, *code.index.around(at))) if isinstance(at, ir.Node) else ():
+        if isinstance(outer, ir.If | ir.Conditional):
+            otherwise = outer.otherwise if isinstance(outer, ir.If) else (outer.otherwise,)
+            outcome = not any(each is inner for each in otherwise)
+            if outcome in _outcomes_in_development(outer.test) or not words_in(outer.test).isdisjoint(options):
+                return True
+    return False
+
+
+def _outcomes_in_development(test: ir.Expr) -> Iterator[bool]:
+    """For each part of a condition that names development, what that part comes to there."""
+    pending = [(test, True)]
+    for part, outcome in pending:  # grows as it goes
+        if isinstance(part, ir.Unary):
+            pending.append((part.operand, not outcome))
+        elif isinstance(part, ir.Binary) and part.op in ("and", "or"):
+            pending += ((part.left, outcome), (part.right, outcome))
+        elif not words_in(part).isdisjoint(("localhost", *_DEVELOPMENT)):
+            yield outcome != (isinstance(part, ir.Binary) and _denies(part))
+
+
+def _denies(comparison: ir.Binary) -> bool:
+    is_off = isinstance(comparison.right, ir.Const) and str(comparison.right.value).lower() in _OFF
+    return is_off != (comparison.op in ("!=", "is not", "not in"))
 
 
 def is_named_for_development(code: Code) -> bool:

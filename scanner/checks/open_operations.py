@@ -17,7 +17,7 @@ from scanner.program.name_hints import LOGIN, OPEN_TO_ALL, Words
 from scanner.program.routes.framework import decorator_layers
 from scanner.program.routes.route import ACCESS_KINDS
 from scanner.program.symbols import Program
-from scanner.program.syntax import called_name, last_name, text_of
+from scanner.program.syntax import called_name, last_name, option, text_of
 
 HINTS = ("delete", "remove", "destroy", "update", "create", "insert", "save", "commit", ".all(", "find", "exec", ".on(")
 
@@ -97,7 +97,8 @@ def _has_a_guard(code: TracedCode) -> bool:
     holders = (code, code.parent) if code.parent and code.parent.unit.kind == "class" else (code,)
     layers = (layer for each in holders for mark in each.unit.decorators for layer in decorator_layers(each, mark))
     return (
-        any(found.kind in ACCESS_KINDS for layer in layers for found in recognise(code.program, layer))
+        any(isinstance(mark, ir.Call) and option(mark, "permission_classes") for mark in code.unit.decorators)
+        or any(found.kind in ACCESS_KINDS for layer in layers for found in recognise(code.program, layer))
         or any(condition.kind in ACCESS_KINDS for condition in conditions_in(code))
         or any(_is_named_as_a_guard(called_name(call)) for call in code.index.calls)
         or any(_READS_THE_USER.search(code.unit.text[branch.node.row].lower()) for branch in code.index.branches)

@@ -113,8 +113,10 @@ def _can_be_turned_on(code: TracedCode, store: Store) -> bool:
     others = (code.constant(each.value) for each in code.index.stores if each.name == store.name)
     if store.how == "entry" and any(each and each.value is True for each in others):
         return True
-    calls = (called_name(each) for each in code.index.around(store.value) if isinstance(each, ir.Call))
-    return "requestCert" in code.text or _NO_CLIENTS.within(*calls)
+    # `defaults(options, {…})` fills in what is missing, but `request.defaults({…})` makes a client.
+    calls = (each for each in code.index.around(store.value) if isinstance(each, ir.Call))
+    names = (called_name(call) for call in calls if called_name(call) != "defaults" or len(call.args) > 1)
+    return "requestCert" in code.text or _NO_CLIENTS.within(*names)
 
 
 def _allows_credentials(code: TracedCode) -> bool:

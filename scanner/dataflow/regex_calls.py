@@ -21,7 +21,7 @@ _OWN_PATH = re.compile(r"\^?\\?/(?:(?:\(\?!\[?|\[\^)\\{0,3}/|(?:\[[\w-]+\]|\\w|\
 # Anywhere, or as a whole segment: `\.\.`, or `(^|/)\.\.(/|$)`.
 _FINDS_DOTS = re.compile(r"(?:^|\||\|[^|()]+\)|\|\^\))\\\.(?:\\\.|\{2,?\})(?:$|\||\()")
 _NAMES_A_HOST = re.compile(r"://(?!\(*(?:\?:)?\.[*+]).*\\\.")  # after `://.*`, the name may be in the path
-_NAMES_A_DOMAIN = re.compile(r"(?:^\^?|\\\.\)?[?*]?)[a-z][a-z\d-]+\\\.[a-z]{2}")  # whole, or after a dot
+_NAMES_A_DOMAIN = re.compile(r"(?:^\^|\\\.\)?[?*]?)[a-z][a-z\d-]+\\\.[a-z]{2}")  # whole, or after a dot
 _COMPILED = ("re.compile()", "RegExp()")
 
 
@@ -79,7 +79,8 @@ def proved_by_match(
     absent = harmless_without(patterns.caught(pattern)) if pattern and not from_start else frozenset()
     note = "checked against a pattern"
     dots = without_dots(subject, arguments.site) if pattern and not from_start and _FINDS_DOTS.search(pattern) else ()
-    names_hosts = pattern and _NAMES_A_DOMAIN.search(pattern) and (operation == "fullmatch" or pattern.endswith("$"))
+    anchored = "^" * from_start + (pattern or "").removeprefix("^" * from_start)
+    names_hosts = _NAMES_A_DOMAIN.search(anchored) and (operation == "fullmatch" or anchored.endswith("$"))
     hosts = host_matched(subject, arguments.site) if names_hosts else ()
     matched = checks_on(subject, facts, arguments.site, note) + hosts
     return matched, checks_on(subject, absent, arguments.site, note) + dots

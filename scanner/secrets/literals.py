@@ -24,7 +24,8 @@ _OF_NOBODY_ELSE = frozenset(
     {"secret", "secretkey", "key", "app", "auth", "sign", "token", "access", "refresh", "default", "fallback", "base"}
 )
 _OF_A_SERVICE = frozenset({"api", "client", "consumer", "aws", "s3", "oauth", "oidc", "webhook", "stripe"})
-_MADE_UP = re.compile(r"(?i)test|example|demo|dummy|fake|sample|123456|[/:].*[/:]")
+# A word of its own, unlike the end of `Greatest`; or a path or a resource's name, which starts in small letters.
+_MADE_UP = re.compile(r"(?i:(?<![a-z])(?:test|demo)|example|dummy|fake|sample|123456)|Test|Demo|^[a-z\d_.-]*[/:].*[/:]")
 _ABOUT_A_SECRET = frozenset({"msg", "message", "error", "err", "invalid", "label", "text", "hint", "description"})
 _ACTIONS = frozenset({"change", "reset", "update", "edit", "enter", "confirm", "wrong"})
 # A blanked sample, a regular expression or a sentence of help.

@@ -38,6 +38,11 @@ socketio = SocketIO()
 def add(data): db.session.commit()
 @socketio.on("drop")
 def drop(data): Note.query.delete()"""
+MUTATIONS = """import strawberry
+@strawberry.mutation({})
+def add(number: int): pass
+@strawberry.mutation
+def drop(number: int): Order.objects.filter(pk=number).delete()"""
 HOST = OPEN_FETCH.replace("request.args['u']", "checked(request.args['u'])") + (
     "\nfrom urllib.parse import urlparse\ndef checked(url):\n    parts = urlparse(url)\n"
     "    if parts.scheme not in ('http', 'https') or {}:\n        raise ValueError(url)\n    return url"
@@ -76,6 +81,25 @@ EDITOR = "import {}\nclass Edit({}.UpdateView):\n    model = Note\nurlpatterns =
 # A rule, a program in which it is a finding, and its twin in which it is a lead.
 TWINS = {
     "an example": ("flow/ssrf", {"com/example/app.py": OPEN_FETCH}, {"examples/app.py": OPEN_FETCH}),
+    "a key for development": (
+        "hardcoded-key",
+        {"settings.py": "if not DEBUG:\n    SECRET_KEY = 'tulip42'"},
+        {"settings.py": "if DEBUG:\n    SECRET_KEY = 'tulip42'"},
+    ),
+    "a key in the other branch": (
+        "hardcoded-key",
+        {"settings.py": "if STAGE == 'dev':\n    pass\nelse:\n    SECRET_KEY = 'tulip42'"},
+        {"settings.py": "if STAGE != 'dev':\n    pass\nelse:\n    SECRET_KEY = 'tulip42'"},
+    ),
+    "a default that options replace": (
+        "unverified-tls",
+        {"a.js": "const client = require('request').defaults({ rejectUnauthorized: false });"},
+        {"a.js": "const chosen = require('lodash').defaults(given, { rejectUnauthorized: false });"},
+    ),
+    "a resolver beside one with permissions": (
+        "missing-guard",
+        *({"schema.py": MUTATIONS.format(it)} for it in ("permission_classes=[Member]", "name='add'")),
+    ),
     "a test": ("flow/command", {"app.py": SHELL}, {"tests/test_app.py": SHELL}),
     "a fetch for administrators": (
         "flow/ssrf",
@@ -338,6 +362,11 @@ REAL = {
         "def add(request):\n    open('/srv/' + Upload(request.POST).cleaned_data['short_name'], 'w')"
     },
     "a host that only has to be there": {"app.py": HOST.format("not parts.hostname")},
+    "a host's pattern with no start": {
+        "app.py": "import re, urllib.parse\n"
+        + ROUTE.format("/", "GET", "", "url = request.args['u']")
+        + "    if re.search(r'example\\.com$', urllib.parse.urlparse(url).hostname): requests.get(url)"
+    },
     "a hopeful name": {"app.py": "import corp\n" + SHELL.replace("request.args['c']", "corp.escape_html(request.url)")},
 }
 
@@ -407,6 +436,12 @@ HARM = {
     "a key in the settings": ({"config.yml": "jwt_secret: tulip"}, {"chart/values.yaml": "jwt_secret: tulip"}),
     "a key that is billed": tuple({f"{it}.py": f"api_key = {SERVICE_KEY}"} for it in ("payments", "posters")),
     "a chosen password": ({"a.py": "LDAP_PASSWORD = 'Tulip-99x'"}, {"a.py": "LDAP_PASSWORD = 'myTulip'"}),
+    "a password that holds a sample's word": tuple(
+        {"a.py": f"DB_PASSWORD = '{it}'"} for it in ("Greatest-92x", "test-92x")
+    ),
+    "a password that holds a path's marks": tuple(
+        {"a.py": f"DB_PASSWORD = '{it}'"} for it in ("p4X/9qT:zL2", "vault:db/main2")
+    ),
     "an administrator's password": tuple(
         {"a.py": function("start(people)", f"people.create_{it}('ann', password='tulip')")}
         for it in ("superuser", "user")
