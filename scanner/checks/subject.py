@@ -41,6 +41,9 @@ _CHANNEL_NAMES = {
     "header": "headers",
 }
 
+# Of one kind in a function, for a check that reads the whole function again for each.
+MOST_TESTS = 50
+
 
 class Advice(Struct, frozen=True, forbid_unknown_fields=True):
     reports: str  # for the manual

@@ -12,8 +12,11 @@ from scanner.program.syntax import called_name
 
 HINTS = ("168", "127.0.0.1")
 
-_RANGES = re.compile(r"192\\*\.168|\b192\b.*\b168\b")
-_REFUSES_LOOPBACK = re.compile(r"""(?s)127\.0\.0\.1.*\bthrow .*(?i:not allowed|blocked|forbidden|denied|ssrf)""")
+_RANGES = re.compile(r"192\\*\.168|^(?>.*?\b192\b).*\b168\b")
+# Each part is taken where it first stands, so that a long function is read once.
+_REFUSES_LOOPBACK = re.compile(
+    r"(?s)\A(?>.*?127\.0\.0\.1)(?>.*?\bthrow ).*?(?i:not allowed|blocked|forbidden|denied|ssrf)"
+)
 _IS_A_FILTER = re.compile(r"(?i)ssrf|is_?(?:private|internal|reserved|blocked)|(?:blocked|denied|forbidden|disallowed)")
 _OF_A_TARGET = re.compile(r"(?i)ssrf|hostname|\bnew URL\(|\bfetch\(|\blookup\(")
 _BY_A_LIBRARY = re.compile(r"ipaddr|ip-address|BlockList|netmask|(?i:cidr|subnet|inrange)")
@@ -57,17 +60,23 @@ def redirect_claims(subject: Subject) -> Iterator[Claim]:
     if _MINDS_REDIRECTS.search(code.text):
         return
     rules = code.program.rules_for(code.unit_id.path)
+    filters: dict[str, ir.Call] | None = None
     for call in code.index.calls:
         has_plain_options = call.args and all(isinstance(each, ir.Entries) for each in call.args[1:])
         client = code.library(call.callee) if has_plain_options else ""
         if client and "()" not in client and _FOLLOWS_REDIRECTS.fullmatch(rules.canonical(client)):
-            names = _names_behind(code, call.args[0])
-            earlier = (each for each in code.index.calls if each.row < call.row and each.args)
-            tests = (each for each in earlier if names & _names_behind(code, each.args[0]) and _is_a_filter(code, each))
-            if test := next(tests, None):
+            filters = _first_filters(code) if filters is None else filters
+            tests = (filters[name] for name in sorted(_names_behind(code, call.args[0]) & filters.keys()))
+            if test := next((each for each in tests if each.row < call.row), None):
                 step = Step(code.site(test), "the first address is checked", "guard")
                 message = "Private addresses are refused, but a redirect to one is followed."
                 yield subject.claim("followed-redirect", call, message, step)
+
+
+def _first_filters(code: Code) -> dict[str, ir.Call]:
+    """For each variable, the first call that tests it for a private address."""
+    tests = [call for call in code.index.calls if call.args and _is_a_filter(code, call)]
+    return {name: call for call in reversed(tests) for name in _names_behind(code, call.args[0])}
 
 
 def _names_behind(code: Code, address: ir.Expr) -> set[str]:

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 
-from scanner.checks.subject import Subject
+from scanner.checks.subject import MOST_TESTS, Subject
 from scanner.languages.javascript.semantics.writes import origins_of
 from scanner.model import ir
 from scanner.model.findings import Claim
@@ -30,9 +31,9 @@ _OPENS = re.compile(r"(?:read|write|send)File|(?:Read|Write)Stream|unlink|readdi
 
 def claims(subject: Subject) -> Iterator[Claim]:
     code = subject.code
-    for call in code.index.calls:
-        path = receiver_of(call)
-        if path is None or called_name(call) != "startsWith" or len(call.args) != 1:
+    tests = (call for call in code.index.calls if called_name(call) == "startsWith" and len(call.args) == 1)
+    for call in islice(tests, MOST_TESTS):
+        if (path := receiver_of(call)) is None:
             continue
         folder = call.args[0]
         written = (*origins_of(code.unit, path), code.written(folder)[1])
