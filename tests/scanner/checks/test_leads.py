@@ -81,7 +81,7 @@ EDITOR = "import {}\nclass Edit({}.UpdateView):\n    model = Note\nurlpatterns =
 # A rule, a program in which it is a finding, and its twin in which it is a lead.
 TWINS = {
     "an example": ("flow/ssrf", {"com/example/app.py": OPEN_FETCH}, {"examples/app.py": OPEN_FETCH}),
-    "a key for development": (
+    "a key under a test for development": (
         "hardcoded-key",
         {"settings.py": "if not DEBUG:\n    SECRET_KEY = 'tulip42'"},
         {"settings.py": "if DEBUG:\n    SECRET_KEY = 'tulip42'"},
