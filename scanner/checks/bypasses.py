@@ -1,10 +1,11 @@
 """Guards that are there, but let a request through: they are skipped, or their refusal ends nothing."""
 
 from collections.abc import Iterator
+from itertools import chain, islice
 
 from scanner.checks.effects import effect_under
 from scanner.checks.guards.refusals import ending, has_status, refuses
-from scanner.checks.subject import Subject, first
+from scanner.checks.subject import MOST_TESTS, Subject, first
 from scanner.dataflow.traced_code import TracedCode
 from scanner.model import ir
 from scanner.model.findings import Claim, Step
@@ -31,29 +32,31 @@ _MOST_HOPS = 3
 
 def claims(subject: Subject) -> Iterator[Claim]:
     branches = subject.code.index.branches
-    yield from first(claim for branch in branches for claim in _skipped(subject, branch))
+    tests = ((branch, *test) for branch in branches for test in _presence_tests(branch.node.test))
+    of_credentials = islice((test for test in tests if _credential_name(subject.code, test[1])), MOST_TESTS)
+    skipped = (_skipped(subject, branch, value, is_present=is_present) for branch, value, is_present in of_credentials)
+    yield from first(chain.from_iterable(skipped))
     yield from first(claim for branch in branches for claim in _not_ended(subject, branch))
 
 
-def _skipped(subject: Subject, branch: Branch) -> Iterator[Claim]:
+def _skipped(subject: Subject, branch: Branch, value: Expr, *, is_present: bool) -> Iterator[Claim]:
     """A check that runs only if a credential was sent, or only if a secret is configured."""
     code, node = subject.code, branch.node
-    for value, is_present in _presence_tests(node.test):
-        name = _credential_name(code, value)
-        if not name or not (check := (_check_within if is_present else _check_after)(code, branch, value)):
-            continue
-        is_sent = _is_sent(code, value)
-        if _is_tested_elsewhere(code, node, value) or (is_present and _is_refused_later(code, node)):
-            continue
-        step = Step(code.site(check), "this check is then left out", "guard")
-        if is_sent and not _signs_someone_in(code, node if is_present else None):
-            rule = "missing-csrf-check" if CSRF.within(name) or name == "state" else "bypassable-guard"
-            yield subject.claim(rule, node, f"A request that leaves out `{name}` is let through unchecked.", step)
-        elif not is_sent and name != "state" and _is_configured(code, value):
-            # Many programs offer a password as an option, for those who do not run them at home.
-            message = f"Every request is let through unchecked while `{name}` is not set."
-            is_an_option = secret_kind(name) == "password"
-            yield subject.claim("bypassable-guard", node, message, step, confidence="low" if is_an_option else None)
+    name = _credential_name(code, value)
+    if not (check := (_check_within if is_present else _check_after)(code, branch, value)):
+        return
+    is_sent = _is_sent(code, value)
+    if _is_tested_elsewhere(code, node, value) or (is_present and _is_refused_later(code, node)):
+        return
+    step = Step(code.site(check), "this check is then left out", "guard")
+    if is_sent and not _signs_someone_in(code, node if is_present else None):
+        rule = "missing-csrf-check" if CSRF.within(name) or name == "state" else "bypassable-guard"
+        yield subject.claim(rule, node, f"A request that leaves out `{name}` is let through unchecked.", step)
+    elif not is_sent and name != "state" and _is_configured(code, value):
+        # Many programs offer a password as an option, for those who do not run them at home.
+        message = f"Every request is let through unchecked while `{name}` is not set."
+        is_an_option = secret_kind(name) == "password"
+        yield subject.claim("bypassable-guard", node, message, step, confidence="low" if is_an_option else None)
 
 
 def _presence_tests(test: Expr, joined_by: str = "") -> Iterator[tuple[Expr, bool]]:

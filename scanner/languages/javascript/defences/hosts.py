@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 
-from scanner.checks.subject import Subject
+from scanner.checks.subject import MOST_TESTS, Subject
 from scanner.languages.javascript.semantics.writes import origins_of
 from scanner.model import ir
 from scanner.model.findings import Claim
@@ -35,14 +36,14 @@ _TESTS = {"endsWith": "ends with", "startsWith": "starts with", "includes": "hol
 
 def claims(subject: Subject) -> Iterator[Claim]:
     code = subject.code
-    for at, whole, test, part in _tests(code):
-        if _is_loose(code, whole, test, part):
-            names = (code.name, last_name(part), *code.words)
-            redirects = _REDIRECTS.within(*names) or _REDIRECTS.within(code.text)
-            decides = redirects or _ALLOWS.within(*names) or (test == "endsWith" and "throw " in code.text)
-            if decides and not _DENIES.within(code.name, spelling(part)):
-                rule = "partial-redirect-check" if redirects else "partial-host-check"
-                yield subject.claim(rule, at, f"Anyone can register a host whose name {_TESTS[test]} the allowed one.")
+    loose = ((at, test, part) for at, whole, test, part in _tests(code) if _is_loose(code, whole, test, part))
+    for at, test, part in islice(loose, MOST_TESTS):
+        names = (code.name, last_name(part), *code.words)
+        redirects = _REDIRECTS.within(*names) or _REDIRECTS.within(code.text)
+        decides = redirects or _ALLOWS.within(*names) or (test == "endsWith" and "throw " in code.text)
+        if decides and not _DENIES.within(code.name, spelling(part)):
+            rule = "partial-redirect-check" if redirects else "partial-host-check"
+            yield subject.claim(rule, at, f"Anyone can register a host whose name {_TESTS[test]} the allowed one.")
 
 
 def _tests(code: Code) -> Iterator[tuple[ir.Node, ir.Expr, str, ir.Expr]]:

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 
-from scanner.checks.subject import Subject
+from scanner.checks.subject import MOST_TESTS, Subject
 from scanner.languages.python.checks.containment import NORMALISERS
 from scanner.languages.python.checks.gates import must_pass
 from scanner.model import ir
@@ -29,14 +30,14 @@ _ADD_NO_SEPARATOR = frozenset(
         "getenv",
     }
 )
-_LOOKS_PAST_IT = re.compile(r"\[len\(.*\].*(?:sep\b|[\"']/[\"'])|commonpath|relative_to\(")
+_LOOKS_PAST_IT = re.compile(r"\[len\(.{0,80}\].{0,80}(?:sep\b|[\"']/[\"'])|commonpath|relative_to\(")
 
 
 def partial_prefixes(subject: Subject) -> Iterator[Claim]:
     code = subject.code
-    for call in code.index.calls:
-        path = receiver_of(call)
-        if called_name(call) != "startswith" or len(call.args) != 1 or path is None:
+    tests = (call for call in code.index.calls if called_name(call) == "startswith" and len(call.args) == 1)
+    for call in islice(tests, MOST_TESTS):
+        if (path := receiver_of(call)) is None:
             continue
         folder, made = _lineage(code, call.args[0]), code.index.backward(path)
         if not _is_resolved(made) or not _is_a_folder(code, call.args[0], folder):
