@@ -54,6 +54,22 @@ def test_auto_escaping_is_off_for_one_engine_and_the_evidence_says_where(setting
     assert [step.line for finding in findings for step in finding.evidence if step.path == "settings.py"] == lines
 
 
+@pytest.mark.parametrize(("unescaped", "folder"), [(0, "jinja2"), (1, "templates")])
+def test_of_two_engines_each_has_its_own_templates(unescaped, folder):
+    backends = ("django.template.backends.jinja2.Jinja2", "django.template.backends.django.DjangoTemplates")
+    engines = [{"BACKEND": each, "APP_DIRS": True} for each in backends]
+    engines[unescaped]["OPTIONS"] = {"autoescape": False}
+    view = """
+        from django.shortcuts import render
+        def hello(request):
+            render(request, "a.html", {"name": request.GET["a"]})
+            render(request, "b.html", {"name": request.GET["b"]})
+    """
+    pages = dict.fromkeys(("jinja2/a.html", "templates/b.html"), "<p>{{ name }}</p>")
+    [finding] = flows_in({"settings.py": f"TEMPLATES = {engines}", "views.py": view, **pages})
+    assert finding.path.startswith(folder)
+
+
 @pytest.mark.parametrize(("release", "lines"), [("6.0.4", [4]), ("6.1.0", [])])
 def test_iterparse_resolves_entities_until_the_release_that_stopped_it(release, lines):
     text = """
