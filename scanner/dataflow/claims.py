@@ -23,9 +23,11 @@ from scanner.dataflow.summary import Hit
 from scanner.dataflow.taint import (
     ANY,
     BARE_NAME,
+    IN_A_NAME,
     IN_ATTRIBUTE,
     INDIRECT,
     MARKUP,
+    NORMALISED,
     OPERANDS,
     QUOTED,
     SEAL,
@@ -62,6 +64,8 @@ _RETURN_ADDRESS = re.compile(r"(?i)next|redirect|return|url|ref")
 _NAMED_ENTRY = re.compile(r"""(?i)session(?:\(\))?(?:\[["']|\.(?:\w+\(["'])?)(?=\w+\b(?!\())(\w+)""")
 _IDENTITY = re.compile(r"(?i)user|uid|role|admin|auth|account|tenant|email|login|perm|staff|^name$")
 _NOT_IN_A_LINK = ("a cookie", "header")
+_IS_SERVED = re.compile(r"(?i)static(?!method| \w)|public(?! \w)|www|htdocs|webapp|web_?root|media_root|getRealPath")
+_MAKES_FOLDERS = re.compile(r"(?i)makedirs|mkdir|ensure_?dir|createDirector")
 _DOWNLOAD = re.compile(r"text/csv|attachment")
 # What Django's models make of their own routes and choices, whoever picked the record.
 _MADE_BY_THE_MODEL = re.compile(r"get_(?:absolute_url|\w+_display)(?:\(\))?")
@@ -226,6 +230,10 @@ def _claim(frame: Frame, hit: Hit, kind: Kind, taint: Taint, facts: UnitFacts, c
         severity, caveat = "low", " It holds no slash, so it gets past the parent folder only on Windows."
     if kind.name == "path" and BARE_NAME in taint.facts:
         severity, caveat = "medium", " Only its last part is kept, but that may be `..`, the parent folder."
+    if kind.name == "path" and _stays_in_its_name(frame, hit, taint):
+        severity, caveat = "low", " It follows the start of a file's name, so it leaves the folder only on Windows."
+    if kind.name == "upload" and facts.in_an_application and not any(map(_IS_SERVED.search, frame.unit.text)):
+        severity, caveat = "low", " Nothing here shows that its folder is served."
     if taint.origin == "parameter":
         is_spelt_out = danger.precondition == "published" or not taint.root.isidentifier()
         name = ".".join(filter(str.isidentifier, (taint.root, *taint.path))) * is_spelt_out or taint.root
@@ -248,6 +256,13 @@ def _claim(frame: Frame, hit: Hit, kind: Kind, taint: Taint, facts: UnitFacts, c
         confidence=confidence,
         origin="indirect" if INDIRECT in taint.facts else taint.origin,
     )
+
+
+def _stays_in_its_name(frame: Frame, hit: Hit, taint: Taint) -> bool:
+    """`report-/../..` fails at a folder that is not there, unless the path is tidied first or its folders are made."""
+    units = (each for each in (frame.unit_id, hit.site.unit_id) if frame.program.has(each))
+    rows = (row for each in units for row in frame.program.unit(each).text)
+    return IN_A_NAME in taint.facts and NORMALISED not in taint.facts and not any(map(_MAKES_FOLDERS.search, rows))
 
 
 def _where_to_escape(hit: Hit, taint: Taint) -> Site | None:

@@ -25,6 +25,7 @@ from scanner.dataflow.taint import (
     Constraint,
     Taint,
 )
+from scanner.dataflow.unproven import unproven
 from scanner.dataflow.values import UNKNOWN, Value
 from scanner.model import ir
 from scanner.model.findings import Step
@@ -72,11 +73,13 @@ def comparison(node: ir.Binary, left: Value, right: Value, kinds: frozenset[str]
     if node.op in ("in", "not in"):
         if left.text is not None:
             result = Value(when_false=_lacking(node.right, right, left.text, site))
-        elif _is_trusted(right, left):
+        elif _is_trusted(right, left := _apart_from(left, right)):
             is_refused = any(each.text == ".." for each in right.items or ())
             absent = _among_segments(left, site) if is_refused else ()
             absent += _among_inherited(left, right, site)
             result = Value(when_true=_matched(left, right, kinds, site), when_false=absent)
+        if _is_the_second_character(node.left) and any("/" in (each.text or "") for each in right.items or (right,)):
+            result = Value(when_true=result.when_true, when_false=_second_is_no_slash(left, site))
         if not left.from_request:
             result = Value(when_true=result.when_true + _contained(right, site), when_false=result.when_false)
     elif node.op in ("==", "!=", "is", "is not"):
@@ -86,6 +89,8 @@ def comparison(node: ir.Binary, left: Value, right: Value, kinds: frozenset[str]
         elif _is_trusted(known, data):
             # One parameter equal to another says little, unless it is a host or a folder that is compared.
             result = Value(when_true=_matched(data, known, frozenset() if known.taints else kinds, site))
+        if known.text == "/" and _is_the_second_character(node.left):
+            result = Value(when_true=result.when_true, when_false=_second_is_no_slash(data, site))
         if known.text == "..":
             result = Value(when_true=result.when_true, when_false=_among_segments(data, site))
         if known.taints and not (left.from_request and right.from_request):
@@ -115,6 +120,8 @@ def starts_with(value: Value, prefix: Value, site: Site) -> Value:
     texts = [each.text for each in prefix.items or (prefix,)]
     if "//" in texts:
         return Value(when_false=checks_on(value, frozenset({NO_TWO_SLASHES}), site))
+    if texts == ["_"]:  # a dispatcher that keeps to public names
+        return Value(when_false=checks_on(value, unproven("reflection"), site, "checked to be a public name"))
     if refused := frozenset(_HARMS_AT_THE_START[text] for text in texts if text in _HARMS_AT_THE_START):
         return Value(when_false=checks_on(value, refused, site, f"checked to be no {min(refused)}"))
     if ("." in texts or ".." in texts) and (no_parent := _no_parent(value, site)):
@@ -143,6 +150,26 @@ def ends_with(value: Value, suffix: Value, site: Site) -> Value:
     parts = _HOST_PARTS if suffix.text is None or suffix.text.startswith(".") else frozenset()
     hosts = (c for t in value.taints if parts & set(t.path[-1:]) for c in _whole(t, ADDRESS_KINDS, site))
     return Value(when_true=(*checks_on(value, facts, site, "checked for its ending"), *hosts))
+
+
+def _is_the_second_character(expr: ir.Expr) -> bool:
+    match expr:
+        case ir.Index(key=ir.Const(value=1)) | ir.Slice(lower=ir.Const(value=1), upper=ir.Const(value=2)):
+            return True
+        case ir.Call(callee=ir.Attribute(name="charAt"), args=(ir.Const(value=1),)):
+            return True
+    return False
+
+
+def _second_is_no_slash(character: Value, site: Site) -> tuple[Constraint, ...]:
+    step = Step(site, "checked", "guard")
+    return tuple(Constraint(t.root, _unsealed(t, 1), frozenset({NO_TWO_SLASHES}), step) for t in character.taints)
+
+
+def _apart_from(data: Value, known: Value) -> Value:
+    """What a client sent, without the default that was taken from the known values themselves."""
+    sent = tuple(taint for taint in data.taints if taint.origin == "request")
+    return replace(data, taints=sent) if sent and known.all_taints() and not known.from_request else data
 
 
 def _is_trusted(known: Value, data: Value) -> bool:

@@ -62,7 +62,7 @@ def confidence_of(hit: Hit, taint: Taint, facts: UnitFacts) -> Confidence | None
         return "medium" if _is_likely_a_clients(hit, taint, facts) and not is_cleaned else "low"
     if danger.kind == "path" and _is_not_the_senders_name(taint):
         return "low"
-    if facts.in_an_application and _only_picks(danger, taint):
+    if facts.in_an_application and (_only_picks(danger, taint) or _is_asked_for_as_a_template(danger, taint)):
         return "low"
     if INDIRECT in taint.facts:  # `names[0]` is the folder that an archive unpacks into
         return "low" if danger.precondition == "local" or taint.path[:1] == ("0",) else "medium"
@@ -85,6 +85,12 @@ def _only_picks(danger: Danger, taint: Taint) -> bool:
     if danger.kind == "nosql":
         return not danger.plain and taint.origin == "request" and is_an_id(last_name(taint))
     return danger.kind in ("template", "code") and CONTENT in taint.facts and taint.origin == "request"
+
+
+def _is_asked_for_as_a_template(danger: Danger, taint: Taint) -> bool:
+    """A declared form has a field for one, and its engine is restricted or may be."""
+    is_declared = "cleaned_data" in (*taint.root.split("."), *taint.path) or " comes from a form" in taint.steps[0].note
+    return (danger.kind, danger.severity, taint.built_at) == ("template", "high", None) and is_declared
 
 
 def _assumes_a_link(hit: Hit, taint: Taint) -> bool:

@@ -5,7 +5,22 @@ from itertools import dropwhile, takewhile
 
 from scanner.dataflow.conditions import ADDRESS_KINDS
 from scanner.dataflow.summary import Danger, Hit
-from scanner.dataflow.taint import ANY, BARE_NAME, CALLED, INDIRECT, OPAQUE, PARSED, SEAL, TEXT, Taint
+from scanner.dataflow.taint import (
+    ANY,
+    BARE_NAME,
+    BLURRED,
+    CALLED,
+    DECODED,
+    FILENAME,
+    IN_ATTRIBUTE,
+    INDIRECT,
+    MARKUP,
+    OPAQUE,
+    PARSED,
+    SEAL,
+    TEXT,
+    Taint,
+)
 from scanner.dataflow.templates import RAW_OUTPUT, SCRIPT_OUTPUT
 
 # Over more functions than this, an object that was made from input has seldom kept it in the field that is used.
@@ -24,6 +39,7 @@ _CUTS_TEXT = re.compile(
     r"|ur[il]|href|(?:path|dir|base|ext|file|host)(?:name)?|netloc|origin|hash|fragment|stem|suffix|parents?"
 )
 _NAMES_AN_ADDRESS = re.compile(r"(?i)next|ur[il]|redirect|return|relay|goto|target|continue|back|dest|state|refer")
+_WRITTEN_OUT_ADDRESS = re.compile(r"(?:^location\.href|\.URL\.(?:search|pathname|href))$")
 _FIELDS_OF_A_FILE = frozenset({"filename", "path", "url"})
 # What makes a structure of it, all of whose members are then the sender's.
 _PARSES = re.compile(
@@ -65,8 +81,13 @@ def is_passed_on_unseen(taint: Taint) -> bool:
 def _is_one_of_many_objects(hit: Hit, taint: Taint) -> bool:
     """An application makes most of its objects from some part of a request, and few of them are its text."""
     danger, crossed = hit.danger, functions_crossed(hit, taint)
+    if BLURRED in taint.facts and crossed > FARTHEST_GUESS + 1:  # as a query builder takes names and values together
+        return True
     if danger.kind in INJECTIONS:
-        return not taint.exact and crossed > _FARTHEST_TRAIL and (INDIRECT in taint.facts or bool(_foreign(taint)))
+        foreign = _foreign(taint)
+        is_of_a_record = len(foreign) > 2 and bool(_LOOKS_UP.match(foreign[0])) and crossed > FARTHEST_GUESS
+        is_unsure = INDIRECT in taint.facts or bool(foreign) or is_an_id("".join(taint.path[-1:]))
+        return not taint.exact and (is_of_a_record or (crossed > _FARTHEST_TRAIL and is_unsure))
     if INDIRECT in taint.facts and danger.kind == "path":  # a name in an archive or a page, which is text
         return crossed > _FARTHEST_TRAIL
     calls = [name.removesuffix(CALLED) for name in taint.path if name.endswith(CALLED) and name.islower()]  # no getters
@@ -76,9 +97,23 @@ def _is_one_of_many_objects(hit: Hit, taint: Taint) -> bool:
         return True
     if OPAQUE in taint.facts and PARSED not in taint.facts and danger.kind == "redirect":
         return not any(map(_NAMES_AN_ADDRESS.search, (taint.steps[0].note, *takewhile(SEAL.__ne__, taint.path))))
+    if danger.kind == "html" and _is_percent_encoded(taint):
+        return True
+    if danger.kind == "path" and crossed > _FARTHEST_IN_AN_APPLICATION["path"] and FILENAME not in taint.facts:
+        return True  # by then a record or a list has nearly always been asked for it
     is_unnamed = not any(map(str.isidentifier, taint.path)) and "`kwargs`" in taint.steps[0].note
     is_far = crossed > _FARTHEST_IN_AN_APPLICATION.get(danger.kind, _FARTHEST_TRAIL + 1)
     return not taint.exact and (is_unnamed or (is_far and not _is_plain_all_the_way(taint)))
+
+
+def _is_percent_encoded(taint: Taint) -> bool:
+    """An address that a browser or a parser wrote out holds no `<` or `"`."""
+    is_written_out = bool(_WRITTEN_OUT_ADDRESS.search(".".join((taint.root, *taint.path))))
+    return (
+        is_written_out
+        and MARKUP in taint.facts
+        and taint.facts.isdisjoint((DECODED, IN_ATTRIBUTE["'"], IN_ATTRIBUTE[""]))
+    )
 
 
 def _is_plain_all_the_way(taint: Taint) -> bool:

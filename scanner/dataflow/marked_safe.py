@@ -46,6 +46,8 @@ def is_a_clients_text(frame: Frame, hit: Hit, facts: UnitFacts) -> bool:
     if taint.path and taint.path[0] != SEAL:
         is_shown = MARKUP in taint.facts or DECODED in taint.facts
         return _is_a_records_text(frame, taint) if is_shown else is_free_text(taint.path[-1]) and not facts.called
+    if facts.in_an_application and facts.called and MARKUP in taint.facts and DECODED not in taint.facts:
+        return False  # what its templates pass has been followed
     if _is_filtered(frame, taint) or DECODED in taint.facts:  # as Markdown is
         return True
     is_a_cell = taint.root == "value" and ".render" in frame.unit.symbol  # of a table

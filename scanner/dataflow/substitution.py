@@ -6,7 +6,9 @@ from msgspec.structs import replace
 
 from scanner.dataflow.members import read_path
 from scanner.dataflow.taint import (
+    BLURRED,
     DECODED,
+    JSON,
     LONGEST_PATH,
     OPAQUE,
     PARSED,
@@ -23,6 +25,8 @@ from scanner.model.findings import Step
 from scanner.model.ir import Site
 from scanner.rules.index import RuleIndex
 
+_BLURRED = frozenset({BLURRED})
+
 
 class Substitution:
     def __init__(self, rules: RuleIndex, argument: Callable[[str], Value | None], site: Site, note: str = "") -> None:
@@ -30,7 +34,7 @@ class Substitution:
         self._argument = argument
         self._site = site
         self.results: dict[tuple[str, ...], Value] = {}  # of open calls, by the root and path that stand for each
-        self._held: dict[object, tuple[Taint, ...]] = {}
+        self._held: dict[object, tuple[tuple[Taint, ...], bool]] = {}
         self._passed: dict[object, Value] = {}
         self._call = (Step(site, note),) if note else ()
 
@@ -41,8 +45,12 @@ class Substitution:
         path = taint.path[: taint.path.index(SEAL)] if SEAL in taint.path else taint.path
         place = (taint.root, taint.path if self.results else path, taint.steps[0].site if taint.steps else self._site)
         if self.results or place not in self._held:
-            self._held[place] = self._read(*place).all_taints()
-        return [self._continued(each, taint) for each in self._held[place]]
+            read = self._read(*place)
+            self._held[place] = read.all_taints(), len(read.fields or ()) > 1 and not read.library
+        held, is_an_object = self._held[place]
+        if is_an_object and taint.built_at and JSON not in taint.facts:
+            taint = taint.knowing(_BLURRED)
+        return [self._continued(each, taint) for each in held]
 
     def value(self, value: Value) -> Value:
         return bounded(self._value(bounded(value)))

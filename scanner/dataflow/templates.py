@@ -1,5 +1,7 @@
 """Rendering a template, and the calls that its lowered body is made of."""
 
+import re
+
 from msgspec.structs import replace
 
 from scanner.dataflow.arguments import Arguments
@@ -11,7 +13,8 @@ from scanner.dataflow.names import symbolic
 from scanner.dataflow.project_calls import apply_hits, carried
 from scanner.dataflow.substitution import Substitution
 from scanner.dataflow.summary import Danger
-from scanner.dataflow.taint import NO_TAGS, joined
+from scanner.dataflow.taint import NO_TAGS, PARSED, TEXT, Taint, joined
+from scanner.dataflow.unproven import unproven
 from scanner.dataflow.values import UNKNOWN, Value, made_from
 from scanner.model import ir
 from scanner.model.findings import Step
@@ -26,6 +29,7 @@ _RAW_FIX = "Remove `|safe` (or whatever switches escaping off here), or clean th
 _SCRIPT_FIX = "Pass the value as JSON (`|tojson`, `json_script`), or put it in a quoted attribute and read it there."
 RAW_OUTPUT = Danger("html", "unescaped output", fix=_RAW_FIX, in_a_page=True)
 SCRIPT_OUTPUT = Danger("html", "output in a script or a link", severity="medium", fix=_SCRIPT_FIX)
+_NAMES_THE_CONTEXT = re.compile(r"\w*context\w*|dictionary|value")  # any other keyword is one variable
 ANY_RENDERER = Renderer(names=("the project's own",))
 _OUTPUTS = {
     "<raw>": RAW_OUTPUT,
@@ -40,12 +44,12 @@ def render(frame: Frame, node: ir.Call, arguments: Arguments, rule: Renderer) ->
     names = [value.text for value in (*arguments.all(), settings.get("<first>", UNKNOWN)) if value.text]
     escapes = rule.escapes or ("autoescape" in settings and settings["autoescape"].truth is not False)
     fields = (settings.get("locals", UNKNOWN).fields or {}) | arguments.named  # Express's `res.locals`
-    mappings = [value for value in arguments.all() if value.fields is not None and not value.library]
-    for mapping in mappings:
+    whole = (value for name, value in arguments.named.items() if _NAMES_THE_CONTEXT.fullmatch(name))
+    for mapping in (value for value in (*arguments.flat(), *whole) if not value.library):
         fields |= mapping.fields or {}
     fields |= (arguments.more_named or UNKNOWN).fields or {}
     rest = arguments.more_named or Value(tuple(t for value in arguments.positional[1:] for t in value.taints))
-    context = Value(rest.taints, fields=fields, depth=1)
+    context = Value(tuple(map(_as_any_variable, rest.taints)), fields=fields, depth=1)
     if not any(TEMPLATE_PREFIX + name in frame.callees for name in names):
         source = settings.get("<first>") if receiver.library else arguments.at(0) or arguments.named.get("source")
         text = (source.text or source.start) if source else ""
@@ -65,6 +69,12 @@ def _is_left_unescaped(frame: Frame, name: str, rule: Renderer) -> bool:
         return False
     is_that_release = not rule.since or is_required(frame.program, frame.unit_id.path, rule.since)
     return is_that_release and not switched_at(frame.program, template.unit_id.path, rule.switched_on_by, on=True)
+
+
+def _as_any_variable(taint: Taint) -> Taint:
+    """A context that was made from input in some way has few variables that hold it."""
+    is_sent_whole = taint.exact or PARSED in taint.facts or TEXT in taint.facts
+    return taint if is_sent_whole or taint.origin != "request" else taint.knowing(unproven("html"))
 
 
 def fill_linked(frame: Frame, node: ir.Node, context: Value) -> None:

@@ -16,6 +16,7 @@ from scanner.dataflow.taint import (
     FITS_A_SCRIPT,
     IN_A_BARE_VALUE,
     IN_A_HOST,
+    IN_A_NAME,
     IN_A_SCRIPT,
     IN_ATTRIBUTE,
     IN_OWN_FOLDER,
@@ -50,6 +51,7 @@ _HOST_IS_SETTLED = re.compile(rf"(?:[\w{HOLE}+.-]*:)?//[^/?#]+[/?#]|/[^/\\]|[^/:
 _HOST_IS_OPEN = re.compile(rf"(?:[\w{HOLE}+.-]*:)?//[\w.-]*")
 _CLOSED_STRING = re.compile(r"""'[^']*'|"[^"]*\"""")
 _IN_A_FOLDER = re.compile(rf"[\w{HOLE}.~-]*+/[\w{HOLE}./-]*+")
+_STARTS_A_NAME = re.compile(rf"(?:^|/)[a-zA-Z][\w.{HOLE}-]*[_-]\Z")
 _EXTENSION = re.compile(r"\.\w{1,8}$")
 _TAG = re.compile(r"</?[a-zA-Z][a-zA-Z0-9]*(?:\s[^<>]*)?(?:/?>|$)")
 _IN_A_VALUE = re.compile(r"""<[a-zA-Z][^<>]*\s([\w:-]+)=(?:(")[^"<>]*|(')[^'<>]*|)\Z""")
@@ -82,6 +84,7 @@ def concatenated(parts: Sequence[Value], site: Site, rows: Sequence[int] = ()) -
             facts = shared | (_FIXED_HOST if _HOST_IS_SETTLED.match(start) else NO_FACTS)
             facts |= {AFTER_A_HOST} if "://" in start and not start.endswith("://") else NO_FACTS
             facts |= below(parts[0] if parts[0].text != "" else parts[1]) if _IN_A_FOLDER.fullmatch(start) else NO_FACTS
+            facts |= {IN_A_NAME} if _STARTS_A_NAME.search(start) else NO_FACTS
             facts |= {COMPARED} if _BEFORE_A_VALUE.search(before[-24:]) else NO_FACTS
             facts |= {QUOTED} if before.endswith(("'", '"', "'%", "'$.")) else NO_FACTS
             facts |= {UNQUOTED} if _BEFORE_A_BARE_VALUE.search(before[-24:]) else NO_FACTS

@@ -29,6 +29,8 @@ _SENT_BY_OTHER_SITES = frozenset({"GET", "POST"})
 
 def for_its_audience(program: Program, claim: Claim, routes: Sequence[Route]) -> Claim:
     family, _, kind = claim.rule.partition("/")
+    if claim.rule == "partial-path-check" and is_an_application(program, ""):
+        return replace(claim, severity="low")  # it takes a folder beside that one, whose name starts the same
     if family != "flow":
         return claim
     if claim.severity == "critical" and not routes and _is_never_run(program, claim):

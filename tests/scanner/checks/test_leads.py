@@ -68,6 +68,18 @@ FIND = "const app = require('express')();\napp.post('/', (req, res) => Note.find
 HOOKS = OPEN_FETCH.replace("requests.get(", "{}(") + "\ndef {}(url): requests.post(url)"
 OWN_CIPHER = "def encrypt(text, key): return bytes(a ^ b for a, b in zip(text, key))"
 UNCALLED = {"tools.py": "def load(source):\n    exec(source.read())"}
+NOTE = {"templates/p.html": "<p>{{ note|safe }}</p>"}
+TAB = ROUTE.format("/", "GET", "", "return render_template('p.html', **{})")
+DISPATCH = "import corp\n" + ROUTE.format(
+    "/", "GET", "", "name = request.args['n']\n    if not name.startswith('{}'): getattr(corp, name)()"
+)
+PARSE = """const {{ JSDOM }} = require("jsdom");
+require("express")().post("/", (req, res) => {{ page.innerHTML = {}(req.body.page); }});"""
+FOOTER = "footer.innerHTML = '<b>' + {}(location.href) + '</b>';"
+BUILDER = ROUTE.format("/", "GET", "", "search({{'term': request.args['q'], 'size': request.args['n']}})") + (
+    "def search(query): page(query)\ndef page(query): rows(query)\n"
+    "def rows(query): cursor.execute('SELECT * FROM notes WHERE ' + {})"
+)
 
 MANY = {"pages.py": FLASK + "".join(f"@app.get('/p{n}')\ndef p{n}(): pass\n" for n in range(40))}
 NOTES = FLASK + (
@@ -183,6 +195,27 @@ TWINS = {
         | {"models.py": UNPACK, "views.py": "import models\n" + ROUTE.format("/", "GET", "", "models.unpack()")},
         DEPLOYED | {"models.py": UNPACK},
     ),
+    "a variable of a context that was made from input": (
+        "flow/html",
+        NOTE | {"a.py": TAB.format("request.args")},
+        NOTE | {"a.py": TAB.format("layout(request.args)")},
+    ),
+    "a dispatcher that keeps to public names": (
+        "flow/reflection",
+        {"a.py": DISPATCH.format("x")},
+        {"a.py": DISPATCH.format("_")},
+    ),
+    "a page that a server parses": ("flow/html", {"a.js": PARSE.format("")}, {"a.js": PARSE.format("new JSDOM")}),
+    "an address that a browser has encoded": (
+        "flow/html",
+        DEPLOYED | {"a.js": FOOTER.format("decodeURI")},
+        DEPLOYED | {"a.js": FOOTER.format("")},
+    ),
+    "one field among those that a builder is given": (
+        "flow/sql",
+        DEPLOYED | {"views.py": BUILDER.format("query['term']")},
+        DEPLOYED | {"views.py": BUILDER.format("compose(query)")},
+    ),
     "an operator in the place of an id": (
         "flow/nosql",
         DEPLOYED | {"a.js": FIND.format("token")},
@@ -243,6 +276,10 @@ MINOR = {
         READ.format("login_required"),
         READ.format("permission_required('logs')").replace("'/'", "'/admin/logs'"),
     ),
+    "a file whose name is begun": (
+        READ.format("login_required").replace("open(", "open('reports/' + "),
+        READ.format("login_required").replace("open(", "open('reports/week-' + "),
+    ),
     "a test for a file": (READ.format("login_required"), ROUTE.format("/", "GET", "", "os.stat(request.args['p'])")),
     "a debugger on the loopback address": (RUN.format("host='0.0.0.0', "), RUN.format("")),
     "a stranger who only adds": (ADD.format("/notes/<id>").replace("**_", "id"), ADD.format("/notes")),
@@ -258,6 +295,14 @@ MINOR = {
 def test_what_can_do_little_harm_is_shown_with_low_severity(grave, minor):
     [before], [after] = (scanned({"app.py": each}).findings for each in (grave, minor))
     assert (before.rule, before.severity, after.severity) == (after.rule, "high", "low")
+
+
+@pytest.mark.parametrize(("folder", "severity"), [("static", "medium"), ("spool", "low")])
+def test_an_upload_matters_where_its_folder_is_served(folder, severity):
+    save = f"file = request.files['f']\n    file.save('{folder}/' + secure_filename(file.filename))"
+    view = "from werkzeug.utils import secure_filename\n" + ROUTE.format("/", "POST", "@login_required", save)
+    findings = scanned(DEPLOYED | {"views.py": view}).findings
+    assert [finding.severity for finding in findings if finding.rule == "flow/upload"] == [severity]
 
 
 @pytest.mark.parametrize(("rest", "severity"), [("", "high"), ("def b(): a()", "high"), ("hooks = [a]", "critical")])

@@ -9,6 +9,7 @@ from scanner.model import ir
 from scanner.model.findings import Claim
 from scanner.program.code import Code
 from scanner.program.outline import spelling
+from scanner.program.shipping import is_an_application
 from scanner.program.syntax import called_name, strings_in, text_of
 
 HINTS = ("javascript", "/<", "/(<", "on\\w", "on[a-z", "tags", "saniti", "xss", "escapehtml(", '="$', "='$", '\\"$')
@@ -67,7 +68,8 @@ def _scheme_tests(code: Code) -> Iterator[tuple[ir.Node, str, bool]]:
             patterns = (code.written(call.args[0])[1] for call in code.index.calls if call.args)
             around = "\n".join((*strings_in(*patterns), *(row for unit in (code.unit, *users) for row in unit.text)))
             if not _READS_AS_A_BROWSER.search(around):
-                is_a_defence = _DEFENDS.search(f"{code.unit_id.path} {code.text}") or "vbscript" in around
+                told = code.name if is_an_application(code.program, "") else code.text
+                is_a_defence = _DEFENDS.search(f"{code.unit_id.path} {told}") or "vbscript" in around
                 message = "The test for `javascript:` passes `java\\tscript:`, which a browser runs too."
                 yield string, message, bool(is_a_defence)
 

@@ -210,9 +210,15 @@ def _matched_data(frame: Frame, node: ir.Call, arguments: Arguments) -> Value:
     return library_value(frame.rules, "express-validator.matchedData", arguments.site)
 
 
+def _parse_page(frame: Frame, node: ir.Call, arguments: Arguments) -> Value:
+    """A page that a server reads is edited like a browser's, though no browser may ever see it."""
+    return made_from(*arguments.positional[:1]).mapped(lambda taint: taint.knowing(unproven("html")))
+
+
 # Where one returns None, the rules go on from there.
 LIBRARY_CALLS: dict[str, Callable[[Frame, ir.Call, Arguments], Value | None]] = {
     "url.parse": _parse_address,
+    "jsdom.JSDOM": _parse_page,
     "pg-format": _format_statement,
     **dict.fromkeys(("$.ajax", "jQuery.ajax", "jquery.ajax"), _ajax),
     **dict.fromkeys(("fetch().json", "fetch().text"), _read_response),

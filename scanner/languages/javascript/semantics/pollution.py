@@ -31,7 +31,8 @@ from scanner.model.ir import Site, UnitId
 from scanner.program.indirect_calls import choice_at
 from scanner.program.links import call_at
 from scanner.program.outline import outline_of, spelling
-from scanner.program.syntax import called_name, receiver_of, text_of
+from scanner.program.syntax import called_name, own_name, receiver_of, text_of
+from scanner.program.unit_index import index_of
 
 _POLLUTION = Danger("prototype", "a computed property")
 _LEAD = replace(_POLLUTION, lead=True)
@@ -193,7 +194,7 @@ def _keys_behind(frame: Frame, owner: ir.Expr) -> list[Taint]:
     """The chosen keys that may have picked the object."""
     keys: list[ir.Expr] = []
     for origin in origins_of(frame.unit, owner):
-        if isinstance(origin, ir.Index) and not (_has_no_prototype(frame, origin.value) or _is_listed(frame, origin)):
+        if isinstance(origin, ir.Index) and _may_be_inherited(frame, origin):
             keys.append(origin.key)
         elif isinstance(origin, ir.Call):
             keys += _walked(frame, origin)
@@ -229,6 +230,10 @@ def _walked(frame: Frame, call: ir.Call, field: str = "") -> Iterable[ir.Expr]:
     return call.args[len(call.args) > 1 :] if picks and not tests_keys(frame.program, callee) else ()
 
 
+def _may_be_inherited(frame: Frame, pick: ir.Index) -> bool:
+    return not (_has_no_prototype(frame, pick.value) or _is_listed(frame, pick) or _is_fresh(frame, pick))
+
+
 def _is_listed(frame: Frame, pick: ir.Index) -> bool:
     """Whether the key is one of that very object's own, as in a deep copy. That picks nothing that is inherited."""
     owner, key = (frame.seen.get(id(each), UNKNOWN).taints for each in (pick.value, pick.key))
@@ -237,6 +242,23 @@ def _is_listed(frame: Frame, pick: ir.Index) -> bool:
     return all(
         each.root == owner[0].root and each.path[: len(owner[0].path) + 1] == (*owner[0].path, KEYS) for each in key
     )
+
+
+def _is_fresh(frame: Frame, pick: ir.Index) -> bool:
+    """Whether the member was replaced by a new object on every way here, as by `out[key] = {}`."""
+    if not frame.seen.get(id(pick.key), UNKNOWN).taints:
+        return False
+    holders = list(index_of(frame.unit).around(pick))
+    blocks = (getattr(each, name, ()) for each in (*holders, frame.unit) for name in ("body", "then", "otherwise"))
+    inside = set(map(id, holders))
+    earlier = (each for block in blocks for at, held in enumerate(block) if id(held) in inside for each in block[:at])
+    made = (each for each in earlier if isinstance(each, ir.Assign) and isinstance(each.value, ir.Entries | ir.Items))
+    return any(_words(target) == _words(pick) for each in made for target in each.targets)
+
+
+def _words(expr: ir.Expr) -> list[object]:
+    """Equal for one expression that is written twice."""
+    return [node.value if isinstance(node, ir.Const) else (type(node), own_name(node)) for node in ir.walk(expr)]
 
 
 def _has_no_prototype(frame: Frame, owner: ir.Expr) -> bool:

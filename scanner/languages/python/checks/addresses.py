@@ -11,6 +11,7 @@ from scanner.model.findings import Claim, Step
 from scanner.program.syntax import argument, arguments_of, called_name, last_name, option, receiver_of, text_of
 
 _PRIVATE = re.compile(r"\.is_(?:private|global|link_local)\b(?!\()|169\.254\.")
+_OF_AN_ADDRESS = re.compile(r"(?i)(?<![a-z])ip|addr|host|169\.254")  # a project or a room may be private too
 _RESOLVES = re.compile(r"getaddrinfo|gethostbyname|getpeername|(?i:resolver|\bdns\b|resolve_(?:host|ip|addr))")
 _PARSES_AN_ADDRESS = re.compile(r"\.hostname\b|\.netloc\b|(?:URL|parse_url)\(")
 _TESTS_EACH_HOP = re.compile(r"hooks|\.mount\(|transport=|connector=|trace_configs|RedirectHandler|max_redirects ?= ?0")
@@ -38,7 +39,8 @@ def _with_callees(code: TracedCode) -> list[TracedCode]:
 def _knows_private_addresses(code: TracedCode) -> bool:
     """By its own text, or by a table of networks that it names."""
     tables = (code.other(each) for each in code.program.references(code.unit_id))
-    return any(_PRIVATE.search(each.text) for each in (code, *(t for t in tables if t.unit.kind == "statement")))
+    texts = (each.text for each in (code, *(t for t in tables if t.unit.kind == "statement")))
+    return any(_PRIVATE.search(text) and _OF_AN_ADDRESS.search(text) for text in texts)
 
 
 def _is_a_verdict(code: TracedCode, call: ir.Call) -> bool:

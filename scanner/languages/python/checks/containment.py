@@ -8,8 +8,9 @@ from msgspec.structs import replace
 from scanner.checks.subject import Subject, first
 from scanner.dataflow.traced_code import TracedCode
 from scanner.model import ir
-from scanner.model.findings import Claim
+from scanner.model.findings import Claim, Severity
 from scanner.program.outline import spelling
+from scanner.program.shipping import is_an_application
 from scanner.program.syntax import called_name, receiver_of
 
 NORMALISERS = frozenset({"resolve", "abspath", "realpath", "normpath"})
@@ -34,7 +35,8 @@ def _claims(subject: Subject, call: ir.Call) -> Iterator[Claim]:
     if name == "commonprefix" and _is_compared(code, call) and not _SEPARATOR.search(code.text):
         if any(called_name(each) in NORMALISERS for each in code.index.calls):
             message = "`commonprefix` compares characters, so `/data-private` passes for a path inside `/data`."
-            yield subject.claim("weak-path-check", call, message)
+            severity: Severity | None = "low" if is_an_application(code.program, "") else None
+            yield subject.claim("weak-path-check", call, message, severity=severity)
     elif _is_a_test(code, call) and _is_only_joined(code, receiver_of(call), call.args[0]):
         message = f"`{name}` is asked of a path that was not resolved, so `folder/../other` passes."
         yield subject.claim("weak-path-check", call, message)

@@ -81,6 +81,14 @@ def _map(frame: Frame, node: ir.Call, function: Value, arguments: Arguments) -> 
     return made_from(*item.positional) if is_read else None
 
 
+def _zip(frame: Frame, node: ir.Call, first: Value, arguments: Arguments) -> Value:
+    """`zip(*pairs)` parts the keys from the values."""
+    pair = arguments.more
+    if arguments.positional or pair is None or not pair.items:
+        return made_from(*arguments.all())
+    return sequence(sequence([column], whole=False) for column in pair.items)
+
+
 FUNCTIONS: dict[str, Method] = {
     "str": to_text,
     "_ gettext ugettext gettext_lazy ugettext_lazy": lambda frame, node, first, arguments: (
@@ -94,6 +102,7 @@ FUNCTIONS: dict[str, Method] = {
     "range": _range,
     "staticmethod": lambda frame, node, first, arguments: first,
     "map": _map,
+    "zip": _zip,
     "list tuple": lambda frame, node, first, arguments: replace(first) if arguments.positional else sequence(()),
     "all": lambda frame, node, first, arguments: Value(when_true=first.when_true),
     "any bool": lambda frame, node, first, arguments: Value(when_true=first.when_true, when_false=first.when_false),
