@@ -20,7 +20,7 @@ from scanner.dataflow.summary import Callee, Danger, Hit, Summaries, Summary, Un
 from scanner.dataflow.taint import MARKUP, REQUEST_STATE, Constraint, common, most_telling
 from scanner.dataflow.templates import fill
 from scanner.dataflow.unproven import kinds_defended
-from scanner.dataflow.values import Value, any_of, constant
+from scanner.dataflow.values import HOLE, UNKNOWN, Value, any_of, constant, sequence
 from scanner.model import ir
 from scanner.model.ir import Site, UnitId
 from scanner.program.outline import outline_of, spelling
@@ -164,17 +164,25 @@ class Analysis:
         made = frame.unit_id if frame.unit.kind == "class" else self._class if self._sort() == "constructor" else None
         if made is not None:
             return Value(library=instance_library(frame, Instance(made)))
-        proved = []
-        for side, outcome in enumerate((True, False)):
-            site = Site(*frame.unit_id, 0)
-            possible = [c + truthiness(value, site)[side] for value, c in exits if value.truth in (None, outcome)]
-            proved.append(self._on_parameters(reduce(common, possible)) if possible else ())
         value = any_of(value for value, _ in exits if not value.is_constant or len(exits) == 1)
         value = any_of([value, *frame.handed_back])
         start = value.text or value.start
-        return replace(
-            essence(value), start=start[:40] if "/" in start[:40] else "", when_true=proved[0], when_false=proved[1]
-        )
+        value = replace(essence(value), start=start[:40] if "/" in start[:40] else "")
+        if len(exits) > 1 and all(len(each.items or ()) == 2 and each.whole for each, _ in exits):  # `ok, error`
+            items = [
+                self._proving(item, [((each.items or ())[index], checks) for each, checks in exits])
+                for index, item in enumerate(value.items or (UNKNOWN, UNKNOWN))
+            ]
+            value = sequence(items, rest=value.taints)
+        return self._proving(value, exits)
+
+    def _proving(self, value: Value, exits: list[tuple[Value, tuple[Constraint, ...]]]) -> Value:
+        """`value`, with what holds at all the exits where it may be true, and at all where it may be false."""
+        proved, site = [], Site(*self.frame.unit_id, 0)
+        for side, outcome in enumerate((True, False)):
+            possible = [c + truthiness(each, site)[side] for each, c in exits if _truth(each) in (None, outcome)]
+            proved.append(self._on_parameters(reduce(common, possible)) if possible else ())
+        return replace(value, when_true=proved[0], when_false=proved[1])
 
     def _changes(self, end: State) -> dict[str, Value]:
         changes = {}
@@ -190,6 +198,11 @@ class Analysis:
 
     def _on_parameters(self, checks: tuple[Constraint, ...]) -> tuple[Constraint, ...]:
         return tuple(dict.fromkeys(c for c in checks if c.root in self._initial or c.root == self._receiver))
+
+
+def _truth(value: Value) -> bool | None:
+    """A message that is built around some words is never empty."""
+    return True if value.start.strip(HOLE) else value.truth
 
 
 def _asserted(unit: ir.Unit) -> str:

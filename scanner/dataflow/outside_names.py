@@ -6,7 +6,7 @@ from scanner.dataflow.taint import BELOW, CONTENT, DECODED, IN_OWN_FOLDER, JOINE
 from scanner.rules.schema import Kind
 
 _A_KEY = re.compile(r"[ _](?:key|s?id|slug|token|digest|username|lang|lng|locale)$|[a-z](?:Id|Key)$")
-_AN_ADDRESS = re.compile(r"(?i)(?:ur[il]|href|link)$")
+_AN_ADDRESS = re.compile(r"(?i)(?:ur[il]|href|link|urlparse|urlsplit)$")
 _AN_ENTRY = re.compile(r"(?:[ _](?:file)?name| (?:rel\w*)?path|[ _]version|[ _]uri| namespace)$")
 _A_SENT_NAME = re.compile(r"(?i)(?:attach|upload|message|msg|mail|payload|media).* file_?name$")
 _SETTINGS = re.compile(r"(?i)conf|cfg|settings")
@@ -29,8 +29,8 @@ def counts_from_callers(kind: Kind, taint: Taint) -> bool:
         return bool(taint.path) and PARSED in taint.facts and is_near and not _SETTINGS.search(taint.root)
     if DECODED in taint.facts and (taint.path or is_near):
         return True
-    if is_near and (NO_DOTS in taint.facts or ({"path", "2"} & {*taint.path} and _AN_ADDRESS.search(taint.root))):
-        return True  # the library itself does not trust it, or it is the path of an address
+    if is_near and (NO_DOTS in taint.facts or _is_the_path_of_an_address(taint)):
+        return True  # with a test for `..`, the library shows that it does not trust it
     is_a_name = bool(_A_NAME.search(taint.path[-1] if taint.path else taint.root))
     if taint.path:
         is_sent = is_near and _A_SENT_NAME.search(" ".join((taint.root, *taint.path)))
@@ -44,6 +44,11 @@ def counts_from_callers(kind: Kind, taint: Taint) -> bool:
 
 def is_named_by_a_server(taint: Taint) -> bool:
     return taint.facts >= {BELOW, SERVED} and _is_near(taint)
+
+
+def _is_the_path_of_an_address(taint: Taint) -> bool:
+    is_an_address = any(map(_AN_ADDRESS.search, (taint.root, *taint.path)))
+    return is_an_address and not {"path", "2"}.isdisjoint(taint.path)
 
 
 def _is_near(taint: Taint) -> bool:

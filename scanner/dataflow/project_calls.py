@@ -192,7 +192,12 @@ def _with_unproven_defences(callee: Callee, arguments: Arguments, result: Value)
     facts = unproven(*callee.summary.may_clear)
     checks = checks_on(made_from(*arguments.all()), facts, arguments.site, f"checked by `{callee.symbol}`")
     step = Step(arguments.site, f"passes through `{callee.symbol}`", "sanitiser")
-    return replace(result.mapped(lambda taint: taint.knowing(facts, step)), when_true=result.when_true + checks)
+    result = result.mapped(lambda taint: taint.knowing(facts, step))
+    if result.items and len(result.items) == 2:  # a verdict, and why not
+        verdict, error = result.items
+        verdict = replace(verdict, when_true=verdict.when_true + checks)
+        result = replace(result, items=(verdict, replace(error, when_false=error.when_false + checks)))
+    return replace(result, when_true=result.when_true + checks)
 
 
 def read_property(frame: Frame, node: ir.Attribute, owner: Value) -> Value | None:

@@ -1,7 +1,7 @@
 """The checks that only Python's libraries call for."""
 
 from scanner.checks import Check
-from scanner.languages.python.checks import addresses, serializers, traversal_filters
+from scanner.languages.python.checks import addresses, serializers, traversal_filters, written_names
 from scanner.languages.python.checks.comparisons import timed_comparisons
 from scanner.languages.python.checks.containment import weak_containment
 from scanner.languages.python.checks.prefixes import partial_prefixes
@@ -19,6 +19,7 @@ CHECKS = (
     Check(weak_containment, ("commonp", "relative_to", "startswith")),
     Check(partial_prefixes, ("startswith(",)),
     Check(traversal_filters.weak_filters, traversal_filters.HINTS),
+    Check(written_names.claims, written_names.HINTS),
     Check(traversal_filters.own_member_filters, ("extractall(",)),
     Check(addresses.followed_redirects, ("url", "uri")),
     Check(addresses.unresolved_hosts, ("hostname", "netloc", "url(")),

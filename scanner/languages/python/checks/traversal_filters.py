@@ -11,7 +11,7 @@ from scanner.languages.python.checks.gates import must_fail
 from scanner.model import ir
 from scanner.model.findings import Claim, Step
 from scanner.program.code import Code
-from scanner.program.syntax import argument, called_name, last_name, option, receiver_of, text_of
+from scanner.program.syntax import argument, called_name, last_name, option, receiver_of, strings_in, text_of
 
 HINTS = ('"..', "'..", "/..", "\\.\\.", "pardir", "unquote", "url_unescape")
 _DOTS = re.compile(r"[/\\]?\.\.[/\\]?")
@@ -24,6 +24,7 @@ _MINDS_THE_ROOT = re.compile(
     r"""|(?:["']/["']|sep) (?:not )?in |== ["']/["']|basename|\.name\b"""
     r"|\bre\.|\.(?:full)?match\(|\.anchor\b|\[1:\]"
 )
+_MINDS_MORE_SLASHES = re.compile(r"""isabs|is_absolute|\.l?strip\(["'][./\\]*/|["']//["']|\.split\(""")
 _TESTS_MEMBERS = re.compile(
     r"""(?i)data_filter|tar_filter|within|safe|valid|relative_to|commonp|isabs|is_absolute|basename|badpath|\.\.['"/]"""
     r"|(?:real|abs)path\(|\.resolve\(|pardir"
@@ -33,7 +34,29 @@ _TESTS_MEMBERS = re.compile(
 def weak_filters(subject: Subject) -> Iterator[Claim]:
     code = subject.code
     if code.unit.kind == "function" and not _CONTAINS.search(code.text):
-        yield from first((*_stripped_once(subject), *_decoded_late(subject), *_absolute(subject)))
+        found = (_stripped_once, _decoded_late, _absolute, _one_slash)
+        yield from first(claim for claims in found for claim in claims(subject))
+
+
+def _one_slash(subject: Subject) -> Iterator[Claim]:
+    """Only where it goes on to refuse `..`, which shows that the path is meant to stay in a folder."""
+    code = subject.code
+    for tested in _tested_for_dots(code):
+        for cut in (each for each in code.index.backward(tested) if _takes_one_slash(code, each)):
+            if not _MINDS_MORE_SLASHES.search(code.text):
+                message = "Only one leading slash is taken off, so `//etc/passwd` and `//../x` pass the test for `..`."
+                yield subject.claim("weak-path-check", cut, message)
+
+
+def _takes_one_slash(code: Code, node: ir.Node) -> bool:
+    if isinstance(node, ir.Call):
+        return called_name(node) == "removeprefix" and text_of(argument(node, 0)) == "/"
+    if not isinstance(node, ir.Slice) or getattr(node.lower, "value", None) != 1 or node.upper:
+        return False
+    holder = next(
+        (each for each in code.index.around(node) if isinstance(each, ir.If | ir.Conditional | ir.Loop)), None
+    )
+    return isinstance(holder, ir.If | ir.Conditional) and strings_in(holder.test) == ["/"]
 
 
 def _stripped_once(subject: Subject) -> Iterator[Claim]:

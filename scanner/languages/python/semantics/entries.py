@@ -30,6 +30,8 @@ _CONTEXT = frozenset(
 _RESOLVER = re.compile(r"resolve|mutate|.*_resolver$")
 _RESOLVER_MARK = re.compile(r"strawberry\.(?:field|mutation)|(?:query|mutation)\.field")
 _REQUEST_MEMBER = re.compile(r"(?<![\w.])(\w+)\.(?:GET|POST|FILES|COOKIES|META|query_params|match_info)(?:\[|\.get)")
+_FIELD_OF_A_PART = re.compile(r"""(?<![\w.])(\w+)\.(args|form|query|headers|cookies|json)(?:\[|\.get\w*\()["']""")
+_PART = re.compile(r"(?<![\w.])(\w+)\.(args|form|query|headers|cookies|json|path|method|body|files)\b")
 _SERIALIZER_HOOK = re.compile(r"create|update|validate(?:_\w+)?")
 _PARSING_MARK = re.compile(r"(?:^|\.)use_(?:kw)?args\(\)|\.(?:arguments|input)\(\)")  # webargs, smorest and APIFlask
 _SOCKET_MARK = re.compile(r"(?:socket_?io|sio)\.(?:on|event)\b")
@@ -53,10 +55,19 @@ def conventional_name(frame: Frame, parameter: ir.Parameter) -> str:
     is_request = (
         (parameter is unit.parameters[0] and any(mark.endswith(".middleware") for mark in marks))
         or any(match[1] == name for row in unit.text if name in row for match in _REQUEST_MEMBER.finditer(row))
+        or _is_read_as_a_request(unit, name)
         or (name, "request")
         in ((each.name, each.kind) for each in route_table(frame.program).request_parameters(frame.unit_id))
     )
     return "request" if is_request else name
+
+
+def _is_read_as_a_request(unit: ir.Unit, name: str) -> bool:
+    """A response has headers too, and a command line has `args`, but neither has the other's parts."""
+    text = "\n".join(row for row in unit.text if f"{name}." in row)
+    keyed = {part for owner, part in _FIELD_OF_A_PART.findall(text) if owner == name}
+    parts = {part for owner, part in _PART.findall(text) if owner == name} if keyed else set()
+    return "form" in keyed or (len(parts) > 1 and not parts.isdisjoint(("args", "form", "query", "path")))
 
 
 def is_a_wsgi_application(unit: ir.Unit) -> bool:

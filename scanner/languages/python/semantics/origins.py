@@ -135,9 +135,9 @@ def _extract(frame: Frame, node: ir.Call, function: Value, arguments: Arguments)
     """`zipfile` keeps members inside the folder, so an archive of no known type needs a sign that it is a tar."""
     rule = f"tarfile.open().{called_name(node)}"
     written = f"{frame.program.library_name(frame.unit_id, node.callee)} {spelling(node.callee)}".lower()
-    is_unpacked = rule.endswith("all") or any(".getmembers()" in row for row in frame.unit.text)
-    is_untyped = is_unpacked and not any(other in written for other in ("zip", "rar", "7z"))
-    if arguments.receiver and (function.library == rule or (is_untyped and any(map(_TAR.search, frame.unit.text)))):
+    is_a_tar = any(".getmembers()" in row or (rule.endswith("all") and _TAR.search(row)) for row in frame.unit.text)
+    is_a_tar = is_a_tar and not any(other in written for other in ("zip", "rar", "7z"))
+    if arguments.receiver and (function.library == rule or is_a_tar):
         arguments.receiver = _as_an_archive(frame, arguments.receiver, arguments.site)
         return call_by_rule(frame, node, rule, function, arguments)
     return None

@@ -69,6 +69,8 @@ _CONDITION = re.compile(
     r"""(?i)\s*(?:(?:and|or|where) )?(?:\w+[.(])?[\w\0"`]+"""
     r"""(?: (?:[=<>!]{1,2}|i?like) | in \(| ?->> ?|, ?(?='\$))'(?:%|\$\.)?\0%?'"""
 )
+_WRITES_LITERALS = re.compile(r"""(?:return|=|else|append\() ?["']NULL["']""")
+_ASKS_A_DATA_FRAME = re.compile(r"(?i)(?:df|frame)\.(?:query|eval)\(|== '[\s\S]*\.(?:query|eval)\(")
 _NO_PAGE = re.compile(r"\bQ[A-Z][a-z]|Gtk|set_markup|graphviz|pydot|prompt|parse_mode|hovertemplate|send_?_?mail")
 _BY_HAND = Danger(
     "html",
@@ -77,6 +79,12 @@ _BY_HAND = Danger(
     precondition="published",
 )
 _QUOTED_BY_HAND = Danger("sql", "a value quoted by hand", precondition="published")
+_FOR_PANDAS = Danger(
+    "code",
+    "a data frame's query",
+    fix='Filter with a mask, or refer to the value as a variable: `frame.query("name == @name")`.',
+    precondition="published",
+)
 
 
 def field_of_unknown(frame: Frame, owner: Value, name: str) -> Value | None:
@@ -148,7 +156,13 @@ def _as_sql(start: str, function: str) -> Danger | None:
     """A condition alone is a lead, unless its function deals in such."""
     if _KEYWORD.search(start) and _QUOTES_A_VALUE.search(start):
         return _QUOTED_BY_HAND
-    return replace(_QUOTED_BY_HAND, lead=not _SQL.search(function)) if _CONDITION.match(start) else None
+    if start == "'\0'" and _WRITES_LITERALS.search(function):
+        return _QUOTED_BY_HAND
+    if not _CONDITION.match(start):
+        return None
+    return (
+        _FOR_PANDAS if _ASKS_A_DATA_FRAME.search(function) else replace(_QUOTED_BY_HAND, lead=not _SQL.search(function))
+    )
 
 
 def _is_as_given(frame: Frame, hit: Hit) -> bool:
@@ -187,7 +201,7 @@ def _is_text(frame: Frame, hit: Hit, variables: list[str]) -> bool:
         is_a_setting and not _SHOWS_ITSELF.search(frame.unit.symbol)
     ):
         return False
-    if kind == "sql":
+    if kind == "sql" or hit.danger == _FOR_PANDAS:
         return not any(map(_NO_VALUE.search, (names[-1], *variables)))
     if kind == "html":
         return _is_text_in_a_page(frame, hit, names, variables)
