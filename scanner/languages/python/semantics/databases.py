@@ -44,6 +44,14 @@ def note_statement(frame: Frame, node: ir.Call, name: str, function_library: str
         frame.reach(arguments.site, Danger("sql", spelt, fix=_FIX, plain=True), whole)
 
 
+def is_for_pandas(frame: Frame, condition: str) -> bool:
+    """SQL compares with one `=`."""
+    if "==" not in condition or _STATEMENT.match(condition):
+        return False
+    units = frame.program.scope(frame.unit_id.path).units.values()
+    return any("pandas" in row for unit in units if unit.kind == "import" for row in unit.text)
+
+
 def note_returned_statement(frame: Frame, node: ir.Node, value: Value) -> None:
     """The SQL of a Django expression, which code out of sight will run."""
     text, site = (value.items or (value,))[0], frame.site(node)

@@ -30,6 +30,7 @@ from scanner.dataflow.templates import RAW_OUTPUT, SCRIPT_OUTPUT
 from scanner.dataflow.text import INTO_MARKUP
 from scanner.dataflow.unproven import unproven
 from scanner.dataflow.values import UNKNOWN, Value
+from scanner.languages.python.semantics.databases import is_for_pandas
 from scanner.model import ir
 from scanner.model.ir import Site
 from scanner.program.syntax import called_name
@@ -70,7 +71,7 @@ _CONDITION = re.compile(
     r"""(?: (?:[=<>!]{1,2}|i?like) | in \(| ?->> ?|, ?(?='\$))'(?:%|\$\.)?\0%?'"""
 )
 _WRITES_LITERALS = re.compile(r"""(?:return|=|else|append\() ?["']NULL["']""")
-_ASKS_A_DATA_FRAME = re.compile(r"(?i)(?:df|frame)\.(?:query|eval)\(|== '[\s\S]*\.(?:query|eval)\(")
+_ASKS_A_DATA_FRAME = re.compile(r"(?i)(?:df|frame)\.(?:query|eval)\(")
 _NO_PAGE = re.compile(r"\bQ[A-Z][a-z]|Gtk|set_markup|graphviz|pydot|prompt|parse_mode|hovertemplate|send_?_?mail")
 _BY_HAND = Danger(
     "html",
@@ -132,7 +133,7 @@ def _built_by_hand(frame: Frame) -> Iterator[Hit]:
             yield Hit(site, _BY_HAND, taint)
     yield from _errors_shown(frame) if "</" in text and not _NO_PAGE.search(text) else ()
     for value in built:
-        if "'" in value.start and (danger := _as_sql(value.start, text)):
+        if "'" in value.start and (danger := _as_a_query(frame, value.start, text)):
             quoted = (taint for taint in value.taints if QUOTED in taint.facts and MARKUP not in taint.facts)
             yield from (Hit(taint.built_at, danger, taint) for taint in quoted if taint.built_at)
 
@@ -152,7 +153,7 @@ def _writes_html(frame: Frame, site: Site) -> bool:
     return not frame.program.has(site.unit_id) or any(map(_HTML.search, frame.program.unit(site.unit_id).text))
 
 
-def _as_sql(start: str, function: str) -> Danger | None:
+def _as_a_query(frame: Frame, start: str, function: str) -> Danger | None:
     """A condition alone is a lead, unless its function deals in such."""
     if _KEYWORD.search(start) and _QUOTES_A_VALUE.search(start):
         return _QUOTED_BY_HAND
@@ -161,7 +162,9 @@ def _as_sql(start: str, function: str) -> Danger | None:
     if not _CONDITION.match(start):
         return None
     return (
-        _FOR_PANDAS if _ASKS_A_DATA_FRAME.search(function) else replace(_QUOTED_BY_HAND, lead=not _SQL.search(function))
+        _FOR_PANDAS
+        if _ASKS_A_DATA_FRAME.search(function) or is_for_pandas(frame, start)
+        else replace(_QUOTED_BY_HAND, lead=not _SQL.search(function))
     )
 
 
