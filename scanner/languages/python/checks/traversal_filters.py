@@ -24,7 +24,9 @@ _MINDS_THE_ROOT = re.compile(
     r"""|(?:["']/["']|sep) (?:not )?in |== ["']/["']|basename|\.name\b"""
     r"|\bre\.|\.(?:full)?match\(|\.anchor\b|\[1:\]"
 )
-_MINDS_MORE_SLASHES = re.compile(r"""isabs|is_absolute|\.l?strip\(["'][./\\]*/|["']//["']|\.split\(""")
+_MINDS_MORE_SLASHES = re.compile(
+    r"""isabs|is_absolute|relative_to|commonp|safe_?join|realpath|\.l?strip\(["'][./\\]*/|["']//["']|\.split\("""
+)
 _TESTS_MEMBERS = re.compile(
     r"""(?i)data_filter|tar_filter|within|safe|valid|relative_to|commonp|isabs|is_absolute|basename|badpath|\.\.['"/]"""
     r"|(?:real|abs)path\(|\.resolve\(|pardir"
@@ -33,8 +35,8 @@ _TESTS_MEMBERS = re.compile(
 
 def weak_filters(subject: Subject) -> Iterator[Claim]:
     code = subject.code
-    if code.unit.kind == "function" and not _CONTAINS.search(code.text):
-        found = (_stripped_once, _decoded_late, _absolute, _one_slash)
+    if code.unit.kind == "function":
+        found = (_one_slash,) if _CONTAINS.search(code.text) else (_stripped_once, _decoded_late, _absolute, _one_slash)
         yield from first(claim for claims in found for claim in claims(subject))
 
 

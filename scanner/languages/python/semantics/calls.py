@@ -16,7 +16,7 @@ from scanner.dataflow.semantics import by_name
 from scanner.dataflow.summary import Danger
 from scanner.dataflow.values import UNKNOWN, Value, constant, made_from
 from scanner.languages.python.semantics.commands import COMMAND_CALLS, note_wrapped_command
-from scanner.languages.python.semantics.databases import is_for_pandas, note_statement
+from scanner.languages.python.semantics.databases import note_statement, queries_a_data_frame
 from scanner.languages.python.semantics.declared_fields import as_parsed, loaded
 from scanner.languages.python.semantics.markup import MARKUP_CALLS, as_escaped
 from scanner.languages.python.semantics.origins import (
@@ -154,7 +154,7 @@ def _members(frame: Frame, node: ir.Call, function: Value, arguments: Arguments)
 
 def _query(frame: Frame, node: ir.Call, function: Value, arguments: Arguments) -> Value | None:
     """Data frames are seldom made in sight, and nearly always go by one name."""
-    is_of_a_frame = is_for_pandas(frame, (arguments.at(0) or UNKNOWN).start)
+    is_of_a_frame = bool((arguments.at(0) or UNKNOWN).taints) and queries_a_data_frame("\n".join(frame.unit.text))
     if function.library or not (is_of_a_frame or _A_DATA_FRAME.search(last_name(receiver_of(node)))):
         return load(frame, node, function, arguments)
     return call_by_rule(frame, node, "pandas.DataFrame().query", function, arguments)

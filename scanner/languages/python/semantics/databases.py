@@ -23,6 +23,7 @@ _COMPILES = re.compile(r"\.as_(?:sql|postgresql|mysql|sqlite|oracle)$")
 _AN_OPERAND = Source(names=("operand",), label="an argument of the expression", origin="stored")
 _NAMED_FOR_SQL = re.compile(r"(?i)(?:exec(?:ute)?|run|do|raw|db|read)_?(?:query|sql)|sql$")
 _STATEMENT = re.compile(r"(?i)\s*(?:select\s|insert\s+into\s|update\s+\S+\s+set\s|delete\s+from\s)")
+_AFTER_TWO_EQUALS = re.compile(r"""== ?['"](?:\{|%s|['"] \+)""")
 _CYPHER = re.compile(r"\s*(?:MATCH|MERGE|CREATE)\s*\(")
 _FIX = "Keep the statement constant, and pass values apart from it as parameters."
 
@@ -44,12 +45,9 @@ def note_statement(frame: Frame, node: ir.Call, name: str, function_library: str
         frame.reach(arguments.site, Danger("sql", spelt, fix=_FIX, plain=True), whole)
 
 
-def is_for_pandas(frame: Frame, condition: str) -> bool:
-    """SQL compares with one `=`."""
-    if "==" not in condition or _STATEMENT.match(condition):
-        return False
-    units = frame.program.scope(frame.unit_id.path).units.values()
-    return any("pandas" in row for unit in units if unit.kind == "import" for row in unit.text)
+def queries_a_data_frame(function: str) -> bool:
+    """By its text, in which a value is built into a query after `==`. SQL compares with one `=`."""
+    return ".query(" in function and bool(_AFTER_TWO_EQUALS.search(function)) and "select " not in function.lower()
 
 
 def note_returned_statement(frame: Frame, node: ir.Node, value: Value) -> None:

@@ -30,7 +30,7 @@ from scanner.dataflow.templates import RAW_OUTPUT, SCRIPT_OUTPUT
 from scanner.dataflow.text import INTO_MARKUP
 from scanner.dataflow.unproven import unproven
 from scanner.dataflow.values import UNKNOWN, Value
-from scanner.languages.python.semantics.databases import is_for_pandas
+from scanner.languages.python.semantics.databases import queries_a_data_frame
 from scanner.model import ir
 from scanner.model.ir import Site
 from scanner.program.syntax import called_name
@@ -133,7 +133,7 @@ def _built_by_hand(frame: Frame) -> Iterator[Hit]:
             yield Hit(site, _BY_HAND, taint)
     yield from _errors_shown(frame) if "</" in text and not _NO_PAGE.search(text) else ()
     for value in built:
-        if "'" in value.start and (danger := _as_a_query(frame, value.start, text)):
+        if "'" in value.start and (danger := _as_a_query(value.start, text)):
             quoted = (taint for taint in value.taints if QUOTED in taint.facts and MARKUP not in taint.facts)
             yield from (Hit(taint.built_at, danger, taint) for taint in quoted if taint.built_at)
 
@@ -153,7 +153,7 @@ def _writes_html(frame: Frame, site: Site) -> bool:
     return not frame.program.has(site.unit_id) or any(map(_HTML.search, frame.program.unit(site.unit_id).text))
 
 
-def _as_a_query(frame: Frame, start: str, function: str) -> Danger | None:
+def _as_a_query(start: str, function: str) -> Danger | None:
     """A condition alone is a lead, unless its function deals in such."""
     if _KEYWORD.search(start) and _QUOTES_A_VALUE.search(start):
         return _QUOTED_BY_HAND
@@ -161,11 +161,9 @@ def _as_a_query(frame: Frame, start: str, function: str) -> Danger | None:
         return _QUOTED_BY_HAND
     if not _CONDITION.match(start):
         return None
-    return (
-        _FOR_PANDAS
-        if _ASKS_A_DATA_FRAME.search(function) or is_for_pandas(frame, start)
-        else replace(_QUOTED_BY_HAND, lead=not _SQL.search(function))
-    )
+    if _ASKS_A_DATA_FRAME.search(function) or queries_a_data_frame(function):
+        return _FOR_PANDAS
+    return replace(_QUOTED_BY_HAND, lead=not _SQL.search(function))
 
 
 def _is_as_given(frame: Frame, hit: Hit) -> bool:
