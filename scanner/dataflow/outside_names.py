@@ -6,7 +6,8 @@ from scanner.dataflow.taint import BELOW, CONTENT, DECODED, IN_OWN_FOLDER, JOINE
 from scanner.rules.schema import Kind
 
 _A_KEY = re.compile(r"[ _](?:key|s?id|slug|token|digest|username|lang|lng|locale)$|[a-z](?:Id|Key)$")
-_AN_ADDRESS = re.compile(r"(?i)(?:ur[il]|href|link|urlparse|urlsplit)$")
+_AN_ADDRESS = re.compile(r"(?i)(?:ur[il]|href|link)$")
+_PARSES_AN_ADDRESS = frozenset({"urlparse", "urlsplit"})
 _AN_ENTRY = re.compile(r"(?:[ _](?:file)?name| (?:rel\w*)?path|[ _]version|[ _]uri| namespace)$")
 _A_SENT_NAME = re.compile(r"(?i)(?:attach|upload|message|msg|mail|payload|media).* file_?name$")
 _SETTINGS = re.compile(r"(?i)conf|cfg|settings")
@@ -47,7 +48,7 @@ def is_named_by_a_server(taint: Taint) -> bool:
 
 
 def _is_the_path_of_an_address(taint: Taint) -> bool:
-    is_an_address = any(map(_AN_ADDRESS.search, (taint.root, *taint.path)))
+    is_an_address = bool(_AN_ADDRESS.search(taint.root)) or not _PARSES_AN_ADDRESS.isdisjoint(taint.path)
     return is_an_address and not {"path", "2"}.isdisjoint(taint.path)
 
 
