@@ -52,7 +52,7 @@ _REMOTE_HOST = re.compile(r"\bhost=(?!127\.)[\w-]+\.")
 _READERS = ("get", "read", "load", "fetch", "lookup")  # `get_secret("db")` is given a secret's name
 _TRANSLATIONS = Words("locale locales lang translations i18n docs")
 _EXAMPLE = re.compile(r"example|your[_-]|xxxx|\.\.\.", re.IGNORECASE)
-_PATTERN = re.compile(r"\(\?|\\S|\[\^?\\[wds]|\[\^.*\][+*]|\\[wd][+*]")
+_PATTERN = re.compile(r"\(\?|\\S|\[\^?\\[wds]|\[\^.{0,80}\][+*]|\\[wd][+*]")
 _ACTION = re.compile(r"[a-z]+(?:[-/.][a-zA-Z]+)+")
 _REPEATS = re.compile(r"(\w{3,8})\1\1")
 _PLAIN_TEXT = re.compile(r"^.?$|^/[\w./-]*$|\.html$|^(?:\S+ ){8}")

@@ -15,7 +15,7 @@ HINTS = (
 
 _OVER_HTTP = re.compile(r"(?i)http|sse")
 _TURNS_AWAY = re.compile(
-    r"\b401\b|unauthori[sz]ed|bearerauth|authenticat|(?:auth|api_?key|token|jwt|bearer)\w*(?:middleware|guard)"
+    r"\b401\b|unauthori[sz]ed|bearerauth|authenticat|(?:auth|api_?key|token|jwt|bearer)\w{0,40}(?:middleware|guard)"
     r"|(?:require|verify|check|validate|ensure|with)_?\w{0,9}(?:auth|token|api_?key)"
 )
 _ASKS_WHO = re.compile(r"origin\b|verifyclient|token|auth|api_?key|secret|ticket")

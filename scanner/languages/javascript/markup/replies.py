@@ -10,7 +10,7 @@ from scanner.program.outline import outline_of, spelling
 from scanner.program.syntax import called_name, chain, last_name, receiver_of, text_of
 
 _ASKS = re.compile(
-    r"(?i)(?:^|\.)(?:\$?fetch|\w*ajax\w*|axios|\$http|api\w*|\w*json(?:rpc|wrapper|p)\w*|getJSON|json\(\))(?:[.(]|$)"
+    r"(?i)(?:^|\.)(?:\$?fetch|\w*ajax\w{0,40}|axios|\$http|api\w*|\w*json(?:rpc|wrapper|p)\w{0,40}|getJSON|json\(\))(?:[.(]|$)"
     r"|^(?:\$|jQuery)\.(?:get|post)\b|\.json$|\b(?:socket|ws|io)\.on$"
 )
 _TALKS = re.compile(r"(?i)\b(?:fetch|ajax|axios|api|getJSON|XMLHttpRequest|WebSocket|socket)\b[.(:]|\$\.(?:get|post)\(")

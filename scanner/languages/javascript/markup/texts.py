@@ -23,18 +23,18 @@ _KEEPS_TEXT = re.compile(
 _PASSES_TEXT_ON = re.compile(r"(?i)string|_s|unref|basename|highlight\w*|trunc\w*|shorten|capitali[sz]e|nl2br|linkify")
 _READS = frozenset({"attr", "getAttribute", "data", "get", "prop"})
 _OF_THE_PROGRAM = re.compile(
-    r"(?i:^_*(?:\w*i18n|l10n|lang|language|locales?|strings|labels|messages|texts|translations?|defaults"
+    r"(?i:^_*+(?:\w*i18n|l10n|lang|language|locales?|strings|labels|messages|texts|translations?|defaults"
     r"|constants?|icons?|session|pkg|constructor|plugin|tool|button|btn|command|cmd|theme|css|class(?:es|names)?)$)|^[A-Z_\d]{2,}$"
 )
 _SAID_TO_BE_SAFE = re.compile(r"(?i)(?<!un)(?:escaped|safe|sanitized|encoded)")
 _A_POSITION = re.compile(r"(?i)[ijn]|\w*(?:index|idx)")
 _AN_INPUT = re.compile(r"(?i)input|textarea|target$")
 _TEXT_TO_MARKUP = re.compile(
-    r"(?s)(?:textContent =|innerText =|createTextNode\(|\.text\(\w).*(?:innerHTML|\.html\(\))(?! =)"
+    r"(?s)\A(?>.*?(?:textContent =|innerText =|createTextNode\(|\.text\(\w)).*(?:innerHTML|\.html\(\))(?! =)"
 )
 _SEEKS_QUOTES = re.compile(r'"|\[\^|\\[WDS]')
 _SEEKS_MARKUP = re.compile(rf"<|u003[cC]|{_SEEKS_QUOTES.pattern}")
-_TAKES_TAGS_OUT = re.compile(r"<.+>")
+_TAKES_TAGS_OUT = re.compile(r"<.{1,200}>")
 _PICKS_A_FIELD = re.compile(r"(?i)(?:field|^k|key|prop|property|name|column|attr)$")
 _CELL = "an entry"  # whose key is computed
 _DEEPEST = 8

@@ -12,7 +12,7 @@ from scanner.model.findings import Step
 from scanner.program.syntax import words_in
 
 _LISTS_FILES = re.compile(r"readdir(?:Sync)?|glob(?:by)?(?:Sync|Stream|Iterate)?|fg|klawSync|watch")
-_RUNS = re.compile(r"(?i)\w*(?:exec|spawn)\w*|run\w*|sh")
+_RUNS = re.compile(r"(?i)\w*(?:exec|spawn)\w{0,40}|run\w*|sh")
 # Git allows `$(`, backticks and semicolons in the names of branches and tags.
 _PRINTS_NAMES = re.compile(
     r"git (?:.* )?(?:--abbrev-ref|symbolic-ref|branch|describe|tag (?:-l|--\w+)|for-each-ref|--name-only|ls-files)\b"

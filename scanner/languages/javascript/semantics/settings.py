@@ -23,7 +23,7 @@ def kept_setting(frame: Frame, variable: Variable, value: Value) -> Value:
     program, path = frame.program, variable.unit_id.path
     if frame.unit.kind != "function" or not is_shipped(program, path):
         return value
-    kept = program.memo_of(path).shared(f"settings {path}", partial(_kept_in, program, path))
+    kept = program.memo.shared(f"settings {path}", partial(_kept_in, program, path))  # it asks who calls, in any file
     for field, site in kept.get(variable.name, ()):
         step = Step(site, f"`{variable.name}` comes from the package's user", "source")
         facts = frame.rules.all_kinds - {"command"}

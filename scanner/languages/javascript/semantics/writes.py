@@ -15,7 +15,7 @@ _NAMES_THE_PROTOTYPE = re.compile(r"""['"`/|(^:]__proto__""")
 _NAMES_THE_CONSTRUCTOR = re.compile(r"""['"`/|(^:](?:constructor|prototype)\b""")
 _ASKS_ANOTHER_WAY = re.compile(r"[hH]as(?:Own|\()|instanceof|\.constructor\b|create\(null")
 _WRITES = re.compile(r"\] ?=[^=]")
-_STRICTLY_TESTED = re.compile(r"""([\w$\]\[]+)(?: [!=]== ?['"]__proto__|(?<=[\w\]])\))""")
+_STRICTLY_TESTED = re.compile(r"""(?<![\w$\]\[])([\w$\]\[]+)(?: [!=]== ?['"]__proto__|(?<=[\w\]])\))""")
 _TYPE_TESTED = re.compile(r"""typeof ?\(?([\w$\]\[]+)\)? [!=]==? ['"]string['"](?! ?\?)""")
 _MAKES_TEXT = re.compile(
     r"""\bString\b|toString\(\)|toKey|\+ ?(?:''|"")|(?:''|"") ?\+|`\$\{\w+\}`|\.test\("""
