@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 
-from scanner.checks.subject import Subject, first
+from scanner.checks.subject import MOST_TESTS, Subject, first
 from scanner.languages.javascript.markup.places import is_in_file, is_of_a_library
 from scanner.model import ir
 from scanner.model.findings import Claim
@@ -21,7 +22,7 @@ _READS_AS_A_BROWSER = re.compile(r"\.protocol\b|\bURL\(|\\(?:x|u00)[01]|\\t|\\s[
 _RUNS_SCRIPT = re.compile(r"(?i)<(?:\\s\*|\\/\?|\()*script|\bon(?:\\w|\[a-z|error|load)|javascript")
 _TAG_ON_ONE_LINE = re.compile(r"<(?:\\/\?)?\(?\.[*+]\??\)?>")
 _CLOSED_TAG = re.compile(r"\(?<(?:\\/\?)?\(?(?:\[\^>\]|\(\.\|\\n\)|\(\?:\.\|\\n\)|\[\\s\\S\])[*+]\??\)?>\)?")
-_FILLS_AN_ATTRIBUTE = re.compile(r"""<\w+ [^>]*=\\?(["'])[^"'>]*\$[\d&]""")
+_FILLS_AN_ATTRIBUTE = re.compile(r"""<\w+ [^<>]*=\\?(["'])[^"'<>]*\$[\d&]""")
 _TAKES_ANYTHING = re.compile(r"(?<!\\)\.[*+]|\\S|\[\^")
 _ESCAPES_QUOTES = re.compile(r"(?i)&quot|escape_?html|html_?escape|\.escape\(|saniti[sz]e")
 _SANITISER = re.compile(r"(?i)saniti[sz]e(?:html)?|(?:filter)?xss|escapehtml|htmlescape")
@@ -40,9 +41,8 @@ def claims(subject: Subject) -> Iterator[Claim]:
 def _removals(code: Code) -> Iterator[tuple[ir.Node, str, bool]]:
     """Most code takes tags out only to make a preview, so its name must say that it is a defence."""
     defends = bool(_DEFENDS.search(code.name))
-    for call in code.index.calls:
-        if not called_name(call).startswith("replace") or len(call.args) != 2 or text_of(call.args[1]) != "":
-            continue
+    replacements = (call for call in code.index.calls if called_name(call).startswith("replace"))
+    for call in islice((it for it in replacements if len(it.args) == 2 and text_of(it.args[1]) == ""), MOST_TESTS):
         pattern, flags, *_ = (*strings_in(code.written(call.args[0])[1]), "", "")
         if "&lt;" in code.text or any(_SANITISER.fullmatch(called_name(each)) for each in code.index.calls):
             return
@@ -72,6 +72,7 @@ def _scheme_tests(code: Code) -> Iterator[tuple[ir.Node, str, bool]]:
                 is_a_defence = _DEFENDS.search(f"{code.unit_id.path} {told}") or "vbscript" in around
                 message = "The test for `javascript:` passes `java\\tscript:`, which a browser runs too."
                 yield string, message, bool(is_a_defence)
+            return  # the same holds for any other
 
 
 def _decodings(code: Code) -> Iterator[tuple[ir.Node, str, bool]]:

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 
-from scanner.checks.subject import Subject, first
+from scanner.checks.subject import MOST_TESTS, Subject, first
 from scanner.dataflow.traced_code import TracedCode
 from scanner.languages.python.checks.gates import must_pass
 from scanner.model import ir
@@ -83,10 +84,13 @@ def _names(code: TracedCode, expr: ir.Expr) -> set[str]:
 def followed_redirects(subject: Subject) -> Iterator[Claim]:
     code = subject.code
     message = "The address is tested for a private host, but the request follows redirects, which may lead to one."
-    for test in (call for call in code.index.calls if call.args and _A_VALIDATOR.search(called_name(call))):
-        if _is_a_verdict(code, test):
+    tests = (call for call in code.index.calls if call.args and _A_VALIDATOR.search(called_name(call)))
+    covered: set[str] = set()  # a later test of the same names adds no request
+    for test in islice(tests, MOST_TESTS):
+        if _is_a_verdict(code, test) and not (tested := _names(code, test.args[0])) <= covered:
+            covered |= tested
             step = Step(code.site(test), f"is tested by `{called_name(test)}`", "guard")
-            for site in _fetched_after(code, test.row, _names(code, test.args[0])):
+            for site in _fetched_after(code, test.row, tested):
                 yield subject.claim("followed-redirect", site, message, step)
     if _PRIVATE.search(code.text) and _PARSES_AN_ADDRESS.search(code.text):
         row = next(row for row, text in enumerate(code.unit.text) if _PRIVATE.search(text))
