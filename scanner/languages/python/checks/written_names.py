@@ -5,7 +5,7 @@ No request need be in sight: whoever supplies an entry's bytes also chose its na
 
 import re
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import islice, pairwise
 
 from scanner.checks.subject import Subject, first
 from scanner.model import ir
@@ -35,6 +35,7 @@ _KEEPS_A_NAME = re.compile(
     r"|as_posix|with_suffix|fspath|resolve|absolute|expanduser"
 )
 _LISTS_A_FOLDER = re.compile(r"glob|iterdir|listdir|scandir|walk")
+_MOST_JOINS = 40  # in one function, which is read again for each
 _LONGEST_HELPER = 12  # rows
 _COLLECTS = frozenset({"zip", "enumerate", "dict", "defaultdict"})
 _A_PEERS = re.compile(
@@ -51,7 +52,8 @@ _A_STREAM = re.compile(r"stream|data|content|file_?obj")
 def claims(subject: Subject) -> Iterator[Claim]:
     code = subject.code
     if code.unit.kind == "function" and not subject.routes and not _CONTAINS.search(code.text):
-        yield from first(claim for join in ir.walk(code.unit.body) for claim in _claims(subject, join))
+        joins = islice((node for node in ir.walk(code.unit.body) if _names_joined(code, node)), _MOST_JOINS)
+        yield from first(claim for join in joins for claim in _claims(subject, join))
 
 
 def _claims(subject: Subject, join: ir.Node) -> Iterator[Claim]:
