@@ -207,8 +207,8 @@ def _truth(value: Value) -> bool | None:
 
 def _asserted(unit: ir.Unit) -> str:
     match unit.body:
-        case (ir.If(test=ir.Unary(op="not", operand=ir.Name(id=name)), then=(*_, ir.Raise())), *_):
-            return name
+        case (ir.If(test=ir.Unary(op="not", operand=ir.Name(id=name)), then=(*before, ir.Raise())), *_):
+            return "" if any(isinstance(each, ir.Return) for each in ir.walk(tuple(before))) else name
     return ""
 
 

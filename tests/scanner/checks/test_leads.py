@@ -412,6 +412,10 @@ REAL = {
         + ROUTE.format("/", "GET", "", "url = request.args['u']")
         + "    if re.search(r'example\\.com$', urllib.parse.urlparse(url).hostname): requests.get(url)"
     },
+    "a requirement that may be waived": {
+        "app.py": SHELL.replace("os.system(request.args['c'])", "c = request.url; need(c.isalnum()); os.system(c)")
+        + "\ndef need(holds):\n    if not holds:\n        if os.getenv('LAX'): return\n        raise ValueError"
+    },
     "a hopeful name": {"app.py": "import corp\n" + SHELL.replace("request.args['c']", "corp.escape_html(request.url)")},
 }
 

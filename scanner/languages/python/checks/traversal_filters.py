@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 from msgspec.structs import replace
 
-from scanner.checks.subject import Subject, first
+from scanner.checks.subject import MOST_TESTS, Subject, first
 from scanner.languages.python.checks.containment import DECODERS
 from scanner.languages.python.checks.gates import must_fail
 from scanner.model import ir
@@ -72,6 +73,10 @@ def _stripped_once(subject: Subject) -> Iterator[Claim]:
 
 
 def _tested_for_dots(code: Code) -> Iterator[ir.Expr]:
+    return islice(_all_tested_for_dots(code), MOST_TESTS)
+
+
+def _all_tested_for_dots(code: Code) -> Iterator[ir.Expr]:
     for test in code.index.comparisons:
         if test.op in ("in", "not in") and _is_dots(test.left) and must_fail(code, test):
             yield test.right
@@ -93,7 +98,7 @@ def _origins(code: Code, expr: ir.Expr) -> set[int]:
 
 def _decoded_late(subject: Subject) -> Iterator[Claim]:
     code, message = subject.code, "The name is decoded after it is made safe, so `%2e%2e%2f` becomes `../`."
-    for call in (each for each in code.index.calls if called_name(each) in DECODERS and each.args):
+    for call in islice((each for each in code.index.calls if called_name(each) in DECODERS and each.args), MOST_TESTS):
         made, tests = code.index.backward(call.args[0]), list(_tested_for_dots(code))
         onward = [holder for holder, _ in code.index.onward(call, lambda *_: True)]
         if any(test.row >= call.row for test in tests) or any(map(_cleans, onward)):

@@ -36,6 +36,7 @@ _KEEPS_A_NAME = re.compile(
 )
 _LISTS_A_FOLDER = re.compile(r"glob|iterdir|listdir|scandir|walk")
 _MOST_JOINS = 40  # in one function, which is read again for each
+_MOST_STEPS = 40  # back from one name
 _LONGEST_HELPER = 12  # rows
 _COLLECTS = frozenset({"zip", "enumerate", "dict", "defaultdict"})
 _A_PEERS = re.compile(
@@ -105,25 +106,32 @@ def _joined_by(helper: Code) -> set[str]:
     return {name.id for name in names if isinstance(name, ir.Name) and not _is_checked(helper, name)}
 
 
-def _origins(code: Code, name: ir.Expr | None, hops: int = 8) -> Iterator[ir.Expr]:
+def _origins(code: Code, name: ir.Expr) -> Iterator[ir.Expr]:
     """What a name is read from, by steps that leave any `..` in it."""
-    inner: list[ir.Expr | None]
+    found, seen = [name], {id(name)}
+    for each in islice(found, _MOST_STEPS):  # grows as it goes
+        inner = _made_from(code, each)
+        if inner is None:
+            yield each
+        for part in inner or ():
+            if part is not None and id(part) not in seen:
+                seen.add(id(part))
+                found.append(part)
+
+
+def _made_from(code: Code, name: ir.Expr) -> list[ir.Expr | None] | None:
     match name:
         case ir.Name() if (bindings := code.index.reaching(name)) and all(each.exact for each in bindings):
-            inner = [each.value for each in bindings]
+            return [each.value for each in bindings]
         case ir.Call() if _KEEPS_A_NAME.fullmatch(called_name(name)):
-            inner = [*name.args, receiver_of(name)] if "strip" not in called_name(name) else [receiver_of(name)]
+            return [*name.args, receiver_of(name)] if "strip" not in called_name(name) else [receiver_of(name)]
         case ir.Slice(value=whole) | ir.Attribute(value=whole, name="parent") | ir.Spread(value=whole):
-            inner = [whole]
+            return [whole]
         case ir.Concat(parts=parts):
-            inner = [part for part in parts[:1] if not isinstance(part, ir.Const)]
+            return [part for part in parts[:1] if not isinstance(part, ir.Const)]
         case ir.Binary(op="+" | "or", left=left):
-            inner = [left]
-        case _:
-            yield from filter(None, [name])
-            return
-    for each in inner if hops else ():
-        yield from _origins(code, each, hops - 1)
+            return [left]
+    return None
 
 
 def _keeps_the_path(call: ir.Call, _: ir.Node) -> bool:
