@@ -76,6 +76,9 @@ DISPATCH = "import corp\n" + ROUTE.format(
 PARSE = """const {{ JSDOM }} = require("jsdom");
 require("express")().post("/", (req, res) => {{ page.innerHTML = {}(req.body.page); }});"""
 FOOTER = "footer.innerHTML = '<b>' + {}(location.href) + '</b>';"
+LISTING = """function list() {{
+  axios.get("/rows").then((reply) => {{ for (const row of reply.data) $("#rows").append(`<li>${{row.{}}}</li>`); }});
+}}"""
 BUILDER = ROUTE.format("/", "GET", "", "search({{'term': request.args['q'], 'size': request.args['n']}})") + (
     "def search(query): page(query)\ndef page(query): rows(query)\n"
     "def rows(query): cursor.execute('SELECT * FROM notes WHERE ' + {})"
@@ -215,6 +218,11 @@ TWINS = {
         "flow/sql",
         DEPLOYED | {"views.py": BUILDER.format("query['term']")},
         DEPLOYED | {"views.py": BUILDER.format("compose(query)")},
+    ),
+    "a field of a reply that staff write": (
+        "unescaped-text",
+        DEPLOYED | {"static/a.js": LISTING.format("firstName")},
+        DEPLOYED | {"static/a.js": LISTING.format("tag")},
     ),
     "an operator in the place of an id": (
         "flow/nosql",

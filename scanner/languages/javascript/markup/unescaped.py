@@ -20,6 +20,7 @@ from scanner.model import ir
 from scanner.model.findings import Claim, Step
 from scanner.program.code import Code
 from scanner.program.name_hints import Words
+from scanner.program.shipping import has_a_package, is_an_application
 from scanner.program.syntax import called_name, text_of
 
 HINTS = (
@@ -37,7 +38,7 @@ _IN_MARKUP = (
     Words("entry value val file files path pathname dir directory folder lang language info host hostname") | ADDRESSES
 )
 _IN_AN_ATTRIBUTE = Words("color colour style")
-_ANYONES = Words("filename nickname displayname fullname comment author subject")
+_ANYONES = Words("filename nickname displayname fullname firstname lastname comment author subject")
 _MARKUP = Words("content body children inner icon template class classes attrs attributes type prefix suffix nonce")
 _OF_A_FILE = Words("name filename file files")
 _LISTS_A_FOLDER = re.compile(r"\breaddir(?:Sync)?\(")
@@ -57,6 +58,7 @@ _DESCRIBES_THE_PAGE = Words(
     "col column field f param priv permission provider plugin tab menu step option opt action lang language locale "
     "theme type route args series"
 )
+_SENDS_MESSAGES = re.compile(r"(?i)mail|notif(?:ier|ication)s/")
 _FROM_THE_SERVER = "What users wrote comes from the server, and goes into markup unescaped."
 _MOST_PLACES = 8
 
@@ -96,7 +98,7 @@ def _flaw(code: Code, place: Place, text: Text, *, escapes: bool) -> _Flaw | Non
     is_data = text.sort != "variable" and not _SETTINGS.fullmatch(text.owner)
     if not text.is_escaped and not _NAMES_CODE.search(text.name):
         if not is_a_library and is_data and _is_a_users(code, place, text):
-            return _Flaw(place, text, _FROM_THE_SERVER, is_likely=True)
+            return _Flaw(place, text, _FROM_THE_SERVER, _may_be_a_strangers(code, text))
         if text.has_lines and word not in _MARKUP and (is_a_library or _reply_of(code, text)):
             return _Flaw(place, text, f"Only the line breaks of {name} are turned into markup.", is_likely=True)
     if not _is_text(code, place, text, is_data=is_data, escapes=escapes):
@@ -111,12 +113,29 @@ def _flaw(code: Code, place: Place, text: Text, *, escapes: bool) -> _Flaw | Non
         return None
     is_wording = not is_data and text.sort == "field" and len(text.words) > 1 and word in _PLAIN  # `options.closeText`
     is_wrapped = (text.sort, text.name, place.within) == ("variable", "text", "text") and not (escapes or place.sink)
-    is_anyones = text.sort == "field" and (_ANYONES.ends(text.name) or _ANYONES.ends(f"{text.owner}_{text.name}"))
+    is_anyones = text.sort == "field" and _is_anyones(text) and (bool(place.sink) or not _is_a_message(code))
     is_listed = word in _OF_A_FILE and is_in_file(code, _LISTS_A_FOLDER)
     is_likely = is_listed or (is_data and is_anyones and place.within != "whole")
     is_likely |= is_a_library and not (is_wording or is_wrapped)
     though = ", though other values are escaped" * (escapes and place.within != "whole")
     return _Flaw(place, text, f"The value of {name} goes into markup unescaped{though}.", is_likely)
+
+
+def _is_anyones(text: Text) -> bool:
+    return _ANYONES.ends(text.name) or _ANYONES.ends(f"{text.owner}_{text.name}")
+
+
+def _is_a_message(code: Code) -> bool:
+    """An application's mail or notification, in which no script runs."""
+    return bool(_SENDS_MESSAGES.search(code.unit_id.path)) and is_an_application(code.program, "")
+
+
+def _may_be_a_strangers(code: Code, text: Text) -> bool:
+    """Most of what an application lists was checked when it was stored, or was written by its own staff."""
+    program = code.program
+    if not is_an_application(program, "") or _is_anyones(text) or text.words[-1] in _SAID:
+        return True
+    return text.name in ("name", "title") and has_a_package(program, "")  # it cannot know who will use it
 
 
 def _reply_of(code: Code, text: Text) -> bool:
