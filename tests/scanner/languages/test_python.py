@@ -76,7 +76,7 @@ def test_a_long_run_of_comment_lines_is_erased_unless_it_is_in_a_string():
     [
         ("x += 1", "x = (x + 1)"),
         ("a = b = -1", "a = b = -1"),
-        ("f'a{{{x!r}' 'b'", "Concat(['a{', x, 'b'])"),
+        ("f'a{{{x!r}' 'b'", "Concat(['a{', repr(x), 'b'])"),
         (r"f('\x41\n\d', r'\n\\', b'z')", r"f('A\n\\d', '\\n\\\\', 'z')"),
         ("f(*a.b(), k=1, **o)", "f(Spread(a.b()), k=1, **=o)"),
         ("a < b not in c", "((a < b) and (b not in c))"),
