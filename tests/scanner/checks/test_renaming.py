@@ -21,7 +21,6 @@ KNOWN_BY_NAME = {
     ("entries", "small_servers.py"), ("handed_over", "views.py"), ("fastify_plugin", "routes.js"),
     ("handlers", "servers.js"), ("listeners", "app.js"), ("node", "notes.js"), ("python_servers", "gateways.py"),
     ("python_servers", "remote.py"), ("published_tools", "servers.js"),
-    ("ways_in", "own_tools.py"), ("distribution", "bundles/stores.py"),
 }  # fmt: skip
 
 
