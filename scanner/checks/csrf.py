@@ -10,18 +10,26 @@ from scanner.checks.subject import Subject
 from scanner.dataflow.traced_code import TracedCode, reach
 from scanner.model import ir
 from scanner.model.findings import Claim, Severity, Step
+from scanner.program.memo import Query
 from scanner.program.name_hints import CHANGING, CSRF, Words
-from scanner.program.syntax import called_name, text_of
+from scanner.program.outline import outline_of
+from scanner.program.symbols import Program
+from scanner.program.syntax import called_name, text_of, words_in
 
 HINTS = ("sessionmiddleware", "cookie_secret")
 
 _TELLS_METHODS_APART = re.compile(r"""["'](?:POST|DELETE|PUT)["']|\.(?:POST|FILES|body)\b|method != |@RequestBody""")
 _NOT_BY_COOKIE = Words("token jwt bearer key apikey basic oauth authorize")
-_COOKIE = re.compile(r"(?<![\w.])session(?:\[|\.get\(|:)|\.cookies\b|current_user\.is_authenticated")
+_COOKIE = re.compile(
+    r"(?<![\w.])session(?:\[|\.get\(|:)|request\.session(?:\[|\.get\()|\bCookie\(|\.cookies\b|current_user\.is_authenticated"
+)
 _ALSO_GRAVE = Words("publish unpublish revert restore deactivate revoke purge trigger unlock")
 _BY_COOKIE = Words("login staff session permission admin")
 _COSTLY = Words("delete remove disable transfer promote approve pay buy cancel password email role revoke purge")
 _ANSWERS_A_FORM = re.compile(r"\bform\b|Form|(?i:redirect|render)|\.POST\b|\.post\(\)")
+_DECLARES_A_FORM = re.compile(r"\b(?:Form|File|form)\(|\bUploadFile\b")
+_SAME_SITE = ("same_site", "samesite", "cookie_samesite")
+_SIGNS_IN = Words("session sessionid sid token auth jwt transport")
 
 
 def claims(subject: Subject) -> Iterator[Claim]:
@@ -76,7 +84,7 @@ def _forgeable(subject: Subject) -> Iterator[Claim]:
         step = Step(lifted.site, "the check is lifted", "guard")
         severity: Severity | None = None if _serves_forms(subject) and not _may_take_a_header(code) else "low"
         yield claim("missing-csrf-check", code.head, message, step, *steps, severity=severity)
-    elif not route.has("csrf") and "no CSRF check to add" not in route.traits and _takes_a_form(subject):
+    elif not route.has("csrf") and _takes_a_form(subject) and _is_left_open(subject):
         message = f"{route.label} changes a signed-in user's data, and nothing checks where the request came from."
         is_an_api = not _serves_forms(subject)
         yield claim("missing-csrf-check", code.head, message, *steps, severity="low" if is_an_api else None)
@@ -120,6 +128,8 @@ def _signs_in_by_cookie(subject: Subject) -> bool:
 def _own_guard_reads_a_cookie(subject: Subject) -> bool:
     code = subject.code
     marks = code.unit.decorators if any(each.channel == "body" for each in subject.chosen) else ()
+    injected = (node for node in ir.walk(code.unit.parameters, marks) if isinstance(node, ir.Call) and node.args)
+    marks = (*marks, *(call.args[0] for call in injected if called_name(call) == "Depends"))
     guards = filter(None, (code.definition(mark.callee if isinstance(mark, ir.Call) else mark) for mark in marks))
     parts = (code.other(part) for part in code.program.with_descendants(list(guards)))
     return bool(subject.route.guards) and any(_COOKIE.search(each.text) for part in parts for each in reach(part))
@@ -129,3 +139,33 @@ def _takes_a_form(subject: Subject) -> bool:
     """A browser sends JSON, PUT and DELETE to another site only after asking it."""
     posted = "POST" in subject.route.methods or not subject.route.methods
     return posted and not re.search(r"request\.(?:get_)?json", subject.code.text)
+
+
+def _is_left_open(subject: Subject) -> bool:
+    """Where cookies are `SameSite=Lax` by default, it takes one that is not, and a body that need not be JSON."""
+    code, traits = subject.code, subject.route.traits
+    if "lax cookies" not in traits:
+        return "no CSRF check to add" not in traits
+    needs_json = any(each.channel == "body" for each in subject.inputs) and not _DECLARES_A_FORM.search(code.text)
+    return not needs_json and _lifts_same_site(code.program, "")
+
+
+def _lifts_in_file(program: Program, path: str) -> bool:
+    units = (unit for unit in program.modules[path].units if any("site" in row for row in unit.text))
+    return any(
+        keyword.name in _SAME_SITE
+        and isinstance(keyword.value, ir.Const)
+        and str(keyword.value.value).lower() == "none"
+        and _SIGNS_IN.within(*words_in(call))
+        for unit in units
+        for call in outline_of(unit).calls
+        for keyword in call.keywords
+    )
+
+
+def _lifts_anywhere(program: Program, _: str) -> bool:
+    return any(_lifts_same_site_in(program, path) for path in program.modules if not program.is_test(path))
+
+
+_lifts_same_site_in = Query("SameSite lifted in", _lifts_in_file, bool, is_local=True)
+_lifts_same_site = Query("SameSite lifted", _lifts_anywhere, bool)

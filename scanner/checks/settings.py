@@ -53,6 +53,9 @@ _SENDS_CREDENTIALS = re.compile(r"passw|authorization|\bauth\b|api.?key|token|se
 _CONNECTS = re.compile(r"http|\bur[li]\b|requests|client|ssl|tls|connect")
 _ONLY_READS = Words("parser parse reader read loader load loads decoder save delete copy")  # and connects to nothing
 _NO_CLIENTS = Words("defaults createserver")
+_ENGINES = re.compile(
+    r"(?i:jinja|templat|nunjucks|swig|twig|tornado|\.env\b)|Environment|Engine|Loader|Application|OPTIONS\W+[:\[{]"
+)
 _TRUE = frozenset({"true", "1"})
 _ENVIRONMENT_READERS = Words("getenv env environ envbool config")
 
@@ -92,9 +95,23 @@ def _claim(subject: Subject, store: Store, setting: Setting, *, is_fallback: boo
         confidence = "low"
     if store.name == "check_hostname" and "poolmanager" in code.lower_text and "assert_hostname" not in code.text:
         confidence = "low"  # urllib3 then matches the name itself
+    if rule == "autoescape-off" and store.how in ("entry", "item") and not _reaches_an_engine(code, store):
+        confidence = "low"
     if setting.before and is_required(code.program, code.unit_id.path, setting.before):
         confidence = "low"
     return replace(claim, severity="low" if is_minor else claim.severity, confidence=confidence)
+
+
+def _reaches_an_engine(code: TracedCode, store: Store) -> bool:
+    """Whether a template engine is named where the table is written, or where its file uses it."""
+    statement = next((each for each in code.index.around(store.value) if isinstance(each, ir.Stmt)), None)
+    if statement is None or _ENGINES.search("\n".join(code.unit.text[statement.row : store.row + 1])):
+        return True
+    kept = statement.targets[0] if isinstance(statement, ir.Assign) else None
+    name = last_name(store.holder if store.how == "item" else kept) or code.name
+    uses = re.compile(rf"\b{re.escape(name)}\b")
+    texts = ("\n".join(unit.text) for unit in code.program.scope(code.unit_id.path).units.values())
+    return any(uses.search(text) and _ENGINES.search(text) for text in texts)
 
 
 def _is_deployed_setting(code: TracedCode, store: Store) -> bool:

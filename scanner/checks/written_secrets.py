@@ -15,7 +15,7 @@ from scanner.model import ir
 from scanner.program.memo import Query
 from scanner.program.name_hints import Words
 from scanner.program.symbols import Program
-from scanner.secrets.literals import is_stand_in, looks_chosen
+from scanner.secrets.literals import is_a_passphrase, is_stand_in, looks_chosen
 from scanner.secrets.names import SecretKind, words_of
 from scanner.secrets.values import looks_random
 
@@ -53,6 +53,7 @@ def opens_much(code: TracedCode, found: Found) -> bool:
     if found.opens == "service":
         said = set(words_of(found.name)[-1:]) if found.kind != "password" else set()  # `"token": "css_token_1x9k"`
         is_real = not found.values or any(looks_chosen(it) and said.isdisjoint(words_of(it)) for it in found.values)
+        is_real = is_real or (found.kind == "password" and any(map(is_a_passphrase, found.values)))
         return is_real and not _names_the_client(code, found)
     if found.opens == "shared":
         return False

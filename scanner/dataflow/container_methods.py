@@ -36,7 +36,7 @@ def get(frame: Frame, node: ir.Call, owner: Value, arguments: Arguments) -> Valu
     value, key = either(value, arguments.at(1) or UNKNOWN), arguments.positional[0]
     is_plain = bool(key.taints) and len(arguments.all()) == 1  # with no default
     if is_plain and isinstance(node.callee, ir.Attribute) and is_written_out(frame, node.callee.value):
-        return as_found(frame, node, owner, key, value)
+        return as_found(frame, node, node.callee.value, owner, key, value)
     return value
 
 

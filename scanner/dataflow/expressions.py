@@ -70,7 +70,7 @@ def _index(frame: Frame, node: ir.Index) -> Value:
         return folding.folded_index(owner.text, key) or UNKNOWN
     value = semantics_of(frame.language).index(frame, node, owner, key) or frame.member(owner, key_of(key), node)
     if key.taints:
-        return as_found(frame, node, owner, key, value)
+        return as_found(frame, node, node.value, owner, key, value)
     return frame.as_declared(node.value, key.text, value) if value.taints and key.text else value
 
 

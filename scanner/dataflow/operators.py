@@ -7,6 +7,7 @@ from scanner.dataflow.frame import Frame
 from scanner.dataflow.semantics import semantics_of
 from scanner.dataflow.state import State, join
 from scanner.dataflow.taint import Constraint, common
+from scanner.dataflow.tables import is_a_store
 from scanner.dataflow.values import UNKNOWN, Value, any_of, constant, either, sequence
 from scanner.model import ir
 
@@ -25,6 +26,8 @@ def binary(frame: Frame, node: ir.Binary) -> Value:
     if op in ("and", "or"):
         return _logical(frame, node)
     left, right = frame.evaluate(node.left), frame.evaluate(node.right)
+    if op in ("in", "not in") and left.from_request and is_a_store(frame, node.right):
+        return UNKNOWN
     if folded := folding.folded_operation(op, left, right):
         return folded
     site = frame.site(node)

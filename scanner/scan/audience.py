@@ -14,6 +14,7 @@ from scanner.program.symbols import Program
 
 _ADMINISTRATOR = Words("admin admins administrator superuser staff")
 _ADMINISTRATORS_PAGES = re.compile(r"(?:/api(?:/v\d+)?)?/admin/")
+_QUOTED_PATH = re.compile(r"""["'`]\^?/[^"'`]*["'`]""")
 _TRIES_OUT = Words("test")
 _QUOTED_NAME = re.compile(r"""\(["']([\w:.-]+)["']""")
 # They slow the server down, or show a little of it. That is worth little to someone who has an account.
@@ -82,14 +83,15 @@ def _is_never_run(program: Program, claim: Claim) -> bool:
 
 
 def _admits_only_administrators(program: Program, route: Route) -> bool:
-    if route.guards and _ADMINISTRATORS_PAGES.match(route.path):
+    """It takes a check of the role. What a path or a handler is called keeps nobody out."""
+    if route.has("authorization") and _ADMINISTRATORS_PAGES.match(route.path):
         return True
-    guards = [guard for guard in route.protections if guard.kind in ("authentication", "authorization")]
+    guards = [guard for guard in route.protections if guard.kind == "authorization" or guard.scope == "handler"]
     rows = [row for it in guards for row in program.unit(it.site.unit_id).text[it.site.row : it.site.row + 1]]
     if any(guard.kind == "authorization" and guard.scope == "route" for guard in guards):
         tests = (row for each in route.units for row in program.unit(each).text if row.lstrip().startswith("if "))
         rows += (row for row in tests if not re.search(r" and | or |&&|\|\|", row))
-    return _ADMINISTRATOR.within(*rows)
+    return _ADMINISTRATOR.within(*route.guards, *(_QUOTED_PATH.sub("", row) for row in rows))
 
 
 def _tries_a_connection(program: Program, claim: Claim, routes: Sequence[Route]) -> bool:

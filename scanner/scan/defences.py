@@ -67,6 +67,19 @@ class _Rows:
                 self.first_naming.setdefault((node.row, name), node)
         branches = (branch.node for branch in index_of(unit).branches)
         self.early_exits = [node for node in branches if any(map(_leaves, ir.walk(node.then, node.otherwise)))]
+        self._index = index_of(unit)
+        self._changing: dict[int, list[ir.Stmt]] = {}
+
+    def changing(self, binding: Binding) -> list[ir.Stmt]:
+        """Later calls of one function add nothing. Two are kept, since the first may be a step of the flow."""
+        if id(binding) not in self._changing:
+            alike: dict[object, list[ir.Stmt]] = {}
+            for each in filter(None, (_changing(self._index, use) for use in binding.uses)):
+                call = each.value if isinstance(each, ir.Evaluate) else None
+                callee = ir.dotted_name(call.callee) if isinstance(call, ir.Call) else None
+                alike.setdefault(callee or id(each), []).append(each)
+            self._changing[id(binding)] = [each for statements in alike.values() for each in statements[:2]]
+        return self._changing[id(binding)]
 
 
 _rows_of = per_unit(_Rows)
@@ -99,7 +112,7 @@ def _leading_to(
         for binding in _bindings_in(index, sources):
             if id(binding) not in seen:
                 seen.add(id(binding))
-                pending += (binding.node, *filter(None, (_changing(index, use) for use in binding.uses)))
+                pending += (binding.node, *unit_rows.changing(binding))
 
 
 def _bindings_in(index: UnitIndex, code: ir.Node | tuple[object, ...]) -> Iterator[Binding]:

@@ -64,7 +64,7 @@ class Hasher:
     def flow_hash(self, claim: Claim, routes: Sequence[Route]) -> str:
         """`routes` lead to the flow. Only a guard that is on all of them protects it."""
         steps = {(step.role, self.sink_hash(step.site)) for step in claim.steps if step.role not in ("flow", "sink")}
-        defences = self._defences(claim)
+        defences = self.defences(claim)
         guards = [{self._guard_hashes(g)[0] for g in route.protections if g.kind in ACCESS_KINDS} for route in routes]
         guarded, shared = bool(guards) and all(guards), sorted(set.intersection(*guards)) if guards else []
         return digest(self.sink_hash(claim.site), sorted(steps), self._hashes(defences), guarded, shared)
@@ -72,7 +72,7 @@ class Hasher:
     def exposures(self, claim: Claim, routes: Sequence[Route]) -> tuple[Exposure, ...]:
         """One for each of the `routes` that lead to the flow."""
         sink = self._shape(claim.site.unit_id).outermost_callee(claim.site.row)
-        sanitisers = self._parts_of(d for d in self._defences(claim) if self._shape(d.unit_id).may_defend(d.code, sink))
+        sanitisers = self._parts_of(d for d in self.defences(claim) if self._shape(d.unit_id).may_defend(d.code, sink))
         exposures = {
             Exposure(
                 route.label,
@@ -93,7 +93,7 @@ class Hasher:
             self._bodies[path, symbol] = digest([self._shape(ir.UnitId(path, unit.key)).body_hash for unit in units])
         return self._bodies[path, symbol]
 
-    def _defences(self, claim: Claim) -> list[Defence]:
+    def defences(self, claim: Claim) -> list[Defence]:
         way = (step for step in claim.steps[:-1] if step.role != "sink")  # a further sink defends nothing
         sites = (*(step.site for step in (*way, *claim.steps[-1:])), claim.site)
         if sites not in self._flows:

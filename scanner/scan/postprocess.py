@@ -20,6 +20,7 @@ from scanner.program.symbols import Program
 from scanner.scan.audience import for_its_audience
 from scanner.scan.fingerprint import Hasher
 from scanner.scan.parallel import work_on_files
+from scanner.scan.passed_checks import with_passed_checks
 from scanner.scan.rank import deduplicated, entry_points, ranked, reachability, without_echoes
 from scanner.scan.repeats import with_repeats
 from scanner.secrets import mask_lines, mask_literals
@@ -46,7 +47,7 @@ def postprocess(
     """`claims` are the analysis's, where `results` are a model's."""
     accepted, disputed = beside_analysis(claims, results)
     located = located_findings(workspace.program, accepted + disputed, honour_suppressions, jobs)
-    found = ranked(without_echoes(located[: len(accepted)]))
+    found = ranked(without_echoes(with_passed_checks(workspace.program, accepted, located[: len(accepted)])))
     raw = tuple(finding for finding in found if confidence_rank(finding.confidence) >= confidence_rank(least))
     reported = {(finding.path, finding.line, finding.cwe) for finding in raw}
     settled = {(finding.path, finding.line, finding.family) for finding in raw}

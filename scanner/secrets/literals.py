@@ -37,6 +37,8 @@ _STAND_IN = re.compile(
 )
 _WORDS = re.compile(r"[A-Z]?[a-z]{3,}")
 _NO_LABEL = re.compile(r"(?=.*[a-z])(?=.*\d)\S{6,}")  # whatever its name: `MESSAGE_BROKER_PASSWORD`
+_PHRASE = re.compile(r"[A-Za-z-]{14,}")
+_SAYS_WHAT_IT_IS = re.compile(r"(?i)passw|passphrase|secret|default|insecure|unused|notset|here$|test|local")
 _LONGEST = 500
 
 
@@ -67,6 +69,12 @@ def looks_chosen(value: str) -> bool:
         return True
     is_mixed = _NO_LABEL.fullmatch(value) is not None and not _MADE_UP.search(value)
     return (is_mixed or looks_random(value)) and not is_stand_in(value)
+
+
+def is_a_passphrase(value: str) -> bool:
+    """Plain words, too many for a default, that do not speak of the password itself."""
+    is_made_up = is_stand_in(value) or _MADE_UP.search(value) or _SAYS_WHAT_IT_IS.search(value)
+    return _PHRASE.fullmatch(value) is not None and not is_made_up
 
 
 def is_secret(kind: SecretKind, name: str, value: str | None, *, signs_in: bool = False) -> bool:

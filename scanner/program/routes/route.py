@@ -14,7 +14,7 @@ Channel = Literal["path", "query", "body", "cookie", "header", ""]
 # What the checks need to know of a framework. With "no CSRF check to add", it has one built in, or none is usual.
 Trait = Literal[
     "server-side sessions", "user from a cookie", "query apart from body", "encodes any object",
-    "no forgeable requests", "no CSRF check to add", "no public handlers", "often internal",
+    "no forgeable requests", "no CSRF check to add", "no public handlers", "often internal", "lax cookies",
 ]  # fmt: skip
 ACCESS_KINDS: tuple[GuardKind, ...] = ("authentication", "authorization", "ownership")
 READING_METHODS = frozenset({"GET", "HEAD", "OPTIONS"})

@@ -281,7 +281,7 @@ SERVICE_KEY = "'" + "q8Zr4Lm2Xv7T" + "n1Bc6Kd9Wf3H" + "'"
 MINOR = {
     "a file that an administrator names": (READ.format("login_required"), READ.format("admin_required")),
     "a file on the administrators' pages": (
-        READ.format("login_required"),
+        READ.format("login_required").replace("'/'", "'/admin/logs'"),
         READ.format("permission_required('logs')").replace("'/'", "'/admin/logs'"),
     ),
     "a file whose name is begun": (
@@ -493,6 +493,9 @@ HARM = {
     "a key in the settings": ({"config.yml": "jwt_secret: tulip"}, {"chart/values.yaml": "jwt_secret: tulip"}),
     "a key that is billed": tuple({f"{it}.py": f"api_key = {SERVICE_KEY}"} for it in ("payments", "posters")),
     "a chosen password": ({"a.py": "LDAP_PASSWORD = 'Tulip-99x'"}, {"a.py": "LDAP_PASSWORD = 'myTulip'"}),
+    "a password of plain words": tuple(
+        {"a.py": f"DB_PASSWORD = '{it}'"} for it in ("tulipsunderbridges", "thedatabasepassword")
+    ),
     "a password that holds a sample's word": tuple(
         {"a.py": f"DB_PASSWORD = '{it}'"} for it in ("Greatest-92x", "test-92x")
     ),
@@ -534,3 +537,45 @@ def test_only_a_sign_of_harm_lifts_a_finding_above_low_severity(grave, minor):
 def test_a_key_is_replaced_by_any_deployed_settings_that_extend_its_file(extends, shown):
     files = {"settings/base.py": KEY, "settings/cloud.py": f"{extends}\nSECRET_KEY = read_key()"}
     assert len(scanned(files).findings) == shown
+
+
+@pytest.mark.parametrize(("use", "shown"), [("jinja2.Environment(**CHOICES)", 1), ("print(CHOICES)", 0)])
+def test_escaping_is_off_only_in_a_table_that_reaches_an_engine(use, shown):
+    assert len(scanned({"a.py": f"import jinja2\nCHOICES = {{'autoescape': False}}\n{use}"}).findings) == shown
+
+
+def test_a_faulty_check_is_a_step_of_the_flow_that_passes_it():
+    view = "@app.get('/')\ndef read():\n    p = os.path.join('/srv/', request.args['p'])\n"
+    view += "    if not p.startswith('/srv/'):\n        raise ValueError\n    return open(p).read()"
+    [finding] = scanned({"app.py": FLASK + view}).findings
+    assert finding.rule == "flow/path"
+    assert [step.line for step in finding.evidence if step.role == "guard"] == [8]
+
+
+SIGNED_IN = """from fastapi import Depends, FastAPI, Form, HTTPException, Request
+from pydantic import BaseModel
+app = FastAPI()
+app.add_middleware(SessionMiddleware{})
+class Address(BaseModel):
+    text: str
+def member(request: Request):
+    if "user_id" not in request.session:
+        raise HTTPException(401)
+    return request.session["user_id"]
+@app.post("/address")
+def move(address: {}, who=Depends(member)):
+    db.session.get(User, who).address = address
+    db.session.commit()"""
+
+
+@pytest.mark.parametrize(
+    ("cookie", "body", "is_open"),
+    [
+        (", same_site='none'", "str = Form()", True),
+        ("", "str = Form()", False),
+        (", same_site='none'", "Address", False),
+    ],
+)
+def test_a_starlette_form_is_forgeable_once_its_cookie_is_sent_from_other_sites(cookie, body, is_open):
+    rules = {finding.rule for finding in scanned({"app.py": SIGNED_IN.format(cookie, body)}).findings}
+    assert ("missing-csrf-check" in rules) == is_open

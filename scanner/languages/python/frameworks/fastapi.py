@@ -54,7 +54,7 @@ _WHO = Words("current me principal identity claims auth authenticated token cred
 
 class FastApi(DecoratedFramework):
     name = "fastapi"
-    traits = ("query apart from body", "no CSRF check to add", "encodes any object")
+    traits = ("query apart from body", "lax cookies", "encodes any object")
     needles = ("API(", "Router(", "Route(", "middleware(", "_router(", "add_api_route")
     injected_layers = staticmethod(injected_layers)
 
