@@ -6,8 +6,8 @@ from scanner.dataflow import conditions, folding, text
 from scanner.dataflow.frame import Frame
 from scanner.dataflow.semantics import semantics_of
 from scanner.dataflow.state import State, join
-from scanner.dataflow.taint import Constraint, common
 from scanner.dataflow.tables import is_a_store
+from scanner.dataflow.taint import Constraint, common
 from scanner.dataflow.values import UNKNOWN, Value, any_of, constant, either, sequence
 from scanner.model import ir
 

@@ -281,7 +281,7 @@ SERVICE_KEY = "'" + "q8Zr4Lm2Xv7T" + "n1Bc6Kd9Wf3H" + "'"
 MINOR = {
     "a file that an administrator names": (READ.format("login_required"), READ.format("admin_required")),
     "a file on the administrators' pages": (
-        READ.format("login_required").replace("'/'", "'/admin/logs'"),
+        READ.format("login_required"),
         READ.format("permission_required('logs')").replace("'/'", "'/admin/logs'"),
     ),
     "a file whose name is begun": (
@@ -579,3 +579,17 @@ def move(address: {}, who=Depends(member)):
 def test_a_starlette_form_is_forgeable_once_its_cookie_is_sent_from_other_sites(cookie, body, is_open):
     rules = {finding.rule for finding in scanned({"app.py": SIGNED_IN.format(cookie, body)}).findings}
     assert ("missing-csrf-check" in rules) == is_open
+
+
+def test_a_login_on_an_administrators_path_is_no_role():
+    findings = scanned({"app.py": READ.format("login_required").replace("'/'", "'/admin/logs'")}).findings
+    assert [finding.severity for finding in findings if finding.rule == "flow/path"] == ["high"]
+
+
+@pytest.mark.parametrize("test", ["SEEN[req.query.n]", "req.query.n in SEEN"])
+@pytest.mark.parametrize(("key", "is_open"), [("req.body.n", True), ("'b'", False)])
+def test_a_table_that_gains_computed_keys_is_no_allow_list(test, key, is_open):
+    text = f"""const app = require("express")(), shell = require("child_process"), SEEN = {{ a: 1 }};
+        app.post("/", (req, res) => {{ SEEN[{key}] = 1; }});
+        app.get("/", (req, res) => {{ if ({test}) shell.exec("ls " + req.query.n); }});"""
+    assert ("flow/command" in {finding.rule for finding in scanned({"a.js": text}).findings}) == is_open
