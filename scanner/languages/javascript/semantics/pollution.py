@@ -249,7 +249,8 @@ def _is_fresh(frame: Frame, pick: ir.Index) -> bool:
     if not frame.seen.get(id(pick.key), UNKNOWN).taints:
         return False
     holders = list(index_of(frame.unit).around(pick))
-    blocks = (getattr(each, name, ()) for each in (*holders, frame.unit) for name in ("body", "then", "otherwise"))
+    parts = (getattr(each, name, ()) for each in (*holders, frame.unit) for name in ("body", "then", "otherwise"))
+    blocks = (part for part in parts if isinstance(part, tuple))  # the arms of `?:` are none
     inside = set(map(id, holders))
     earlier = (each for block in blocks for at, held in enumerate(block) if id(held) in inside for each in block[:at])
     made = (each for each in earlier if isinstance(each, ir.Assign) and isinstance(each.value, ir.Entries | ir.Items))

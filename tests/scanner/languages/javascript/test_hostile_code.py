@@ -15,6 +15,7 @@ FILES = {
     "schemas.js": FLAW + 'const { z } = require("zod");\n' + SCHEMAS + "function f(x) { s40.parse(x); }",
     "spreads.js": FLAW + SPREADS + "const own = { ...own };\nfunction f() { o60.run(); own.run(); }",
     "loopback.js": FLAW + "function f(hostname) {\n" + 'if (hostname == "127.0.0.1") throw e;\n' * 1000 + "}",
+    "choices.js": FLAW + "function f(a, k, j, v) { j ? (a[k][j] = v) : f(a[k], k, j, v); }",
     "unclosed.vue": "<script>eval(location.hash)</script>\n" + '<p v-html="é">{@html ' * 500 + '<p v-html="',
 }
 
