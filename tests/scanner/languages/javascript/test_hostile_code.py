@@ -26,3 +26,4 @@ def test_the_flaw_beside_it_is_found(name):
     snapshot = snapshot_of([SourceFile(name, FILES[name].encode())])
     result = scan(snapshot, BuiltinJudge(rules), rules, ScanOptions(jobs=1))
     assert [(finding.line, finding.cwe) for finding in result.raw] == [(1, 95)]
+    assert result.complete
