@@ -100,7 +100,8 @@ def _is_one_of_many_objects(hit: Hit, taint: Taint) -> bool:
     if danger.kind == "html" and _is_percent_encoded(taint):
         return True
     if danger.kind == "path" and crossed > _FARTHEST_IN_AN_APPLICATION["path"] and FILENAME not in taint.facts:
-        return True  # by then a record or a list has nearly always been asked for it
+        is_the_whole_path = taint.exact and taint.built_at is None and _is_plain_all_the_way(taint)
+        return not is_the_whole_path  # by then a record or a list has nearly always been asked for a part of one
     is_unnamed = not any(map(str.isidentifier, taint.path)) and "`kwargs`" in taint.steps[0].note
     is_far = crossed > _FARTHEST_IN_AN_APPLICATION.get(danger.kind, _FARTHEST_TRAIL + 1)
     return not taint.exact and (is_unnamed or (is_far and not _is_plain_all_the_way(taint)))

@@ -63,6 +63,9 @@ BACK = ROUTE.format("/", "GET", "", "if fits(request.args['n']): return redirect
 ) + ("def fits(to):\n    return local(to.translate(corp.BLANKS))\ndef local(to):\n    return {}")
 ECHO = "import flask\n" + ROUTE.format("/", "{}", "", "return '<p>' + request.form['n']")
 DEPLOYED = {"Dockerfile": "FROM python", "views.py": ROUTE.format("/", "GET", "", "pass")}
+RELAY = ROUTE.format("/", "GET", "", "load(request.args['p'])") + (
+    "def load(name): find(name)\ndef find(name): read(name)\ndef read(name): open({}).read()"
+)
 UNPACK = "import tarfile\ndef unpack():\n    tarfile.open('/tmp/model.tar').extractall('/srv')"
 FIND = "const app = require('express')();\napp.post('/', (req, res) => Note.findOne({{ key: req.body.{} }}));"
 HOOKS = OPEN_FETCH.replace("requests.get(", "{}(") + "\ndef {}(url): requests.post(url)"
@@ -191,6 +194,11 @@ TWINS = {
         "weak-cipher",
         {"lib/a.py": OWN_CIPHER} | DEPLOYED,
         {"static/libs/a.py": OWN_CIPHER} | DEPLOYED,
+    ),
+    "a part of a path that comes a long way": (
+        "flow/path",
+        DEPLOYED | {"views.py": RELAY.format("name")},
+        DEPLOYED | {"views.py": RELAY.format("'files/' + name")},
     ),
     "an archive that no route brings": (
         "flow/archive",
