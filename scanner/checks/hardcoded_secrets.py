@@ -50,6 +50,7 @@ _FOR_TESTS = Words("test testing fake dummy")  # `TestingConfig`, `create_test_d
 _LOCAL_HOST = re.compile(r"@(?:[\w-]+|127\.0\.0\.1)(?:[:/]|$)")
 _REMOTE_HOST = re.compile(r"\bhost=(?!127\.)[\w-]+\.")
 _READERS = ("get", "read", "load", "fetch", "lookup")  # `get_secret("db")` is given a secret's name
+_ON_ENTRIES = Words("get read lookup set put has pop delete remove setting config option")  # `get(key, default)`
 _TRANSLATIONS = Words("locale locales lang translations i18n docs")
 _EXAMPLE = re.compile(r"example|your[_-]|xxxx|\.\.\.", re.IGNORECASE)
 _PATTERN = re.compile(r"\(\?|\\S|\[\^?\\[wds]|\[\^.{0,80}\][+*]|\\[wd][+*]")
@@ -323,13 +324,16 @@ def _secret_arguments(code: TracedCode, call: ir.Call) -> Iterator[tuple[str, ir
         only_verifies = name.startswith(("verify", "check"))
         passed = () if only_verifies else code.passed(call, callee)
         if not (name.startswith(_READERS) and len(call.args) == 1):
-            yield from ((parameter, given) for parameter, given in passed if any(given is each for each in call.args))
+            for parameter, given in passed:
+                names_an_entry = parameter == "key" and given is argument(call, 0) and _ON_ENTRIES.within(name)
+                if not names_an_entry and any(given is each for each in call.args):
+                    yield parameter, given
         return
     spelt = ".".join(chain_names(call)[-2:])  # for a library that was handed over: `self.jwt.encode`
     rule = code.operation(call, "takes a secret") or code.rules.operations.get((spelt, "takes a secret"))
     for part, places in rule.arguments.items() if rule else ():
-        if given := given_for(call, places):
-            yield "SECRET_KEY" if part == "key" else part, given
+        if secret := given_for(call, places):
+            yield "SECRET_KEY" if part == "key" else part, secret
 
 
 def _credentials(code: TracedCode, *, live_only: bool = False) -> Iterator[Found]:

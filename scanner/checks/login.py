@@ -116,7 +116,12 @@ def _is_own_check(subject: Subject) -> bool:
 
 
 def _limits_attempts(code: TracedCode) -> bool:
-    return any("429" in each.text or (THROTTLE.within(*each.words) and not _only_logs(each)) for each in reach(code))
+    return any("429" in each.text or _names_a_limit(each) for each in reach(code))
+
+
+def _names_a_limit(code: TracedCode) -> bool:
+    calls = map(called_name, code.index.calls)  # whole, since neither word of `rate_limit` tells alone
+    return THROTTLE.within(*code.words, *calls) and not _only_logs(code)
 
 
 def _only_logs(code: TracedCode) -> bool:

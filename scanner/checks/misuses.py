@@ -9,8 +9,10 @@ from scanner.dataflow.traced_code import TracedCode
 from scanner.model import ir
 from scanner.model.findings import Claim
 from scanner.program.outline import outline_of
-from scanner.program.syntax import called_name, given_for, option, own_name
+from scanner.program.syntax import called_name, given_for, option, own_name, strings_in, text_of
 from scanner.rules.schema import Misuse
+
+_PROTOCOL = re.compile(r"(?i)all|(?:ssl|tls)[v_ ]?\d[\d._]*|1\.[01]")
 
 
 def claims(subject: Subject) -> Iterator[Claim]:
@@ -46,7 +48,23 @@ def _used(subject: Subject, mention: ir.Expr, misuse: Misuse) -> Iterator[Claim]
     elif misuse.on == ("negation" if isinstance(holder, ir.Unary) else "use"):
         is_only_compared = isinstance(holder, ir.Binary | ir.Entries | ir.Conditional) and misuse.on == "use"
         if not is_only_compared:
-            yield subject.claim(misuse.check, mention, _said(misuse, mention, ""))
+            is_opt_in = misuse.check == "outdated-tls" and _is_asked_for(code, mention)
+            message = _said(misuse, mention, "")
+            yield subject.claim(misuse.check, mention, message, confidence="low" if is_opt_in else None)
+
+
+def _is_asked_for(code: TracedCode, mention: ir.Expr) -> bool:
+    """Whether it stands under `if version == "1.1"`, where that is not the option's default."""
+    inner: ir.Node = mention
+    for outer in code.index.around(mention):
+        test = outer.test if isinstance(outer, ir.If) and any(inner is each for each in outer.then) else None
+        if isinstance(test, ir.Binary) and test.op in ("==", "in"):
+            asked = set(filter(_PROTOCOL.fullmatch, strings_in(test.right)))
+            defaults = (text_of(each) for each in code.index.backward(test.left) if isinstance(each, ir.Const))
+            if asked and asked.isdisjoint(defaults):
+                return True
+        inner = outer
+    return False
 
 
 def _is_dictated(code: TracedCode, call: ir.Call, misuse: Misuse) -> bool:

@@ -5,7 +5,13 @@ from collections.abc import Iterator
 from itertools import islice
 
 from scanner.checks.effects import first_effect
-from scanner.checks.guards.unseen import calls_a_check, has_many_views, is_read_by_a_guard, may_ask_for_more
+from scanner.checks.guards.unseen import (
+    calls_a_check,
+    has_many_views,
+    is_given_by_a_guard,
+    is_read_by_a_guard,
+    may_ask_for_more,
+)
 from scanner.checks.lookups import Lookup, is_fetched_for_the_user, lookups_in, names_a_record
 from scanner.checks.missing_guard import has_a_secret_path, is_reached_by_secret, unguarded_effect
 from scanner.checks.owners import OWNER, has_an_owner, is_published
@@ -116,7 +122,20 @@ def _may_be_checked(subject: Subject, result: ir.Expr, lookup: Lookup) -> bool:
         or calls_a_check(code)
         or may_test_the_user(code, result)
         or may_test_the_user(lookup.code, lookup.node)
+        or _is_narrowed_by_a_guard(code, result, lookup)
     )
+
+
+def _is_narrowed_by_a_guard(code: TracedCode, result: ir.Expr, lookup: Lookup) -> bool:
+    """Whether the query also filters on what a guard hands the handler, such as the team that it has checked."""
+    filters = tuple(each for each in ir.walk(lookup.node) if isinstance(each, ir.Keyword | ir.Binary))
+    names = {last_name(each) for each in ir.walk(filters) if isinstance(each, ir.Name)}
+    if lookup.code is not code:
+        entered = entered_by(code, result) if isinstance(result, ir.Call) else None
+        if not isinstance(result, ir.Call) or entered is None or entered.unit_id != lookup.code.unit_id:
+            return False
+        names = {last_name(given) for name, given in code.passed(result, entered.unit_id) if name in names}
+    return any(is_given_by_a_guard(code, name) for name in names - {"", lookup.key.field})
 
 
 def _handed_out_of_sight(subject: Subject) -> Iterator[Claim]:

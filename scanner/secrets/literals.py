@@ -39,6 +39,8 @@ _WORDS = re.compile(r"[A-Z]?[a-z]{3,}")
 _NO_LABEL = re.compile(r"(?=.*[a-z])(?=.*\d)\S{6,}")  # whatever its name: `MESSAGE_BROKER_PASSWORD`
 _PHRASE = re.compile(r"[A-Za-z-]{14,}")
 _SAYS_WHAT_IT_IS = re.compile(r"(?i)passw|passphrase|secret|default|insecure|unused|notset|here$|test|local")
+_OPENPGP = frozenset({"gpg", "pgp", "gnupg", "openpgp"})
+_KEY_IDS = re.compile(r"(?i)(?:(?:0x)?[0-9a-f]{4}\s*){2,}")  # public: a fingerprint, its end, or several
 _LONGEST = 500
 
 
@@ -86,6 +88,8 @@ def is_secret(kind: SecretKind, name: str, value: str | None, *, signs_in: bool 
         return False
     if kind == "password" and (is_digest(value) or (value.isupper() and value.isalpha() and len(value) < 6)):
         return False
+    if _is_a_fingerprint(name, value):
+        return False
     names_a_setting = kind == "maybe" or "env" in words_of(name)
     if _MESSAGE_KEY.fullmatch(value) or (names_a_setting and _SETTING_NAME.fullmatch(value)):
         return False
@@ -112,6 +116,12 @@ def is_secret(kind: SecretKind, name: str, value: str | None, *, signs_in: bool 
     return kind != "token" or (
         len(value) >= (6 if signs_in else 8) and (any(map(str.isdigit, value)) or "secret" in value.lower())
     )
+
+
+def _is_a_fingerprint(name: str, value: str) -> bool:
+    words = words_of(name)
+    names_a_key = not _OPENPGP.isdisjoint(words) and words[-1] in ("key", "keys")
+    return names_a_key and _KEY_IDS.fullmatch(value) is not None
 
 
 def _names_a_label(name: str) -> bool:

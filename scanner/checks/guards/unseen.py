@@ -73,6 +73,13 @@ def is_read_by_a_guard(handler: TracedCode, parameter: str) -> bool:
     return any(_STOPS.search(code.text) for each in reading for code in reach(each))
 
 
+def is_given_by_a_guard(handler: TracedCode, parameter: str) -> bool:
+    """Whether a layer that can refuse adds this argument to the handler's: `kwargs["team"] = team`."""
+    name = re.escape(parameter)
+    adds = re.compile(rf"kw\w*(?:\[.{name}.\] ?= |\.update\(\W*{name}\b)|\b{name}=\w+, \*\*kw")
+    return any(adds.search(each.text) and _STOPS.search(each.text) for each in layers_of_route(handler))
+
+
 def _has_unexplained_layer(handler: TracedCode, *scopes: str) -> bool:
     return any(
         _may_refuse(handler, layer, is_app_wide=is_app_wide)
