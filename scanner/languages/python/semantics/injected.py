@@ -10,7 +10,7 @@ from scanner.dataflow.summaries import flow_of
 from scanner.dataflow.taint import REQUEST_STATE
 from scanner.dataflow.values import UNKNOWN, Value, any_of
 from scanner.languages.python.frameworks.dependencies import is_injection, markers_of
-from scanner.languages.python.semantics.origins import outside_values
+from scanner.languages.python.semantics.origins import outside_values, reads_yaml
 from scanner.model import ir
 from scanner.model.ir import Site, UnitId
 from scanner.program.code import code_of
@@ -30,7 +30,7 @@ _READ_A_HEADER = ("Bearer()", "APIKeyHeader()", "APIKeyCookie()", "APIKeyQuery()
 def injected_values(program: Program, unit_id: UnitId) -> dict[str, Value]:
     unit = program.unit(unit_id)
     if unit.kind != "function":
-        return {}
+        return outside_values(program, unit_id) if reads_yaml(program, unit_id) else {}
     is_served = bool(route_table(program).serving(unit_id))
     is_marked = any(isinstance(p.default, ir.Call) or isinstance(p.annotation, ir.Index) for p in unit.parameters)
     values = _from_markers(program, unit_id, {}) if is_served or is_marked else {}

@@ -73,6 +73,11 @@ def _may_have_been_sent(frame: Frame, load: ir.Call) -> bool:
     return not is_a_copy and any(map(_WAS_SENT.search, (frame.unit.symbol, *frame.unit.text[: load.row + 1])))
 
 
+def reads_yaml(program: Program, unit_id: UnitId) -> bool:
+    """That counts outside a function too, where an `eval` most often reads the package's own version."""
+    return any(map(_READS_YAML.fullmatch, program.links(unit_id).libraries))
+
+
 def outside_values(program: Program, unit_id: UnitId) -> dict[str, Value]:
     """What the hidden parameter holds in a published package, and what an object's declared fields do."""
     hits = [hit for hit in flow_of(program, unit_id).summary.hits if hit.taint.root in (_READ, "self")]
