@@ -4,7 +4,7 @@ import re
 
 from scanner.dataflow.command_lines import operands_of_command
 from scanner.dataflow.members import member
-from scanner.dataflow.taint import ANY, OPAQUE, PARSED, SEAL
+from scanner.dataflow.taint import ANY, OPAQUE, PARSED, SEAL, UNSURE
 from scanner.dataflow.values import UNKNOWN, Value, made_from, record, sequence, taints_of
 from scanner.model.ir import Site
 from scanner.rules.index import RuleIndex
@@ -13,6 +13,7 @@ from scanner.rules.schema import Argument, Setting
 _SHELL = re.compile(
     r"(?:.*[/\\])?(?:(?:ba|z|da|k)?sh|cmd|powershell|pwsh|python[\d.]*|node|perl|ruby|php|osascript)(?:\.exe)?"
 )
+_UNSURE = frozenset({UNSURE})
 _RUNS_NEXT = frozenset({"-c", "/c", "/C", "-e", "-Command", "-lc"})
 
 
@@ -119,4 +120,8 @@ class Arguments:
                     return [items[0], made_from(*items[index + 1 : index + 2], Value(command.taints))]
         if command.items is None:  # of a parameter that was rearranged, nothing says what comes first
             command = Value(tuple(taint for taint in command.taints if taint.exact or taint.origin != "parameter"))
+        if not items:
+            command = command.mapped(
+                lambda t: t if t.exact or t.built_at or t.path[-1:] == ("split",) else t.knowing(_UNSURE)
+            )
         return [member(self.rules, command, "0", self.site)]

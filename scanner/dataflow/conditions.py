@@ -32,6 +32,7 @@ from scanner.model.findings import Step
 from scanner.model.ir import Site
 
 LOOKED_UP = "looked up"
+TYPE_CHECKED = "has its type checked"
 ADDRESS_KINDS = frozenset({"ssrf", "redirect"})
 
 _HOST_PARTS = frozenset({"netloc", "hostname", "host", "origin"})
@@ -204,7 +205,8 @@ def of_each_item(checks: tuple[Constraint, ...], item: Value, *, are_keys: bool)
             may_be_a_key = are_keys and check.path[-1] != KEYS
             if may_be_a_key:
                 found.append(replace(check, path=(*check.path[:-1], KEYS)))
-            if not may_be_a_key or check.path[-1] == EACH or TEXT in taint.facts:
+            is_no_key = check.step.note == TYPE_CHECKED and TEXT not in check.facts  # a client's keys are text
+            if not may_be_a_key or is_no_key or check.path[-1] == EACH or TEXT in taint.facts:
                 found.append(check)
     return tuple(found)
 

@@ -29,10 +29,11 @@ from scanner.dataflow.taint import (
     QUOTED,
     SEGMENT,
     TEXT,
+    UNSURE,
     Taint,
 )
 from scanner.dataflow.templates import RAW_OUTPUT, SCRIPT_OUTPUT
-from scanner.dataflow.unproven import BY_NAME, unproven
+from scanner.dataflow.unproven import BY_NAME, MAY_FIT_QUOTES, unproven
 from scanner.model.findings import Confidence
 
 # These need the client's own text, not whatever an unknown call made of it.
@@ -54,6 +55,8 @@ def confidence_of(hit: Hit, taint: Taint, facts: UnitFacts) -> Confidence | None
     is_guessed = is_a_poor_guess(hit, taint, in_an_application=facts.in_an_application)
     doubts = taint.facts - BY_NAME if taint.facts >= BY_NAME and is_grave(danger, taint) else taint.facts
     if is_guessed or not doubts.isdisjoint(unproven(danger.kind, "*")):
+        return "low"
+    if danger.kind == "sql" and taint.facts >= {MAY_FIT_QUOTES, QUOTED}:
         return "low"
     if danger.kind in ADDRESS_KINDS and ADDRESS in taint.facts:
         return _confidence_in_own_address(danger, taint, facts)
@@ -95,7 +98,7 @@ def _is_asked_for_as_a_template(danger: Danger, taint: Taint) -> bool:
 
 def _assumes_a_link(hit: Hit, taint: Taint) -> bool:
     """That unknown code passes it on, that a check on it is not enough, or that nothing on a long way is one."""
-    is_through_unknown_code = is_passed_on_unseen(taint)
+    is_through_unknown_code = is_passed_on_unseen(taint) or UNSURE in taint.facts
     is_checked = any(step.role in ("guard", "sanitiser") for step in taint.steps)
     is_far = functions_crossed(hit, taint) > FARTHEST_GUESS + (hit.danger.kind in NEVER_MEANT)
     may_stay_inside = SEGMENT in taint.facts or not (taint.exact or JOINED in taint.facts)  # as part of a file's name

@@ -9,6 +9,7 @@ from scanner.program.memo import Query
 from scanner.program.paths import folders_above
 from scanner.program.symbols import Program
 from scanner.program.syntax import strings_in, text_of
+from scanner.rules.schema import Renderer
 
 _SWITCH = re.compile(r"""\bautoescape["']?\]?\s*[=:]\s*(?:([Ff]alse|None)\b|[^\s=])""")
 
@@ -29,6 +30,26 @@ def switched_at(program: Program, template: str, engine: tuple[str, ...], *, on:
         if not folder or any(path not in paths.templates for path in paths.files_in(folder)):
             return next((site for site in sites if not folder or site.path.startswith(f"{folder}/")), None)
     return None
+
+
+def is_switched_on(program: Program, template: str, rule: Renderer) -> bool:
+    """In the template's own package, or in the application that the package is a part of."""
+    if switched_at(program, template, rule.switched_on_by, on=True):
+        return True
+    switches = (each for each in _switches(program, "") if each.is_on and _loads(each, template))
+    paths = [each.site.path for each in switches if any(word in each.statement for word in rule.switched_on_by)]
+    for folder in folders_above(template) if paths and rule.application else ():
+        inside = f"{folder}/" if folder else ""
+        if any(path.startswith(inside) for path in paths):
+            return True
+        if any(path.startswith(inside) for path in _applications(program, rule.application)):
+            return False
+    return False
+
+
+def _find_applications(program: Program, call: str) -> list[str]:
+    modules = ((path, program.modules[path]) for path in program.modules if not program.is_test(path))
+    return [path for path, module in modules if any(call in row for unit in module.units for row in unit.text)]
 
 
 def _loads(switch: Switch, template: str) -> bool:
@@ -66,3 +87,4 @@ def _own_settings(unit: ir.Unit, row: int) -> tuple[str, ...]:
 
 _switches_in = Query("escaping switches in", _find_switches, list[Switch], is_local=True)
 _switches = Query("escaping switches", _all_switches, list[Switch])
+_applications = Query("applications made by", _find_applications, list[str])

@@ -93,6 +93,8 @@ def _items(frame: Frame, node: ir.Items) -> Value:
             items += value.items or ()
         else:
             later = [value]
+            if not items and len(node.items) > 1 and value.items != ():  # what follows is not the first
+                items.append(frame.member(value, "0", node))
     return sequence(items, whole=later is None, rest=taints_of(later or ()))
 
 
@@ -119,15 +121,24 @@ def _comprehension(frame: Frame, node: ir.Comprehension) -> Value:
     for target, iterable in node.loops:
         frame.assign(target, frame.item_of(frame.evaluate(iterable), node))
     for condition in node.conditions:
-        frame.state = operators.branches(frame, condition)[0] or frame.state
+        kept, dropped = operators.branches(frame, condition)
+        frame.state = kept or frame.state
     element = checked(frame.evaluate(node.element), frame.state.checks)  # a key, by the call that makes its value
     frame.state, frame.ended = outside, False
     if element.fields and KEYS in element.fields:  # `{key: value for ...}`
         return element
     if element.depth:
         return sequence([element], whole=False)
+    if len(node.conditions) == len(node.loops) == 1 and dropped and _is_its_item(node):  # if empty, all were dropped
+        proved = tuple(check for check in dropped.checks if check not in outside.checks)
+        return Value(taints_of([element]), when_false=proved)
     # For `any(...)` and `all(...)`.
     return Value(taints_of([element]), when_true=element.when_true, when_false=element.when_false)
+
+
+def _is_its_item(node: ir.Comprehension) -> bool:
+    target = node.loops[0][0]
+    return isinstance(target, ir.Name) and isinstance(node.element, ir.Name) and target.id == node.element.id
 
 
 def _interpolated(frame: Frame, node: ir.Concat) -> Value:

@@ -14,13 +14,14 @@ from scanner.dataflow.outer_variables import shared_with
 from scanner.dataflow.semantics import semantics_of
 from scanner.dataflow.substitution import Substitution
 from scanner.dataflow.summary import Callee, Summary
-from scanner.dataflow.taint import ANY, CALLED, REQUEST_STATE, Taint, joined
-from scanner.dataflow.unproven import unproven
+from scanner.dataflow.taint import ANY, CALLED, REQUEST_STATE, UNSURE, Taint, joined
+from scanner.dataflow.unproven import MAY_FIT_QUOTES, unproven
 from scanner.dataflow.values import UNKNOWN, Value, any_of, either, made_from, record, sequence, taints_of
 from scanner.model import ir
 from scanner.model.findings import Step
 from scanner.model.ir import Site
 from scanner.program.indirect_calls import override_of
+from scanner.program.links import call_at
 from scanner.program.outline import spelling
 from scanner.program.targets import Instance, Variable
 
@@ -61,10 +62,12 @@ def call_project(
     note = f"passed to `{callee.symbol}`"
     substitution = Substitution(frame.rules, given.get, arguments.site, note)
     _make_open_calls(frame, node, summary, given, substitution)
-    apply_hits(frame, summary, substitution)
+    is_unsure = _is_linked_by_name(frame, node)
+    apply_hits(frame, summary, substitution, is_unsure=is_unsure)
     for name, raised in summary.raised.items():
         frame.note_raised(name, substitution.value(raised))
-    frame.hand_over(callee.unit_id, carried(frame, given, arguments.site, note))
+    handed = {name: value.mapped(_unsure) for name, value in given.items()} if is_unsure else given
+    frame.hand_over(callee.unit_id, carried(frame, handed, arguments.site, note))
     returning = Substitution(frame.rules, given.get, arguments.site, f"returned by `{callee.symbol}`")
     returning.results = substitution.results
     for name in filter(summary.changes.__contains__, shared):
@@ -187,6 +190,8 @@ def _for_key(returned: Value, arguments: Arguments) -> Value:
 
 
 def _with_unproven_defences(callee: Callee, arguments: Arguments, result: Value) -> Value:
+    if callee.summary.receiver and callee.symbol.endswith(".escape_string"):  # it stands in for its driver's
+        result = result.mapped(lambda taint: taint.knowing(frozenset({MAY_FIT_QUOTES})))
     if not callee.summary.may_clear:
         return result
     facts = unproven(*callee.summary.may_clear)
@@ -207,9 +212,19 @@ def read_property(frame: Frame, node: ir.Attribute, owner: Value) -> Value | Non
     return call_project(frame, ir.Call(node.row, node), callee, Arguments(frame.rules, frame.site(node), owner))
 
 
-def apply_hits(frame: Frame, summary: Summary, substitution: Substitution) -> None:
+def apply_hits(frame: Frame, summary: Summary, substitution: Substitution, *, is_unsure: bool = False) -> None:
     for hit in summary.hits:
-        frame.reach(hit.site, hit.danger, substitution.taints(hit.taint))
+        taints = substitution.taints(hit.taint)
+        frame.reach(hit.site, hit.danger, list(map(_unsure, taints)) if is_unsure else taints)
+
+
+def _unsure(taint: Taint) -> Taint:
+    return taint.knowing(frozenset({UNSURE}))
+
+
+def _is_linked_by_name(frame: Frame, node: ir.Call) -> bool:
+    calls = frame.program.links(frame.unit_id).by_name if frame.summaries else ()
+    return bool(calls) and call_at(spelling(node.callee), node.row) in calls
 
 
 def captured(frame: Frame, inner: ir.UnitId, variables: dict[str, Value]) -> dict[str, Value]:
@@ -250,7 +265,7 @@ def essence(value: Value, libraries: frozenset[str] | None = None) -> Value:
             return record(fields, value.taints, library)
     elif value.items:
         items = [essence(item, libraries) for item in value.items]
-        if any(item is not UNKNOWN for item in items):
+        if value.taints or any(item is not UNKNOWN for item in items):  # or else any item could be the first
             return sequence(items, whole=value.whole, rest=value.taints)
     return Value(value.taints, library) if value.taints or library else UNKNOWN
 

@@ -62,6 +62,7 @@ BELOW = "+below"  # put after a folder's path, in any way
 IN_OWN_FOLDER = "+in-own-folder"  # and that folder is not one that the function was given
 IN_A_NAME = "+in-a-name"  # put straight after the start of a file's name, as in `report-{name}`
 BLURRED = "+blurred"  # one field of an object, from which a function built text in a way that was not followed
+UNSURE = "+unsure"  # it came by a link that may not exist, such as a list whose order is not known
 RELATIVE = "+relative"  # it starts with no slash
 NORMALISED = "+normalised"  # a file path with no `..` left in it
 SEEMS_INSIDE = "+seems-inside"  # a folder, by its spelling, which proves it only of a normalised path

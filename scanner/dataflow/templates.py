@@ -5,7 +5,7 @@ import re
 from msgspec.structs import replace
 
 from scanner.dataflow.arguments import Arguments
-from scanner.dataflow.escaping import switched_at
+from scanner.dataflow.escaping import is_switched_on, switched_at
 from scanner.dataflow.frame import TEMPLATE_PREFIX, Frame
 from scanner.dataflow.inline_templates import unescaped_outputs
 from scanner.dataflow.members import library_value
@@ -68,7 +68,7 @@ def _is_left_unescaped(frame: Frame, name: str, rule: Renderer) -> bool:
     if template is None or not template.unit_id.path.endswith(rule.unescaped_extensions):
         return False
     is_that_release = not rule.since or is_required(frame.program, frame.unit_id.path, rule.since)
-    return is_that_release and not switched_at(frame.program, template.unit_id.path, rule.switched_on_by, on=True)
+    return is_that_release and not is_switched_on(frame.program, template.unit_id.path, rule)
 
 
 def _as_any_variable(taint: Taint) -> Taint:

@@ -49,6 +49,7 @@ def unproven(*kinds: str) -> frozenset[str]:
     return frozenset(f"?{kind}" for kind in kinds)
 
 
+MAY_FIT_QUOTES = "?quoted sql"  # it may have been escaped for a quoted value, which helps nowhere else
 BY_NAME = unproven("*", "by name")  # nothing but the name of a call out of sight says so
 
 

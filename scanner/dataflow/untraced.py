@@ -12,7 +12,7 @@ from scanner.dataflow.semantics import semantics_of
 from scanner.dataflow.summary import Hit
 from scanner.dataflow.taint import ANY, CALLED, COMPARED, EACH, JSON, MARKUP, OPAQUE, QUOTED, REQUEST_STATE, Taint
 from scanner.dataflow.templates import RAW_OUTPUT
-from scanner.dataflow.unproven import unproven
+from scanner.dataflow.unproven import MAY_FIT_QUOTES, unproven
 from scanner.dataflow.values import UNKNOWN
 from scanner.model import ir
 from scanner.model.findings import Confidence
@@ -52,6 +52,7 @@ def untraced_confidence(frame: Frame, hit: Hit, kind: Kind, facts: UnitFacts) ->
         # What no route of an application calls is mostly its tooling, or is called with values of its own.
         is_a_value = kind.name == "sql" and QUOTED in taint.facts
         is_likely = is_likely and (not facts.in_an_application or is_a_value or _is_of_a_request(taint))
+        is_likely = is_likely and not (is_a_value and MAY_FIT_QUOTES in taint.facts)
     return "medium" if is_likely and taint.facts.isdisjoint({OPAQUE, *unproven(kind.name, "*")}) else "low"
 
 

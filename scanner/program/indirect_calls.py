@@ -68,11 +68,11 @@ def overrides(resolver: Resolver, unit_id: UnitId, call: ir.Call, method: UnitId
 
 def inferred(
     inference: Inference, rules: RuleIndex, at: UnitId, call: ir.Call, target: Target | None, reads: ReadSet
-) -> list[Target | Anonymous]:
-    """What a call may run beside its `target`, or in the place of a target that is not known."""
+) -> tuple[list[Target | Anonymous], bool]:
+    """What a call may run beside its `target`, or for one that is not known, and whether only a name says so."""
     resolver, callee = inference.resolver, call.callee
     found: list[Target | Anonymous] = []
-    inference.reads = set()
+    inference.reads, is_by_name = set(), False
     if isinstance(callee, ir.Attribute):
         is_own = own_name(callee.value) in resolver.scope_of(at.path).language.receivers
         is_open = is_blank = not isinstance(target, Definition) or _is_stub(resolver.unit(target.unit_id))
@@ -83,6 +83,7 @@ def inferred(
             found = inference.targets(at, callee)
         if target is None and is_defined and not (found or is_own) and arguments_of(call):
             found = _namesakes(inference, rules, at, call, callee.name)
+            is_by_name = bool(found)
         may_be_an_heir = is_defined and (is_own or is_blank)
         if not is_blank and not is_own and arguments_of(call):  # a parameter's declared class is only a bound
             may_be_an_heir = _is_a_parameter(resolver, at, callee.value, reads)
@@ -94,7 +95,7 @@ def inferred(
     found = [each for each in found if each != target and _is_of_interest(rules, each)]
     # What led nowhere is no part of the unit's meaning, though an edit to it may change that.
     reads.update(e if found or isinstance(e, str) else members_of(e) for e in inference.reads)
-    return found
+    return found, is_by_name
 
 
 def _namesakes(

@@ -30,6 +30,7 @@ class Links(Struct, frozen=True, array_like=True, gc=False):
     names: tuple[str, ...]  # every name that was looked up: defining one may change these links
     inferred: dict[str, str] = {}  # the sinks that calls run on objects of no declared type, by `call_at`
     lambdas: dict[str, tuple[Anonymous, ...]] = {}  # that calls may run, likewise
+    by_name: tuple[str, ...] = ()  # the calls that only a method's name links, likewise
 
 
 _NO_LINKS = Links((), (), {}, {}, (), ())
@@ -96,6 +97,7 @@ class _Linker:
         self._values: dict[str, UnitId] = {}  # functions that the engine may run, though this unit names no such call
         self._sinks: dict[str, Library] = {}
         self._lambdas: dict[str, tuple[Anonymous, ...]] = {}
+        self._by_name: list[str] = []
 
     def links(self) -> Links:
         resolver, at, reads, calls, seen = self._resolver, self._at, self._reads, self._calls, self._seen
@@ -132,6 +134,7 @@ class _Linker:
             names=tuple(sorted(entry for entry in reads if isinstance(entry, str))),
             inferred={key: self._rules.canonical(sink.name) for key, sink in self._sinks.items()},
             lambdas=self._lambdas,
+            by_name=tuple(self._by_name),
         )
 
     def _link_call(self, call: ir.Call, spelt: str) -> None:
@@ -162,7 +165,10 @@ class _Linker:
     def _link_choices(self, call: ir.Call, spelt: str, target: Target | None, *, is_linked: bool) -> None:
         resolver, at, reads, key = self._resolver, self._at, self._reads, call_at(spelt, call.row)
         found: list[Target | None] = []
-        for each in inferred(self._inference, self._rules, at, call, target, reads) if self._inference else ():
+        inference = self._inference
+        targets, is_by_name = inferred(inference, self._rules, at, call, target, reads) if inference else ([], False)
+        self._by_name += [key] if is_by_name else []
+        for each in targets:
             if isinstance(each, Anonymous):
                 self._lambdas[key] = (*self._lambdas.get(key, ()), each)
                 if each.unit_id != at:  # its own need no summary, and would make it a cycle

@@ -127,6 +127,7 @@ class Renderer(Table, frozen=True, kw_only=True):
     unescaped_extensions: tuple[str, ...] = ()  # of the templates in which it escapes nothing
     since: Release = ""  # that holds only where the manifests require this release
     switched_on_by: tuple[str, ...] = ()  # and no statement with one of these words switches `autoescape` on
+    application: str = ""  # the call that makes one. Packages that make none share the switch of the nearest.
     configured_by: tuple[str, ...] = ()  # one of these stands before `autoescape` in a statement that sets it up
 
 

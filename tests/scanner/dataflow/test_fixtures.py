@@ -54,6 +54,39 @@ def test_auto_escaping_is_off_for_one_engine_and_the_evidence_says_where(setting
     assert [step.line for finding in findings for step in finding.evidence if step.path == "settings.py"] == lines
 
 
+@pytest.mark.parametrize(("own", "count"), [("Blueprint('notes', __name__)", 0), ("Flask(__name__)", 1)])
+def test_a_package_shares_the_escaping_of_its_application(own, count):
+    server = "from flask import Flask\napp = Flask(__name__)\napp.jinja_env.autoescape = True"
+    view = f"""
+        from flask import Blueprint, Flask, render_template, request
+        notes = {own}
+        @notes.get("/")
+        def hello():
+            return render_template("hello.jinja", name=request.args["name"])
+    """
+    files = {"core/server.py": server, "notes/views.py": view, "notes/templates/hello.jinja": "<p>{{ name }}</p>"}
+    assert len(flows_in(files)) == count
+
+
+def test_an_unsure_link_gives_no_high_confidence():
+    text = """
+        import settings, subprocess
+        from flask import request
+        def ping():
+            words = list(settings.PING)
+            words.append(request.args["host"])
+            subprocess.run(words)
+            subprocess.run(request.args["line"].split())
+        class Reports:
+            def export_ledger(self, name):
+                subprocess.run("export " + name, shell=True)
+        def export(anything):
+            anything.export_ledger(request.args["name"])
+    """
+    findings = sorted(flows_in({"app.py": text}), key=lambda finding: finding.line)
+    assert [finding.confidence for finding in findings] == ["medium", "high", "medium"]
+
+
 @pytest.mark.parametrize(("unescaped", "folder"), [(0, "jinja2"), (1, "templates")])
 def test_of_two_engines_each_has_its_own_templates(unescaped, folder):
     backends = ("django.template.backends.jinja2.Jinja2", "django.template.backends.django.DjangoTemplates")

@@ -4,14 +4,14 @@ import re
 from collections.abc import Iterator
 
 from scanner.checks.subject import Subject, first
-from scanner.languages.javascript.markup.places import is_in_file, is_of_a_library
+from scanner.languages.javascript.markup.places import is_in_file, is_of_a_library, parts_of
 from scanner.languages.javascript.markup.texts import Text, Texts
 from scanner.model import ir
 from scanner.model.findings import Claim
 from scanner.program.code import Code
 from scanner.program.name_hints import Words
 from scanner.program.outline import spelling
-from scanner.program.syntax import called_name, last_name, option, text_of
+from scanner.program.syntax import called_name, last_name, option, receiver_of, text_of
 
 HINTS = ("href", "iframe", "window.open")
 ADDRESSES = Words("url uri href link src website homepage")
@@ -29,7 +29,8 @@ def claims(subject: Subject) -> Iterator[Claim]:
     code = subject.code
     if not is_of_a_library(code):
         return
-    texts = ((value, text) for value in _addresses(code) for text in Texts().of(code, value))
+    addresses = (value for value in _addresses(code) if not _is_given_a_scheme(value))
+    texts = ((value, text) for value in addresses for text in Texts().of(code, value))
     read = ((value, text) for value, text in texts if text.sort == "field" and is_a_documents_address(text))
     for value, text in first(read):
         if not tests_a_scheme(code):
@@ -43,6 +44,19 @@ def is_a_documents_address(text: Text) -> bool:
 
 def tests_a_scheme(code: Code) -> bool:
     return is_in_file(code, _TESTS_A_SCHEME)
+
+
+def _is_given_a_scheme(address: ir.Expr) -> bool:
+    """It is kept as it is only if it starts with `http`: `url.startsWith("https://") ? url : "https://" + url`."""
+    if not isinstance(address, ir.Conditional):
+        return False
+    test, kept, other = address.test, address.then, address.otherwise
+    if isinstance(test, ir.Unary) and test.op == "not":
+        test, kept, other = test.operand, other, kept
+    if not isinstance(test, ir.Call) or called_name(test) != "startsWith" or not test.args:
+        return False
+    starts = (text_of(test.args[0]), text_of(next(iter(parts_of(other)), None)))
+    return spelling(receiver_of(test)) == spelling(kept) and all((each or "").startswith("http") for each in starts)
 
 
 def _addresses(code: Code) -> Iterator[ir.Expr]:

@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from scanner.dataflow import text
 from scanner.dataflow.arguments import Arguments
-from scanner.dataflow.conditions import checks_on
+from scanner.dataflow.conditions import TYPE_CHECKED, checks_on
 from scanner.dataflow.frame import Frame
 from scanner.dataflow.library_calls import call_by_rule
 from scanner.dataflow.members import key_of
@@ -33,7 +33,7 @@ def _isinstance(frame: Frame, node: ir.Call, first: Value, arguments: Arguments)
     facts = (
         frame.rules.all_kinds if wanted in ("int", "float", "bool") else frozenset({TEXT} if wanted == "str" else ())
     )
-    return Value(when_true=checks_on(Value(first.taints), facts, arguments.site, "has its type checked"))
+    return Value(when_true=checks_on(Value(first.taints), facts, arguments.site, TYPE_CHECKED))
 
 
 def _len(frame: Frame, node: ir.Call, first: Value, arguments: Arguments) -> Value:
@@ -121,6 +121,8 @@ def operate(frame: Frame, node: ir.Binary, left: Value, right: Value) -> Value |
         if left.whole and right.items is not None:
             return sequence(left.items + right.items, whole=right.whole, rest=right.taints)
         return left.holding(right)
+    if op == "+" and right.items is not None:  # after a list that is not known, whose first item stays the first
+        return sequence([frame.member(left, "0", node)], whole=False, rest=taints_of((left, right)))
     if op == "-" and left.items is not None:  # of two sets
         return made_from(left)
     if op == "%" and not (is_by_a_number and left.text is None):
@@ -131,4 +133,4 @@ def operate(frame: Frame, node: ir.Binary, left: Value, right: Value) -> Value |
         return Value(taints_of((left.mapped(text.as_a_folder), joined)), frame.rules.canonical("pathlib.Path()"))
     if op == "|" and left.fields is not None and right.fields is not None:
         return overlaid(left, right)
-    return made_from(left, right) if op in ("|", "&", "@", "??") or (op == "+" and right.items is not None) else None
+    return made_from(left, right) if op in ("|", "&", "@", "??") else None

@@ -121,8 +121,11 @@ def _clean(frame: Frame, node: ir.Call, function: Value, arguments: Arguments) -
 def _from_string(frame: Frame, node: ir.Call, function: Value, arguments: Arguments) -> Value | None:
     """On a class or a package, it parses one of their objects, and makes no template."""
     owner = last_name(receiver_of(node))
-    is_on_a_class = owner[:1].isupper() and not owner.isupper() and not isinstance(receiver_of(node), ir.Call)
-    is_on_a_package = (frame.program.library_name(frame.unit_id, receiver_of(node)) or "").isidentifier()
+    imported = frame.program.library_name(frame.unit_id, receiver_of(node)) or ""
+    is_an_acronym = imported.endswith(f".{owner}") and owner.isalnum() and "ENV" not in owner  # else a constant
+    is_a_class_name = owner[:1].isupper() and (is_an_acronym or not owner.isupper())
+    is_on_a_class = is_a_class_name and not isinstance(receiver_of(node), ir.Call)
+    is_on_a_package = imported.isidentifier()
     return call_unknown(frame, node, "from_string", function, arguments) if is_on_a_class or is_on_a_package else None
 
 

@@ -11,7 +11,7 @@ from scanner.dataflow.frame import Frame
 from scanner.dataflow.semantics import Method
 from scanner.dataflow.string_methods import joined_by
 from scanner.dataflow.summary import Danger
-from scanner.dataflow.values import HOLE, UNKNOWN, Value, constant, sequence
+from scanner.dataflow.values import HOLE, UNKNOWN, Value, constant, made_from, sequence
 from scanner.model import ir
 from scanner.program.code import code_of
 from scanner.program.syntax import called_name, original_spelling, receiver_of
@@ -53,7 +53,11 @@ def note_wrapped_command(frame: Frame, node: ir.Call, arguments: Arguments) -> N
 
 def _split(frame: Frame, node: ir.Call, function: Value, arguments: Arguments) -> Value | None:
     """A blank in a command line's data starts another argument."""
-    line = arguments.at(0) if function.library == "shlex.split" else None if arguments.all() else arguments.receiver
+    is_lexed = function.library == "shlex.split"
+    whole = arguments.at(0) if is_lexed else arguments.receiver
+    if whole and not (whole.is_constant or whole.all_taints() or made_from(*arguments.all()).taints):
+        return sequence([UNKNOWN], whole=False)  # it has a first word, so what is appended is never the program
+    line = whole if is_lexed or not arguments.all() else None
     if line is None or not line.taints or not has_harmful_options(line.start.partition(" ")[0]):
         return None
     words = takewhile(lambda word: HOLE not in word, line.start.split())
