@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from typing import NamedTuple
+from urllib.parse import urlencode
 
 from django.contrib.auth.models import User
 from django.db.models import Count
@@ -35,6 +36,5 @@ def places_of(user: User, finding: Finding) -> Places | None:
     chosen = {"corpus": finding.corpus_id, "warning": finding.warning}
     undecided = Count("pk", filter=decision_test(Decision.OPEN))
     counts = FindingFilter(chosen, user=user).matching().aggregate(total=Count("pk"), undecided=undecided)
-    address = list_url(**chosen)
-    bulk_url = f"{reverse('findings:bulk')}?{address.partition('?')[2]}&decision={Decision.OPEN}"
-    return Places(**counts, list_url=address, bulk_url=bulk_url) if counts["total"] > 1 else None
+    bulk_url = f"{reverse('findings:bulk')}?{urlencode(chosen | {'decision': Decision.OPEN.value})}"
+    return Places(**counts, list_url=list_url(**chosen), bulk_url=bulk_url) if counts["total"] > 1 else None

@@ -21,30 +21,37 @@ class Switch(NamedTuple):
     own_settings: tuple[str, ...]  # the strings of its engine's table, where a list sets up several engines
 
 
-def switched_at(program: Program, template: str, engine: tuple[str, ...], *, on: bool = False) -> Site | None:
-    """`engine` has the words that its settings go by. An application is the nearest folder that holds code."""
+def switched_off_at(program: Program, template: str, engine: tuple[str, ...]) -> Site | None:
+    return _in_its_application(program, template, _sites(program, template, engine, on=False))
+
+
+def is_switched_on(program: Program, template: str, rule: Renderer) -> bool:
+    """In the template's own package, or in the application that the package is a part of."""
+    sites = _sites(program, template, rule.switched_on_by, on=True)
+    if _in_its_application(program, template, sites):
+        return True
+    for folder in folders_above(template) if sites and rule.application else ():
+        inside = f"{folder}/" if folder else ""
+        if any(site.path.startswith(inside) for site in sites):
+            return True
+        if any(path.startswith(inside) for path in _applications(program, rule.application)):
+            return False
+    return False
+
+
+def _sites(program: Program, template: str, engine: tuple[str, ...], *, on: bool) -> list[Site]:
+    """`engine` has the words that its settings go by."""
     of_the_engine = (each for each in _switches(program, "") if any(word in each.statement for word in engine))
-    sites = [each.site for each in of_the_engine if each.is_on == on and _loads(each, template)]
+    return [each.site for each in of_the_engine if each.is_on == on and _loads(each, template)]
+
+
+def _in_its_application(program: Program, template: str, sites: list[Site]) -> Site | None:
+    """An application is the nearest folder that holds code."""
     paths = program.paths
     for folder in folders_above(template) if sites else ():
         if not folder or any(path not in paths.templates for path in paths.files_in(folder)):
             return next((site for site in sites if not folder or site.path.startswith(f"{folder}/")), None)
     return None
-
-
-def is_switched_on(program: Program, template: str, rule: Renderer) -> bool:
-    """In the template's own package, or in the application that the package is a part of."""
-    if switched_at(program, template, rule.switched_on_by, on=True):
-        return True
-    switches = (each for each in _switches(program, "") if each.is_on and _loads(each, template))
-    paths = [each.site.path for each in switches if any(word in each.statement for word in rule.switched_on_by)]
-    for folder in folders_above(template) if paths and rule.application else ():
-        inside = f"{folder}/" if folder else ""
-        if any(path.startswith(inside) for path in paths):
-            return True
-        if any(path.startswith(inside) for path in _applications(program, rule.application)):
-            return False
-    return False
 
 
 def _find_applications(program: Program, call: str) -> list[str]:

@@ -5,7 +5,7 @@ import re
 from msgspec.structs import replace
 
 from scanner.dataflow.arguments import Arguments
-from scanner.dataflow.escaping import is_switched_on, switched_at
+from scanner.dataflow.escaping import is_switched_on, switched_off_at
 from scanner.dataflow.frame import TEMPLATE_PREFIX, Frame
 from scanner.dataflow.inline_templates import unescaped_outputs
 from scanner.dataflow.members import library_value
@@ -119,7 +119,7 @@ def fill(
     note = f"rendered in {template.unit_id.path}"
     apply_hits(frame, template.summary, Substitution(frame.rules, given.get, frame.site(node), note))
     passed = carried(frame, given, frame.site(node), note)
-    if passed and escapes and (switch := switched_at(frame.program, template.unit_id.path, _engine(frame, rule))):
+    if passed and escapes and (switch := switched_off_at(frame.program, template.unit_id.path, _engine(frame, rule))):
         step, escapes = (Step(switch, "auto-escaping is switched off here"),), False
         passed = {key: v.mapped(lambda t: replace(t, steps=joined(t.steps, step))) for key, v in passed.items()}
     frame.hand_over(template.unit_id, passed, unescaped=not escapes)

@@ -39,11 +39,15 @@ def is_set_aside(program: Program, unit_id: UnitId, severity: Severity) -> bool:
     return True
 
 
+def count_views(program: Program) -> int:
+    return sum(not is_named_aside(program, view.path) for view in registration_index(program).views)
+
+
 def _is_served(program: Program, _: str) -> bool:
     """It is run rather than imported, so it has no callers outside itself. How much other code it has says nothing."""
     paths = [path for path in program.paths.files if not is_named_aside(program, path)]
     pages = sum(path in program.paths.templates for path in paths)
-    views = sum(not is_named_aside(program, view.path) for view in registration_index(program).views)
+    views = count_views(program)
     is_deployed = any(map(_DEPLOYS.fullmatch, paths))
     if views:
         return is_deployed or max(views, pages) >= _FEWEST_VIEWS

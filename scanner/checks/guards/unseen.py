@@ -9,11 +9,10 @@ from scanner.dataflow.traced_code import TracedCode, reach, traced
 from scanner.model.ir import UnitId
 from scanner.program.memo import Query
 from scanner.program.name_hints import Words
-from scanner.program.routes.index import registration_index
 from scanner.program.routes.registration import Layer
 from scanner.program.routes.route import READING_METHODS, Route
 from scanner.program.routes.table import route_table
-from scanner.program.shipping import is_named_aside
+from scanner.program.shipping import count_views, is_named_aside
 from scanner.program.symbols import Program
 from scanner.program.syntax import called_name
 from scanner.secrets.names import words_of
@@ -145,7 +144,7 @@ _is_mostly_open = Query("is mostly open", _shows_few_guards, bool)
 
 def _counts_many_views(program: Program, _: str) -> bool:
     """Among so many, what none of them checks is left open on purpose, or is checked out of sight."""
-    return sum(not is_named_aside(program, view.path) for view in registration_index(program).views) >= _MANY_VIEWS
+    return count_views(program) >= _MANY_VIEWS
 
 
 has_many_views = Query("has many views", _counts_many_views, bool)

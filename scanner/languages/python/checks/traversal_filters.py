@@ -98,8 +98,10 @@ def _origins(code: Code, expr: ir.Expr) -> set[int]:
 
 def _decoded_late(subject: Subject) -> Iterator[Claim]:
     code, message = subject.code, "The name is decoded after it is made safe, so `%2e%2e%2f` becomes `../`."
-    for call in islice((each for each in code.index.calls if called_name(each) in DECODERS and each.args), MOST_TESTS):
-        made, tests = code.index.backward(call.args[0]), list(_tested_for_dots(code))
+    decodings = [each for each in code.index.calls if called_name(each) in DECODERS and each.args][:MOST_TESTS]
+    tests = list(_tested_for_dots(code)) if decodings else []
+    for call in decodings:
+        made = code.index.backward(call.args[0])
         onward = [holder for holder, _ in code.index.onward(call, lambda *_: True)]
         if any(test.row >= call.row for test in tests) or any(map(_cleans, onward)):
             continue
